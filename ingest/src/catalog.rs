@@ -1,0 +1,157 @@
+//! The names in a run, and which of them are worth decoding.
+
+use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
+
+use crate::Problem;
+
+/// The most names of signals, and of events, that one run may have.
+pub(crate) const MAX_NAMES: usize = 1_000_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct SignalId(u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct EventId(u32);
+
+impl SignalId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    pub fn from_index(index: usize) -> SignalId {
+        SignalId(index as u32)
+    }
+}
+
+impl EventId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+struct Names {
+    all: IndexSet<Box<str>, foldhash::fast::RandomState>,
+    /// Whether the run has the name, as opposed to the reader only asking for it.
+    seen: Vec<bool>,
+}
+
+impl Names {
+    #[inline]
+    fn intern(&mut self, name: &str) -> usize {
+        self.all.get_index_of(name).unwrap_or_else(|| {
+            self.seen.push(false);
+            self.all.insert_full(name.into()).0
+        })
+    }
+
+    fn see(&mut self, name: &str) -> Result<u32, Problem> {
+        let index = self.intern(name);
+        self.seen[index] = true;
+        if index < MAX_NAMES { Ok(index as u32) } else { Err(too_many_names()) }
+    }
+
+    fn seen(&self) -> impl Iterator<Item = &str> {
+        self.all.iter().zip(&self.seen).filter(|(_, seen)| **seen).map(|(name, _)| &**name)
+    }
+}
+
+pub(crate) fn too_many_names() -> Problem {
+    Problem::new(
+        format!("the run has more than {MAX_NAMES} different names"),
+        "put changing ids in a field's value, not in its name or in the event's name",
+    )
+}
+
+/// Gives each name an id. Decoders fill the columns of wanted signals only, and list the other names that they meet.
+#[derive(Clone, Debug, Default)]
+pub struct Catalog {
+    signals: Names,
+    events: Names,
+    /// Signals with a lower id are wanted.
+    wanted: usize,
+}
+
+impl Catalog {
+    /// A catalog that wants every signal.
+    pub fn everything() -> Catalog {
+        Catalog { wanted: usize::MAX, ..Catalog::default() }
+    }
+
+    /// Asks for a signal. Call it before decoding starts.
+    pub fn want_signal(&mut self, name: &str) -> SignalId {
+        let index = self.signals.intern(name);
+        self.wanted = self.wanted.max(index + 1);
+        SignalId(index as u32)
+    }
+
+    /// Fixes an event's id before decoding starts.
+    pub fn want_event(&mut self, name: &str) -> EventId {
+        EventId(self.events.intern(name) as u32)
+    }
+
+    pub fn signal_name(&self, signal: SignalId) -> &str {
+        &self.signals.all[signal.index()]
+    }
+
+    pub fn event_name(&self, event: EventId) -> &str {
+        &self.events.all[event.index()]
+    }
+
+    pub fn has_event(&self, event: EventId) -> bool {
+        self.events.seen[event.index()]
+    }
+
+    /// The signals that the run has named so far, wanted or not.
+    pub fn seen_signals(&self) -> impl Iterator<Item = &str> {
+        self.signals.seen()
+    }
+
+    pub fn seen_events(&self) -> impl Iterator<Item = &str> {
+        self.events.seen()
+    }
+
+    /// Notes that the run has this field, and returns its signal if that is wanted.
+    pub(crate) fn see_field(&mut self, event: Option<EventId>, field: &str) -> Result<Option<SignalId>, Problem> {
+        let id = match event {
+            Some(event) => self.signals.see(&format!("{}.{field}", self.event_name(event)))?,
+            None => self.signals.see(field)?,
+        };
+        Ok(Some(SignalId(id)).filter(|signal| signal.index() < self.wanted))
+    }
+
+    pub(crate) fn see_event(&mut self, name: &str) -> Result<EventId, Problem> {
+        self.events.see(name).map(EventId)
+    }
+
+    /// The highest array index in any wanted name, so that a decoder can pass over the rest of a large array.
+    pub(crate) fn last_wanted_element(&self) -> usize {
+        if self.wanted == usize::MAX {
+            return usize::MAX;
+        }
+        let names = self.signals.all.iter().take(self.wanted);
+        names.flat_map(|name| name.split('[').skip(1)).filter_map(|rest| rest.split(']').next()?.parse().ok()).max().unwrap_or(0)
+    }
+}
+
+/// The candidate that `name` was most likely meant to be, if any is near.
+pub fn nearest_name<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let folded = name.to_lowercase();
+    let allowed = (folded.chars().count() / 3).min(3);
+    let distance = |candidate: &str| {
+        let candidate = candidate.to_lowercase();
+        // `speed` for `vehicle.speed` or `Speed (km/h)`, and the reverse: the same name, more or less qualified.
+        let qualifies = |long: &str, short: &str| {
+            long.strip_suffix(short).is_some_and(|head| head.ends_with(['.', '/']))
+                || long.strip_prefix(short).is_some_and(|tail| tail.starts_with([' ', '(', '[', '.']))
+        };
+        let edits = (candidate.len().abs_diff(folded.len()) <= 4 * allowed).then(|| strsim::osa_distance(&folded, &candidate));
+        let by_edits = edits.filter(|&edits| edits <= allowed).map(|edits| 2 * edits);
+        by_edits.or_else(|| (qualifies(&candidate, &folded) || qualifies(&folded, &candidate)).then_some(1))
+    };
+    let near = candidates.into_iter().filter(|&candidate| candidate != name);
+    near.filter_map(|candidate| Some((distance(candidate)?, candidate)))
+        .min_by_key(|&(distance, _)| distance)
+        .map(|(_, name)| name)
+}

@@ -1,0 +1,46 @@
+//! Delimited text with a header.
+
+mod cell;
+mod header;
+mod rows;
+mod scan;
+mod split;
+
+use header::find_header;
+use rows::Rows;
+use scan::CellIndex;
+
+use crate::decoder::{MAX_LINE_BYTES, line_too_long};
+use crate::{Batch, Catalog, Decoder, InputOptions, Problem};
+
+pub(crate) struct CsvDecoder {
+    options: InputOptions,
+    /// `None` until the header is found.
+    rows: Option<Rows>,
+    index: CellIndex,
+}
+
+impl CsvDecoder {
+    pub fn new(options: &InputOptions) -> CsvDecoder {
+        CsvDecoder { options: options.clone(), rows: None, index: CellIndex::default() }
+    }
+}
+
+impl Decoder for CsvDecoder {
+    fn decode(&mut self, bytes: &[u8], at_end: bool, catalog: &mut Catalog, batch: &mut Batch) -> Result<usize, Problem> {
+        let mut used = 0;
+        if self.rows.is_none()
+            && let Some(header) = find_header(bytes, at_end, &self.options)?
+        {
+            used = header.end;
+            self.rows = Some(Rows::new(header, catalog, batch)?);
+        }
+        if let Some(rows) = &mut self.rows {
+            used += rows.decode(&bytes[used..], at_end, &mut self.index, catalog, batch)?;
+        }
+        if bytes.len() - used > MAX_LINE_BYTES {
+            return Err(line_too_long(self.rows.as_ref().map_or(1, Rows::line)));
+        }
+        Ok(used)
+    }
+}

@@ -1,0 +1,70 @@
+//! Splits one record into cells, with quoting as in RFC 4180 and padding allowed around the quotes.
+
+use std::borrow::Cow;
+
+#[derive(Clone, Copy)]
+pub(super) struct Dialect {
+    pub separator: u8,
+    /// A line feed, or a carriage return in a file that has no other.
+    pub line_break: u8,
+}
+
+pub(super) struct Record<'a> {
+    /// Without quotes or padding.
+    pub cells: Vec<Cow<'a, [u8]>>,
+    /// Its bytes, line break included.
+    pub length: usize,
+    pub ending: Ending,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Ending {
+    LineBreak,
+    EndOfBytes,
+    OpenQuote,
+}
+
+impl Dialect {
+    pub fn split(self, bytes: &[u8]) -> Record<'_> {
+        let (mut cells, mut at) = (Vec::new(), 0);
+        let is_padding = |byte: u8| byte == b' ' || (byte == b'\t' && self.separator != b'\t');
+        loop {
+            let start = at + bytes[at..].iter().take_while(|&&byte| is_padding(byte)).count();
+            let (quoted, rest) = match bytes.get(start) {
+                Some(b'"') => match unquote(&bytes[start + 1..]) {
+                    Some((text, length)) => (Some(text), start + 1 + length),
+                    None => return Record { cells, length: bytes.len(), ending: Ending::OpenQuote },
+                },
+                _ => (None, start),
+            };
+            let end = memchr::memchr2(self.separator, self.line_break, &bytes[rest..]).map_or(bytes.len(), |found| rest + found);
+            cells.push(match quoted {
+                Some(text) if bytes[rest..end].trim_ascii().is_empty() => text,
+                // Not a quoted cell after all, but text that begins with a quotation.
+                _ => Cow::Borrowed(bytes[start..end].trim_ascii()),
+            });
+            match bytes.get(end) {
+                None => return Record { cells, length: end, ending: Ending::EndOfBytes },
+                Some(&byte) if byte == self.line_break => return Record { cells, length: end + 1, ending: Ending::LineBreak },
+                Some(_) => at = end + 1,
+            }
+        }
+    }
+}
+
+/// The text up to the closing quote, and the bytes taken, that quote included.
+fn unquote(bytes: &[u8]) -> Option<(Cow<'_, [u8]>, usize)> {
+    let (mut unescaped, mut at) = (Vec::new(), 0);
+    loop {
+        let quote = at + memchr::memchr(b'"', &bytes[at..])?;
+        if bytes.get(quote + 1) == Some(&b'"') {
+            unescaped.extend_from_slice(&bytes[at..=quote]);
+            at = quote + 2;
+        } else if at == 0 {
+            return Some((Cow::Borrowed(bytes[..quote].trim_ascii()), quote + 1));
+        } else {
+            unescaped.extend_from_slice(&bytes[at..quote]);
+            return Some((Cow::Owned(unescaped.trim_ascii().to_vec()), quote + 1));
+        }
+    }
+}

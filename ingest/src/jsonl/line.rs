@@ -1,0 +1,232 @@
+//! Checks one line of JSON, and lists where its values are without converting them.
+
+use std::borrow::Cow;
+
+use super::paths::{GAP, PathId, Paths, ROOT};
+use crate::{Problem, Value, parse_number};
+
+const MAX_DEPTH: u32 = 64;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Number,
+    Text,
+    EscapedText,
+    True,
+    False,
+}
+
+/// A value other than `null`. Its bytes leave out the quotes.
+#[derive(Clone, Copy)]
+pub(super) struct Leaf {
+    pub path: PathId,
+    pub kind: Kind,
+    start: u32,
+    end: u32,
+}
+
+pub(super) enum Fault {
+    Syntax { at: usize, expected: &'static str },
+    Limit(Box<Problem>),
+}
+
+impl From<Problem> for Fault {
+    fn from(problem: Problem) -> Fault {
+        Fault::Limit(Box::new(problem))
+    }
+}
+
+impl Leaf {
+    #[inline(always)]
+    pub fn bytes(self, line: &[u8]) -> &[u8] {
+        &line[self.start as usize..self.end as usize]
+    }
+
+    pub fn text(self, line: &[u8]) -> Cow<'_, str> {
+        let raw = String::from_utf8_lossy(self.bytes(line));
+        if self.kind != Kind::EscapedText {
+            return raw;
+        }
+        // Half a surrogate pair is valid JSON but no character, so such text stays as it was written.
+        serde_json::from_str(&format!("\"{raw}\"")).map_or(raw, Cow::Owned)
+    }
+
+    pub fn value(self, line: &[u8]) -> Value {
+        match self.kind {
+            Kind::Number => parse_number(self.bytes(line)).unwrap_or(Value::UNKNOWN),
+            Kind::Text => Value::text(self.bytes(line)),
+            Kind::EscapedText => Value::Text(self.text(line).into()),
+            Kind::True | Kind::False => Value::Bool(self.kind == Kind::True),
+        }
+    }
+}
+
+/// Each method takes the offset at which its part starts, and returns the offset after it.
+pub(super) struct LineParser<'a> {
+    /// Starts with the line, and may run on past it.
+    pub bytes: &'a [u8],
+    pub paths: &'a mut Paths,
+    pub leaves: &'a mut Vec<Leaf>,
+    /// Later elements of an array are checked but not listed.
+    pub last_element: usize,
+}
+
+impl LineParser<'_> {
+    /// Reads up to the line break or the end of the bytes. A blank line gives `None`.
+    #[inline(always)]
+    pub fn line(&mut self) -> Result<Option<usize>, Fault> {
+        self.leaves.clear();
+        let start = self.skip_space(0);
+        match self.bytes.get(start) {
+            None | Some(b'\n') => return Ok(None),
+            Some(b'{') => {}
+            Some(_) => return Err(Fault::Syntax { at: start, expected: "`{`" }),
+        }
+        let end = self.object(start + 1, Some(ROOT), 1)?;
+        let end = self.skip_space(end);
+        match self.bytes.get(end) {
+            None | Some(b'\n') => Ok(Some(end)),
+            Some(_) => Err(Fault::Syntax { at: end, expected: "the end of the line" }),
+        }
+    }
+
+    #[inline(always)]
+    fn byte(&self, at: usize) -> u8 {
+        self.bytes.get(at).copied().unwrap_or(b'\n')
+    }
+
+    #[inline(always)]
+    fn skip_space(&self, mut at: usize) -> usize {
+        while self.byte(at) <= b' ' && matches!(self.byte(at), b' ' | b'\t' | b'\r') {
+            at += 1;
+        }
+        at
+    }
+
+    fn object(&mut self, at: usize, path: Option<PathId>, depth: u32) -> Result<usize, Fault> {
+        let (mut at, mut key) = (self.skip_space(at), None);
+        if self.byte(at) == b'}' {
+            return Ok(at + 1);
+        }
+        loop {
+            (key, at) = match path.and_then(|object| self.paths.predict(object, key, &self.bytes[at..])) {
+                Some((predicted, length)) => (Some(predicted), at + length),
+                None => self.key(at, path, key)?,
+            };
+            at = self.value(self.skip_space(at), key, depth)?;
+            at = self.skip_space(at);
+            match self.byte(at) {
+                b',' => at = self.skip_space(at + 1),
+                b'}' => return Ok(at + 1),
+                _ => return Err(Fault::Syntax { at, expected: "`,` or `}`" }),
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn key(&mut self, at: usize, object: Option<PathId>, previous: Option<PathId>) -> Result<(Option<PathId>, usize), Fault> {
+        if self.byte(at) != b'"' {
+            return Err(Fault::Syntax { at, expected: "a key in double quotes" });
+        }
+        let (kind, end) = self.string(at + 1)?;
+        let colon = self.skip_space(end + 1);
+        if self.byte(colon) != b':' {
+            return Err(Fault::Syntax { at: colon, expected: "`:`" });
+        }
+        let text = Leaf { path: ROOT, kind, start: at as u32 + 1, end: end as u32 }.text(self.bytes);
+        let key = object.map(|object| self.paths.learn(object, previous, &text, &self.bytes[at..=colon])).transpose()?;
+        Ok((key, colon + 1))
+    }
+
+    fn array(&mut self, at: usize, path: Option<PathId>, depth: u32) -> Result<usize, Fault> {
+        let (mut at, mut index) = (self.skip_space(at), 0);
+        if self.byte(at) == b']' {
+            return Ok(at + 1);
+        }
+        loop {
+            let element =
+                path.filter(|_| index <= self.last_element).map(|array| self.paths.element(array, index)).transpose()?;
+            at = self.value(at, element, depth)?;
+            at = self.skip_space(at);
+            match self.byte(at) {
+                b',' => (at, index) = (self.skip_space(at + 1), index + 1),
+                b']' => return Ok(at + 1),
+                _ => return Err(Fault::Syntax { at, expected: "`,` or `]`" }),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn value(&mut self, at: usize, path: Option<PathId>, depth: u32) -> Result<usize, Fault> {
+        let (kind, start, end, next) = match self.byte(at) {
+            b'"' => self.string(at + 1).map(|(kind, end)| (kind, at + 1, end, end + 1))?,
+            b'{' | b'[' => return self.container(at, path, depth + 1),
+            _ => match self.number(at) {
+                Some(end) => (Kind::Number, at, end, end),
+                None => match self.word(at)? {
+                    (Some(kind), end) => (kind, at, end, end),
+                    (None, end) => return Ok(end),
+                },
+            },
+        };
+        if let Some(path) = path {
+            self.leaves.push(Leaf { path, kind, start: start as u32, end: end as u32 });
+        }
+        Ok(next)
+    }
+
+    fn container(&mut self, at: usize, path: Option<PathId>, depth: u32) -> Result<usize, Fault> {
+        if depth > MAX_DEPTH {
+            return Err(Problem::new(format!("values are nested more than {MAX_DEPTH} deep"), "flatten the record").into());
+        }
+        if path == Some(GAP) {
+            // Even an empty object makes the record a gap.
+            self.leaves.push(Leaf { path: GAP, kind: Kind::True, start: 0, end: 0 });
+        }
+        if self.byte(at) == b'{' { self.object(at + 1, path, depth) } else { self.array(at + 1, path, depth) }
+    }
+
+    /// Returns the offset of the closing quote.
+    #[inline(always)]
+    fn string(&self, mut at: usize) -> Result<(Kind, usize), Fault> {
+        let mut kind = Kind::Text;
+        loop {
+            match self.byte(at) {
+                b'"' => return Ok((kind, at)),
+                b'\n' => return Err(Fault::Syntax { at, expected: "a closing quote" }),
+                b'\\' if b"\"\\/bfnrtu".contains(&self.byte(at + 1)) => (kind, at) = (Kind::EscapedText, at + 2),
+                b'\\' => return Err(Fault::Syntax { at: at + 1, expected: "an escape such as `\\\\` or `\\n`" }),
+                _ => at += 1,
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn number(&self, at: usize) -> Option<usize> {
+        let mut at = self.digits(at + usize::from(self.byte(at) == b'-'))?;
+        if self.byte(at) == b'.' {
+            at = self.digits(at + 1)?;
+        }
+        if self.byte(at) | 0x20 == b'e' {
+            at = self.digits(at + 1 + usize::from(matches!(self.byte(at + 1), b'+' | b'-')))?;
+        }
+        Some(at)
+    }
+
+    #[inline(always)]
+    fn digits(&self, start: usize) -> Option<usize> {
+        let mut at = start;
+        while self.byte(at).is_ascii_digit() {
+            at += 1;
+        }
+        (at > start).then_some(at)
+    }
+
+    /// Takes the words that Python writes for floats, too.
+    fn word(&self, at: usize) -> Result<(Option<Kind>, usize), Fault> {
+        let words = [("true", Some(Kind::True)), ("false", Some(Kind::False)), ("null", None)].into_iter();
+        let floats = ["NaN", "Infinity", "-Infinity", "nan", "-nan", "inf", "-inf"].map(|word| (word, Some(Kind::Number)));
+        let found = words.chain(floats).find(|(word, _)| self.bytes[at..].starts_with(word.as_bytes()));
+        found.map(|(word, kind)| (kind, at + word.len())).ok_or(Fault::Syntax { at, expected: "a value" })
+    }
+}

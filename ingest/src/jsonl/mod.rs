@@ -1,0 +1,163 @@
+//! JSON Lines: one object on each line.
+
+mod line;
+mod paths;
+
+use line::{Fault, Kind, Leaf, LineParser};
+use paths::{EVENT, GAP, GAP_REASON, GAP_UNTIL, PathId, Paths, ROOT, TOPIC};
+
+use crate::clock::{Clock, TimeField, no_time_field};
+use crate::decoder::{MAX_LINE_BYTES, cut_off, line_too_long};
+use crate::number::parse_plain;
+use crate::{Batch, Catalog, Decoder, Event, EventId, Gap, InputOptions, Problem, Time};
+
+/// Elements up to this one are listed even when unwanted, so that a misspelt name can be matched with them.
+const LISTED_ELEMENTS: usize = 15;
+/// How many records may come before the first one with a time, as a title might.
+const MAX_UNTIMED_RECORDS: u32 = 100;
+
+pub(crate) struct JsonLinesDecoder {
+    options: InputOptions,
+    paths: Paths,
+    leaves: Vec<Leaf>,
+    /// `ROOT` until a record has shown which field it is.
+    time_path: PathId,
+    /// While no record has had a time: how many, and what to say if none ever does.
+    untimed: Option<(u32, Problem)>,
+    clock: Clock,
+    last_element: Option<usize>,
+    line: u64,
+}
+
+impl JsonLinesDecoder {
+    pub fn new(options: &InputOptions) -> JsonLinesDecoder {
+        JsonLinesDecoder {
+            options: options.clone(),
+            paths: Paths::new(),
+            leaves: Vec::new(),
+            time_path: ROOT,
+            untimed: None,
+            clock: Clock::new(None),
+            last_element: None,
+            line: 1,
+        }
+    }
+
+    fn find_time_field(&mut self, batch: &mut Batch) -> Result<(), Problem> {
+        let names: Vec<&str> = self.leaves.iter().map(|leaf| self.paths.name(leaf.path)).collect();
+        match TimeField::find(&names, &self.options) {
+            Some(field) => {
+                (self.time_path, self.clock, self.untimed) = (self.leaves[field.index].path, Clock::new(field.unit), None);
+                batch.notes.extend(field.note);
+            }
+            None => {
+                let (count, problem) =
+                    self.untimed.get_or_insert_with(|| (0, no_time_field(&names, &self.options).at_line(self.line)));
+                *count += 1;
+                if *count > MAX_UNTIMED_RECORDS {
+                    return Err(problem.clone());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn push_record(&mut self, line: &[u8], catalog: &mut Catalog, batch: &mut Batch) -> Result<(), Problem> {
+        if self.time_path == ROOT {
+            self.find_time_field(batch)?;
+        }
+        let time = self.find(self.time_path).map_or(&[][..], |leaf| leaf.bytes(line));
+        let time = match self.clock.parse(time).map_or_else(|| self.clock.read(time, &mut batch.notes), Ok) {
+            Ok(time) => time,
+            Err(problem) => {
+                batch.losses.push(problem.at_line(self.line));
+                return Ok(());
+            }
+        };
+        self.clock.advance(time, self.line)?;
+        let row = batch.push_row(time);
+        let (mut event, mut name_path) = (None, ROOT);
+        if self.leaves.iter().any(|leaf| leaf.path <= GAP) {
+            if self.leaves.iter().any(|leaf| leaf.path == GAP) {
+                self.push_gap(row, time, line, batch);
+                return Ok(());
+            }
+            (event, name_path) = self.read_name(line, catalog)?;
+            batch.events.extend(event.map(|name| Event { row, name }));
+        }
+        for leaf in &self.leaves {
+            if leaf.path != self.time_path
+                && leaf.path != name_path
+                && let Some(signal) = self.paths.signal(event, leaf.path, catalog)?
+            {
+                match if leaf.kind == Kind::Number { parse_plain(leaf.bytes(line)) } else { None } {
+                    Some(number) => batch.column_mut(signal).push_number(row, number),
+                    None => batch.column_mut(signal).push(row, leaf.value(line)),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn find(&self, path: PathId) -> Option<Leaf> {
+        self.leaves.iter().find(|leaf| leaf.path == path).copied()
+    }
+
+    fn read_name(&self, line: &[u8], catalog: &mut Catalog) -> Result<(Option<EventId>, PathId), Problem> {
+        match [EVENT, TOPIC].iter().find_map(|&path| self.find(path).filter(|leaf| !leaf.bytes(line).is_empty())) {
+            Some(leaf) => Ok((Some(catalog.see_event(&leaf.text(line))?), leaf.path)),
+            None => Ok((None, ROOT)),
+        }
+    }
+
+    fn push_gap(&self, row: u32, time: Time, line: &[u8], batch: &mut Batch) {
+        let reason = self.find(GAP_REASON).map_or(String::new(), |leaf| format!(" ({})", leaf.text(line)));
+        let problem = match self.find(GAP_UNTIL).map(|leaf| self.clock.parse(leaf.bytes(line))) {
+            Some(Some(until)) if until > time => return batch.gaps.push(Gap { row, until }),
+            Some(_) => Problem::new("a gap's `until` is not a time after its start", "write it as the time field is written"),
+            None => Problem::new(format!("the log reports a loss of unknown extent{reason}"), ""),
+        };
+        batch.losses.push(problem.at_line(self.line));
+    }
+}
+
+impl Decoder for JsonLinesDecoder {
+    fn decode(&mut self, bytes: &[u8], at_end: bool, catalog: &mut Catalog, batch: &mut Batch) -> Result<usize, Problem> {
+        let whole = if at_end { bytes.len() } else { memchr::memrchr(b'\n', bytes).map_or(0, |last| last + 1) };
+        let last_element = *self.last_element.get_or_insert_with(|| catalog.last_wanted_element().max(LISTED_ELEMENTS));
+        let mut start = 0;
+        while start < whole {
+            let rest = &bytes[start..whole];
+            let parsed = LineParser { bytes: rest, paths: &mut self.paths, leaves: &mut self.leaves, last_element }.line();
+            let length = match parsed {
+                Ok(Some(length)) => length,
+                _ => memchr::memchr(b'\n', rest).unwrap_or(rest.len()),
+            };
+            match parsed {
+                Ok(Some(_)) => self.push_record(rest, catalog, batch).map_err(|problem| problem.or_at_line(self.line))?,
+                Ok(None) => {}
+                Err(Fault::Limit(problem)) => return Err(problem.at_line(self.line)),
+                Err(Fault::Syntax { .. }) if rest.starts_with(b"#") => {}
+                Err(Fault::Syntax { .. }) if length == rest.len() && rest.starts_with(b"{") => {
+                    batch.losses.push(cut_off(self.line))
+                }
+                Err(Fault::Syntax { at, expected }) => batch.losses.push(not_json(at, expected).at_line(self.line)),
+            }
+            (start, self.line) = (start + length + 1, self.line + 1);
+        }
+        match self.untimed.take_if(|_| at_end) {
+            Some((_, problem)) => Err(problem),
+            None if bytes.len() - whole > MAX_LINE_BYTES => Err(line_too_long(self.line)),
+            None => Ok(whole),
+        }
+    }
+}
+
+fn not_json(at: usize, expected: &str) -> Problem {
+    Problem::new(
+        format!("expected {expected} at byte {}", at + 1),
+        "each line must be one whole JSON object (`jq -c` writes them so)",
+    )
+}

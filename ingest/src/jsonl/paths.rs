@@ -1,0 +1,134 @@
+//! The tree of keys that a log has shown so far, which predicts the keys of its next line.
+
+use foldhash::HashMap;
+
+use crate::catalog::{MAX_NAMES, too_many_names};
+use crate::decoder::NAME_FIELDS;
+use crate::{Catalog, EventId, Problem, SignalId};
+
+pub(super) type PathId = u32;
+
+pub(super) const ROOT: PathId = 0;
+// The keys with a meaning of their own have the lowest ids, so that one comparison rules them out.
+pub(super) const EVENT: PathId = 1;
+pub(super) const TOPIC: PathId = 2;
+pub(super) const GAP: PathId = 3;
+pub(super) const GAP_UNTIL: PathId = 4;
+pub(super) const GAP_REASON: PathId = 5;
+
+#[derive(Default)]
+struct Path {
+    /// Such as `pose.position.x` or `q[0]`.
+    name: String,
+    /// The bytes from the key's opening quote to its value, as last written.
+    spelling: Vec<u8>,
+    /// The key that came first in this object last time, and the key that followed this one. `ROOT` for none.
+    first_key: PathId,
+    next_key: PathId,
+    keys: HashMap<Box<str>, PathId>,
+    elements: Vec<PathId>,
+    /// The signal that it is in an unnamed record, and in the latest named one.
+    unnamed: Option<Option<SignalId>>,
+    latest_named: Option<(EventId, Option<SignalId>)>,
+}
+
+pub(super) struct Paths {
+    paths: Vec<Path>,
+    named: HashMap<(EventId, PathId), Option<SignalId>>,
+}
+
+impl Paths {
+    pub fn new() -> Paths {
+        let mut paths = Paths { paths: vec![Path::default()], named: HashMap::default() };
+        for (object, key) in [(ROOT, NAME_FIELDS[0]), (ROOT, NAME_FIELDS[1]), (ROOT, "$gap"), (GAP, "until"), (GAP, "reason")] {
+            paths.key(object, key).expect("a few short names are within the limits");
+        }
+        paths
+    }
+
+    pub fn name(&self, path: PathId) -> &str {
+        &self.paths[path as usize].name
+    }
+
+    /// The key that followed `previous` in `object` last time, if `bytes` start with it, and its length.
+    #[inline(always)]
+    pub fn predict(&self, object: PathId, previous: Option<PathId>, bytes: &[u8]) -> Option<(PathId, usize)> {
+        let key = previous.map_or_else(|| self.paths[object as usize].first_key, |key| self.paths[key as usize].next_key);
+        let spelling = &self.paths[key as usize].spelling;
+        (key != ROOT && starts_with(bytes, spelling)).then_some((key, spelling.len()))
+    }
+
+    /// Finds or adds a key that was not predicted, and predicts it from now on.
+    pub fn learn(&mut self, object: PathId, previous: Option<PathId>, key: &str, spelling: &[u8]) -> Result<PathId, Problem> {
+        let id = self.key(object, key)?;
+        spelling.clone_into(&mut self.paths[id as usize].spelling);
+        match previous {
+            Some(previous) => self.paths[previous as usize].next_key = id,
+            None => self.paths[object as usize].first_key = id,
+        }
+        Ok(id)
+    }
+
+    pub fn key(&mut self, object: PathId, key: &str) -> Result<PathId, Problem> {
+        if let Some(&id) = self.paths[object as usize].keys.get(key) {
+            return Ok(id);
+        }
+        let id = self.add(if object == ROOT { key.to_owned() } else { format!("{}.{key}", self.name(object)) })?;
+        self.paths[object as usize].keys.insert(key.into(), id);
+        Ok(id)
+    }
+
+    /// Elements are asked for in order.
+    pub fn element(&mut self, array: PathId, index: usize) -> Result<PathId, Problem> {
+        if index == self.paths[array as usize].elements.len() {
+            let id = self.add(format!("{}[{index}]", self.name(array)))?;
+            self.paths[array as usize].elements.push(id);
+        }
+        Ok(self.paths[array as usize].elements[index])
+    }
+
+    fn add(&mut self, name: String) -> Result<PathId, Problem> {
+        const MAX_NAME_BYTES: usize = 4096;
+        if name.len() > MAX_NAME_BYTES {
+            return Err(Problem::new(format!("a field's name is longer than {MAX_NAME_BYTES} bytes"), "shorten its keys"));
+        }
+        if self.paths.len() > MAX_NAMES {
+            return Err(too_many_names());
+        }
+        self.paths.push(Path { name, ..Path::default() });
+        Ok((self.paths.len() - 1) as PathId)
+    }
+
+    /// The wanted signal, if any, that this field samples in a record of this name.
+    #[inline(always)]
+    pub fn signal(&mut self, event: Option<EventId>, id: PathId, catalog: &mut Catalog) -> Result<Option<SignalId>, Problem> {
+        let path = &self.paths[id as usize];
+        match (event, path.unnamed, path.latest_named) {
+            (None, Some(signal), _) => Ok(signal),
+            (Some(event), _, Some((latest, signal))) if event == latest => Ok(signal),
+            _ => self.look_up_signal(event, id, catalog),
+        }
+    }
+
+    fn look_up_signal(&mut self, event: Option<EventId>, id: PathId, catalog: &mut Catalog) -> Result<Option<SignalId>, Problem> {
+        let path = &mut self.paths[id as usize];
+        let Some(event) = event else { return Ok(*path.unnamed.insert(catalog.see_field(None, &path.name)?)) };
+        let signal = match self.named.get(&(event, id)) {
+            Some(&signal) => signal,
+            None => *self.named.entry((event, id)).or_insert(catalog.see_field(Some(event), &path.name)?),
+        };
+        path.latest_named = Some((event, signal));
+        Ok(signal)
+    }
+}
+
+/// Keys are short, so two overlapping words compare one faster than a call to `memcmp` does.
+#[inline(always)]
+fn starts_with(bytes: &[u8], prefix: &[u8]) -> bool {
+    let Some(bytes) = bytes.get(..prefix.len()) else { return false };
+    match prefix.len() {
+        4..=8 => bytes.first_chunk::<4>() == prefix.first_chunk() && bytes.last_chunk::<4>() == prefix.last_chunk(),
+        9..=16 => bytes.first_chunk::<8>() == prefix.first_chunk() && bytes.last_chunk::<8>() == prefix.last_chunk(),
+        _ => bytes == prefix,
+    }
+}

@@ -1,0 +1,49 @@
+//! What went wrong in an input, where, and what to do about it.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+pub struct Problem {
+    /// The input's name. Decoders do not know it, so their reader fills it in.
+    pub input: String,
+    pub line: Option<u64>,
+    pub message: String,
+    pub remedy: String,
+}
+
+impl Problem {
+    pub fn new(message: impl Into<String>, remedy: impl Into<String>) -> Problem {
+        Problem { input: String::new(), line: None, message: message.into(), remedy: remedy.into() }
+    }
+
+    pub fn at_line(self, line: u64) -> Problem {
+        Problem { line: Some(line), ..self }
+    }
+
+    pub(crate) fn or_at_line(self, line: u64) -> Problem {
+        Problem { line: self.line.or(Some(line)), ..self }
+    }
+
+    pub fn in_input(self, input: &str) -> Problem {
+        Problem { input: input.to_owned(), ..self }
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.line {
+            Some(line) => write!(out, "{}, line {line}: {}", self.input, self.message)?,
+            None => write!(out, "{}: {}", self.input, self.message)?,
+        }
+        if self.remedy.is_empty() { Ok(()) } else { write!(out, "; {}", self.remedy) }
+    }
+}
+
+/// A piece of the input, short enough to quote in a message.
+pub(crate) fn excerpt(bytes: &[u8]) -> String {
+    const LONGEST: usize = 40;
+    let text = String::from_utf8_lossy(&bytes[..bytes.len().min(LONGEST)]);
+    format!("`{}{}`", text.replace(char::is_control, " "), if bytes.len() > LONGEST { "…" } else { "" })
+}

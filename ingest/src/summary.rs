@@ -1,0 +1,140 @@
+//! What a run holds: its signals, their ranges and its events.
+
+use std::cmp::Ordering;
+
+use crate::{Batch, Catalog, EventId, SignalId, Time, Value, Values};
+
+/// How many different texts are remembered for each signal.
+const LISTED_TEXTS: usize = 8;
+
+#[derive(Debug, Default)]
+pub struct Summary {
+    pub records: u64,
+    /// The first and last records' times.
+    pub span: Option<(Time, Time)>,
+    pub gaps: u64,
+    /// Those with samples, in order of appearance.
+    pub signals: Vec<(String, SignalSummary)>,
+    pub events: Vec<(String, EventSummary)>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct SignalSummary {
+    /// Of every kind, NaN included.
+    pub samples: u64,
+    pub nan_samples: u64,
+    boolean_samples: u64,
+    text_samples: u64,
+    pub first: Time,
+    pub last: Time,
+    /// The least and the greatest number.
+    pub range: Option<(Value, Value)>,
+    /// The first few different texts.
+    pub texts: Vec<Value>,
+    pub has_more_texts: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct EventSummary {
+    pub count: u64,
+    pub first: Time,
+    pub last: Time,
+}
+
+impl SignalSummary {
+    /// `number`, `boolean`, `text` or `mixed`. NaN goes with any type.
+    pub fn type_name(&self) -> &'static str {
+        match (
+            self.samples - self.nan_samples - self.boolean_samples - self.text_samples,
+            self.boolean_samples,
+            self.text_samples,
+        ) {
+            (_, 0, 0) => "number",
+            (0, _, 0) => "boolean",
+            (0, 0, _) => "text",
+            _ => "mixed",
+        }
+    }
+
+    fn add(&mut self, value: &Value) {
+        match value {
+            Value::Text(_) => {
+                self.text_samples += 1;
+                if !self.has_more_texts && !self.texts.contains(value) {
+                    self.has_more_texts = self.texts.len() == LISTED_TEXTS;
+                    self.texts.extend((!self.has_more_texts).then(|| value.clone()));
+                }
+            }
+            _ if value.is_unknown() => self.nan_samples += 1,
+            Value::Bool(flag) => {
+                self.boolean_samples += 1;
+                self.widen(&Value::from_integer((*flag).into()));
+            }
+            _ => self.widen(value),
+        }
+    }
+
+    fn add_numbers(&mut self, numbers: &[f64]) {
+        let unknown = numbers.iter().filter(|number| number.is_nan()).count();
+        self.nan_samples += unknown as u64;
+        if unknown < numbers.len() {
+            self.widen(&Value::Number(numbers.iter().copied().fold(f64::INFINITY, f64::min)));
+            self.widen(&Value::Number(numbers.iter().copied().fold(f64::NEG_INFINITY, f64::max)));
+        }
+    }
+
+    fn widen(&mut self, value: &Value) {
+        let (least, greatest) = self.range.get_or_insert_with(|| (value.clone(), value.clone()));
+        if value.order(least) == Some(Ordering::Less) {
+            least.clone_from(value);
+        } else if value.order(greatest) == Some(Ordering::Greater) {
+            greatest.clone_from(value);
+        }
+    }
+}
+
+/// Builds a [`Summary`] batch by batch.
+#[derive(Default)]
+pub struct Summariser {
+    totals: Summary,
+    signals: Vec<SignalSummary>,
+    events: indexmap::IndexMap<EventId, EventSummary, foldhash::fast::RandomState>,
+}
+
+impl Summariser {
+    pub fn add(&mut self, batch: &Batch) {
+        let (Some(&first), Some(&last)) = (batch.times.first(), batch.times.last()) else { return };
+        self.totals.records += batch.times.len() as u64;
+        self.totals.span = Some((self.totals.span.map_or(first, |(start, _)| start), last));
+        self.totals.gaps += batch.gaps.len() as u64;
+        self.signals.resize(self.signals.len().max(batch.columns.len()), SignalSummary::default());
+        for (signal, column) in self.signals.iter_mut().zip(&batch.columns) {
+            let (Some(&first), Some(&last)) = (column.rows.first(), column.rows.last()) else { continue };
+            if signal.samples == 0 {
+                signal.first = batch.times[first as usize];
+            }
+            signal.last = batch.times[last as usize];
+            signal.samples += column.rows.len() as u64;
+            match &column.values {
+                Values::Numbers(numbers) => signal.add_numbers(numbers),
+                Values::Mixed(values) => values.iter().for_each(|value| signal.add(value)),
+            }
+        }
+        for event in &batch.events {
+            let time = batch.times[event.row as usize];
+            let summary = self.events.entry(event.name).or_insert(EventSummary { count: 0, first: time, last: time });
+            (summary.count, summary.last) = (summary.count + 1, time);
+        }
+    }
+
+    pub fn finish(self, catalog: &Catalog) -> Summary {
+        let sampled = self.signals.into_iter().enumerate().filter(|(_, signal)| signal.samples > 0);
+        Summary {
+            signals: sampled
+                .map(|(index, signal)| (catalog.signal_name(SignalId::from_index(index)).to_owned(), signal))
+                .collect(),
+            events: self.events.into_iter().map(|(event, summary)| (catalog.event_name(event).to_owned(), summary)).collect(),
+            ..self.totals
+        }
+    }
+}

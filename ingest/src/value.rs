@@ -1,0 +1,100 @@
+//! The values that a field can hold.
+
+use std::cmp::Ordering;
+use std::fmt;
+
+use compact_str::CompactString;
+use serde::{Deserialize, Serialize};
+
+/// A number, a boolean or text. NaN is the unknown value.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Value {
+    /// Any float, and any integer up to [`Value::EXACT_LIMIT`].
+    Number(f64),
+    /// A 64-bit integer, signed or not, that is too large for `Number` to hold exactly.
+    Wide {
+        negative: bool,
+        magnitude: u64,
+    },
+    Bool(bool),
+    Text(CompactString),
+}
+
+impl Value {
+    pub const UNKNOWN: Value = Value::Number(f64::NAN);
+    /// A float holds every integer up to this one.
+    pub const EXACT_LIMIT: f64 = (1u64 << 53) as f64;
+
+    /// Exact up to 64 bits, and the nearest float beyond.
+    pub fn from_integer(integer: i128) -> Value {
+        match u64::try_from(integer.unsigned_abs()) {
+            Ok(magnitude) if magnitude > 1 << 53 => Value::Wide { negative: integer < 0, magnitude },
+            _ => Value::Number(integer as f64),
+        }
+    }
+
+    pub fn text(bytes: &[u8]) -> Value {
+        Value::Text(CompactString::from_utf8_lossy(bytes))
+    }
+
+    pub fn is_unknown(&self) -> bool {
+        matches!(self, Value::Number(number) if number.is_nan())
+    }
+
+    /// The nearest float, with a boolean as 0 or 1. Text has none.
+    pub fn to_f64(&self) -> Option<f64> {
+        match *self {
+            Value::Number(number) => Some(number),
+            Value::Wide { negative, magnitude } => Some(if negative { -(magnitude as f64) } else { magnitude as f64 }),
+            Value::Bool(flag) => Some(f64::from(u8::from(flag))),
+            Value::Text(_) => None,
+        }
+    }
+
+    /// The value as a whole number, if it is one within reach of 64 bits.
+    pub fn to_integer(&self) -> Option<i128> {
+        match *self {
+            Value::Number(number) if number.abs() <= Value::EXACT_LIMIT => {
+                Some(number as i64).filter(|&whole| whole as f64 == number).map(i128::from)
+            }
+            Value::Number(number) => (number.abs() <= u64::MAX as f64).then_some(number as i128),
+            Value::Wide { negative, magnitude } => Some(if negative { -i128::from(magnitude) } else { magnitude.into() }),
+            Value::Bool(flag) => Some(flag.into()),
+            Value::Text(_) => None,
+        }
+    }
+
+    /// The exact order of two numbers or of two texts. NaN has none, nor has text beside a number.
+    pub fn order(&self, other: &Value) -> Option<Ordering> {
+        match (self, other) {
+            (Value::Number(left), Value::Number(right)) => left.partial_cmp(right),
+            (Value::Text(left), Value::Text(right)) => Some(left.cmp(right)),
+            _ => match (self.to_integer(), other.to_integer()) {
+                (Some(left), Some(right)) => Some(left.cmp(&right)),
+                _ => self.to_f64()?.partial_cmp(&other.to_f64()?),
+            },
+        }
+    }
+
+    /// The value as JSON, which has no NaN or infinity: those become the text that names them.
+    pub fn to_json(&self) -> serde_json::Value {
+        match (self, self.to_integer()) {
+            (Value::Bool(flag), _) => (*flag).into(),
+            (Value::Text(text), _) => text.as_str().into(),
+            (Value::Number(number), _) if !number.is_finite() => self.to_string().into(),
+            (_, integer) => integer.and_then(serde_json::Number::from_i128).map_or_else(|| self.to_f64().into(), Into::into),
+        }
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Value::Number(number) if *number != 0.0 && !(1e-6..1e16).contains(&number.abs()) => write!(out, "{number:e}"),
+            Value::Number(number) => write!(out, "{number}"),
+            Value::Wide { negative, magnitude } => write!(out, "{}{magnitude}", if *negative { "-" } else { "" }),
+            Value::Bool(flag) => write!(out, "{flag}"),
+            Value::Text(text) => write!(out, "{:?}", text.as_str()),
+        }
+    }
+}
