@@ -99,6 +99,11 @@ impl Catalog {
         &self.events.all[event.index()]
     }
 
+    /// Whether the run has named the signal. A column's header does so, even if no sample follows.
+    pub fn has_signal(&self, signal: SignalId) -> bool {
+        self.signals.seen[signal.index()]
+    }
+
     pub fn has_event(&self, event: EventId) -> bool {
         self.events.seen[event.index()]
     }

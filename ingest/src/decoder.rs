@@ -35,8 +35,36 @@ pub enum Format {
     JsonLines,
 }
 
+impl InputOptions {
+    /// A decoder for the format that the options give, or else the file's name, or else its first bytes.
+    pub fn decoder(&self, path: Option<&Path>) -> Box<dyn Decoder> {
+        match self.format.or_else(|| Format::of_path(path?)) {
+            Some(format) => format.decoder(self),
+            None => Box::new(Undecided { options: self.clone(), chosen: None }),
+        }
+    }
+}
+
+struct Undecided {
+    options: InputOptions,
+    chosen: Option<Box<dyn Decoder>>,
+}
+
+impl Decoder for Undecided {
+    fn decode(&mut self, bytes: &[u8], at_end: bool, catalog: &mut Catalog, batch: &mut Batch) -> Result<usize, Problem> {
+        let decoder = match (&mut self.chosen, bytes.trim_ascii_start().first()) {
+            (Some(decoder), _) => decoder,
+            (None, None) if bytes.len() <= MAX_LINE_BYTES => return Ok(0),
+            (chosen, first) => {
+                chosen.insert(if first == Some(&b'{') { Format::JsonLines } else { Format::Csv }.decoder(&self.options))
+            }
+        };
+        decoder.decode(bytes, at_end, catalog, batch)
+    }
+}
+
 impl Format {
-    pub fn of_path(path: &Path) -> Option<Format> {
+    fn of_path(path: &Path) -> Option<Format> {
         path.extension()?.to_str()?.parse().ok()
     }
 

@@ -18,6 +18,10 @@ impl Problem {
         Problem { input: String::new(), line: None, message: message.into(), remedy: remedy.into() }
     }
 
+    pub fn no_records() -> Problem {
+        Problem::new("there are no records", "check that this is the right file, and its format")
+    }
+
     pub fn at_line(self, line: u64) -> Problem {
         Problem { line: Some(line), ..self }
     }

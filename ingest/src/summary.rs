@@ -56,6 +56,20 @@ impl SignalSummary {
         }
     }
 
+    /// Such as `0 to 131.5` or `"boost", "coast"`.
+    pub fn describe_values(&self) -> String {
+        let show = |value: &Value| {
+            if self.type_name() == "boolean" { (*value != Value::Number(0.0)).to_string() } else { value.to_string() }
+        };
+        let range = self.range.iter().map(|(least, greatest)| match least == greatest {
+            true => show(least),
+            false => format!("{} to {}", show(least), show(greatest)),
+        });
+        let more = [(self.has_more_texts, "…"), (self.nan_samples > 0, "NaN")].into_iter().filter(|(applies, _)| *applies);
+        let parts = range.chain(self.texts.iter().map(Value::to_string)).chain(more.map(|(_, word)| word.to_owned()));
+        parts.collect::<Vec<_>>().join(", ")
+    }
+
     fn add(&mut self, value: &Value) {
         match value {
             Value::Text(_) => {

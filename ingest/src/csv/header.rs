@@ -72,6 +72,7 @@ pub(super) fn find_header(bytes: &[u8], at_end: bool, options: &InputOptions) ->
     match candidate {
         Some(header) => Ok(Some(header)),
         None if widest.1.is_empty() => Ok(None),
+        None if bytes[..start].contains(&0) => Err(Problem::new("this is not a text file", "the formats are CSV and JSON Lines")),
         None => Err(no_time_field(&widest.1, options).at_line(widest.0)),
     }
 }

@@ -1,0 +1,145 @@
+//! What the operators and functions do to single values.
+
+use std::cmp::Ordering;
+
+use invigil_ingest::Value;
+use serde::{Deserialize, Serialize};
+
+use crate::level::Level;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Unary {
+    Negate,
+    Abs,
+    Sqrt,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Binary {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+    Min,
+    Max,
+}
+
+/// The other three comparisons are the negations of these.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Comparison {
+    Less,
+    AtMost,
+    Equal,
+}
+
+/// Text where it has no meaning.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum TypeClash {
+    Compared(Value, Value),
+    InArithmetic(Value),
+    AsCondition(Value),
+}
+
+fn number(value: &Value) -> Result<f64, TypeClash> {
+    value.to_f64().ok_or_else(|| TypeClash::InArithmetic(value.clone()))
+}
+
+/// A float beyond the exact range only happens to be whole, so it is not treated as an integer.
+fn integer(value: &Value) -> Option<i128> {
+    value.to_integer().filter(|_| !matches!(value, Value::Number(number) if number.abs() > Value::EXACT_LIMIT))
+}
+
+impl Unary {
+    #[inline(always)]
+    pub fn of_float(self, operand: f64) -> f64 {
+        match self {
+            Unary::Negate => -operand,
+            Unary::Abs => operand.abs(),
+            Unary::Sqrt => operand.sqrt(),
+        }
+    }
+
+    pub fn of(self, operand: &Value) -> Result<Value, TypeClash> {
+        Ok(match (self, operand) {
+            (Unary::Negate, &Value::Wide { negative, magnitude }) => Value::Wide { negative: !negative, magnitude },
+            (Unary::Abs, &Value::Wide { magnitude, .. }) => Value::Wide { negative: false, magnitude },
+            _ => Value::Number(self.of_float(number(operand)?)),
+        })
+    }
+}
+
+impl Binary {
+    /// Exact for integers only while the result is below [`Value::EXACT_LIMIT`].
+    #[inline(always)]
+    pub fn of_floats(self, left: f64, right: f64) -> f64 {
+        match self {
+            Binary::Add => left + right,
+            Binary::Subtract => left - right,
+            Binary::Multiply => left * right,
+            Binary::Divide if right == 0.0 => f64::NAN,
+            Binary::Divide => left / right,
+            Binary::Remainder => left % right,
+            Binary::Min | Binary::Max if left.is_nan() || right.is_nan() => f64::NAN,
+            Binary::Min => left.min(right),
+            Binary::Max => left.max(right),
+        }
+    }
+
+    pub fn of(self, left: &Value, right: &Value) -> Result<Value, TypeClash> {
+        let rounded = self.of_floats(number(left)?, number(right)?);
+        let exact = integer(left).zip(integer(right)).and_then(|(left, right)| match self {
+            Binary::Add => Some(left + right),
+            Binary::Subtract => Some(left - right),
+            Binary::Multiply => left.checked_mul(right),
+            Binary::Divide => (left.checked_rem(right)? == 0).then(|| left / right),
+            Binary::Remainder => left.checked_rem(right),
+            Binary::Min => Some(left.min(right)),
+            Binary::Max => Some(left.max(right)),
+        });
+        Ok(exact.map_or(Value::Number(rounded), Value::from_integer))
+    }
+}
+
+impl Comparison {
+    #[inline(always)]
+    pub fn of_floats(self, left: f64, right: f64, graded: bool) -> Level {
+        let holds = match self {
+            Comparison::Less => left < right,
+            Comparison::AtMost => left <= right,
+            Comparison::Equal => left == right,
+        };
+        let level = if !graded || (holds && self == Comparison::Equal) {
+            Level::of(holds)
+        } else {
+            // Equal infinities are no distance apart, though their difference is NaN.
+            Level::graded(holds, if left == right { 0.0 } else { left - right })
+        };
+        if left.is_nan() || right.is_nan() { Level::UNKNOWN } else { level }
+    }
+
+    pub fn of(self, left: &Value, right: &Value, graded: bool) -> Result<Level, TypeClash> {
+        if let (&Value::Number(left), &Value::Number(right)) = (left, right) {
+            return Ok(self.of_floats(left, right, graded));
+        }
+        if left.is_unknown() || right.is_unknown() {
+            return Ok(Level::UNKNOWN);
+        }
+        let holds = match left.order(right).ok_or_else(|| TypeClash::Compared(left.clone(), right.clone()))? {
+            Ordering::Less => self != Comparison::Equal,
+            Ordering::Equal => self != Comparison::Less,
+            Ordering::Greater => false,
+        };
+        let has_distance = |value: &Value| matches!(value, Value::Number(_) | Value::Wide { .. });
+        if !graded || !has_distance(left) || !has_distance(right) || (holds && self == Comparison::Equal) {
+            return Ok(Level::of(holds));
+        }
+        Ok(Level::graded(holds, number(&Binary::Subtract.of(left, right)?)?))
+    }
+}
+
+/// A value used as a condition.
+#[inline]
+pub(crate) fn truth_of(value: &Value) -> Result<Level, TypeClash> {
+    value.to_f64().map(Level::of_number).ok_or_else(|| TypeClash::AsCondition(value.clone()))
+}

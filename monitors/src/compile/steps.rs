@@ -1,0 +1,168 @@
+//! Compiles an `on` check, and finds the equalities by which its instances can be indexed.
+
+use invigil_ingest::{EventId, Time};
+
+use super::graph::{GraphBuilder, Need};
+use super::terms::TermBuilder;
+use crate::arithmetic::Comparison;
+use crate::engine::inbox::{Inbox, Inputs};
+use crate::engine::steps::StepsMonitor;
+use crate::engine::steps::instance::{Binder, SUBJECT};
+use crate::engine::steps::matcher::Matcher;
+use crate::engine::steps::pool::Pool;
+use crate::engine::steps::slices::{SlicedFormula, Slices};
+use crate::engine::steps::stage::{Part, PartKind, Stage};
+use crate::engine::steps::tally::Tally;
+use crate::engine::steps::trigger::{Trigger, TriggerKind};
+use crate::engine::term::Term;
+use crate::formula::{Direction, Formula, FormulaId, Formulas};
+use crate::level::Level;
+use crate::model::{CaptureSource, Check, Pattern, StepKind};
+
+pub(super) fn steps_monitor(builder: &mut GraphBuilder, check: &Check, pattern: &Pattern) -> StepsMonitor {
+    let events = builder.model.events_in(check.form.roots()).into_iter().collect();
+    let mut terms = TermBuilder::new(builder);
+    let trigger = trigger(&mut terms, pattern);
+    let stages = (0..pattern.steps.len()).map(|step| stage(&mut terms, pattern, step)).collect();
+    StepsMonitor {
+        inbox: Inbox::new(terms.into_operands(), events),
+        trigger,
+        stages,
+        tally: Tally::new(check.warmup, check.cooldown),
+    }
+}
+
+fn trigger(terms: &mut TermBuilder, pattern: &Pattern) -> Trigger {
+    let id = pattern.trigger.id;
+    let kind = match terms.graph.model.formulas.as_events(id) {
+        Some(events) => {
+            TriggerKind::Events(events.into_iter().map(|(name, filter)| (name, filter.map(|id| terms.term(id)))).collect())
+        }
+        None => {
+            let wires = [terms.graph.condition(id, Need::TRUTH), terms.graph.starting_up(&[id])];
+            let [input, starting_up] = wires.map(|wire| {
+                let operand = terms.graph.as_number(id, wire);
+                terms.input(operand)
+            });
+            TriggerKind::Condition { input, starting_up, previous: Level::FALSE }
+        }
+    };
+    Trigger { formula: id, kind, binders: binders(terms, pattern, 0), capture_count: pattern.captures.len() }
+}
+
+fn binders(terms: &mut TermBuilder, pattern: &Pattern, bound_by: usize) -> Vec<(usize, Binder)> {
+    let captures = pattern.captures.iter().enumerate().filter(|(_, capture)| capture.bound_by == bound_by);
+    let mut binder = |source: &CaptureSource| match source {
+        CaptureSource::Field(fields) => Binder::Field(fields.clone()),
+        CaptureSource::Value(id) => Binder::Value(terms.term(*id)),
+    };
+    captures.map(|(slot, capture)| (slot, binder(&capture.source))).collect()
+}
+
+fn stage(terms: &mut TermBuilder, pattern: &Pattern, index: usize) -> Stage {
+    let (step, formulas) = (&pattern.steps[index], &terms.graph.model.formulas);
+    let (mut parts, mut watched) = (Vec::new(), Vec::new());
+    for (role, id) in step.parts().into_iter().enumerate().filter_map(|(role, part)| Some((role, part?.id))) {
+        terms.used.clear();
+        // `assert` asks about an instant, whatever the order of the records in it.
+        let kind = match formulas.as_events(id).filter(|_| step.kind != StepKind::Assert || role != SUBJECT) {
+            Some(events) => PartKind::Events(events.into_iter().map(|(name, filter)| matcher(terms, name, filter)).collect()),
+            None if !formulas.facts(id).reads_capture => {
+                let wire = terms.graph.condition(id, Need::TRUTH);
+                let operand = terms.graph.as_number(id, wire);
+                PartKind::Shared(Term::Input(terms.input(operand)))
+            }
+            None if bound_parts(formulas, id).any(is_temporal_operator) => {
+                PartKind::Sliced(slices(terms.graph, pattern, id).into())
+            }
+            None => PartKind::Bound(terms.term(id)),
+        };
+        if !matches!(kind, PartKind::Events(_)) {
+            watched.append(&mut terms.used);
+        }
+        parts.push(Part { role, formula: id, kind });
+    }
+    let (is_last, binders) = (index + 1 == pattern.steps.len(), binders(terms, pattern, index + 1));
+    Stage { step: index, kind: step.kind, limit: step.limit, is_last, parts, watched, binders, pool: Pool::default() }
+}
+
+fn bound_parts(formulas: &Formulas, id: FormulaId) -> impl Iterator<Item = &Formula> {
+    formulas.parts([id]).into_iter().filter(|&(part, _)| formulas.facts(part).reads_capture).map(|(part, _)| formulas.get(part))
+}
+
+fn is_temporal_operator(formula: &Formula) -> bool {
+    matches!(formula, Formula::Window(_) | Formula::Rise(_) | Formula::Event(..))
+}
+
+fn conjuncts(formulas: &Formulas, filter: Option<FormulaId>) -> Vec<FormulaId> {
+    filter.map_or_else(Vec::new, |filter| formulas.flatten(filter, |formula| matches!(formula, Formula::And(..))))
+}
+
+/// The filter's equalities between something of the record and something of the instance, in that order.
+fn equalities(formulas: &Formulas, filter: Option<FormulaId>) -> impl Iterator<Item = [FormulaId; 2]> {
+    conjuncts(formulas, filter).into_iter().filter_map(|conjunct| {
+        let &Formula::Compare(Comparison::Equal, left, right) = formulas.get(conjunct) else { return None };
+        [[left, right], [right, left]].into_iter().find(|sides| {
+            let [record, instance] = sides.map(|side| formulas.facts(side));
+            !record.reads_capture && instance.reads_capture && !instance.reads_field && !instance.reads_run
+        })
+    })
+}
+
+fn matcher(terms: &mut TermBuilder, name: EventId, filter: Option<FormulaId>) -> Matcher {
+    let formulas = &terms.graph.model.formulas;
+    let common = conjuncts(formulas, filter).into_iter().filter(|&conjunct| !formulas.facts(conjunct).reads_capture);
+    Matcher {
+        name,
+        common: common.map(|conjunct| terms.term(conjunct)).collect(),
+        keys: equalities(formulas, filter).map(|sides| sides.map(|side| terms.term(side))).collect(),
+        filter: filter.map(|filter| terms.term(filter)),
+        index: None,
+    }
+}
+
+fn slices(builder: &mut GraphBuilder, pattern: &Pattern, id: FormulaId) -> Slices {
+    let formulas = &builder.model.formulas;
+    let mut own = GraphBuilder::for_slices(builder.model);
+    let root = own.condition(id, Need::TRUTH);
+    let operands = own.imports.iter().flatten().map(|&import| builder.export(import)).collect();
+    let slots: Vec<_> =
+        bound_parts(formulas, id).filter_map(|part| if let &Formula::Capture(slot) = part { Some(slot) } else { None }).collect();
+    let key_fields = |filter| {
+        let field_for = |slot| {
+            equalities(formulas, filter).find_map(|sides| match sides.map(|side| formulas.get(side)) {
+                [&Formula::Field(field), &Formula::Capture(capture)] if capture == slot => Some(field),
+                _ => None,
+            })
+        };
+        slots.iter().filter_map(|&slot| field_for(slot)).collect::<Vec<_>>()
+    };
+    let events = bound_parts(formulas, id)
+        .filter_map(|part| if let &Formula::Event(name, filter) = part { Some((name, filter)) } else { None });
+    let events: Vec<_> = events.map(|(name, filter)| (name, key_fields(filter))).collect();
+    let (look_back, look_ahead, only_in_filters) = reach(formulas, id);
+    let is_keyed = only_in_filters && events.iter().all(|(_, fields)| fields.len() == slots.len());
+    let capture_count = pattern.captures.len();
+    let formula = SlicedFormula { graph: own.graph, root, slots, capture_count, look_back, look_ahead, events, is_keyed };
+    Slices::new(formula, Inputs::new(operands))
+}
+
+/// How far the parts that read a bound name look back and ahead, and whether they read such names only in filters.
+fn reach(formulas: &Formulas, id: FormulaId) -> (Time, Time, bool) {
+    let formula = formulas.get(id);
+    if !formulas.facts(id).reads_capture || matches!(formula, Formula::Event(..)) {
+        return (0, 0, true);
+    }
+    let operands = formula.operands().into_iter().map(|operand| reach(formulas, operand));
+    let (back, ahead, only_in_filters) =
+        operands.fold((0, 0, true), |all, one| (all.0.max(one.0), all.1.max(one.1), all.2 && one.2));
+    match formula {
+        Formula::Capture(_) => (0, 0, false),
+        Formula::Rise(_) => (back.saturating_add(1), ahead, only_in_filters),
+        Formula::Window(window) if window.direction == Direction::Past => {
+            (back.saturating_add(window.to), ahead, only_in_filters)
+        }
+        Formula::Window(window) => (back, ahead.saturating_add(window.to), only_in_filters),
+        _ => (back, ahead, only_in_filters),
+    }
+}

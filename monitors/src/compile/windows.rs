@@ -1,0 +1,51 @@
+//! Builds any window from one that starts now, shifted by its lower bound.
+
+use super::graph::{GraphBuilder, Need};
+use crate::engine::graph::logic::Connective;
+use crate::engine::graph::shift::{Advance, Delay};
+use crate::engine::graph::since::{EverSince, Since};
+use crate::engine::graph::until::Until;
+use crate::engine::graph::{Operator, WindowOperands, Wire};
+use crate::formula::{Direction, FOREVER, FormulaId, Window};
+use crate::level::Level;
+
+impl GraphBuilder<'_> {
+    pub(super) fn window(&mut self, id: FormulaId, window: Window, need: Need) -> Wire {
+        let Window { direction, from, to, .. } = window;
+        let later = |by| if direction == Direction::Future { need.last.saturating_add(by) } else { need.last };
+        let operand_need = Need { last: later(to), ..need };
+        let hold = window.hold.map(|hold| self.condition(hold, operand_need));
+        let mut goal = self.condition(window.goal, operand_need);
+        if to == FOREVER {
+            let starting_up = self.starting_up(&[window.goal]);
+            goal = self.connect(id, Connective::PassOver, goal, starting_up);
+        }
+        let from_now = |hold: Option<Wire>, goal, width, last| {
+            let operands = WindowOperands { hold: hold.map(|hold| (hold, Box::default())), goal };
+            match direction {
+                Direction::Past if width == FOREVER => Operator::EverSince(operands, EverSince::default()),
+                Direction::Past => Operator::Since(operands, Since::new(width)),
+                Direction::Future => Operator::Until(operands, Until::new(width, last).into()),
+            }
+        };
+        let mut wire = self.wire(id, from_now(hold, goal, if to == FOREVER { to } else { to - from }, later(from)));
+        if from > 0 {
+            // Outside the run a window with no upper bound is empty, and any other is unknown.
+            let outside = if to == FOREVER { Level::FALSE } else { Level::UNKNOWN };
+            let shift = match direction {
+                Direction::Past => Operator::Delay(wire, Delay::new(from, outside).into()),
+                Direction::Future => Operator::Advance(wire, Advance { by: from, after_a_complete_run: outside }),
+            };
+            wire = self.wire(id, shift);
+            if let Some(hold) = hold {
+                let lapses_on_the_way = self.wire(id, from_now(None, !hold, from - 1, need.last));
+                wire = self.connect(id, Connective::And, wire, !lapses_on_the_way);
+            }
+        }
+        if direction == Direction::Past && to == FOREVER {
+            let ready = self.ready(id);
+            wire = self.connect(id, Connective::OnceReady, wire, ready);
+        }
+        wire
+    }
+}

@@ -1,0 +1,48 @@
+//! One stretch of the run, as the operators see it.
+
+use invigil_ingest::{EventId, Time, Value};
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use super::sampler::Onsets;
+use super::series::Series;
+use crate::limits::StateLimits;
+
+/// The source that is not 0 during a gap. The signals follow it.
+pub(crate) const LOST: usize = 0;
+
+/// Values that may be absent: a record's fields, or what an instance has bound.
+pub(crate) type Slots = SmallVec<[Option<Value>; 2]>;
+
+/// A named record, with the fields that the rules read.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Record {
+    pub time: Time,
+    /// Its place in the run, from 1.
+    pub order: u64,
+    pub name: EventId,
+    pub fields: Slots,
+}
+
+/// Why nothing follows the last record read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// The run is over.
+    Complete,
+    /// The run went on, or still does, in some unknown way. Only what is already certain fails.
+    Unfinished,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Feed<'a> {
+    /// No further record can change an instant from `from` up to `until`.
+    pub from: Time,
+    pub until: Time,
+    /// If set, every operator must bring its output up to `until`.
+    pub ending: Option<Ending>,
+    pub sources: &'a [Series],
+    pub records: &'a [Record],
+    pub captures: &'a [Option<Value>],
+    pub onsets: &'a Onsets,
+    pub limits: StateLimits,
+}

@@ -1,0 +1,49 @@
+//! An event pattern as a condition: true at the instants of the records that match it.
+
+use std::sync::Arc;
+
+use invigil_ingest::EventId;
+use serde::{Deserialize, Serialize};
+
+use super::View;
+use crate::engine::fault::{Trouble, clash_at};
+use crate::engine::inbox::Inbox;
+use crate::engine::term::Term;
+use crate::engine::trace::Levels;
+use crate::formula::FOREVER;
+use crate::level::Level;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Occurrences {
+    pub name: EventId,
+    pub filter: Option<Arc<Term>>,
+    pub inbox: Inbox,
+}
+
+impl Occurrences {
+    pub(super) fn step(&mut self, view: &View, out: &mut Levels) -> Result<(), Trouble> {
+        self.inbox.release(view, FOREVER, |frame| {
+            let mut records = frame.records.iter().filter(|record| record.name == self.name).peekable();
+            let mut start = frame.from;
+            while start < frame.until {
+                let (is_lost, end) = frame.loss_at(start);
+                let otherwise = if is_lost { Level::UNKNOWN } else { Level::FALSE };
+                while let Some(time) = records.peek().map(|record| record.time).filter(|&time| time < end) {
+                    let mut level = otherwise;
+                    while let Some(record) = records.next_if(|record| record.time == time) {
+                        let context = frame.context(time, &record.fields, view.feed.captures);
+                        level = level.max(
+                            self.filter.as_ref().map_or(Ok(Level::TRUE), |term| term.truth(&context)).map_err(clash_at(time))?,
+                        );
+                    }
+                    out.fill(frame.from, time, otherwise);
+                    out.push(time + 1, level);
+                }
+                out.fill(frame.from, end, otherwise);
+                start = end;
+            }
+            Ok(())
+        })?;
+        self.inbox.check_size(view.feed.limits)
+    }
+}

@@ -1,0 +1,66 @@
+//! Operators on conditions that need no window.
+
+use invigil_ingest::Time;
+use serde::{Deserialize, Serialize};
+
+use super::Wire;
+use crate::engine::feed::Ending;
+use crate::engine::trace::Levels;
+use crate::level::Level;
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) enum Connective {
+    And,
+    /// The left, but unknown where it is false and the right, which says whether it is ready, is false too.
+    OnceReady,
+    /// The left, but false wherever the right is not.
+    UnlessPossibly,
+    /// The left, but marked as passed over where it is unknown and the right, which says whether it is starting up, is true.
+    PassOver,
+}
+
+impl Connective {
+    pub(super) fn apply(self, wires: [Wire; 2], operands: (&Levels, &Levels), ending: Option<Ending>, out: &mut Levels) {
+        match self {
+            Connective::And => combine(wires, operands, out, Level::min),
+            Connective::OnceReady => {
+                combine(wires, operands, out, |left, ready| if ready.is_true() { left } else { left.max(Level::UNKNOWN) })
+            }
+            Connective::UnlessPossibly => {
+                combine(wires, operands, out, |left, right| if right.is_false() { left } else { Level::FALSE })
+            }
+            Connective::PassOver => {
+                // In an unfinished run an unknown may only be undecided, and may yet turn out true.
+                let is_final = ending != Some(Ending::Unfinished);
+                let pass = |left: Level, starting: Level| is_final && left.is_unknown() && starting.is_true();
+                combine(wires, operands, out, |left, starting| if pass(left, starting) { Level::PASSED_OVER } else { left });
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn combine(wires: [Wire; 2], (left, right): (&Levels, &Levels), out: &mut Levels, function: impl Fn(Level, Level) -> Level) {
+    left.zip_map(right, out, |&left, &right| function(wires[0].read(left), wires[1].read(right)));
+    out.coalesce();
+}
+
+pub(super) fn rise(wire: Wire, operand: &Levels, previous: &mut Level, from: Time, out: &mut Levels) {
+    let mut start = from;
+    for (end, &level) in operand.iter() {
+        let level = wire.read(level);
+        out.push(start + 1, level.min(!*previous));
+        out.fill(from, end, level.min(!level));
+        (*previous, start) = (level, end);
+    }
+}
+
+pub(super) fn cut(wire: Wire, operand: &Levels, last: Time, from: Time, out: &mut Levels) {
+    for (end, &level) in operand.iter() {
+        out.fill(from, end.min(last + 1), wire.read(level));
+        if end > last {
+            break;
+        }
+    }
+    out.fill(from, operand.ends.last().copied().unwrap_or(from), Level::UNKNOWN);
+}

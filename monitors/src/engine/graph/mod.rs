@@ -1,0 +1,275 @@
+//! Formulas as a flat list of operators, each run once a batch on whole traces.
+
+pub(crate) mod events;
+pub(crate) mod logic;
+pub(crate) mod shift;
+pub(crate) mod since;
+pub(crate) mod start_up;
+pub(crate) mod until;
+pub(crate) mod values;
+
+use events::Occurrences;
+use invigil_ingest::{Time, Value};
+use logic::Connective;
+use serde::{Deserialize, Serialize};
+use shift::{Advance, Delay};
+use since::{EverSince, Since};
+use start_up::Readiness;
+use until::Until;
+
+use super::backlog::Pair;
+use super::fault::{Cause, Fault, Trouble};
+use super::feed::Feed;
+use super::series::Series;
+use super::trace::{Levels, Piecewise};
+use crate::arithmetic::{Binary, Comparison, Unary};
+use crate::formula::FormulaId;
+use crate::level::Level;
+
+/// A node's output as a condition. `not` costs nothing: whoever reads the wire negates as it reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Wire {
+    pub node: usize,
+    pub negated: bool,
+}
+
+impl Wire {
+    #[inline(always)]
+    pub fn read(self, level: Level) -> Level {
+        level.negated_if(self.negated)
+    }
+}
+
+impl std::ops::Not for Wire {
+    type Output = Wire;
+
+    fn not(self) -> Wire {
+        Wire { negated: !self.negated, ..self }
+    }
+}
+
+/// Where a series of values comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Operand {
+    Source(usize),
+    Node(usize),
+}
+
+/// An operator with its operands and its state.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Operator {
+    // These give values.
+    Constant(Value),
+    Capture(usize),
+    Unary(Unary, Operand),
+    Binary(Binary, [Operand; 2], Box<Pair<Series>>),
+    AsNumber(Wire),
+    // These give conditions.
+    Truth(Operand),
+    HasCapture(usize),
+    Compare {
+        comparison: Comparison,
+        graded: bool,
+        operands: [Operand; 2],
+        pair: Box<Pair<Series>>,
+    },
+    Connective(Connective, [Wire; 2], Box<Pair<Levels>>),
+    Rise {
+        operand: Wire,
+        previous: Level,
+    },
+    /// Unknown after `last`, where nothing needs it, so that nothing piles up behind a window that waits for the run's end.
+    Cut {
+        operand: Wire,
+        last: Time,
+    },
+    Since(WindowOperands, Since),
+    EverSince(WindowOperands, EverSince),
+    Until(WindowOperands, Box<Until>),
+    Delay(Wire, Box<Delay>),
+    Advance(Wire, Advance),
+    Occurrences(Box<Occurrences>),
+    Ready(Readiness),
+    StartingUp(Readiness),
+    /// Has hit a fault, and is unknown from then on.
+    Broken,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct WindowOperands {
+    pub hold: Option<(Wire, Box<Pair<Levels>>)>,
+    pub goal: Wire,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Node {
+    /// The formula to blame for a fault.
+    formula: FormulaId,
+    operator: Operator,
+    /// Its output is final up to here.
+    reach: Time,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Graph {
+    /// Operands come before their users.
+    nodes: Vec<Node>,
+    pub faults: Vec<Fault>,
+}
+
+/// What a node has added in one step. Only one of the two is used.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Output {
+    levels: Levels,
+    series: Series,
+}
+
+/// Memory that is reused from step to step, and means nothing between them.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Workspace {
+    outputs: Vec<Output>,
+    scratch: Scratch,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Scratch {
+    levels: [Levels; 2],
+    series: [Series; 2],
+}
+
+/// A stretch of the run, and what the nodes have made of it.
+pub(crate) struct View<'a> {
+    pub feed: &'a Feed<'a>,
+    outputs: &'a [Output],
+}
+
+impl<'a> View<'a> {
+    /// As the node gave them: pass each through [`Wire::read`].
+    pub fn levels(&self, wire: Wire) -> &'a Levels {
+        &self.outputs[wire.node].levels
+    }
+
+    pub fn series(&self, operand: Operand) -> &'a Series {
+        match operand {
+            Operand::Source(source) => &self.feed.sources[source],
+            Operand::Node(node) => &self.outputs[node].series,
+        }
+    }
+}
+
+impl Graph {
+    pub fn add(&mut self, formula: FormulaId, operator: Operator) -> usize {
+        self.nodes.push(Node { formula, operator, reach: 0 });
+        self.nodes.len() - 1
+    }
+
+    pub fn step<'a>(&mut self, feed: &'a Feed<'a>, workspace: &'a mut Workspace) -> View<'a> {
+        workspace.outputs.resize_with(self.nodes.len(), Output::default);
+        for (index, node) in self.nodes.iter_mut().enumerate() {
+            let (outputs, later) = workspace.outputs.split_at_mut(index);
+            let (view, out) = (View { feed, outputs }, &mut later[0]);
+            let mut result = node.operator.step(node.reach, &view, &mut workspace.scratch, out);
+            if node.operator.waiting() > feed.limits.intervals {
+                result = Err((node.reach, Cause::TooManyIntervals(feed.limits.intervals)));
+            }
+            if let Err(trouble) = result {
+                self.faults.push(Fault::in_formula(node.formula)(trouble));
+                node.operator = Operator::Broken;
+                let _ = node.operator.step(node.reach, &view, &mut workspace.scratch, out);
+            }
+            node.reach = out.levels.reach().or(out.series.reach()).unwrap_or(node.reach);
+        }
+        View { feed, outputs: &workspace.outputs }
+    }
+}
+
+impl Operator {
+    /// Replaces `out` with the output from `from` on, as far as it is now final.
+    fn step(&mut self, from: Time, view: &View, scratch: &mut Scratch, out: &mut Output) -> Result<(), Trouble> {
+        let (Output { levels, series }, feed) = (out, view.feed);
+        levels.clear();
+        let numbers = series.reset();
+        match self {
+            Operator::Constant(value) => series.fill(from, feed.until, value),
+            Operator::Capture(slot) => series.fill(from, feed.until, feed.captures[*slot].as_ref().unwrap_or(&Value::UNKNOWN)),
+            Operator::Unary(function, operand) => values::unary(*function, view.series(*operand), from, series)?,
+            Operator::Binary(function, [left, right], pair) => {
+                values::binary(
+                    *function,
+                    pair.align(view.series(*left), view.series(*right), &mut scratch.series),
+                    from,
+                    series,
+                )?;
+            }
+            Operator::AsNumber(wire) => view.levels(*wire).map(numbers, |&level| wire.read(level).to_number()),
+            Operator::Truth(operand) => values::truth(view.series(*operand), from, levels)?,
+            Operator::HasCapture(slot) => levels.fill(from, feed.until, Level::of(feed.captures[*slot].is_some())),
+            Operator::Compare { comparison, graded, operands: [left, right], pair } => {
+                let operands = pair.align(view.series(*left), view.series(*right), &mut scratch.series);
+                values::compare(*comparison, *graded, operands, from, levels)?;
+            }
+            Operator::Connective(connective, wires, pair) => {
+                connective.apply(
+                    *wires,
+                    pair.align(view.levels(wires[0]), view.levels(wires[1]), &mut scratch.levels),
+                    feed.ending,
+                    levels,
+                );
+            }
+            Operator::Rise { operand, previous } => logic::rise(*operand, view.levels(*operand), previous, from, levels),
+            Operator::Cut { operand, last } => logic::cut(*operand, view.levels(*operand), *last, from, levels),
+            Operator::Since(operands, since) => {
+                operands.each(view, scratch, |end, hold, goal| since.step(end, hold, goal, levels))
+            }
+            Operator::EverSince(operands, since) => {
+                operands.each(view, scratch, |end, hold, goal| since.step(end, hold, goal, levels))
+            }
+            Operator::Until(operands, until) => {
+                operands.each(view, scratch, |end, hold, goal| until.step(end, hold, goal, levels));
+                feed.ending.into_iter().for_each(|ending| until.finish(ending, levels));
+            }
+            Operator::Delay(wire, delay) => delay.step(*wire, view.levels(*wire), from, levels),
+            Operator::Advance(wire, advance) => advance.step(*wire, view.levels(*wire), from, feed, levels),
+            Operator::Occurrences(occurrences) => occurrences.step(view, levels)?,
+            Operator::Ready(readiness) => readiness.ready(feed, levels),
+            Operator::StartingUp(readiness) => readiness.starting_up(feed, levels),
+            Operator::Broken => {
+                numbers.fill(from, feed.until, f64::NAN);
+                levels.fill(from, feed.until, Level::UNKNOWN);
+            }
+        }
+        Ok(())
+    }
+
+    /// How many intervals it holds.
+    fn waiting(&self) -> usize {
+        match self {
+            Operator::Binary(.., pair) | Operator::Compare { pair, .. } => pair.waiting(),
+            Operator::Connective(.., pair) => pair.waiting(),
+            Operator::Since(operands, since) => operands.waiting() + since.waiting(),
+            Operator::EverSince(operands, _) => operands.waiting(),
+            Operator::Until(operands, until) => operands.waiting() + until.waiting(),
+            Operator::Delay(_, delay) => delay.waiting(),
+            _ => 0,
+        }
+    }
+}
+
+impl WindowOperands {
+    /// Visits each interval in which both operands are constant, with its end.
+    #[inline(always)]
+    fn each(&mut self, view: &View, scratch: &mut Scratch, mut visit: impl FnMut(Time, Level, Level)) {
+        let goal = self.goal;
+        match &mut self.hold {
+            None => view.levels(goal).iter().for_each(|(end, &level)| visit(end, Level::TRUE, goal.read(level))),
+            Some((hold, pair)) => {
+                let (holds, goals) = pair.align(view.levels(*hold), view.levels(goal), &mut scratch.levels);
+                holds.zip_each(goals, |end, &held, &level| visit(end, hold.read(held), goal.read(level)));
+            }
+        }
+    }
+
+    fn waiting(&self) -> usize {
+        self.hold.as_ref().map_or(0, |(_, pair)| pair.waiting())
+    }
+}

@@ -1,0 +1,69 @@
+//! `hold since[0, width] goal`. With `hold` always true, it is `once`.
+
+use std::collections::VecDeque;
+
+use invigil_ingest::Time;
+use serde::{Deserialize, Serialize};
+
+use crate::engine::trace::Levels;
+use crate::level::Level;
+
+/// A sliding maximum, in which `hold` also caps what came before. Each interval enters and leaves the queue once.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Since {
+    width: Time,
+    /// The past instants that may still give the maximum: when each leaves the window, and its level. Levels fall.
+    candidates: VecDeque<(Time, Level)>,
+}
+
+impl Since {
+    pub fn new(width: Time) -> Since {
+        // What came before the run is unknown.
+        Since { width, candidates: (width > 0).then_some((width, Level::UNKNOWN)).into_iter().collect() }
+    }
+
+    #[inline(always)]
+    pub(super) fn step(&mut self, end: Time, hold: Level, goal: Level, out: &mut Levels) {
+        let candidates = &mut self.candidates;
+        if candidates.front().is_some_and(|&(_, level)| level > hold) {
+            while candidates.get(1).is_some_and(|&(_, level)| level >= hold) {
+                candidates.pop_front();
+            }
+            candidates[0].1 = hold;
+        }
+        while candidates.back().is_some_and(|&(_, level)| level <= goal) {
+            candidates.pop_back();
+        }
+        candidates.push_back((end + self.width, goal));
+        while let Some(&(expiry, level)) = candidates.front() {
+            out.push(expiry.min(end), level);
+            if expiry <= end {
+                candidates.pop_front();
+            }
+            if expiry >= end {
+                break;
+            }
+        }
+    }
+
+    pub(super) fn waiting(&self) -> usize {
+        self.candidates.len()
+    }
+}
+
+/// With no upper bound nothing leaves the window, so only the maximum is kept.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct EverSince {
+    /// `None` while every instant has been passed over.
+    best: Option<Level>,
+}
+
+impl EverSince {
+    #[inline(always)]
+    pub(super) fn step(&mut self, end: Time, hold: Level, goal: Level, out: &mut Levels) {
+        if self.best.is_some() || goal != Level::PASSED_OVER {
+            self.best = Some(goal.max(hold.min(self.best.unwrap_or(Level::FALSE))));
+        }
+        out.push(end, self.best.unwrap_or(Level::UNKNOWN));
+    }
+}

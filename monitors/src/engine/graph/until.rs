@@ -1,0 +1,138 @@
+//! `hold until[0, width] goal`. With `hold` always true, it is `eventually`.
+//!
+//! For an undecided instant, all that the future can do is choose a level between a floor (the best goal reached so far)
+//! and a ceiling (the worst `hold` on the way). Older instants have higher floors and lower ceilings, so two monotonic
+//! queues hold them all, and instants are decided from the front: when floor meets ceiling, or the window closes.
+
+use std::collections::VecDeque;
+
+use invigil_ingest::Time;
+use serde::{Deserialize, Serialize};
+
+use crate::engine::feed::Ending;
+use crate::engine::trace::Levels;
+use crate::formula::FOREVER;
+use crate::level::Level;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Until {
+    width: Time,
+    /// Instants from here on are not needed, and come out unknown.
+    needed_until: Time,
+    /// Each entry applies to the undecided instants before its time that no earlier entry covers.
+    floors: VecDeque<(Time, Level)>,
+    ceilings: VecDeque<(Time, Level)>,
+    /// `hold` over the latest instants, if their goal was passed over. They count only once some later goal is not.
+    passed_over: Vec<(Time, Level)>,
+    decided: Time,
+    read: Time,
+}
+
+impl Until {
+    pub fn new(width: Time, last_needed: Time) -> Until {
+        Until { width, needed_until: last_needed.saturating_add(1), ..Until::default() }
+    }
+
+    #[inline(always)]
+    pub(super) fn step(&mut self, end: Time, hold: Level, goal: Level, out: &mut Levels) {
+        self.read = end;
+        if goal == Level::PASSED_OVER {
+            self.narrow(self.undecided_until(), hold, Level::FALSE, out);
+            self.passed_over.push((end, hold));
+            return;
+        }
+        if !self.passed_over.is_empty() {
+            self.admit_passed_over(out);
+        }
+        self.narrow(end.min(self.needed_until), hold, goal, out);
+        self.decide_before(end - self.width, out);
+        if self.decided >= self.needed_until {
+            self.emit(end, Level::UNKNOWN, out);
+        }
+    }
+
+    #[cold]
+    fn admit_passed_over(&mut self, out: &mut Levels) {
+        for (end, hold) in std::mem::take(&mut self.passed_over) {
+            self.narrow(end.min(self.needed_until), hold, Level::FALSE, out);
+        }
+    }
+
+    fn undecided_until(&self) -> Time {
+        self.floors.back().map_or(self.decided, |&(end, _)| end)
+    }
+
+    /// Applies the next interval's operands to every undecided instant before `end`.
+    #[inline(always)]
+    fn narrow(&mut self, end: Time, hold: Level, goal: Level, out: &mut Levels) {
+        let cap = hold.max(goal);
+        while let (Some(&(floor_end, floor)), Some(&(ceiling_end, ceiling))) = (self.floors.front(), self.ceilings.front()) {
+            if ceiling > goal && floor < cap {
+                break;
+            }
+            self.emit(floor_end.min(ceiling_end), goal.clamp(floor, ceiling), out);
+            self.drop_decided();
+        }
+        if goal >= hold {
+            self.floors.clear();
+            self.ceilings.clear();
+            self.emit(end, goal, out);
+        } else if end > self.decided {
+            let is_new = end > self.undecided_until();
+            tighten(&mut self.floors, (end, goal), is_new, |floor| floor <= goal);
+            tighten(&mut self.ceilings, (end, cap), is_new, |ceiling| ceiling >= cap);
+        }
+    }
+
+    /// Settles the instants before `time` at their floors.
+    #[inline(always)]
+    fn decide_before(&mut self, time: Time, out: &mut Levels) {
+        while let Some(&(end, floor)) = self.floors.front().filter(|_| self.decided < time) {
+            self.emit(end.min(time), floor, out);
+            self.drop_decided();
+        }
+    }
+
+    #[inline(always)]
+    fn drop_decided(&mut self) {
+        for queue in [&mut self.floors, &mut self.ceilings] {
+            while queue.front().is_some_and(|&(end, _)| end <= self.decided) {
+                queue.pop_front();
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn emit(&mut self, end: Time, level: Level, out: &mut Levels) {
+        if end > self.decided {
+            out.push(end, level);
+            self.decided = end;
+        }
+    }
+
+    /// A window with no upper bound stops with a complete run. Any other reaches into the unknown.
+    pub(super) fn finish(&mut self, ending: Ending, out: &mut Levels) {
+        if self.width == FOREVER && ending == Ending::Complete {
+            self.decide_before(FOREVER, out);
+        } else {
+            self.narrow(self.undecided_until(), Level::UNKNOWN, Level::UNKNOWN, out);
+        }
+        self.emit(self.read, Level::UNKNOWN, out);
+    }
+
+    pub(super) fn waiting(&self) -> usize {
+        self.floors.len() + self.ceilings.len() + self.passed_over.len()
+    }
+}
+
+/// Replaces the latest bounds, while they are no tighter, with `entry`. `is_new` says that it covers further instants.
+#[inline(always)]
+fn tighten(queue: &mut VecDeque<(Time, Level)>, entry: (Time, Level), mut is_new: bool, is_looser: impl Fn(Level) -> bool) {
+    while queue.back().is_some_and(|&(_, level)| is_looser(level)) {
+        queue.pop_back();
+        is_new = true;
+    }
+    if is_new {
+        queue.push_back(entry);
+    }
+}

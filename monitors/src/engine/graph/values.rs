@@ -1,0 +1,89 @@
+//! Arithmetic and comparison over whole series. Each has a vectorised path for floats, and an exact one for the rest.
+
+use invigil_ingest::{Time, Value};
+
+use crate::arithmetic::{Binary, Comparison, TypeClash, Unary, truth_of};
+use crate::engine::fault::{Cause, Trouble};
+use crate::engine::series::Series;
+use crate::engine::trace::{Levels, Sample, Trace};
+use crate::level::Level;
+
+/// Gives each variant a copy of the body in which it is a constant, so that the loop has no dispatch inside.
+macro_rules! specialised {
+    ($operator:ident in [$($variant:path),+] => $body:expr) => {
+        match $operator { $($variant => { let $operator = $variant; $body })+ }
+    };
+}
+
+pub(super) fn unary(function: Unary, operand: &Series, from: Time, out: &mut Series) -> Result<(), Trouble> {
+    if let Series::Numbers(numbers) = operand {
+        specialised!(function in [Unary::Negate, Unary::Abs, Unary::Sqrt] => numbers.map(out.reset(), |&number| function.of_float(number)));
+        return Ok(());
+    }
+    *out = Series::Mixed(exactly((operand, operand), from, |value, _| function.of(value))?);
+    Ok(())
+}
+
+pub(super) fn binary(function: Binary, operands: (&Series, &Series), from: Time, out: &mut Series) -> Result<(), Trouble> {
+    if let (Series::Numbers(left), Series::Numbers(right)) = operands {
+        use Binary::{Add, Divide, Max, Min, Multiply, Remainder, Subtract};
+        let numbers = out.reset();
+        specialised!(function in [Add, Subtract, Multiply, Divide, Remainder, Min, Max] => {
+            left.zip_map(right, numbers, |&left, &right| function.of_floats(left, right));
+        });
+        if !numbers.values.iter().fold(false, |any, number| any | (number.abs() >= Value::EXACT_LIMIT)) {
+            return Ok(());
+        }
+    }
+    *out = Series::Mixed(exactly(operands, from, |left, right| function.of(left, right))?);
+    Ok(())
+}
+
+pub(super) fn compare(
+    comparison: Comparison,
+    graded: bool,
+    operands: (&Series, &Series),
+    from: Time,
+    out: &mut Levels,
+) -> Result<(), Trouble> {
+    let (Series::Numbers(left), Series::Numbers(right)) = operands else {
+        *out = exactly(operands, from, |left, right| comparison.of(left, right, graded))?;
+        return Ok(());
+    };
+    specialised!(comparison in [Comparison::Less, Comparison::AtMost, Comparison::Equal] => if graded {
+        left.zip_map(right, out, |&left, &right| comparison.of_floats(left, right, true));
+    } else {
+        left.zip_map(right, out, |&left, &right| comparison.of_floats(left, right, false));
+    });
+    if !graded || comparison == Comparison::Equal {
+        out.coalesce();
+    }
+    Ok(())
+}
+
+pub(super) fn truth(operand: &Series, from: Time, out: &mut Levels) -> Result<(), Trouble> {
+    match operand {
+        Series::Numbers(numbers) => {
+            numbers.map(out, |&number| Level::of_number(number));
+            out.coalesce();
+        }
+        Series::Mixed(_) => *out = exactly((operand, operand), from, |value, _| truth_of(value))?,
+    }
+    Ok(())
+}
+
+fn exactly<T: Sample>(
+    (left, right): (&Series, &Series),
+    from: Time,
+    function: impl Fn(&Value, &Value) -> Result<T, TypeClash>,
+) -> Result<Trace<T>, Trouble> {
+    let (mut out, mut start, mut trouble) = (Trace::default(), from, None);
+    left.to_mixed().zip_each(&right.to_mixed(), |end, left, right| {
+        match function(left, right) {
+            Ok(result) => out.push(end, result),
+            Err(clash) => drop(trouble.get_or_insert_with(|| (start, Cause::Clash(clash.into())))),
+        }
+        start = end;
+    });
+    trouble.map_or(Ok(out), Err)
+}

@@ -1,0 +1,55 @@
+//! Recent values of the signals, so that a verdict reached later can say what they were.
+
+use invigil_ingest::{Time, Value};
+use serde::{Deserialize, Serialize};
+
+use super::backlog::Backlog;
+use super::feed::{Feed, LOST};
+use super::series::Series;
+use super::trace::Piecewise;
+
+/// The most changes of one signal that are kept for the sake of a report.
+const MAX_CHANGES: usize = 1 << 17;
+
+/// Some signals at one instant. A signal is left out if its value is no longer kept, and `None` before its first sample.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Reading {
+    pub time: Time,
+    pub values: Vec<(usize, Option<Value>)>,
+    pub in_gap: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct History {
+    sources: Vec<Backlog<Series>>,
+}
+
+impl History {
+    pub fn push(&mut self, feed: &Feed) {
+        self.sources.resize_with(feed.sources.len(), Backlog::default);
+        self.sources.iter_mut().zip(feed.sources).for_each(|(kept, next)| kept.push(next));
+    }
+
+    pub fn read(&self, signals: &[usize], time: Time, feed: &Feed) -> Reading {
+        let value = |source: usize| {
+            Some(&self.sources[source]).filter(|kept| kept.from <= time).map(|kept| kept.held.at(time).into_owned())
+        };
+        let is_sampled = |slot: usize| feed.onsets.first_samples[slot].is_some_and(|first| first <= time);
+        let values = signals.iter().filter_map(|&slot| Some((slot, Some(value(LOST + 1 + slot)?).filter(|_| is_sampled(slot)))));
+        Reading { time, values: values.collect(), in_gap: value(LOST) == Some(Value::Number(1.0)) }
+    }
+
+    /// Each reader gives the signals that it reads, and the earliest instant that it may still ask about.
+    pub fn trim<'a>(&mut self, now: Time, readers: impl Iterator<Item = (&'a [usize], Time)>) {
+        let mut needed = vec![now; self.sources.len()];
+        for (signals, from) in readers {
+            for source in signals.iter().map(|slot| LOST + 1 + slot).chain([LOST]) {
+                needed[source] = needed[source].min(from);
+            }
+        }
+        for (kept, needed) in self.sources.iter_mut().zip(needed) {
+            let oldest = kept.held.len().checked_sub(MAX_CHANGES).map_or(0, |index| kept.held.ends()[index]);
+            kept.forget_before(needed.max(oldest));
+        }
+    }
+}

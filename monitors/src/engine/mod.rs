@@ -1,0 +1,16 @@
+//! The incremental engine. Everything in it is plain data, and times count from the run's first record.
+
+pub(crate) mod backlog;
+pub(crate) mod fault;
+pub(crate) mod feed;
+pub(crate) mod graph;
+pub(crate) mod history;
+pub(crate) mod inbox;
+pub(crate) mod instant;
+pub(crate) mod monitor;
+pub(crate) mod sampler;
+pub(crate) mod series;
+pub(crate) mod steps;
+pub(crate) mod term;
+pub(crate) mod trace;
+pub(crate) mod when;

@@ -1,0 +1,112 @@
+//! A trace of values, which stays a plain array of floats for as long as it can.
+
+use std::borrow::Cow;
+
+use invigil_ingest::{Time, Value};
+use serde::{Deserialize, Serialize};
+
+use super::trace::{Piecewise, Trace};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Series {
+    Numbers(Trace<f64>),
+    Mixed(Trace<Value>),
+}
+
+impl Default for Series {
+    fn default() -> Series {
+        Series::Numbers(Trace::default())
+    }
+}
+
+impl Series {
+    /// Empties it, to be filled with numbers.
+    pub fn reset(&mut self) -> &mut Trace<f64> {
+        if let Series::Mixed(_) = self {
+            *self = Series::default();
+        }
+        let Series::Numbers(numbers) = self else { unreachable!("it was just made so") };
+        numbers.clear();
+        numbers
+    }
+
+    pub fn to_mixed(&self) -> Cow<'_, Trace<Value>> {
+        match self {
+            Series::Mixed(values) => Cow::Borrowed(values),
+            Series::Numbers(numbers) => Cow::Owned(Trace {
+                ends: numbers.ends.clone(),
+                values: numbers.values.iter().copied().map(Value::Number).collect(),
+            }),
+        }
+    }
+
+    fn make_mixed(&mut self) -> &mut Trace<Value> {
+        if let Series::Numbers(_) = self {
+            *self = Series::Mixed(self.to_mixed().into_owned());
+        }
+        let Series::Mixed(values) = self else { unreachable!("it was just made so") };
+        values
+    }
+
+    /// See [`Trace::fill`].
+    #[inline]
+    pub fn fill(&mut self, from: Time, end: Time, value: &Value) {
+        match (&mut *self, value) {
+            (Series::Numbers(numbers), &Value::Number(number)) => numbers.fill(from, end, number),
+            _ => self.make_mixed().fill(from, end, value.clone()),
+        }
+    }
+
+    #[inline]
+    pub fn get(&self, index: usize) -> Cow<'_, Value> {
+        match self {
+            Series::Numbers(numbers) => Cow::Owned(Value::Number(numbers.values[index])),
+            Series::Mixed(values) => Cow::Borrowed(&values.values[index]),
+        }
+    }
+
+    #[inline]
+    pub fn at(&self, time: Time) -> Cow<'_, Value> {
+        self.get(self.index_at(time))
+    }
+
+    /// The end of the interval that `time` lies in.
+    #[inline]
+    pub fn next_change(&self, time: Time) -> Time {
+        self.ends()[self.index_at(time)]
+    }
+}
+
+impl Piecewise for Series {
+    #[inline]
+    fn ends(&self) -> &[Time] {
+        match self {
+            Series::Numbers(numbers) => &numbers.ends,
+            Series::Mixed(values) => &values.ends,
+        }
+    }
+
+    fn append(&mut self, later: &Series) {
+        if self.len() == 0 {
+            self.reset();
+        }
+        match (&mut *self, later) {
+            (Series::Numbers(numbers), Series::Numbers(later)) => numbers.append(later),
+            _ => self.make_mixed().append(&later.to_mixed()),
+        }
+    }
+
+    fn copy_span(&self, from: Time, until: Time, out: &mut Series) {
+        match self {
+            Series::Numbers(numbers) => numbers.copy_span(from, until, out.reset()),
+            Series::Mixed(values) => values.copy_span(from, until, out.make_mixed()),
+        }
+    }
+
+    fn drop_first(&mut self, count: usize) {
+        match self {
+            Series::Numbers(numbers) => numbers.drop_first(count),
+            Series::Mixed(values) => values.drop_first(count),
+        }
+    }
+}

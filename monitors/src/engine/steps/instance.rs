@@ -1,0 +1,101 @@
+//! One instance of an `on` check, and the rule that decides its step.
+
+use invigil_ingest::{EventId, Time};
+use serde::{Deserialize, Serialize};
+
+use crate::engine::fault::{Trouble, clash_at};
+use crate::engine::feed::{Record, Slots};
+use crate::engine::inbox::Frame;
+use crate::engine::term::Term;
+use crate::formula::FOREVER;
+
+/// The parts of a step: what it expects or forbids, its `without`, and its `unless` or `before`.
+pub(crate) const SUBJECT: usize = 0;
+pub(crate) const VETO: usize = 1;
+pub(crate) const RELEASE: usize = 2;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Instance {
+    /// Instances are numbered in the order of their triggers.
+    pub number: u64,
+    pub triggered: Time,
+    /// Where its present step began.
+    pub time: Time,
+    /// The order of the last record that it matched.
+    pub after: u64,
+    pub captures: Slots,
+    /// A step that might have matched earlier than it did. The instance can then fail, but no longer pass.
+    pub doubted_step: Option<u32>,
+    /// Whether it got here past an unknown, which in an unfinished run may only be undecided.
+    pub is_tentative: bool,
+}
+
+/// How a captured value is read when its name is bound.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Binder {
+    Field(Vec<(EventId, usize)>),
+    Value(Term),
+}
+
+impl Instance {
+    #[inline]
+    pub fn bind(&mut self, binders: &[(usize, Binder)], record: Option<&Record>, frame: &Frame) -> Result<(), Trouble> {
+        for (slot, binder) in binders {
+            self.captures[*slot] = match binder {
+                Binder::Field(fields) => {
+                    record.and_then(|record| record.fields[fields.iter().find(|(event, _)| *event == record.name)?.1].clone())
+                }
+                Binder::Value(term) => {
+                    Some(term.value(&frame.context(self.time, &[], &[])).map_err(clash_at(self.time))?.into_owned())
+                }
+            };
+        }
+        Ok(())
+    }
+}
+
+/// When a part came.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Moment {
+    pub time: Time,
+    /// The record's order, or `TIED` for a condition.
+    order: u64,
+}
+
+impl Moment {
+    const TIED: u64 = u64::MAX;
+    pub const NEVER: Moment = Moment::of_condition(FOREVER);
+
+    pub const fn of_condition(time: Time) -> Moment {
+        Moment { time, order: Moment::TIED }
+    }
+
+    pub fn of_record(record: &Record) -> Moment {
+        Moment { time: record.time, order: record.order }
+    }
+
+    /// A lost record may have come before any other.
+    pub fn of_loss(time: Time) -> Moment {
+        Moment { time, order: 0 }
+    }
+
+    pub fn order(self) -> Option<u64> {
+        Some(self.order).filter(|&order| order != Moment::TIED)
+    }
+
+    #[inline]
+    pub fn is_before(self, other: Moment) -> bool {
+        self.time < other.time || (self.time == other.time && self.order < other.order && other.order != Moment::TIED)
+    }
+}
+
+/// The part that decides a step, given when each first came. `None` if none has.
+#[inline]
+pub(crate) fn deciding_part(first: [Moment; 3]) -> Option<usize> {
+    match (first[VETO].is_before(first[SUBJECT]), first[RELEASE].is_before(first[SUBJECT])) {
+        (true, true) if first[VETO].is_before(first[RELEASE]) => Some(VETO),
+        (_, true) => Some(RELEASE),
+        (true, false) => Some(VETO),
+        (false, false) => (first[SUBJECT] != Moment::NEVER).then_some(SUBJECT),
+    }
+}

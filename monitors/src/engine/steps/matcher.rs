@@ -1,0 +1,171 @@
+//! Finds the waiting instances that a record matches, through an index on the filter's equalities.
+
+use std::collections::hash_map::Entry;
+use std::hash::{BuildHasher, Hasher};
+
+use foldhash::HashMap;
+use invigil_ingest::{EventId, Value};
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use super::instance::{Instance, Moment};
+use super::pool::{Handle, Pool, SLACK};
+use crate::arithmetic::TypeClash;
+use crate::engine::fault::{Trouble, clash_at};
+use crate::engine::feed::Record;
+use crate::engine::inbox::Frame;
+use crate::engine::term::{Context, Term};
+use crate::key::{KeyTypes, write_key};
+use crate::level::Level;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Matcher {
+    pub name: EventId,
+    pub filter: Option<Term>,
+    /// The filter's conjuncts that read no bound name, and so are the same for every instance.
+    pub common: Vec<Term>,
+    /// Its equalities between the record and the instance: the record's side, then the instance's.
+    pub keys: Vec<[Term; 2]>,
+    /// Made afresh from the pool when it is missing.
+    #[serde(skip)]
+    pub index: Option<Index>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Index {
+    /// By the hash of the key. The whole filter is evaluated on each, so a collision costs only time.
+    buckets: HashMap<u64, SmallVec<[Handle; 1]>>,
+    /// Instances whose key is unknown, and that have not yet seen a record that might have matched.
+    keyless: Vec<Handle>,
+    /// Handles in both, those of instances that have left included.
+    size: usize,
+    types: KeyTypes,
+}
+
+const RECORD_SIDE: usize = 0;
+const INSTANCE_SIDE: usize = 1;
+
+/// `None` if some part of the key is unknown.
+#[inline]
+fn hash_key(
+    keys: &[[Term; 2]],
+    side: usize,
+    context: &Context,
+    mut hasher: impl Hasher,
+    mut inspect: impl FnMut(usize, &Value),
+) -> Result<Option<u64>, Trouble> {
+    for (part, terms) in keys.iter().enumerate() {
+        let value = terms[side].value(context).map_err(clash_at(context.time))?;
+        if value.is_unknown() {
+            return Ok(None);
+        }
+        inspect(part, &value);
+        write_key(&value, |bytes| hasher.write(bytes));
+    }
+    Ok(Some(hasher.finish()))
+}
+
+impl Index {
+    #[inline]
+    fn insert(&mut self, keys: &[[Term; 2]], handle: Handle, instance: &Instance) -> Result<(), Trouble> {
+        let context = Context { inputs: &[], time: instance.time, fields: &[], captures: &instance.captures };
+        match hash_key(keys, INSTANCE_SIDE, &context, self.buckets.hasher().build_hasher(), |part, value| {
+            self.types.add(part, value)
+        })? {
+            Some(hash) => self.buckets.entry(hash).or_default().push(handle),
+            None => self.keyless.push(handle),
+        }
+        self.size += 1;
+        Ok(())
+    }
+
+    fn of(keys: &[[Term; 2]], pool: &Pool) -> Result<Index, Trouble> {
+        let mut index = Index::default();
+        pool.iter().try_for_each(|(handle, waiting)| index.insert(keys, handle, &waiting.instance))?;
+        Ok(index)
+    }
+
+    /// The hash of the record's key, and a key in the index whose type clashes with it.
+    #[inline]
+    fn probe(&self, keys: &[[Term; 2]], context: &Context) -> Result<(Option<u64>, Option<TypeClash>), Trouble> {
+        let mut clash = None;
+        let hash = hash_key(keys, RECORD_SIDE, context, self.buckets.hasher().build_hasher(), |part, value| {
+            if let Some(other) = self.types.clash(part, value) {
+                clash = Some(TypeClash::Compared(value.clone(), other.clone()));
+            }
+        })?;
+        Ok((hash, clash))
+    }
+}
+
+impl Matcher {
+    #[inline]
+    pub(super) fn admit(&mut self, handle: Handle, pool: &Pool) -> Result<(), Trouble> {
+        self.index.take_if(|index| index.size > 2 * pool.len() + SLACK);
+        match (&mut self.index, pool.get(handle)) {
+            (Some(index), Some(waiting)) => index.insert(&self.keys, handle, &waiting.instance),
+            _ => Ok(()),
+        }
+    }
+
+    /// Notes the record, as this part, for each instance for which the filter is not false.
+    #[inline]
+    pub(super) fn offer(&mut self, record: &Record, part: usize, frame: &Frame, pool: &mut Pool) -> Result<(), Trouble> {
+        let (context, moment) = (frame.context(record.time, &record.fields, &[]), Moment::of_record(record));
+        let mut common = Level::TRUE;
+        for term in &self.common {
+            common = common.min(term.truth(&context).map_err(clash_at(record.time))?);
+            if common.is_false() {
+                return Ok(());
+            }
+        }
+        let judge = |instance: &Instance| match &self.filter {
+            Some(filter) => filter.truth(&Context { captures: &instance.captures, ..context }).map_err(clash_at(record.time)),
+            None => Ok(Level::TRUE),
+        };
+        let index = match &mut self.index {
+            Some(index) => index,
+            missing => missing.insert(Index::of(&self.keys, pool)?),
+        };
+        let (mut hash, mut clash) = index.probe(&self.keys, &context)?;
+        if clash.is_some() {
+            // The clashing key may be that of an instance that has left.
+            *index = Index::of(&self.keys, pool)?;
+            (hash, clash) = index.probe(&self.keys, &context)?;
+        }
+        clash.map_or(Ok(()), |clash| Err(clash_at(record.time)(clash.into())))?;
+        let Some(hash) = hash.filter(|_| common.is_true() || !self.keys.is_empty()) else {
+            return pool.note_unknown(part, moment, judge);
+        };
+        if !index.keyless.is_empty() {
+            let kept = sweep(&mut index.keyless, (part, moment), pool, Level::UNKNOWN, judge)?;
+            index.size -= index.keyless.drain(kept..).len();
+        }
+        if let Entry::Occupied(mut bucket) = index.buckets.entry(hash) {
+            let kept = sweep(bucket.get_mut(), (part, moment), pool, Level::TRUE, judge)?;
+            index.size -= bucket.get().len() - kept;
+            if kept == 0 { drop(bucket.remove()) } else { bucket.get_mut().truncate(kept) }
+        }
+        Ok(())
+    }
+}
+
+/// Judges a record for some instances, moves to the front those that stay below `enough`, and counts them.
+#[inline]
+fn sweep(
+    handles: &mut [Handle],
+    (part, moment): (usize, Moment),
+    pool: &mut Pool,
+    enough: Level,
+    judge: impl Fn(&Instance) -> Result<Level, Trouble>,
+) -> Result<usize, Trouble> {
+    let mut kept = 0;
+    for place in 0..handles.len() {
+        let Some(waiting) = pool.get(handles[place]) else { continue };
+        let level = judge(&waiting.instance)?;
+        pool.note(handles[place], part, level, moment);
+        handles[kept] = handles[place];
+        kept += usize::from(level < enough);
+    }
+    Ok(kept)
+}

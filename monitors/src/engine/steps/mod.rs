@@ -1,0 +1,46 @@
+//! Judges an `on` check. The trigger starts instances, and each step is a stage that passes them on or ends them.
+
+pub(crate) mod instance;
+pub(crate) mod matcher;
+pub(crate) mod pool;
+pub(crate) mod slices;
+pub(crate) mod stage;
+pub(crate) mod tally;
+pub(crate) mod trigger;
+
+use serde::{Deserialize, Serialize};
+use stage::Stage;
+use tally::Tally;
+use trigger::Trigger;
+
+use super::fault::Fault;
+use super::graph::View;
+use super::inbox::Inbox;
+use crate::formula::FOREVER;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct StepsMonitor {
+    pub inbox: Inbox,
+    pub trigger: Trigger,
+    pub stages: Vec<Stage>,
+    pub tally: Tally,
+}
+
+impl StepsMonitor {
+    pub fn step(&mut self, view: &View) -> Result<(), Fault> {
+        let mut cap = FOREVER;
+        for stage in &mut self.stages {
+            cap = cap.min(stage.receive(view)?);
+        }
+        let in_trigger = Fault::in_formula(self.trigger.formula);
+        self.inbox.release(view, cap, |frame| {
+            self.tally.begin(frame.until, view.feed.ending);
+            let mut arrivals = self.trigger.fire(frame, &mut self.tally).map_err(&in_trigger)?;
+            for stage in &mut self.stages {
+                arrivals = stage.run(frame, view.feed, arrivals, &mut self.tally)?;
+            }
+            Ok(())
+        })?;
+        self.inbox.check_size(view.feed.limits).map_err(in_trigger)
+    }
+}

@@ -1,0 +1,138 @@
+//! The instances that wait in one step.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+use slab::Slab;
+
+use super::instance::{Instance, Moment};
+use crate::engine::fault::Trouble;
+use crate::level::Level;
+
+/// Lists keep handles of instances that have left, and are swept once they hold this many more than twice the rest.
+pub(super) const SLACK: usize = 1024;
+
+/// Slots are reused, so a handle also says which arrival it means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Handle {
+    arrival: u64,
+    slot: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Waiting {
+    arrival: u64,
+    pub instance: Instance,
+    /// For each part, when it was first true, and when it was first not false.
+    pub surely: [Moment; 3],
+    pub possibly: [Moment; 3],
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Pool {
+    waiting: Slab<Waiting>,
+    /// In order of arrival, which is also that of their deadlines.
+    queue: VecDeque<Handle>,
+    arrivals: u64,
+    /// For each part, earlier arrivals than this have seen it not false, so a further unknown cannot affect them.
+    doubted_before: [u64; 3],
+    /// Those for which some part is true at the present instant.
+    pub(super) touched: Vec<Handle>,
+}
+
+impl Pool {
+    pub(super) fn len(&self) -> usize {
+        self.waiting.len()
+    }
+
+    /// The number that the next arrival gets.
+    pub(super) fn arrivals(&self) -> u64 {
+        self.arrivals
+    }
+
+    #[inline]
+    pub(super) fn admit(&mut self, instance: Instance) -> Handle {
+        if self.queue.len() > 2 * self.len() + SLACK {
+            self.queue.retain(|handle| self.waiting.get(handle.slot).is_some_and(|waiting| waiting.arrival == handle.arrival));
+        }
+        let arrival = self.arrivals;
+        let slot = self.waiting.insert(Waiting { arrival, instance, surely: [Moment::NEVER; 3], possibly: [Moment::NEVER; 3] });
+        self.arrivals += 1;
+        self.queue.push_back(Handle { arrival, slot });
+        Handle { arrival, slot }
+    }
+
+    #[inline]
+    pub(super) fn get(&self, handle: Handle) -> Option<&Waiting> {
+        self.waiting.get(handle.slot).filter(|waiting| waiting.arrival == handle.arrival)
+    }
+
+    #[inline]
+    pub(super) fn take(&mut self, handle: Handle) -> Option<Waiting> {
+        self.get(handle)?;
+        let waiting = self.waiting.remove(handle.slot);
+        while self.queue.front().is_some_and(|&front| self.get(front).is_none()) {
+            self.queue.pop_front();
+        }
+        Some(waiting)
+    }
+
+    #[inline]
+    pub(super) fn oldest(&self) -> Option<(Handle, &Waiting)> {
+        self.queue.front().map(|&handle| (handle, &self.waiting[handle.slot]))
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = (Handle, &Waiting)> {
+        self.queue.iter().filter_map(|&handle| Some((handle, self.get(handle)?)))
+    }
+
+    /// Records what a part is for one instance at one moment.
+    #[inline]
+    pub(super) fn note(&mut self, handle: Handle, part: usize, level: Level, moment: Moment) {
+        let Some(waiting) = self.waiting.get_mut(handle.slot).filter(|waiting| waiting.arrival == handle.arrival) else { return };
+        if !level.is_false() && waiting.possibly[part] == Moment::NEVER {
+            waiting.possibly[part] = moment;
+        }
+        if level.is_true() && waiting.surely[part] == Moment::NEVER {
+            waiting.surely[part] = moment;
+            self.touched.push(handle);
+        }
+    }
+
+    /// Judges a part for the instances from arrival `first` on.
+    pub(super) fn note_from(
+        &mut self,
+        first: u64,
+        part: usize,
+        moment: Moment,
+        mut judge: impl FnMut(&Instance) -> Result<Level, Trouble>,
+    ) -> Result<(), Trouble> {
+        let start = self.queue.partition_point(|handle| handle.arrival < first);
+        let mut kept = start;
+        for place in start..self.queue.len() {
+            let handle = self.queue[place];
+            if let Some(waiting) = self.get(handle) {
+                self.note(handle, part, judge(&waiting.instance)?, moment);
+                self.queue[kept] = handle;
+                kept += 1;
+            }
+        }
+        self.queue.truncate(kept);
+        Ok(())
+    }
+
+    /// Judges a part that cannot be true, for just the instances to which its being unknown would be news.
+    pub(super) fn note_unknown(
+        &mut self,
+        part: usize,
+        moment: Moment,
+        judge: impl FnMut(&Instance) -> Result<Level, Trouble>,
+    ) -> Result<(), Trouble> {
+        let first = self.doubted_before[part];
+        self.note_from(first, part, moment, judge)?;
+        let mut later = self.queue.range(self.queue.partition_point(|handle| handle.arrival < first)..);
+        let undoubted = later.find(|handle| self.waiting[handle.slot].possibly[part] == Moment::NEVER);
+        self.doubted_before[part] = undoubted.map_or(self.arrivals, |handle| handle.arrival);
+        Ok(())
+    }
+}

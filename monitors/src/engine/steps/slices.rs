@@ -1,0 +1,289 @@
+//! Judges a temporal formula that reads bound names, such as `once @Open(id == c.id)`.
+//!
+//! The values are not known until an instance asks, so what the formula reads is kept for as long as it looks back, and
+//! replayed through a copy of its operators: a *slice*. If every event in it is tied to the bound names by equalities,
+//! records are filed by key. A look-back without end then needs no log, only the state of a slice for each key.
+
+use indexmap::IndexMap;
+use invigil_ingest::{EventId, Time, Value};
+use serde::{Deserialize, Serialize};
+
+use crate::arithmetic::TypeClash;
+use crate::engine::fault::{Cause, Trouble, clash_at};
+use crate::engine::feed::{Feed, Record, Slots};
+use crate::engine::graph::{Graph, View, Wire, Workspace};
+use crate::engine::inbox::Inputs;
+use crate::engine::series::Series;
+use crate::engine::trace::{Levels, Piecewise};
+use crate::formula::FOREVER;
+use crate::key::{KeyTypes, write_key};
+use crate::level::Level;
+
+/// Up to this many records and changes take less memory than a slice, and are replayed for each question.
+const SHORT_REPLAY: usize = 8;
+/// How much is left to pile up before the first sweep.
+const SWEEP_SLACK: usize = 4096;
+/// Files what an instance with an unknown key would see: every record.
+const UNKNOWN_KEY: &[u8] = &[];
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct SlicedFormula {
+    pub graph: Graph,
+    pub root: Wire,
+    /// The bound values that it reads, out of `capture_count`.
+    pub slots: Vec<usize>,
+    pub capture_count: usize,
+    pub look_back: Time,
+    pub look_ahead: Time,
+    /// Its events. If it `is_keyed`, each has the field that must equal each of `slots`.
+    pub events: Vec<(EventId, Vec<usize>)>,
+    pub is_keyed: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Slice {
+    graph: Graph,
+    fed_until: Time,
+    output: Levels,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Entry {
+    captures: Slots,
+    records: Vec<Record>,
+    slice: Option<Box<Slice>>,
+}
+
+/// What every slice reads, whatever its key.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Common {
+    formula: SlicedFormula,
+    inputs: Inputs,
+    records: Vec<Record>,
+    /// The slice of a key that no record has had.
+    blank: Slice,
+    #[serde(skip)]
+    scratch: (Vec<Series>, Workspace),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Slices {
+    common: Common,
+    entries: IndexMap<Vec<u8>, Entry, foldhash::fast::RandomState>,
+    key_types: KeyTypes,
+    filed_records: usize,
+    sweep_at: usize,
+}
+
+fn between(records: &[Record], from: Time, until: Time) -> &[Record] {
+    &records[records.partition_point(|record| record.time < from)..records.partition_point(|record| record.time < until)]
+}
+
+impl Common {
+    /// Feeds a slice up to `until`, and returns how much there was to replay.
+    fn advance(&mut self, slice: &mut Slice, entry: &Entry, until: Time, feed: &Feed) -> Result<usize, Trouble> {
+        let (from, (sources, workspace)) = (slice.fed_until, &mut self.scratch);
+        sources.resize_with(self.inputs.series.len(), Series::default);
+        self.inputs.series.iter().zip(&mut *sources).for_each(|(input, source)| input.held.copy_span(from, until, source));
+        let mut records = [between(&entry.records, from, until), between(&self.records, from, until)].concat();
+        records.sort_by_key(|record| record.order);
+        slice.step(
+            self.formula.root,
+            &Feed { from, until, sources, records: &records, captures: &entry.captures, ..*feed },
+            workspace,
+        )?;
+        Ok(records.len() + sources.iter().map(|source| source.len().saturating_sub(1)).sum::<usize>())
+    }
+
+    /// A slice that is right from `time` on: the entry's own if it is recent enough, or else a new one.
+    fn slice_for(&mut self, entry: &mut Entry, time: Time, feed: &Feed) -> Result<Box<Slice>, Trouble> {
+        let origin = time.saturating_sub(self.formula.look_back);
+        if let Some(slice) = entry.slice.take().filter(|slice| slice.fed_until >= origin) {
+            return Ok(slice);
+        }
+        let (mut slice, (sources, workspace)) = (Box::new(self.blank.clone()), &mut self.scratch);
+        if origin > 0 {
+            sources.resize_with(self.inputs.series.len(), Series::default);
+            sources.iter_mut().for_each(|source| source.reset().push(origin, f64::NAN));
+            let forgotten =
+                Feed { from: 0, until: origin, ending: None, sources, records: &[], captures: &entry.captures, ..*feed };
+            slice.step(self.formula.root, &forgotten, workspace)?;
+        }
+        Ok(slice)
+    }
+
+    fn size(&self) -> usize {
+        self.records.len() + self.inputs.waiting()
+    }
+}
+
+impl Slice {
+    fn step(&mut self, root: Wire, feed: &Feed, workspace: &mut Workspace) -> Result<(), Trouble> {
+        self.output.append(self.graph.step(feed, workspace).levels(root));
+        self.fed_until = feed.until;
+        self.graph.faults.pop().map_or(Ok(()), |fault| Err((fault.time, fault.cause)))
+    }
+}
+
+impl Slices {
+    pub fn new(formula: SlicedFormula, inputs: Inputs) -> Slices {
+        let blank = Slice { graph: formula.graph.clone(), fed_until: 0, output: Levels::default() };
+        let common = Common { formula, inputs, records: Vec::new(), blank, scratch: Default::default() };
+        Slices { common, entries: IndexMap::default(), key_types: KeyTypes::default(), filed_records: 0, sweep_at: SWEEP_SLACK }
+    }
+
+    /// Takes in the latest stretch, and returns the instant up to which the formula can be judged.
+    pub(super) fn receive(&mut self, view: &View) -> Result<Time, Trouble> {
+        let reach = self.common.inputs.receive(view);
+        view.feed.records.iter().for_each(|record| self.file(record));
+        Ok(if view.feed.ending.is_some() { reach } else { reach - self.common.formula.look_ahead })
+    }
+
+    fn file(&mut self, record: &Record) {
+        let formula = &self.common.formula;
+        for (_, fields) in formula.events.iter().filter(|(name, _)| *name == record.name) {
+            let values = || fields.iter().map(|&field| record.fields[field].as_ref());
+            let Some(key) = key_of(values()).filter(|_| formula.is_keyed) else {
+                return self.common.records.push(record.clone());
+            };
+            values().flatten().enumerate().for_each(|(part, value)| self.key_types.add(part, value));
+            for (key, values) in [(key, Some(values())), (UNKNOWN_KEY.to_vec(), None)] {
+                let entry = self.entries.entry(key).or_insert_with(|| formula.entry(values.into_iter().flatten()));
+                if entry.records.last().is_none_or(|last| last.order < record.order) {
+                    entry.records.push(record.clone());
+                    self.filed_records += 1;
+                }
+            }
+        }
+    }
+
+    /// The first instant from `from` up to `until` at which the formula is not false, and the first at which it is true.
+    /// `from` never decreases from one call to the next.
+    pub(super) fn search(
+        &mut self,
+        captures: &Slots,
+        from: Time,
+        until: Time,
+        feed: &Feed,
+    ) -> Result<[Option<(Time, Level)>; 2], Trouble> {
+        let formula = &self.common.formula;
+        let (root, needed) = (formula.root, until.saturating_add(formula.look_ahead));
+        let values = || formula.slots.iter().map(|&slot| captures[slot].as_ref());
+        for (part, value) in
+            values().enumerate().filter_map(|(part, value)| Some((part, value.filter(|value| !value.is_unknown())?)))
+        {
+            if let Some(other) = self.key_types.clash(part, value) {
+                return Err(clash_at(from)(TypeClash::Compared(other.clone(), value.clone()).into()));
+            }
+        }
+        let key = if formula.is_keyed { key_of(values()).unwrap_or_default() } else { exact_key_of(values()) };
+        let known = (key != UNKNOWN_KEY).then(values);
+        let mut place = self.entries.entry(key);
+        let entry = match &mut place {
+            indexmap::map::Entry::Occupied(entry) => entry.get_mut(),
+            indexmap::map::Entry::Vacant(_) => &mut formula.entry(known.into_iter().flatten()),
+        };
+        let mut is_worth_keeping = entry.slice.is_some();
+        let mut slice = self.common.slice_for(entry, from, feed)?;
+        if slice.output.reach().unwrap_or(0) < until {
+            let reach = self.common.inputs.reach();
+            let feed = Feed { ending: feed.ending.filter(|_| needed > reach), ..*feed };
+            is_worth_keeping |= self.common.advance(&mut slice, entry, needed.min(reach), &feed)? > SHORT_REPLAY;
+        }
+        slice.output.forget_before(from);
+        let found = first_not_false(root, &slice.output, from, until);
+        if is_worth_keeping {
+            let captures = std::mem::take(&mut entry.captures);
+            let entry = place.or_default();
+            (entry.captures, entry.slice) = (captures, Some(slice));
+        }
+        Ok(found)
+    }
+
+    /// No question will be about an instant before `now`.
+    pub(super) fn forget_before(&mut self, now: Time, feed: &Feed) -> Result<(), Trouble> {
+        if self.size() < self.sweep_at.min(feed.limits.entries) || feed.ending.is_some() {
+            return Ok(());
+        }
+        if self.common.formula.look_back != FOREVER {
+            self.drop_before(now - self.common.formula.look_back);
+        } else if self.common.formula.is_keyed {
+            self.fold_before(now, feed)?;
+        }
+        self.filed_records = self.entries.values().map(|entry| entry.records.len()).sum();
+        self.sweep_at = 2 * self.size() + SWEEP_SLACK;
+        if self.size() > feed.limits.entries { Err((now, Cause::TooManyRecords(feed.limits.entries))) } else { Ok(()) }
+    }
+
+    fn size(&self) -> usize {
+        self.filed_records.max(self.entries.len()) + self.common.size()
+    }
+
+    fn drop_before(&mut self, time: Time) {
+        self.entries.retain(|_, entry| {
+            entry.records.retain(|record| record.time >= time);
+            entry.slice.take_if(|slice| slice.fed_until < time);
+            entry.slice.is_some() || !entry.records.is_empty()
+        });
+        self.common.records.retain(|record| record.time >= time);
+        self.common.inputs.forget_before(time);
+    }
+
+    /// Replaces long logs with the state that they lead to.
+    fn fold_before(&mut self, now: Time, feed: &Feed) -> Result<(), Trouble> {
+        let folds_common = self.common.size() > SWEEP_SLACK / 2;
+        let mut blank = self.common.formula.entry([]);
+        let due = self.entries.values_mut().filter(|entry| folds_common || entry.records.len() > SHORT_REPLAY);
+        for entry in due.chain(folds_common.then_some(&mut blank)) {
+            let mut slice = self.common.slice_for(entry, now, feed)?;
+            if slice.fed_until < now {
+                self.common.advance(&mut slice, entry, now, feed)?;
+            }
+            slice.output.forget_before(now);
+            entry.records.retain(|record| record.time >= now);
+            entry.slice = Some(slice);
+        }
+        if let Some(blank) = blank.slice {
+            self.common.blank = *blank;
+            self.common.records.retain(|record| record.time >= now);
+            self.common.inputs.forget_before(now);
+        }
+        Ok(())
+    }
+}
+
+impl SlicedFormula {
+    fn entry<'a>(&self, values: impl IntoIterator<Item = Option<&'a Value>>) -> Entry {
+        let mut captures = Slots::from_elem(None, self.capture_count);
+        self.slots.iter().zip(values).for_each(|(&slot, value)| captures[slot] = value.cloned());
+        Entry { captures, ..Entry::default() }
+    }
+}
+
+/// `None` if any of the values is unknown.
+fn key_of<'a>(values: impl Iterator<Item = Option<&'a Value>> + Clone) -> Option<Vec<u8>> {
+    values.clone().all(|value| value.is_some_and(|value| !value.is_unknown())).then(|| exact_key_of(values))
+}
+
+fn exact_key_of<'a>(values: impl Iterator<Item = Option<&'a Value>>) -> Vec<u8> {
+    let mut key = Vec::new();
+    for value in values {
+        key.push(value.is_some().into());
+        value.into_iter().for_each(|value| write_key(value, |bytes| key.extend_from_slice(bytes)));
+    }
+    key
+}
+
+fn first_not_false(root: Wire, levels: &Levels, from: Time, until: Time) -> [Option<(Time, Level)>; 2] {
+    let (first, mut start, mut unknown) = (levels.index_at(from), from, None);
+    for (&end, &level) in levels.ends[first..].iter().zip(&levels.values[first..]) {
+        match root.read(level) {
+            _ if start >= until => break,
+            Level::TRUE => return [unknown, Some((start, Level::TRUE))],
+            Level::UNKNOWN => unknown = unknown.or(Some((start, Level::UNKNOWN))),
+            _ => {}
+        }
+        start = end;
+    }
+    [unknown, None]
+}

@@ -1,0 +1,311 @@
+//! One step of an `on` check, run over a frame instant by instant.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use invigil_ingest::Time;
+use serde::{Deserialize, Serialize};
+
+use super::instance::{Binder, Instance, Moment, RELEASE, SUBJECT, VETO, deciding_part};
+use super::matcher::Matcher;
+use super::pool::{Handle, Pool, Waiting};
+use super::slices::Slices;
+use super::tally::{Case, Reason, Tally};
+use crate::engine::fault::{Cause, Fault, Trouble, clash_at};
+use crate::engine::feed::{Ending, Feed, Record};
+use crate::engine::graph::View;
+use crate::engine::inbox::Frame;
+use crate::engine::term::Term;
+use crate::formula::{FOREVER, FormulaId};
+use crate::level::Level;
+use crate::model::StepKind;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Stage {
+    pub step: usize,
+    pub kind: StepKind,
+    pub limit: Time,
+    pub is_last: bool,
+    pub parts: Vec<Part>,
+    /// The inputs whose changes can change a part.
+    pub watched: Vec<usize>,
+    pub binders: Vec<(usize, Binder)>,
+    pub pool: Pool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Part {
+    /// [`SUBJECT`], [`VETO`] or [`RELEASE`].
+    pub role: usize,
+    pub formula: FormulaId,
+    pub kind: PartKind,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum PartKind {
+    Events(Vec<Matcher>),
+    /// A condition that is the same for every instance.
+    Shared(Term),
+    /// A condition on present values and bound names.
+    Bound(Term),
+    /// A condition with a bound name inside a window, an edge or an event.
+    Sliced(Box<Slices>),
+}
+
+/// One pass of a stage over one frame.
+struct Pass<'a> {
+    stage: &'a mut Stage,
+    frame: &'a Frame<'a>,
+    feed: &'a Feed<'a>,
+    tally: &'a mut Tally,
+    /// When sliced parts will stop being false, for whom, and in which role.
+    alarms: BinaryHeap<Reverse<(Time, Handle, usize, Level)>>,
+    /// No watched input changes before this, and nor does `is_lost`.
+    steady_until: Time,
+    is_lost: bool,
+    matched: Vec<Instance>,
+}
+
+impl Stage {
+    /// Lets the sliced parts take in the latest stretch, and returns the instant up to which they can be judged.
+    pub(super) fn receive(&mut self, view: &View) -> Result<Time, Fault> {
+        self.parts.iter_mut().try_fold(FOREVER, |cap, part| match &mut part.kind {
+            PartKind::Sliced(slices) => Ok(cap.min(slices.receive(view).map_err(Fault::in_formula(part.formula))?)),
+            _ => Ok(cap),
+        })
+    }
+
+    /// Takes the instances that reach this step in the frame, and returns those that reach the next. Both are in order.
+    pub(super) fn run(
+        &mut self,
+        frame: &Frame,
+        feed: &Feed,
+        arrivals: Vec<Instance>,
+        tally: &mut Tally,
+    ) -> Result<Vec<Instance>, Fault> {
+        let (alarms, matched) = Default::default();
+        let mut pass = Pass { stage: self, frame, feed, tally, alarms, steady_until: frame.from, is_lost: false, matched };
+        pass.run(arrivals)?;
+        let mut matched = pass.matched;
+        for part in &mut self.parts {
+            if let PartKind::Sliced(slices) = &mut part.kind {
+                slices.forget_before(frame.until, feed).map_err(Fault::in_formula(part.formula))?;
+            }
+        }
+        if self.pool.len() > feed.limits.entries {
+            return Err(Fault {
+                formula: self.parts[0].formula,
+                time: frame.until,
+                cause: Cause::TooManyInstances(feed.limits.entries),
+            });
+        }
+        matched.sort_by_key(|instance| (instance.time, instance.after));
+        Ok(matched)
+    }
+
+    #[inline]
+    fn deadline(&self, waiting: &Waiting) -> Time {
+        waiting.instance.time.saturating_add(self.limit)
+    }
+
+    #[inline]
+    fn listens_to(&self, record: &Record) -> bool {
+        self.parts
+            .iter()
+            .any(|part| matches!(&part.kind, PartKind::Events(matchers) if matchers.iter().any(|it| it.name == record.name)))
+    }
+}
+
+impl Pass<'_> {
+    fn run(&mut self, arrivals: Vec<Instance>) -> Result<(), Fault> {
+        if self.frame.from < self.frame.until && self.stage.parts.iter().any(|part| matches!(part.kind, PartKind::Sliced(_))) {
+            let handles: Vec<Handle> = self.stage.pool.iter().map(|(handle, _)| handle).collect();
+            handles.into_iter().try_for_each(|handle| self.set_alarms(handle, self.frame.from))?;
+        }
+        let (mut arrivals, mut records) = (arrivals.into_iter(), self.frame.records);
+        loop {
+            while records.first().is_some_and(|record| !self.stage.listens_to(record)) {
+                records = &records[1..];
+            }
+            let mut now = arrivals.as_slice().first().map_or(FOREVER, |instance| instance.time);
+            if let Some((_, oldest)) = self.stage.pool.oldest() {
+                now = now.min(self.stage.deadline(oldest)).min(self.steady_until);
+                now = now.min(self.alarms.peek().map_or(FOREVER, |alarm| alarm.0.0));
+            }
+            now = now.min(records.first().map_or(FOREVER, |record| record.time));
+            if now >= self.frame.until {
+                break;
+            }
+            let first_new = self.stage.pool.arrivals();
+            loop {
+                // An instance sees only the records after the last one that it matched.
+                let record = records.first().filter(|record| record.time == now);
+                let is_due =
+                    |instance: &Instance| instance.time == now && record.is_none_or(|record| instance.after < record.order);
+                while let Some(instance) = arrivals.as_slice().first().is_some_and(is_due).then(|| arrivals.next()).flatten() {
+                    self.admit(instance)?;
+                }
+                let Some(record) = record else { break };
+                self.offer(record)?;
+                records = &records[1..];
+            }
+            self.judge_conditions(now, first_new)?;
+            self.decide_instant(now)?;
+        }
+        self.feed.ending.map_or(Ok(()), |ending| self.decide_the_rest(ending))
+    }
+
+    #[inline]
+    fn admit(&mut self, instance: Instance) -> Result<(), Fault> {
+        let now = instance.time;
+        let handle = self.stage.pool.admit(instance);
+        let mut is_sliced = false;
+        for part in &mut self.stage.parts {
+            match &mut part.kind {
+                PartKind::Events(matchers) => {
+                    matchers
+                        .iter_mut()
+                        .try_for_each(|it| it.admit(handle, &self.stage.pool))
+                        .map_err(Fault::in_formula(part.formula))?;
+                }
+                kind => is_sliced |= matches!(kind, PartKind::Sliced(_)),
+            }
+        }
+        if is_sliced { self.set_alarms(handle, now) } else { Ok(()) }
+    }
+
+    fn set_alarms(&mut self, handle: Handle, from: Time) -> Result<(), Fault> {
+        let Some(waiting) = self.stage.pool.get(handle) else { return Ok(()) };
+        let until = self.stage.deadline(waiting).saturating_add(1).min(self.frame.until);
+        for part in &mut self.stage.parts {
+            if let PartKind::Sliced(slices) = &mut part.kind {
+                let found =
+                    slices.search(&waiting.instance.captures, from, until, self.feed).map_err(Fault::in_formula(part.formula))?;
+                self.alarms.extend(found.into_iter().flatten().map(|(time, level)| Reverse((time, handle, part.role, level))));
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn offer(&mut self, record: &Record) -> Result<(), Fault> {
+        for part in &mut self.stage.parts {
+            if let PartKind::Events(matchers) = &mut part.kind {
+                for matcher in matchers.iter_mut().filter(|matcher| matcher.name == record.name) {
+                    matcher
+                        .offer(record, part.role, self.frame, &mut self.stage.pool)
+                        .map_err(Fault::in_formula(part.formula))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Instances that arrived before `first_new` have seen the conditions already, unless those have changed.
+    #[inline]
+    fn judge_conditions(&mut self, now: Time, mut first_new: u64) -> Result<(), Fault> {
+        let (frame, pool) = (self.frame, &mut self.stage.pool);
+        if now >= self.steady_until {
+            (self.is_lost, self.steady_until) = frame.loss_at(now);
+            let changes = self.stage.watched.iter().map(|&input| frame.inputs[input].held.next_change(now));
+            (self.steady_until, first_new) = (changes.fold(self.steady_until, Time::min), 0);
+        }
+        let moment = Moment::of_condition(now);
+        while let Some(&Reverse((_, handle, role, level))) = self.alarms.peek().filter(|alarm| alarm.0.0 <= now) {
+            self.alarms.pop();
+            pool.note(handle, role, level, moment);
+        }
+        if first_new == pool.arrivals() {
+            return Ok(());
+        }
+        for part in &self.stage.parts {
+            let truth = |term: &Term, captures: &[_]| term.truth(&frame.context(now, &[], captures)).map_err(clash_at(now));
+            let noted = match &part.kind {
+                PartKind::Events(_) if self.is_lost => pool.note_unknown(part.role, Moment::of_loss(now), |_| Ok(Level::UNKNOWN)),
+                PartKind::Shared(term) => truth(term, &[]).and_then(|level| match level {
+                    Level::TRUE => pool.note_from(0, part.role, moment, |_| Ok(level)),
+                    Level::UNKNOWN => pool.note_unknown(part.role, moment, |_| Ok(level)),
+                    _ => Ok(()),
+                }),
+                PartKind::Bound(term) => pool.note_from(first_new, part.role, moment, |instance| truth(term, &instance.captures)),
+                _ => Ok(()),
+            };
+            noted.map_err(Fault::in_formula(part.formula))?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn decide_instant(&mut self, now: Time) -> Result<(), Fault> {
+        while let Some(handle) = self.stage.pool.touched.pop() {
+            self.decide(handle, now)?;
+        }
+        while let Some((handle, _)) = self.stage.pool.oldest().filter(|(_, oldest)| self.stage.deadline(oldest) <= now) {
+            self.decide(handle, now)?;
+        }
+        Ok(())
+    }
+
+    fn decide_the_rest(&mut self, ending: Ending) -> Result<(), Fault> {
+        let last = self.frame.until - 1;
+        while let Some((handle, _)) = self.stage.pool.oldest() {
+            if self.stage.limit == FOREVER && ending == Ending::Complete {
+                self.decide(handle, last)?;
+            } else if let Some(Waiting { instance, .. }) = self.stage.pool.take(handle) {
+                self.tally.doubt(Case { instance, step: self.stage.step, reason: Reason::StillOpen, at: last });
+            }
+        }
+        Ok(())
+    }
+
+    /// Ends the step for an instance to which a part has come, or whose time is over.
+    #[inline]
+    fn decide(&mut self, handle: Handle, now: Time) -> Result<(), Fault> {
+        let Some(Waiting { mut instance, surely, possibly, .. }) = self.stage.pool.take(handle) else { return Ok(()) };
+        let Stage { step, kind, is_last, .. } = *self.stage;
+        let fails = |part: Option<usize>| {
+            if kind == StepKind::Forbid { part == Some(SUBJECT) } else { matches!(part, None | Some(VETO)) }
+        };
+        let decider = deciding_part(surely);
+        if possibly != surely {
+            let if_true =
+                |part: usize| deciding_part(std::array::from_fn(|role| if role == part { possibly[role] } else { surely[role] }));
+            if let Some(part) = [SUBJECT, VETO, RELEASE].into_iter().find(|&part| fails(if_true(part)) != fails(decider)) {
+                self.tally.doubt(Case { instance, step, reason: Reason::Unknown { part }, at: possibly[part].time });
+                return Ok(());
+            }
+            if !is_last && possibly[SUBJECT] != surely[SUBJECT] && if_true(SUBJECT) == Some(SUBJECT) {
+                instance.doubted_step = instance.doubted_step.or(Some(step as u32));
+            }
+            instance.is_tentative = true;
+        }
+        if fails(decider) {
+            self.tally.fail(Case {
+                instance,
+                step,
+                reason: decider.map_or(Reason::NeverCame, |part| Reason::Came { part }),
+                at: now,
+            });
+        } else if decider == Some(SUBJECT) && !is_last {
+            self.pass_on(instance, surely[SUBJECT]).map_err(Fault::in_formula(self.stage.parts[0].formula))?;
+        } else if let Some(step) = instance.doubted_step {
+            self.tally.doubt(Case { instance, step: step as usize, reason: Reason::Unknown { part: SUBJECT }, at: now });
+        } else if decider == Some(RELEASE) && kind != StepKind::Forbid {
+            self.tally.excused += 1;
+        } else {
+            self.tally.passed += 1;
+        }
+        Ok(())
+    }
+
+    fn pass_on(&mut self, mut instance: Instance, moment: Moment) -> Result<(), Trouble> {
+        (instance.time, instance.after) = (moment.time, moment.order().unwrap_or(instance.after));
+        if !self.stage.binders.is_empty() {
+            let place =
+                moment.order().and_then(|order| self.frame.records.binary_search_by_key(&order, |record| record.order).ok());
+            instance.bind(&self.stage.binders, place.map(|place| &self.frame.records[place]), self.frame)?;
+        }
+        self.matched.push(instance);
+        Ok(())
+    }
+}

@@ -1,0 +1,110 @@
+//! How an `on` check's instances have ended.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use invigil_ingest::Time;
+use serde::{Deserialize, Serialize};
+
+use super::instance::Instance;
+use crate::engine::feed::Ending;
+use crate::limits::DESCRIBED;
+
+/// Why an instance failed, or could not be judged.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) enum Reason {
+    Came {
+        part: usize,
+    },
+    NeverCame,
+    /// The run ended before the step's time was over.
+    StillOpen,
+    Unknown {
+        part: usize,
+    },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Case {
+    pub instance: Instance,
+    pub step: usize,
+    pub reason: Reason,
+    pub at: Time,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Tally {
+    warmup: Time,
+    cooldown: Time,
+    pub started: u64,
+    pub passed: u64,
+    pub failed: u64,
+    pub excused: u64,
+    /// Inconclusive instances, but for the forgiven ones.
+    pub doubted: u64,
+    pub forgiven: u64,
+    /// The triggers of inconclusive instances that may yet turn out to lie in the cool-down.
+    recent_doubts: BinaryHeap<Reverse<Time>>,
+    /// The first instant at which the trigger is unknown and not forgiven, the cool-down aside.
+    pub unknown_trigger: Option<Time>,
+    /// Those with the earliest triggers.
+    pub first_failures: Vec<Case>,
+    pub first_doubts: Vec<Case>,
+    /// The run lasts at least to this instant.
+    last_instant: Time,
+    is_unfinished: bool,
+}
+
+impl Tally {
+    pub fn new(warmup: Time, cooldown: Time) -> Tally {
+        Tally { warmup, cooldown, ..Tally::default() }
+    }
+
+    /// Prepares for the stretch that ends at `until`.
+    pub(super) fn begin(&mut self, until: Time, ending: Option<Ending>) {
+        (self.last_instant, self.is_unfinished) = (until - 1, ending == Some(Ending::Unfinished));
+        while self.recent_doubts.peek().is_some_and(|&Reverse(triggered)| !self.in_cooldown(triggered)) {
+            self.recent_doubts.pop();
+            self.doubted += 1;
+        }
+    }
+
+    pub fn in_cooldown(&self, time: Time) -> bool {
+        self.last_instant - time < self.cooldown
+    }
+
+    pub fn all_forgiven(&self) -> u64 {
+        self.forgiven + self.recent_doubts.len() as u64
+    }
+
+    pub(super) fn doubt_trigger(&mut self, from: Time, until: Time) {
+        if until > self.warmup {
+            self.unknown_trigger = Some(from.max(self.warmup)).into_iter().chain(self.unknown_trigger).min();
+        }
+    }
+
+    pub(super) fn fail(&mut self, case: Case) {
+        if self.is_unfinished && case.instance.is_tentative {
+            return self.doubt(Case { reason: Reason::StillOpen, ..case });
+        }
+        self.failed += 1;
+        describe(&mut self.first_failures, case);
+    }
+
+    pub(super) fn doubt(&mut self, case: Case) {
+        match case.instance.triggered {
+            triggered if triggered < self.warmup => return self.forgiven += 1,
+            triggered if self.in_cooldown(triggered) => self.recent_doubts.push(Reverse(triggered)),
+            _ => self.doubted += 1,
+        }
+        describe(&mut self.first_doubts, case);
+    }
+}
+
+fn describe(cases: &mut Vec<Case>, case: Case) {
+    let place = cases.partition_point(|other| other.instance.number < case.instance.number);
+    if place < DESCRIBED {
+        cases.insert(place, case);
+        cases.truncate(DESCRIBED);
+    }
+}

@@ -1,0 +1,90 @@
+//! Starts instances.
+
+use invigil_ingest::{EventId, Time, Value};
+use serde::{Deserialize, Serialize};
+
+use super::instance::{Binder, Instance};
+use super::tally::Tally;
+use crate::engine::fault::{Trouble, clash_at};
+use crate::engine::feed::{Record, Slots};
+use crate::engine::inbox::Frame;
+use crate::engine::term::Term;
+use crate::formula::FormulaId;
+use crate::level::Level;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Trigger {
+    pub formula: FormulaId,
+    pub kind: TriggerKind,
+    pub binders: Vec<(usize, Binder)>,
+    pub capture_count: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum TriggerKind {
+    Events(Vec<(EventId, Option<Term>)>),
+    /// The inputs that hold the condition and whether it is starting up, as 1, 0 or NaN.
+    Condition {
+        input: usize,
+        starting_up: usize,
+        previous: Level,
+    },
+}
+
+impl Trigger {
+    /// The instances that start in the frame, in order.
+    pub(super) fn fire(&mut self, frame: &Frame, tally: &mut Tally) -> Result<Vec<Instance>, Trouble> {
+        let mut instances = Vec::new();
+        let mut start = |time: Time, record: Option<&Record>, is_tentative: bool, tally: &mut Tally| {
+            let (after, captures) = (record.map_or(0, |record| record.order), Slots::from_elem(None, self.capture_count));
+            let mut instance =
+                Instance { number: tally.started, triggered: time, time, after, captures, doubted_step: None, is_tentative };
+            tally.started += 1;
+            instance.bind(&self.binders, record, frame).map(|()| instances.push(instance))
+        };
+        let mut time = frame.from;
+        match &mut self.kind {
+            TriggerKind::Events(alternatives) => {
+                for record in frame.records {
+                    match judge_record(alternatives, record, frame)? {
+                        Level::TRUE => start(record.time, Some(record), false, tally)?,
+                        Level::UNKNOWN => tally.doubt_trigger(record.time, record.time + 1),
+                        _ => {}
+                    }
+                }
+                while time < frame.until {
+                    let (is_lost, end) = frame.loss_at(time);
+                    if is_lost {
+                        tally.doubt_trigger(time, end);
+                    }
+                    time = end;
+                }
+            }
+            TriggerKind::Condition { input, starting_up, previous } => {
+                let (condition, starting_up) = (&frame.inputs[*input].held, &frame.inputs[*starting_up].held);
+                while time < frame.until {
+                    let level = Level::of_number(condition.at(time).to_f64().unwrap_or(f64::NAN));
+                    let end = condition.next_change(time).min(starting_up.next_change(time)).min(frame.until);
+                    if level.is_true() && !previous.is_true() {
+                        start(time, None, previous.is_unknown(), tally)?;
+                    } else if level.is_unknown() && *starting_up.at(time) != Value::Number(1.0) {
+                        tally.doubt_trigger(time, end);
+                    }
+                    (*previous, time) = (level, end);
+                }
+            }
+        }
+        Ok(instances)
+    }
+}
+
+#[inline]
+fn judge_record(alternatives: &[(EventId, Option<Term>)], record: &Record, frame: &Frame) -> Result<Level, Trouble> {
+    let mut level = Level::FALSE;
+    for (_, filter) in alternatives.iter().filter(|(name, _)| *name == record.name) {
+        let context = frame.context(record.time, &record.fields, &[]);
+        level =
+            level.max(filter.as_ref().map_or(Ok(Level::TRUE), |filter| filter.truth(&context)).map_err(clash_at(record.time))?);
+    }
+    Ok(level)
+}

@@ -1,0 +1,80 @@
+//! The part of a formula that depends on one record or one instance, and so is evaluated for each.
+
+use std::borrow::Cow;
+
+use invigil_ingest::{Time, Value};
+use serde::{Deserialize, Serialize};
+
+use super::backlog::Backlog;
+use super::series::Series;
+use crate::arithmetic::{Binary, Comparison, TypeClash, Unary, truth_of};
+use crate::level::Level;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Term {
+    Literal(Value),
+    /// The present value of one of the inbox's series.
+    Input(usize),
+    Field(usize),
+    Capture(usize),
+    Has(Box<Term>),
+    Unary(Unary, Box<Term>),
+    Binary(Binary, Box<[Term; 2]>),
+    Compare(Comparison, Box<[Term; 2]>),
+    Not(Box<Term>),
+    And(Box<[Term; 2]>),
+    Or(Box<[Term; 2]>),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Context<'a> {
+    pub inputs: &'a [Backlog<Series>],
+    pub time: Time,
+    pub fields: &'a [Option<Value>],
+    pub captures: &'a [Option<Value>],
+}
+
+static UNKNOWN: Value = Value::UNKNOWN;
+
+impl Term {
+    #[inline]
+    pub fn value<'a>(&'a self, context: &Context<'a>) -> Result<Cow<'a, Value>, Box<TypeClash>> {
+        Ok(Cow::Borrowed(match self {
+            Term::Literal(value) => value,
+            Term::Field(slot) => context.fields[*slot].as_ref().unwrap_or(&UNKNOWN),
+            Term::Capture(slot) => context.captures[*slot].as_ref().unwrap_or(&UNKNOWN),
+            _ => return self.computed_value(context),
+        }))
+    }
+
+    fn computed_value<'a>(&'a self, context: &Context<'a>) -> Result<Cow<'a, Value>, Box<TypeClash>> {
+        Ok(Cow::Owned(match self {
+            Term::Input(input) => return Ok(context.inputs[*input].held.at(context.time)),
+            Term::Unary(function, operand) => function.of(&*operand.value(context)?)?,
+            Term::Binary(function, pair) => function.of(&*pair[0].value(context)?, &*pair[1].value(context)?)?,
+            _ => Value::Number(self.truth(context)?.to_number()),
+        }))
+    }
+
+    /// `and` and `or` stop once they are decided, so that one test can guard a field whose type varies.
+    pub fn truth(&self, context: &Context) -> Result<Level, Box<TypeClash>> {
+        Ok(match self {
+            Term::Compare(comparison, pair) => comparison.of(&*pair[0].value(context)?, &*pair[1].value(context)?, false)?,
+            Term::Not(operand) => !operand.truth(context)?,
+            Term::And(pair) => match pair[0].truth(context)? {
+                Level::FALSE => Level::FALSE,
+                left => left.min(pair[1].truth(context)?),
+            },
+            Term::Or(pair) => match pair[0].truth(context)? {
+                Level::TRUE => Level::TRUE,
+                left => left.max(pair[1].truth(context)?),
+            },
+            Term::Has(operand) => Level::of(match **operand {
+                Term::Field(slot) => context.fields[slot].is_some(),
+                Term::Capture(slot) => context.captures[slot].is_some(),
+                _ => true,
+            }),
+            _ => truth_of(&*self.value(context)?)?,
+        })
+    }
+}

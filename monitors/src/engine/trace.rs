@@ -1,0 +1,192 @@
+//! A value over a stretch of time, as the intervals in which it is constant.
+
+use invigil_ingest::{Time, Value};
+use serde::{Deserialize, Serialize};
+
+use crate::level::Level;
+
+/// `values[i]` holds from `ends[i - 1]` up to `ends[i]`. The first starts where the stretch before this one stopped.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Trace<T> {
+    pub ends: Vec<Time>,
+    pub values: Vec<T>,
+}
+
+pub(crate) type Levels = Trace<Level>;
+
+pub(crate) trait Sample: Clone {
+    /// Like `==`, except that NaN is the same as itself.
+    fn same(&self, other: &Self) -> bool;
+}
+
+impl Sample for Level {
+    #[inline(always)]
+    fn same(&self, other: &Level) -> bool {
+        self == other
+    }
+}
+
+impl Sample for f64 {
+    #[inline(always)]
+    fn same(&self, other: &f64) -> bool {
+        self.to_bits() == other.to_bits()
+    }
+}
+
+impl Sample for Value {
+    fn same(&self, other: &Value) -> bool {
+        self == other || (self.is_unknown() && other.is_unknown())
+    }
+}
+
+/// What a backlog needs of the things that it holds.
+pub(crate) trait Piecewise: Default {
+    fn ends(&self) -> &[Time];
+    fn append(&mut self, later: &Self);
+    /// Replaces `out` with the part from `from` up to `until`.
+    fn copy_span(&self, from: Time, until: Time, out: &mut Self);
+    fn drop_first(&mut self, count: usize);
+
+    fn len(&self) -> usize {
+        self.ends().len()
+    }
+
+    /// Where it stops, unless it is empty.
+    fn reach(&self) -> Option<Time> {
+        self.ends().last().copied()
+    }
+
+    #[inline]
+    fn index_at(&self, time: Time) -> usize {
+        self.ends().partition_point(|&end| end <= time)
+    }
+
+    /// May keep earlier intervals, until there are enough of them to pay for moving the rest.
+    fn forget_before(&mut self, time: Time) {
+        let stale = self.index_at(time);
+        if stale * 2 >= self.len() {
+            self.drop_first(stale);
+        }
+    }
+}
+
+impl<T> Default for Trace<T> {
+    fn default() -> Trace<T> {
+        Trace { ends: Vec::new(), values: Vec::new() }
+    }
+}
+
+impl<T> Trace<T> {
+    pub fn clear(&mut self) {
+        self.ends.clear();
+        self.values.clear();
+    }
+
+    #[inline]
+    pub fn iter(&self) -> impl Iterator<Item = (Time, &T)> {
+        self.ends.iter().copied().zip(&self.values)
+    }
+
+    #[inline]
+    pub fn map<U>(&self, out: &mut Trace<U>, function: impl FnMut(&T) -> U) {
+        out.ends.extend_from_slice(&self.ends);
+        out.values.extend(self.values.iter().map(function));
+    }
+
+    /// Combines two traces of the same stretch. The usual cases are plain loops that the compiler vectorises.
+    #[inline]
+    pub fn zip_map<U, V>(&self, other: &Trace<U>, out: &mut Trace<V>, mut function: impl FnMut(&T, &U) -> V) {
+        match (&self.values[..], &other.values[..]) {
+            (_, [right]) => self.map(out, |left| function(left, right)),
+            ([left], _) => other.map(out, |right| function(left, right)),
+            _ if self.ends == other.ends => {
+                out.ends.extend_from_slice(&self.ends);
+                out.values.extend(self.values.iter().zip(&other.values).map(|(left, right)| function(left, right)));
+            }
+            _ => self.zip_each(other, |end, left, right| {
+                out.ends.push(end);
+                out.values.push(function(left, right));
+            }),
+        }
+    }
+
+    /// Visits each interval in which two traces of the same stretch are both constant.
+    #[inline(always)]
+    pub fn zip_each<U>(&self, other: &Trace<U>, mut visit: impl FnMut(Time, &T, &U)) {
+        let (left_values, right_values) = (&self.values[..self.ends.len()], &other.values[..other.ends.len()]);
+        let (mut left, mut right) = (0, 0);
+        while let (Some(&left_end), Some(&right_end)) = (self.ends.get(left), other.ends.get(right)) {
+            visit(left_end.min(right_end), &left_values[left], &right_values[right]);
+            left += usize::from(left_end <= right_end);
+            right += usize::from(right_end <= left_end);
+        }
+    }
+}
+
+impl<T: Sample> Trace<T> {
+    /// Extends the trace up to `end`, which must lie after its reach.
+    #[inline(always)]
+    pub fn push(&mut self, end: Time, value: T) {
+        match (self.ends.last_mut(), self.values.last()) {
+            (Some(last_end), Some(last)) if last.same(&value) => *last_end = end,
+            _ => {
+                self.ends.push(end);
+                self.values.push(value);
+            }
+        }
+    }
+
+    /// Extends a trace that starts at `from` up to `end`, unless it reaches that far already.
+    #[inline(always)]
+    pub fn fill(&mut self, from: Time, end: Time, value: T) {
+        if end > self.reach().unwrap_or(from) {
+            self.push(end, value);
+        }
+    }
+}
+
+impl<T: Sample + Copy> Trace<T> {
+    /// Joins neighbours that are the same, with no branch to mispredict.
+    pub fn coalesce(&mut self) {
+        let Some(&(mut previous)) = self.values.first() else { return };
+        let (ends, values) = (&mut self.ends[..], &mut self.values[..]);
+        let mut last = 0;
+        for index in 1..ends.len().min(values.len()) {
+            let value = values[index];
+            last += usize::from(!value.same(&previous));
+            (ends[last], values[last], previous) = (ends[index], value, value);
+        }
+        self.ends.truncate(last + 1);
+        self.values.truncate(last + 1);
+    }
+}
+
+impl<T: Sample> Piecewise for Trace<T> {
+    #[inline]
+    fn ends(&self) -> &[Time] {
+        &self.ends
+    }
+
+    fn append(&mut self, later: &Trace<T>) {
+        if let Some((end, value)) = later.iter().next() {
+            self.push(end, value.clone());
+            self.ends.extend_from_slice(&later.ends[1..]);
+            self.values.extend_from_slice(&later.values[1..]);
+        }
+    }
+
+    fn copy_span(&self, from: Time, until: Time, out: &mut Trace<T>) {
+        out.clear();
+        if from < until {
+            let (first, last) = (self.index_at(from), self.index_at(until - 1));
+            out.ends.extend_from_slice(&self.ends[first..last]);
+            out.ends.push(until);
+            out.values.extend_from_slice(&self.values[first..=last]);
+        }
+    }
+
+    fn drop_first(&mut self, count: usize) {
+        self.ends.drain(..count);
+        self.values.drain(..count);
+    }
+}

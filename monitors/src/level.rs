@@ -1,0 +1,78 @@
+//! A condition's truth and margin at one instant, as a single ordered number.
+
+use std::ops::Not;
+
+use serde::{Deserialize, Serialize};
+
+/// False with its margin, then unknown, then true with its margin.
+///
+/// An unknown operand cannot affect the least margin of a true condition or the greatest of a false one, so one order
+/// serves both Kleene's logic and robustness: `and` is `min`, `or` is `max`, and `not` is negation.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(crate) struct Level(i64);
+
+impl Level {
+    /// The bits of non-negative floats are ordered as the floats are. Adding one leaves 0 free for unknown.
+    pub const TRUE: Level = Level(f64::INFINITY.to_bits() as i64 + 1);
+    pub const FALSE: Level = Level(-Level::TRUE.0);
+    pub const UNKNOWN: Level = Level(0);
+    /// Not a truth value: marks an instant that a window with no upper bound passes over.
+    pub const PASSED_OVER: Level = Level(Level::FALSE.0 - 1);
+
+    #[inline(always)]
+    pub fn of(holds: bool) -> Level {
+        if holds { Level::TRUE } else { Level::FALSE }
+    }
+
+    #[inline(always)]
+    pub fn graded(holds: bool, distance: f64) -> Level {
+        Level(distance.abs().to_bits() as i64 + 1).negated_if(!holds)
+    }
+
+    #[inline(always)]
+    pub fn of_number(number: f64) -> Level {
+        if number.is_nan() { Level::UNKNOWN } else { Level::of(number != 0.0) }
+    }
+
+    /// 1, 0 or NaN.
+    pub fn to_number(self) -> f64 {
+        [0.0, f64::NAN, 1.0][(self.0.signum() + 1) as usize]
+    }
+
+    #[inline(always)]
+    pub fn negated_if(self, negated: bool) -> Level {
+        let mask = -i64::from(negated);
+        Level((self.0 ^ mask) - mask)
+    }
+
+    #[inline(always)]
+    pub fn is_true(self) -> bool {
+        self.0 > 0
+    }
+
+    #[inline(always)]
+    pub fn is_false(self) -> bool {
+        self.0 < 0
+    }
+
+    #[inline(always)]
+    pub fn is_unknown(self) -> bool {
+        self.0 == 0
+    }
+
+    /// `None` if it is unknown or infinite.
+    pub fn margin(self) -> Option<f64> {
+        let distance = f64::from_bits(self.0.unsigned_abs().checked_sub(1)?);
+        // Subtracting from zero, unlike negating, never gives -0.
+        distance.is_finite().then_some(if self.is_true() { distance } else { 0.0 - distance })
+    }
+}
+
+impl Not for Level {
+    type Output = Level;
+
+    #[inline(always)]
+    fn not(self) -> Level {
+        Level(-self.0)
+    }
+}

@@ -1,0 +1,37 @@
+//! The rules language and the engine that judges a run against it. Knows no file, clock or thread.
+//!
+//! ```
+//! use invigil_ingest::{Batch, Format, InputOptions};
+//! use invigil_monitors::{Ending, Rules, Verdict};
+//!
+//! let rules = Rules::parse("check limit { assert speed < 120 }").expect("the rules are sound");
+//! let (mut catalog, mut monitor, mut batch) = (rules.catalog(), rules.monitor(), Batch::default());
+//! let mut decoder = Format::Csv.decoder(&InputOptions::default());
+//! decoder.decode(b"time,speed\n0,100\n1,125\n", true, &mut catalog, &mut batch)?;
+//! monitor.feed(&batch)?;
+//! let outcome = &rules.conclude(monitor, Ending::Complete, &catalog)[0];
+//! assert_eq!((outcome.verdict, outcome.margin), (Verdict::Fail, Some(-5.0)));
+//! # Ok::<(), invigil_ingest::Problem>(())
+//! ```
+
+mod arithmetic;
+mod compile;
+mod engine;
+mod explain;
+mod formula;
+mod key;
+mod level;
+mod limits;
+mod mistake;
+mod model;
+mod outcome;
+mod resolve;
+mod rules;
+mod syntax;
+
+pub use engine::feed::Ending;
+pub use engine::monitor::Monitor;
+pub use mistake::Mistake;
+pub use outcome::{Finding, Outcome, Verdict};
+pub use rules::{CheckInfo, Rules};
+pub use syntax::quote_name;

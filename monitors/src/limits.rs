@@ -1,0 +1,28 @@
+//! How large rules and state may be. The manual lists these figures.
+
+use invigil_ingest::Time;
+use serde::{Deserialize, Serialize};
+
+/// Parentheses, calls and prefix operators inside one another. It keeps the parser's stack small.
+pub(crate) const MAX_NESTING: u32 = 100;
+/// Operators above one another, once names are replaced by what they stand for.
+pub(crate) const MAX_DEPTH: u32 = 500;
+/// With these two, the sum of an instant and a duration cannot overflow.
+pub(crate) const MAX_DURATION: Time = 20_000 * 86_400 * 1_000_000_000;
+pub(crate) const MAX_RUN_LENGTH: Time = 1 << 62;
+/// How many failures, and how many doubts, a check describes.
+pub(crate) const DESCRIBED: usize = 5;
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct StateLimits {
+    /// Intervals that one operator holds while it waits for a window to close.
+    pub intervals: usize,
+    /// Open instances of one step, and records or keys that one check holds.
+    pub entries: usize,
+}
+
+impl Default for StateLimits {
+    fn default() -> StateLimits {
+        StateLimits { intervals: 30_000_000, entries: 4_000_000 }
+    }
+}

@@ -1,0 +1,193 @@
+//! Expressions, from the loosest operator to the tightest.
+
+use invigil_ingest::{TimeUnit, Value};
+use nom::Parser;
+use nom::combinator::{iterator, opt};
+use nom::sequence::{delimited, preceded, separated_pair};
+
+use super::ast::{Direction, Expr, ExprKind, Window};
+use super::lexer::Kind;
+use super::tokens::{Parsed, Tokens, just, nested, one_of, require};
+use crate::arithmetic::{Binary, Comparison};
+
+const INFIX_WINDOWS: &[(&str, Direction)] = &[("until", Direction::Future), ("since", Direction::Past)];
+const PREFIX_WINDOWS: &[(&str, (Direction, bool))] = &[
+    ("always", (Direction::Future, true)),
+    ("eventually", (Direction::Future, false)),
+    ("historically", (Direction::Past, true)),
+    ("once", (Direction::Past, false)),
+];
+const COMPARISONS: &[(&str, (Comparison, bool))] = &[
+    ("<", (Comparison::Less, false)),
+    ("<=", (Comparison::AtMost, false)),
+    ("==", (Comparison::Equal, false)),
+    (">=", (Comparison::Less, true)),
+    (">", (Comparison::AtMost, true)),
+    ("!=", (Comparison::Equal, true)),
+];
+
+fn finish<'a>(start: Tokens<'a>, rest: Tokens<'a>, kind: ExprKind) -> Parsed<'a, Expr> {
+    Ok((rest, Expr { kind, span: start.span_to(rest) }))
+}
+
+fn repeated<'a, T>(
+    input: Tokens<'a>,
+    parser: impl Parser<Tokens<'a>, Output = T, Error = super::tokens::Snag<'a>>,
+) -> Parsed<'a, Vec<T>> {
+    let mut items = iterator(input, parser);
+    let collected = items.by_ref().collect();
+    Ok((items.finish()?.0, collected))
+}
+
+pub(super) fn expression(input: Tokens<'_>) -> Parsed<'_, Expr> {
+    match (disjunction, opt(preceded(just("implies"), nested(expression)))).parse(input)? {
+        (rest, (premise, Some(conclusion))) => finish(input, rest, ExprKind::Implies(premise.into(), conclusion.into())),
+        (rest, (alone, None)) => Ok((rest, alone)),
+    }
+}
+
+fn disjunction(input: Tokens<'_>) -> Parsed<'_, Expr> {
+    joined(input, "or", conjunction, ExprKind::Or)
+}
+
+fn conjunction(input: Tokens<'_>) -> Parsed<'_, Expr> {
+    joined(input, "and", infix_window, ExprKind::And)
+}
+
+fn joined<'a>(
+    input: Tokens<'a>,
+    word: &'static str,
+    operand: fn(Tokens<'a>) -> Parsed<'a, Expr>,
+    kind: fn(Vec<Expr>) -> ExprKind,
+) -> Parsed<'a, Expr> {
+    let (rest, first) = operand(input)?;
+    let (rest, others) = repeated(rest, preceded(just(word), operand))?;
+    if others.is_empty() { Ok((rest, first)) } else { finish(input, rest, kind([first].into_iter().chain(others).collect())) }
+}
+
+fn infix_window(input: Tokens<'_>) -> Parsed<'_, Expr> {
+    let (rest, (left, window)) = (prefixed, opt((one_of(INFIX_WINDOWS), bounds, prefixed))).parse(input)?;
+    let Some((direction, bounds, operand)) = window else { return Ok((rest, left)) };
+    if one_of(INFIX_WINDOWS)(rest).is_ok() {
+        let word = rest.peek().text;
+        let remedy = format!("say which you mean with parentheses: `(a {word} b) {word} c` or `a {word} (b {word} c)`");
+        return rest.refuse(rest.peek().span, "`until` and `since` cannot be chained", remedy);
+    }
+    finish(input, rest, ExprKind::Window(Window { direction, every: false, bounds, hold: Some(left), operand }.into()))
+}
+
+fn prefixed(input: Tokens<'_>) -> Parsed<'_, Expr> {
+    if let (rest, Some(operand)) = opt(preceded(just("not"), nested(prefixed))).parse(input)? {
+        return finish(input, rest, ExprKind::Not(operand.into()));
+    }
+    let (rest, Some(((direction, every), bounds, operand))) =
+        opt((one_of(PREFIX_WINDOWS), bounds, nested(prefixed))).parse(input)?
+    else {
+        return comparison(input);
+    };
+    if let (word, next @ ("and" | "or" | "implies" | "until" | "since")) = (input.peek().text, rest.peek().text) {
+        let remedy = format!("say which you mean with parentheses: `{word} (a {next} b)` or `({word} a) {next} b`");
+        return rest.refuse(
+            input.span_to(rest.advance()),
+            format!("it is unclear whether `{word}` reaches past `{next}`"),
+            remedy,
+        );
+    }
+    finish(input, rest, ExprKind::Window(Window { direction, every, bounds, hold: None, operand }.into()))
+}
+
+fn bounds(input: Tokens<'_>) -> Parsed<'_, Option<(Expr, Expr)>> {
+    const REMEDY: &str = "write both bounds, as in [0, 2s] or [1min, inf]";
+    opt(delimited(just("["), separated_pair(duration, require(",", REMEDY), duration), require("]", REMEDY))).parse(input)
+}
+
+/// A literal or a name. Whether it really is a duration is settled when names are resolved.
+pub(super) fn duration(input: Tokens<'_>) -> Parsed<'_, Expr> {
+    let (token, next) = (input.peek(), input.advance().peek());
+    match &token.kind {
+        Kind::Number(_) if next.text.parse::<TimeUnit>().is_ok() && !next.starts_line => {
+            let unit = next.text.parse().map_or("s", TimeUnit::symbol);
+            input.refuse(token.span.to(next.span), "a unit must touch its number", format!("write `{}{unit}`", token.text))
+        }
+        Kind::Number(_) | Kind::Duration(_) | Kind::Name(_) => atom(input),
+        _ if token.text == "inf" => atom(input),
+        _ if token.text == "-" => {
+            input.refuse(token.span, "a duration cannot be negative", "to look back, use `once` or `historically`")
+        }
+        _ => input.expected("a duration", "write one such as `500ms` or `2s`"),
+    }
+}
+
+fn comparison(input: Tokens<'_>) -> Parsed<'_, Expr> {
+    let (rest, (left, right)) = (sum, opt((one_of(COMPARISONS), sum))).parse(input)?;
+    if rest.peek().text == "=" {
+        return rest.refuse(rest.peek().span, "`=` does not compare", "write `==`");
+    }
+    let Some(((comparison, negated), right)) = right else { return Ok((rest, left)) };
+    if one_of(COMPARISONS)(rest).is_ok() {
+        return rest.refuse(rest.peek().span, "comparisons cannot be chained", "join them with `and`, as in `1 < x and x < 5`");
+    }
+    finish(input, rest, ExprKind::Compare { comparison, negated, left: left.into(), right: right.into() })
+}
+
+fn sum(input: Tokens<'_>) -> Parsed<'_, Expr> {
+    arithmetic(input, &[("+", Binary::Add), ("-", Binary::Subtract)], product)
+}
+
+fn product(input: Tokens<'_>) -> Parsed<'_, Expr> {
+    arithmetic(input, &[("*", Binary::Multiply), ("/", Binary::Divide), ("%", Binary::Remainder)], negation)
+}
+
+fn arithmetic<'a>(
+    input: Tokens<'a>,
+    operators: &'static [(&'static str, Binary)],
+    operand: fn(Tokens<'a>) -> Parsed<'a, Expr>,
+) -> Parsed<'a, Expr> {
+    let (rest, first) = operand(input)?;
+    let (rest, others) = repeated(rest, (one_of(operators), operand))?;
+    if others.is_empty() { Ok((rest, first)) } else { finish(input, rest, ExprKind::Arithmetic(first.into(), others)) }
+}
+
+fn negation(input: Tokens<'_>) -> Parsed<'_, Expr> {
+    match opt(preceded(just("-"), nested(negation))).parse(input)? {
+        (rest, Some(operand)) => finish(input, rest, ExprKind::Negate(operand.into())),
+        (_, None) => atom(input),
+    }
+}
+
+fn parenthesised(input: Tokens<'_>) -> Parsed<'_, Expr> {
+    delimited(just("("), nested(expression), require(")", "close the parenthesis, or put an operator here")).parse(input)
+}
+
+fn atom(input: Tokens<'_>) -> Parsed<'_, Expr> {
+    let (token, rest) = (input.peek(), input.advance());
+    let literal = |value| finish(input, rest, ExprKind::Literal(value));
+    match (&token.kind, token.text) {
+        (Kind::Number(number), _) => literal(number.clone()),
+        (Kind::Text(text), _) => literal(Value::Text(text.into())),
+        (_, "true" | "false") => literal(Value::Bool(token.text == "true")),
+        (_, "inf") => literal(Value::Number(f64::INFINITY)),
+        (Kind::Duration(duration), _) => finish(input, rest, ExprKind::Duration(*duration)),
+        (Kind::Event(name), _) => {
+            let (rest, filter) = opt(parenthesised).parse(rest)?;
+            finish(input, rest, ExprKind::Event(name.clone(), filter.map(Box::new)))
+        }
+        (Kind::Name(name), _) => match opt(preceded(just("("), nested(arguments))).parse(rest)? {
+            (rest, Some(arguments)) => finish(input, rest, ExprKind::Call(name.clone(), arguments)),
+            (rest, None) => finish(input, rest, ExprKind::Name(name.clone())),
+        },
+        (_, "(") => parenthesised(input).and_then(|(rest, inner)| finish(input, rest, inner.kind)),
+        (_, "not" | "always" | "eventually" | "historically" | "once") => {
+            input.expected("a value", format!("put `{}` and its operand in parentheses", token.text))
+        }
+        (Kind::Reserved, _) => input.expected("a value", format!("if that is a signal, put it in backticks: `{}`", token.text)),
+        _ => input.expected("a value", "write a signal, a number, text or an event here"),
+    }
+}
+
+fn arguments(input: Tokens<'_>) -> Parsed<'_, Vec<Expr>> {
+    let (rest, first) = expression(input)?;
+    let (rest, others) = repeated(rest, preceded(just(","), expression))?;
+    let (rest, ()) = require(")", "separate arguments with `,` and end them with `)`")(rest)?;
+    Ok((rest, [first].into_iter().chain(others).collect()))
+}

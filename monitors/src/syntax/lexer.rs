@@ -1,0 +1,195 @@
+//! Cuts a rules file into tokens.
+
+use invigil_ingest::{Time, TimeUnit, Value, parse_decimal_time, parse_number};
+use nom::branch::alt;
+use nom::bytes::complete::{tag, tag_no_case, take_till, take_while, take_while1};
+use nom::character::complete::{anychar, char, digit1, hex_digit1, none_of, one_of, satisfy};
+use nom::combinator::{consumed, opt, recognize};
+use nom::multi::{many0, many0_count};
+use nom::sequence::{delimited, preceded};
+use nom::{IResult, Parser};
+
+use super::ast::Name;
+use crate::Mistake;
+use crate::limits::MAX_DURATION;
+use crate::mistake::Span;
+
+const RESERVED: [&str; 13] =
+    ["implies", "or", "and", "until", "since", "not", "always", "eventually", "historically", "once", "true", "false", "inf"];
+const SYMBOLS: [&str; 19] = ["<=", ">=", "==", "!=", "<", ">", "=", "+", "-", "*", "/", "%", "(", ")", "[", "]", "{", "}", ","];
+/// What people bring from other languages, and what to write in its place.
+const FOREIGN: [(&str, &str); 12] = [
+    ("&&", "write `and`"),
+    ("||", "write `or`"),
+    ("->", "write `implies`"),
+    ("=>", "write `implies`, or `>=` to compare"),
+    ("=<", "write `<=`"),
+    ("<>", "write `!=`"),
+    ("~=", "write `!=`"),
+    ("≤", "write `<=`"),
+    ("≥", "write `>=`"),
+    ("≠", "write `!=`"),
+    ("//", "a comment starts with `#`"),
+    (";", "remove it: clauses need no separator"),
+];
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Kind {
+    Name(Name),
+    Reserved,
+    Symbol,
+    Event(Name),
+    Number(Value),
+    Duration(Time),
+    Text(String),
+    /// Already reported.
+    Invalid,
+    End,
+}
+
+#[derive(Debug)]
+pub(super) struct Token<'a> {
+    pub kind: Kind,
+    pub text: &'a str,
+    pub span: Span,
+    pub starts_line: bool,
+}
+
+/// A token's kind, or what is wrong with it and the remedy.
+type Lexed = Result<Kind, (String, &'static str)>;
+
+/// The last token is always [`Kind::End`].
+pub(super) fn lex<'a>(source: &'a str, mistakes: &mut Vec<Mistake>) -> Vec<Token<'a>> {
+    let (mut tokens, mut rest) = (Vec::new(), source);
+    loop {
+        let (start, skipped) = blank(rest).unwrap_or((rest, ""));
+        let (after, (text, lexed)) = consumed(token).parse(start).unwrap_or(("", ("", Ok(Kind::End))));
+        let span = Span { start: source.len() - start.len(), end: source.len() - after.len() };
+        let mut kind = lexed.unwrap_or_else(|(message, remedy)| {
+            mistakes.push(Mistake::new(span, message, remedy));
+            Kind::Invalid
+        });
+        if let Kind::Name(name) | Kind::Event(name) = &mut kind {
+            name.span = span;
+        }
+        let is_last = kind == Kind::End;
+        tokens.push(Token { kind, text, span, starts_line: tokens.is_empty() || skipped.contains(['\n', '\r']) });
+        if is_last {
+            return tokens;
+        }
+        rest = after;
+    }
+}
+
+/// The text with each stretch of space and comments reduced to one space.
+pub(crate) fn tidy(source: &str) -> String {
+    let (mut tidied, mut end) = (String::new(), 0);
+    for token in lex(source, &mut Vec::new()) {
+        tidied.extend([if token.span.start > end && !token.text.is_empty() { " " } else { "" }, token.text]);
+        end = token.span.end;
+    }
+    tidied
+}
+
+/// A signal's name as a rules file must spell it.
+pub fn quote_name(text: &str) -> String {
+    match name(text) {
+        Ok(("", name)) if name.text == text && !RESERVED.contains(&text) => text.to_owned(),
+        _ => format!("`{}`", text.replace('`', "``")),
+    }
+}
+
+fn blank(input: &str) -> IResult<&str, &str> {
+    let comment = preceded(char('#'), take_till(|symbol| symbol == '\n' || symbol == '\r'));
+    recognize(many0_count(alt((take_while1(char::is_whitespace), comment)))).parse(input)
+}
+
+fn token(input: &str) -> IResult<&str, Lexed> {
+    let event = preceded(char('@'), name).map(|name| Ok(Kind::Event(name)));
+    alt((number, word, event, text, symbol)).parse(input)
+}
+
+fn is_word_part(symbol: char) -> bool {
+    symbol.is_alphanumeric() || symbol == '_'
+}
+
+fn word(input: &str) -> IResult<&str, Lexed> {
+    let (after, first) = take_while(is_word_part)(input)?;
+    if RESERVED.contains(&first) && !after.starts_with('.') {
+        return Ok((after, Ok(Kind::Reserved)));
+    }
+    name.map(|name| Ok(Kind::Name(name))).parse(input)
+}
+
+fn name(input: &str) -> IResult<&str, Name> {
+    let quoted =
+        || delimited(char('`'), many0(alt((none_of("`\r\n"), tag("``").map(|_| '`')))), char('`')).map(String::from_iter);
+    let first = recognize((satisfy(|symbol| symbol.is_alphabetic() || symbol == '_'), take_while(is_word_part)));
+    let member = preceded(char('.'), alt((quoted(), take_while1(is_word_part).map(String::from)))).map(|part| format!(".{part}"));
+    let element = recognize(delimited(char('['), digit1, char(']'))).map(String::from);
+    (alt((quoted(), first.map(String::from))), many0(alt((member, element))))
+        .map(|(head, rest)| Name { head: head.len(), text: head + &rest.concat(), span: Span::default() })
+        .parse(input)
+}
+
+fn number(input: &str) -> IResult<&str, Lexed> {
+    let digits = || recognize((digit1, many0_count((char('_'), digit1))));
+    let mantissa = alt((recognize((digits(), opt((char('.'), opt(digits()))))), recognize((char('.'), digits()))));
+    let decimal = recognize((mantissa, opt((one_of("eE"), opt(one_of("+-")), digit1))));
+    let hexadecimal = preceded(tag_no_case("0x"), hex_digit1).map(|digits| match u64::from_str_radix(digits, 16) {
+        Ok(integer) => Ok(Kind::Number(Value::from_integer(integer.into()))),
+        Err(_) => Err(("this number needs more than 64 bits".to_owned(), "use at most 16 hexadecimal digits")),
+    });
+    alt((hexadecimal, (decimal, take_while(is_word_part)).map(|(digits, unit)| quantity(digits, unit)))).parse(input)
+}
+
+fn quantity(digits: &str, unit: &str) -> Lexed {
+    let digits = digits.replace('_', "");
+    if unit.is_empty() {
+        return Ok(Kind::Number(parse_number(digits.as_bytes()).unwrap_or(Value::UNKNOWN)));
+    }
+    let unit = TimeUnit::from_symbol(&unit.replace(['µ', 'μ'], "u")).ok_or_else(|| {
+        (format!("`{unit}` is not a unit"), "durations take ns, us, ms, s, min, h or d; other numbers take no unit")
+    })?;
+    let duration = parse_decimal_time(digits.as_bytes(), unit).filter(|&duration| duration <= MAX_DURATION);
+    duration.map(Kind::Duration).ok_or_else(|| ("this duration is longer than 20000d".to_owned(), "for no limit, write `inf`"))
+}
+
+fn text(input: &str) -> IResult<&str, Lexed> {
+    // Any other backslash stays, so that a Windows path reads as it looks.
+    let escape = preceded(char('\\'), one_of("\"\\nt")).map(|symbol| match symbol {
+        'n' => '\n',
+        't' => '\t',
+        other => other,
+    });
+    let quoted = (char('"'), many0(alt((escape, none_of("\"\r\n")))), opt(char('"'))).map(|(_, symbols, closed)| match closed {
+        Some(_) => Ok(Kind::Text(String::from_iter(symbols))),
+        None => Err(("this text has no closing quote".to_owned(), "end it with \" on the same line")),
+    });
+    let misquoted = (one_of("'“‘„"), take_till(|symbol| "'\"”’“\r\n".contains(symbol)), one_of("'\"”’“"))
+        .map(|_| Err(("these quotes do not make text".to_owned(), "use straight double quotes, as in \"text\"")));
+    let unclosed = (char('`'), take_till(|symbol| symbol == '\n'))
+        .map(|_| Err(("this name has no closing backtick".to_owned(), "end it with ` on the same line")));
+    alt((quoted, misquoted, unclosed)).parse(input)
+}
+
+fn symbol(input: &str) -> IResult<&str, Lexed> {
+    if let Some(&(foreign, remedy)) = FOREIGN.iter().find(|(foreign, _)| input.starts_with(foreign)) {
+        let length = if foreign == "//" { input.find('\n').unwrap_or(input.len()) } else { foreign.len() };
+        return Ok((&input[length..], Err((format!("`{foreign}` is not part of the language"), remedy))));
+    }
+    if let Some(symbol) = SYMBOLS.iter().find(|symbol| input.starts_with(**symbol)) {
+        return Ok((&input[symbol.len()..], Ok(Kind::Symbol)));
+    }
+    let stray = |symbol: char| {
+        let remedy = match symbol {
+            '!' | '~' => "write `not`",
+            '&' => "write `and`",
+            '|' => "write `or`",
+            '@' => "put the event's name right after it, as in @Command or @`my event`",
+            _ => "remove it, or put backticks around the whole name that it belongs to",
+        };
+        Err((format!("`{}` is not part of the language", symbol.escape_debug()), remedy))
+    };
+    anychar.map(stray).parse(input)
+}

@@ -1,0 +1,127 @@
+//! The input and error types that let nom's combinators run over tokens.
+
+use nom::error::{ErrorKind, ParseError};
+use nom::{Err, IResult};
+
+use super::ast::Name;
+use super::lexer::{Kind, Token};
+use crate::Mistake;
+use crate::limits::MAX_NESTING;
+use crate::mistake::Span;
+
+#[derive(Clone, Copy)]
+pub(super) struct Tokens<'a> {
+    all: &'a [Token<'a>],
+    at: usize,
+    nesting: u32,
+}
+
+/// Where parsing stopped. It has no mistake if another parser may yet match, or if the lexer has reported it.
+pub(super) struct Snag<'a> {
+    pub at: Tokens<'a>,
+    pub mistake: Option<Box<Mistake>>,
+}
+
+pub(super) type Parsed<'a, T> = IResult<Tokens<'a>, T, Snag<'a>>;
+
+impl<'a> ParseError<Tokens<'a>> for Snag<'a> {
+    fn from_error_kind(at: Tokens<'a>, _: ErrorKind) -> Snag<'a> {
+        Snag { at, mistake: None }
+    }
+
+    fn append(_: Tokens<'a>, _: ErrorKind, snag: Snag<'a>) -> Snag<'a> {
+        snag
+    }
+}
+
+impl<'a> Tokens<'a> {
+    pub fn new(all: &'a [Token<'a>]) -> Tokens<'a> {
+        Tokens { all, at: 0, nesting: 0 }
+    }
+
+    pub fn peek(self) -> &'a Token<'a> {
+        &self.all[self.at]
+    }
+
+    pub fn previous(self) -> &'a Token<'a> {
+        &self.all[self.at.saturating_sub(1)]
+    }
+
+    /// Stays on the last token.
+    pub fn advance(self) -> Tokens<'a> {
+        Tokens { at: (self.at + 1).min(self.all.len() - 1), ..self }
+    }
+
+    pub fn is_at_end(self) -> bool {
+        self.peek().kind == Kind::End
+    }
+
+    pub fn is_after(self, other: Tokens) -> bool {
+        self.at > other.at
+    }
+
+    /// Forgets how deep a parser that failed had gone.
+    pub fn unnested(self) -> Tokens<'a> {
+        Tokens { nesting: 0, ..self }
+    }
+
+    /// From the next token up to the last one before `rest`.
+    pub fn span_to(self, rest: Tokens) -> Span {
+        self.peek().span.to(rest.previous().span)
+    }
+
+    pub fn refuse<T>(self, span: Span, message: impl Into<String>, remedy: impl Into<String>) -> Parsed<'a, T> {
+        let mistake = (self.peek().kind != Kind::Invalid).then(|| Box::new(Mistake::new(span, message, remedy)));
+        Err(Err::Failure(Snag { at: self, mistake }))
+    }
+
+    /// Refuses the next token.
+    pub fn expected<T>(self, what: &str, remedy: impl Into<String>) -> Parsed<'a, T> {
+        match self.peek() {
+            Token { kind: Kind::End, .. } => {
+                self.refuse(self.previous().span, format!("expected {what}, but the file ends"), remedy)
+            }
+            token => self.refuse(token.span, format!("expected {what}, found `{}`", token.text), remedy),
+        }
+    }
+}
+
+/// One of a table's words or symbols, as its meaning.
+pub(super) fn one_of<'a, T: Copy>(table: &'static [(&'static str, T)]) -> impl Fn(Tokens<'a>) -> Parsed<'a, T> {
+    move |input| match table.iter().find(|(text, _)| *text == input.peek().text) {
+        Some(&(_, meaning)) => Ok((input.advance(), meaning)),
+        None => Err(Err::Error(Snag { at: input, mistake: None })),
+    }
+}
+
+pub(super) fn just<'a>(text: &'static str) -> impl Fn(Tokens<'a>) -> Parsed<'a, ()> {
+    move |input| {
+        if input.peek().text == text { Ok((input.advance(), ())) } else { Err(Err::Error(Snag { at: input, mistake: None })) }
+    }
+}
+
+pub(super) fn require<'a>(text: &'static str, remedy: &'static str) -> impl Fn(Tokens<'a>) -> Parsed<'a, ()> {
+    move |input| just(text)(input).or_else(|_| input.expected(&format!("`{text}`"), remedy))
+}
+
+pub(super) fn name(input: Tokens<'_>) -> Parsed<'_, Name> {
+    match &input.peek().kind {
+        Kind::Name(name) => Ok((input.advance(), name.clone())),
+        Kind::Reserved => {
+            input.expected("a name", format!("that word is reserved; as a name it needs backticks: `{}`", input.peek().text))
+        }
+        _ => input.expected("a name", "start it with a letter, or put it in backticks"),
+    }
+}
+
+/// Runs a parser one level deeper, within the limit.
+pub(super) fn nested<'a, T>(parser: impl Fn(Tokens<'a>) -> Parsed<'a, T>) -> impl Fn(Tokens<'a>) -> Parsed<'a, T> {
+    move |input| {
+        if input.nesting == MAX_NESTING {
+            let message = format!("this is nested more than {MAX_NESTING} deep");
+            return input.refuse(input.previous().span, message, "give some of its parts names with `let`");
+        }
+        let (rest, parsed) = parser(Tokens { nesting: input.nesting + 1, ..input })?;
+        Ok((Tokens { nesting: input.nesting, ..rest }, parsed))
+    }
+}
