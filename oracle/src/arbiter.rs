@@ -1,0 +1,87 @@
+//! Combines verdicts. A whole is as bad as its worst part, and nothing passes on data that may be incomplete.
+
+use invigil_ingest::{Batch, Problem, Time};
+use invigil_monitors::{CheckInfo, Outcome, Verdict};
+
+/// How many losses of a run are described.
+const DESCRIBED_LOSSES: usize = 10;
+
+#[derive(Clone, Debug)]
+pub struct CheckResult {
+    pub check: CheckInfo,
+    pub outcome: Outcome,
+}
+
+/// Data that is missing to an unknown extent.
+#[derive(Clone, Debug, Default)]
+pub struct Losses {
+    pub count: u64,
+    pub first: Vec<Problem>,
+}
+
+impl Losses {
+    pub fn add(&mut self, batch: &Batch) {
+        self.count += batch.losses.len() as u64;
+        self.first.extend(batch.losses.iter().take(DESCRIBED_LOSSES - self.first.len()).cloned());
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct RunResult {
+    pub name: String,
+    pub verdict: Verdict,
+    pub records: u64,
+    /// The times of the first and the last record.
+    pub span: Option<(Time, Time)>,
+    pub checks: Vec<CheckResult>,
+    /// What stopped the run from being read to its end.
+    pub error: Option<Problem>,
+    pub losses: Losses,
+    /// Losses of known extent.
+    pub gaps: u64,
+    /// Choices made in reading it.
+    pub notes: Vec<Problem>,
+    pub warnings: Vec<String>,
+}
+
+impl RunResult {
+    /// Lowers trust in the checks as far as the input demands, then sets the run's verdict.
+    pub(crate) fn arbitrate(&mut self) {
+        let is_lossy = self.losses.count > 0;
+        for outcome in self.checks.iter_mut().map(|result| &mut result.outcome) {
+            let (verdict, explanation) = match outcome.verdict {
+                _ if self.records == 0 => (Verdict::Error, "the run could not be read"),
+                Verdict::None | Verdict::Pass if self.error.is_some() => {
+                    (Verdict::Inconclusive, "it did not fail as far as the run could be read; mend the input to settle it")
+                }
+                Verdict::Pass if is_lossy => {
+                    (Verdict::Inconclusive, "it held on what was read, but data was lost; mend the input to settle it")
+                }
+                _ => continue,
+            };
+            (outcome.verdict, outcome.explanation) = (verdict, Some(explanation.to_owned()));
+        }
+        let input = [(self.error.is_some(), Verdict::Error), (is_lossy, Verdict::Inconclusive)].into_iter();
+        let input = input.filter_map(|(applies, verdict)| applies.then_some(verdict));
+        self.verdict = self.checks.iter().map(|result| result.outcome.verdict).chain(input).max().unwrap_or_default();
+    }
+}
+
+/// The results of one rules file on some runs.
+#[derive(Clone, Debug)]
+pub struct Judgement {
+    pub runs: Vec<RunResult>,
+}
+
+impl Judgement {
+    pub fn verdict(&self) -> Verdict {
+        self.runs.iter().map(|run| run.verdict).max().unwrap_or_default()
+    }
+
+    /// The checks that are `none` in every run.
+    pub fn unexercised(&self) -> Vec<&str> {
+        let checks = self.runs.first().map_or(&[][..], |run| &run.checks).iter().enumerate();
+        let idle = checks.filter(|&(index, _)| self.runs.iter().all(|run| run.checks[index].outcome.verdict == Verdict::None));
+        idle.map(|(_, result)| result.check.id.as_str()).collect()
+    }
+}

@@ -1,0 +1,63 @@
+//! `invigil inspect`
+
+use std::process::ExitCode;
+
+use clap::{Args, ValueEnum};
+use invigil_ingest::{Catalog, Problem, Summariser};
+use invigil_monitors::Verdict;
+use invigil_oracle::Losses;
+
+use crate::input::InputArguments;
+use crate::{console, report};
+
+const EXAMPLES: &str = "\
+Examples:
+  invigil inspect drive.csv
+  invigil inspect rocket.csv --time-field 'Time (s)' --format json
+
+Exit codes: 0 read whole, 2 error, 3 some data was lost";
+
+/// List a log's signals and events, as rules must name them
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Inspect {
+    /// How to print the summary
+    #[arg(long, value_enum, default_value = "text", ignore_case = true)]
+    format: SummaryFormat,
+    #[command(flatten)]
+    input: InputArguments,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum SummaryFormat {
+    Text,
+    Json,
+}
+
+impl Inspect {
+    pub fn run(self) -> Result<ExitCode, String> {
+        let [run] = &self.input.runs()?[..] else {
+            return Err("`inspect` describes one run; give one input, or join several with --merge".to_owned());
+        };
+        let (mut catalog, mut summariser, mut losses, mut notes) =
+            (Catalog::everything(), Summariser::default(), Losses::default(), Vec::new());
+        let read = self.input.read(run, &mut catalog, &self.input.progress(), |batch| {
+            summariser.add(batch);
+            losses.add(batch);
+            notes.extend_from_slice(&batch.notes);
+            Ok(())
+        });
+        notes.iter().for_each(|note| console::note(note));
+        console::losses(&losses);
+        let summary = summariser.finish(&catalog);
+        let error = read.err().or_else(|| (summary.records == 0).then(|| Problem::no_records().in_input(&run.name)));
+        if summary.records > 0 {
+            console::print(&match self.format {
+                SummaryFormat::Text => report::summary::text(&run.name, &summary),
+                SummaryFormat::Json => report::summary::json(&run.name, &summary, &losses, &notes, error.as_ref()),
+            })?;
+        }
+        let verdict = if losses.count > 0 { Verdict::Inconclusive } else { Verdict::Pass };
+        error.map_or(Ok(console::exit_code(verdict)), |error| Err(error.to_string()))
+    }
+}

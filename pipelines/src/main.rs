@@ -1,0 +1,38 @@
+//! The `invigil` command: wires sources to the oracle, and its results to reports. Knows no rule's meaning.
+
+mod check;
+mod console;
+mod input;
+mod inspect;
+mod progress;
+mod report;
+mod rules_file;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Judges telemetry against written requirements.
+#[derive(Parser)]
+#[command(name = "invigil", version, max_term_width = 110)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Check(check::Check),
+    Inspect(inspect::Inspect),
+}
+
+fn main() -> ExitCode {
+    let result = match Arguments::parse().command {
+        Command::Check(check) => check.run(),
+        Command::Inspect(inspect) => inspect.run(),
+    };
+    result.unwrap_or_else(|message| {
+        console::error(&message);
+        console::exit_code(invigil_monitors::Verdict::Error)
+    })
+}
