@@ -28,6 +28,8 @@ mod outcome;
 mod resolve;
 mod rules;
 mod syntax;
+#[cfg(test)]
+mod tests;
 
 pub use engine::feed::Ending;
 pub use engine::monitor::Monitor;

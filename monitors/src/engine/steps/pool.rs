@@ -10,7 +10,8 @@ use crate::engine::fault::Trouble;
 use crate::level::Level;
 
 /// Lists keep handles of instances that have left, and are swept once they hold this many more than twice the rest.
-pub(super) const SLACK: usize = 1024;
+/// Tests sweep at every chance.
+pub(super) const SLACK: usize = if cfg!(test) { 0 } else { 1024 };
 
 /// Slots are reused, so a handle also says which arrival it means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -20,9 +20,9 @@ use crate::key::{KeyTypes, write_key};
 use crate::level::Level;
 
 /// Up to this many records and changes take less memory than a slice, and are replayed for each question.
-const SHORT_REPLAY: usize = 8;
-/// How much is left to pile up before the first sweep.
-const SWEEP_SLACK: usize = 4096;
+const SHORT_REPLAY: usize = if cfg!(test) { 1 } else { 8 };
+/// How much is left to pile up before the first sweep. Tests sweep often.
+const SWEEP_SLACK: usize = if cfg!(test) { 6 } else { 4096 };
 /// Files what an instance with an unknown key would see: every record.
 const UNKNOWN_KEY: &[u8] = &[];
 
@@ -211,7 +211,7 @@ impl Slices {
             self.fold_before(now, feed)?;
         }
         self.filed_records = self.entries.values().map(|entry| entry.records.len()).sum();
-        self.sweep_at = 2 * self.size() + SWEEP_SLACK;
+        self.sweep_at = if cfg!(test) { 0 } else { 2 * self.size() + SWEEP_SLACK };
         if self.size() > feed.limits.entries { Err((now, Cause::TooManyRecords(feed.limits.entries))) } else { Ok(()) }
     }
 

@@ -1,0 +1,180 @@
+//! Random rules and runs, over so few instants and values that bounds and ties are hit all the time.
+
+use rand::Rng;
+use rand::rngs::StdRng;
+use rand::seq::IndexedRandom;
+
+use super::language::{Check, Condition, Form, Number, Record, Run, Step, Window};
+
+const SIGNALS: [&str; 3] = ["a", "b", "c"];
+const EVENTS: [&str; 3] = ["A", "B", "C"];
+
+struct Generator<'a> {
+    random: &'a mut StdRng,
+    /// The bound values that may be read here.
+    bound: Vec<Number>,
+    /// Whether the next temporal formula ties every event to one bound value, as keyed requirements do.
+    is_keyed: bool,
+}
+
+pub fn case(random: &mut StdRng) -> (Vec<Check>, Run) {
+    let mut generator = Generator { random, bound: Vec::new(), is_keyed: false };
+    ((0..4).map(|_| generator.check()).collect(), generator.run())
+}
+
+impl Generator<'_> {
+    fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
+        choices.choose(self.random).unwrap().clone()
+    }
+
+    fn below(&mut self, limit: i64) -> i64 {
+        self.random.random_range(0..limit)
+    }
+
+    fn sometimes<T>(&mut self, chance: f64, make: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        self.random.random_bool(chance).then(|| make(self))
+    }
+
+    fn run(&mut self) -> Run {
+        let (flaws, gaps, mut time) = (self.pick(&[0.0, 0.0, 0.1]), self.pick(&[0.0, 0.0, 0.0, 0.06]), 0);
+        let mut records = Vec::new();
+        for _ in 0..1 + self.below(36) {
+            let event = self.sometimes(0.5, |this| this.pick(&EVENTS));
+            let mut record = Record { time, event, ..Record::default() };
+            for &name in if event.is_some() { &["id", "n"][..] } else { &SIGNALS } {
+                let value = self.sometimes(flaws, |_| f64::NAN).unwrap_or(self.below(3) as f64);
+                record.fields.extend(self.sometimes(if event.is_some() { 1.0 - flaws } else { 0.75 }, |_| (name, value)));
+            }
+            let gap =
+                self.sometimes(gaps, |this| Record { time, gap_until: Some(time + 1 + this.below(4)), ..Record::default() });
+            records.push(gap.unwrap_or(record));
+            time += self.pick(&[0, 0, 1, 1, 1, 2, 4]);
+        }
+        Run { start: self.pick(&[0, -17, 1_798_217_775_000_000_000]), records }
+    }
+
+    fn check(&mut self) -> Check {
+        self.bound.clear();
+        let depth = self.below(4);
+        let form = match self.below(12) {
+            0 => Form::Initially(self.condition(depth)),
+            1 => Form::Finally(self.condition(depth)),
+            2 => Form::Goal(self.condition(depth)),
+            3..7 => Form::When(self.sometimes(0.6, |this| this.condition(1)), self.condition(depth)),
+            _ => self.on(),
+        };
+        Check { form, warmup: self.pick(&[0, 0, 0, 1, 5]), cooldown: self.pick(&[0, 0, 0, 1, 5]) }
+    }
+
+    fn on(&mut self) -> Form {
+        let trigger = self.part();
+        self.bind("x", &trigger);
+        let (count, mut steps) = (1 + self.below(3), Vec::new());
+        for index in 0..count {
+            let word =
+                self.pick(if index + 1 == count { &["assert", "expect", "forbid"][..] } else { &["assert", "expect", "expect"] });
+            let waits = f64::from(u8::from(word != "assert"));
+            let step = Step {
+                word,
+                subject: if word == "assert" { self.bound_condition() } else { self.part() },
+                name: (word == "expect").then_some(["y", "z", "w"][index as usize]),
+                limit: self.sometimes(0.7 * waits, |this| this.below(9)),
+                without: self.sometimes(if word == "expect" { 0.3 } else { 0.0 }, Self::part),
+                unless: self.sometimes(0.3 * waits, Self::part),
+            };
+            step.name.into_iter().for_each(|name| self.bind(name, &step.subject));
+            steps.push(step);
+        }
+        Form::On(trigger, steps)
+    }
+
+    fn bind(&mut self, name: &'static str, matched: &Condition) {
+        let fields = if super::reading_steps::is_event(matched) { ["id", "n"] } else { ["a", "b"] };
+        self.bound.extend(fields.map(|field| Number::Bound(name, field)));
+    }
+
+    fn part(&mut self) -> Condition {
+        match self.below(10) {
+            0..5 => self.event(),
+            5 => Condition::Connective("or", self.event().into(), self.event().into()),
+            _ => self.bound_condition(),
+        }
+    }
+
+    /// Reads at most one bound value: with a key of several parts, some of them unknown, the engine is only cautious.
+    fn bound_condition(&mut self) -> Condition {
+        let all = std::mem::take(&mut self.bound);
+        self.bound.extend(all.choose(self.random).cloned());
+        self.is_keyed = !all.is_empty() && self.random.random_bool(0.5);
+        let depth = self.below(3);
+        let condition = self.condition(depth);
+        (self.bound, self.is_keyed) = (all, false);
+        condition
+    }
+
+    fn event(&mut self) -> Condition {
+        let mut filter = self.sometimes(0.5, |this| this.filter(1));
+        for _ in 0..if self.is_keyed { 1 } else { self.pick(&[0, 1, 1, 2]).min(self.bound.len()) } {
+            let key = Condition::Compare("==", Number::Field(self.pick(&["id", "id", "n"])), self.pick(&self.bound.clone()));
+            filter = Some(filter.map_or(key.clone(), |other| Condition::Connective("and", other.into(), key.into())));
+        }
+        Condition::Event(self.pick(&EVENTS), filter.map(Box::new))
+    }
+
+    fn filter(&mut self, depth: i64) -> Condition {
+        match self.below(if depth > 0 { 6 } else { 4 }) {
+            0 => Condition::Has(self.pick(&["id", "n"])),
+            1..4 => {
+                let constant = Number::Constant(self.below(3) as f64);
+                let others = [vec![constant.clone(), constant, Number::DeclaredSignal("a")], self.bound.clone()].concat();
+                Condition::Compare(
+                    self.pick(&["==", "!=", "<", ">="]),
+                    Number::Field(self.pick(&["id", "n"])),
+                    self.pick(&others),
+                )
+            }
+            4 => Condition::Not(self.filter(0).into()),
+            _ => Condition::Connective(self.pick(&["and", "or"]), self.filter(0).into(), self.filter(0).into()),
+        }
+    }
+
+    fn number(&mut self, depth: i64) -> Number {
+        match self.below(if depth > 0 { 12 } else { 8 }) {
+            0..2 if !self.bound.is_empty() && !self.is_keyed => self.pick(&self.bound.clone()),
+            0..5 => Number::Signal(self.pick(&SIGNALS)),
+            5..8 => Number::Constant(self.below(5) as f64 / 2.0),
+            8 => Number::Abs(self.number(1).into()),
+            9 => Number::Count(self.condition(1).into()),
+            _ => Number::Operation(
+                self.pick(&["+", "-", "*", "/", "%", "min", "max"]),
+                self.number(0).into(),
+                self.number(0).into(),
+            ),
+        }
+    }
+
+    fn condition(&mut self, depth: i64) -> Condition {
+        let operand = |this: &mut Self| {
+            let depth = depth - 1 - this.below(4) / 3;
+            this.condition(depth)
+        };
+        match if depth > 0 { 10 + self.below(12) } else { self.below(10) } {
+            0 => {
+                self.sometimes(0.3, |this| Condition::Constant(this.below(2) == 0)).unwrap_or(Condition::NotZero(self.number(0)))
+            }
+            1..4 => self.event(),
+            4..7 if self.is_keyed => self.event(),
+            4..10 => Condition::Compare(self.pick(&["<", "<=", ">", ">=", "==", "!="]), self.number(1), self.number(0)),
+            10 => Condition::Not(operand(self).into()),
+            11 => Condition::Edge(self.pick(&["rise", "fall"]), operand(self).into()),
+            12..15 => Condition::Connective(self.pick(&["and", "or", "implies"]), operand(self).into(), operand(self).into()),
+            _ => {
+                let word = self.pick(&["always", "eventually", "historically", "once", "until", "until", "since", "since"]);
+                let from = self.pick(&[0, 0, 0, 1, 2, 5]);
+                let to = self.sometimes(0.65, |this| from + this.below(6));
+                let left = matches!(word, "until" | "since").then(|| operand(self));
+                Condition::Window(Window { word, from, to, left, operand: operand(self) }.into())
+            }
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! Holds the engine against a slow reading of the language, on seeded random rules and runs.
+
+mod generate;
+mod language;
+mod reading;
+mod reading_steps;
+mod state_size;
+
+use invigil_ingest::{Batch, Catalog, Format, InputOptions};
+use language::{Check, Form, Run};
+use rand::rngs::StdRng;
+use rand::{Rng, SeedableRng};
+use reading::{Expected, Reading};
+
+use crate::{Ending, Monitor, Outcome, Rules, Verdict};
+
+/// `INVIGIL_SEEDS=200000 cargo test -p invigil-monitors` searches further.
+fn seeds() -> std::ops::Range<u64> {
+    0..std::env::var("INVIGIL_SEEDS").map_or(3000, |count| count.parse().expect("a number of seeds"))
+}
+
+struct Case {
+    checks: Vec<Check>,
+    run: Run,
+    rules: Rules,
+    log: String,
+    /// For a failure's message.
+    story: String,
+}
+
+impl Case {
+    fn new(seed: u64, random: &mut StdRng) -> Case {
+        let (checks, run) = generate::case(random);
+        let (text, log) = (language::rules_text(&checks), run.to_string());
+        let rules = Rules::parse(&text).unwrap_or_else(|mistakes| panic!("seed {seed}\n{text}\n{mistakes:?}"));
+        Case { checks, run, rules, story: format!("seed {seed}\n{text}\n{log}"), log }
+    }
+
+    /// Feeds the log in pieces of the given sizes, and lets `between` at the monitor after each.
+    fn judge(&self, mut size: impl FnMut() -> usize, mut between: impl FnMut(&mut Monitor, &Catalog)) -> Vec<Outcome> {
+        let (mut catalog, mut monitor, mut batch) = (self.rules.catalog(), self.rules.monitor(), Batch::default());
+        let (mut decoder, bytes) = (Format::JsonLines.decoder(&InputOptions::default()), self.log.as_bytes());
+        let (mut used, mut offered) = (0, 0);
+        while offered < bytes.len() {
+            offered = bytes.len().min(offered.saturating_add(size()));
+            batch.clear();
+            used += decoder.decode(&bytes[used..offered], offered == bytes.len(), &mut catalog, &mut batch).unwrap();
+            assert_eq!(batch.losses, []);
+            monitor.feed(&batch).unwrap();
+            between(&mut monitor, &catalog);
+        }
+        self.rules.conclude(monitor, Ending::Complete, &catalog)
+    }
+}
+
+#[test]
+fn any_batching_and_any_restore_give_the_slow_reading() {
+    let mut verdicts = [0; 5];
+    for seed in seeds() {
+        let random = &mut StdRng::seed_from_u64(seed);
+        let case = Case::new(seed, random);
+        let whole = case.judge(|| usize::MAX, |_, _| ());
+        for (index, (check, outcome)) in case.checks.iter().zip(&whole).enumerate() {
+            let Outcome { verdict, activations, violations, first_violation, margin, .. } = *outcome;
+            let found = Expected { verdict, activations, violations, first_violation, margin };
+            assert_eq!(found, Reading::whole(&case.run).judge(check), "check c{index}, {}", case.story);
+            verdicts[verdict as usize] += 1;
+        }
+        let longest = [8, 60, 300][seed as usize % 3];
+        let restore = |monitor: &mut Monitor, _: &Catalog| {
+            if seed % 2 == 0 {
+                *monitor = postcard::from_bytes(&postcard::to_stdvec(monitor).unwrap()).unwrap();
+            }
+        };
+        for (index, pair) in case.judge(|| random.random_range(1..longest) + 20, restore).iter().zip(&whole).enumerate() {
+            // Through their text, since NaN is not equal to itself.
+            assert_eq!(format!("{:#?}", pair.0), format!("{:#?}", pair.1), "check c{index}, {}", case.story);
+        }
+    }
+    assert!(verdicts.iter().all(|&count| count > seeds().end / 200), "the cases should reach every verdict: {verdicts:?}");
+}
+
+#[test]
+fn a_failure_is_known_as_soon_as_it_is_certain_and_no_sooner() {
+    let mut early = 0;
+    for seed in seeds() {
+        let random = &mut StdRng::seed_from_u64(!seed);
+        let case = Case::new(!seed, random);
+        let mut has_failed = vec![false; case.checks.len()];
+        let probe = |monitor: &mut Monitor, catalog: &Catalog| {
+            let reading = Reading::unfinished(&case.run, monitor.now);
+            for (index, outcome) in case.rules.conclude(monitor.clone(), Ending::Unfinished, catalog).iter().enumerate() {
+                has_failed[index] |= outcome.verdict == Verdict::Fail;
+                let check = &case.checks[index];
+                let is_certain =
+                    matches!(check.form, Form::When(..) | Form::Initially(_)) && reading.judge(check).verdict == Verdict::Fail;
+                assert!(!is_certain || outcome.verdict == Verdict::Fail, "c{index} is late at {}, {}", monitor.now, case.story);
+            }
+        };
+        let outcomes = case.judge(|| random.random_range(60..250), probe);
+        for (index, _) in has_failed.iter().enumerate().filter(|(_, has_failed)| **has_failed) {
+            assert!(outcomes[index].verdict >= Verdict::Fail, "c{index} failed too soon, {}", case.story);
+            early += 1;
+        }
+    }
+    assert!(early > seeds().end / 2);
+}

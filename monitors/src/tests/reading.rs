@@ -1,0 +1,347 @@
+//! The language read as its manual states it, one instant at a time. It shares no evaluation code with the engine.
+
+use super::language::{Check, Condition, Form, Leaves, Number, Record, Run, Window};
+use crate::Verdict;
+
+const INFINITY: f64 = f64::INFINITY;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Expected {
+    pub verdict: Verdict,
+    pub activations: u64,
+    pub violations: u64,
+    pub first_violation: Option<i64>,
+    pub margin: Option<f64>,
+}
+
+/// Kleene's truth, and the least and greatest margin that the unknowns allow.
+#[derive(Clone, Copy, Debug)]
+pub struct Truth {
+    pub holds: Option<bool>,
+    least: f64,
+    greatest: f64,
+}
+
+const UNKNOWN: Truth = Truth { holds: None, least: -INFINITY, greatest: INFINITY };
+
+impl Truth {
+    fn exactly(holds: bool, margin: f64) -> Truth {
+        Truth { holds: Some(holds), least: margin, greatest: margin }
+    }
+
+    fn plain(holds: Option<bool>) -> Truth {
+        holds.map_or(UNKNOWN, |holds| Truth::exactly(holds, if holds { INFINITY } else { -INFINITY }))
+    }
+
+    fn not(self) -> Truth {
+        Truth { holds: self.holds.map(|holds| !holds), least: -self.greatest, greatest: -self.least }
+    }
+
+    fn and(self, other: Truth) -> Truth {
+        let holds =
+            if self.holds == Some(false) || other.holds == Some(false) { Some(false) } else { self.holds.and(other.holds) };
+        Truth { holds, least: self.least.min(other.least), greatest: self.greatest.min(other.greatest) }
+    }
+
+    fn or(self, other: Truth) -> Truth {
+        self.not().and(other.not()).not()
+    }
+
+    fn margin(self) -> Option<f64> {
+        self.holds.map(|holds| if holds { self.least } else { self.greatest })
+    }
+}
+
+/// What a name was bound to.
+#[derive(Clone, Copy)]
+pub enum Match {
+    Record(usize),
+    Instant(i64),
+}
+
+#[derive(Clone)]
+pub struct Reading<'a> {
+    pub run: &'a Run,
+    /// How many instants there are.
+    pub length: i64,
+    is_unfinished: bool,
+    pub names: Vec<(&'static str, Match)>,
+    /// The record that a filter is judging.
+    record: Option<&'a Record>,
+}
+
+fn field(record: &Record, name: &str) -> Option<f64> {
+    record.fields.iter().find(|(other, _)| *other == name).map(|&(_, value)| value)
+}
+
+fn starts(flags: &[bool]) -> Vec<i64> {
+    (0..flags.len()).filter(|&time| flags[time] && (time == 0 || !flags[time - 1])).map(|time| time as i64).collect()
+}
+
+impl<'a> Reading<'a> {
+    pub fn whole(run: &'a Run) -> Reading<'a> {
+        Reading { run, length: run.records.last().unwrap().time + 1, is_unfinished: false, names: Vec::new(), record: None }
+    }
+
+    /// Only the instants before `length` are known, and the run goes on.
+    pub fn unfinished(run: &'a Run, length: i64) -> Reading<'a> {
+        Reading { length, is_unfinished: true, ..Reading::whole(run) }
+    }
+
+    pub fn is_lost(&self, time: i64) -> bool {
+        self.run.records.iter().any(|record| record.gap_until.is_some_and(|until| (record.time..until).contains(&time)))
+    }
+
+    /// `None` before the first sample or gap.
+    fn signal(&self, name: &str, time: i64) -> Option<f64> {
+        let mut earlier = self.run.records.iter().rev().filter(|record| record.time <= time && record.event.is_none());
+        let latest = earlier.find(|record| record.gap_until.is_some() || field(record, name).is_some())?;
+        Some(if self.is_lost(latest.time) { f64::NAN } else { field(latest, name)? })
+    }
+
+    pub fn first_sample(&self, name: &str) -> Option<i64> {
+        self.run.records.iter().find(|record| record.event.is_none() && field(record, name).is_some()).map(|record| record.time)
+    }
+
+    fn each<T>(&self, function: impl FnMut(i64) -> T) -> Vec<T> {
+        (0..self.length).map(function).collect()
+    }
+
+    fn numbers(&self, number: &Number) -> Vec<f64> {
+        let constant = |value: Option<f64>| self.each(|_| value.unwrap_or(f64::NAN));
+        match number {
+            Number::Constant(value) => constant(Some(*value)),
+            Number::Signal(name) | Number::DeclaredSignal(name) => self.each(|time| self.signal(name, time).unwrap_or(f64::NAN)),
+            Number::Field(name) => constant(field(self.record.unwrap(), name)),
+            Number::Bound(name, part) => constant(match self.names.iter().find(|(other, _)| other == name).unwrap().1 {
+                Match::Record(index) => field(&self.run.records[index], part),
+                Match::Instant(time) => self.signal(part, time),
+            }),
+            Number::Abs(operand) => self.numbers(operand).into_iter().map(f64::abs).collect(),
+            Number::Count(condition) => {
+                self.truths(condition).iter().map(|truth| truth.holds.map_or(f64::NAN, f64::from)).collect()
+            }
+            Number::Operation(operator, left, right) => {
+                let apply = |(left, right): (f64, f64)| match *operator {
+                    _ if left.is_nan() || right.is_nan() => f64::NAN,
+                    "/" | "%" if right == 0.0 => f64::NAN,
+                    "+" => left + right,
+                    "-" => left - right,
+                    "*" => left * right,
+                    "/" => left / right,
+                    "%" => left % right,
+                    "min" => left.min(right),
+                    _ => left.max(right),
+                };
+                self.numbers(left).into_iter().zip(self.numbers(right)).map(apply).collect()
+            }
+        }
+    }
+
+    pub fn truths(&self, condition: &Condition) -> Vec<Truth> {
+        match condition {
+            Condition::Constant(holds) => self.each(|_| Truth::plain(Some(*holds))),
+            Condition::Has(name) => self.each(|_| Truth::plain(Some(field(self.record.unwrap(), name).is_some()))),
+            Condition::NotZero(number) => {
+                self.numbers(number).iter().map(|value| Truth::plain((!value.is_nan()).then_some(*value != 0.0))).collect()
+            }
+            Condition::Compare(operator, left, right) => self
+                .numbers(left)
+                .into_iter()
+                .zip(self.numbers(right))
+                .map(|(left, right)| compare(operator, left, right))
+                .collect(),
+            Condition::Not(operand) => self.truths(operand).into_iter().map(Truth::not).collect(),
+            Condition::Connective(word, left, right) => {
+                let connect = |(left, right): (Truth, Truth)| match *word {
+                    "and" => left.and(right),
+                    "or" => left.or(right),
+                    _ => left.not().or(right),
+                };
+                self.truths(left).into_iter().zip(self.truths(right)).map(connect).collect()
+            }
+            Condition::Edge(word, operand) => {
+                let truths = self.truths(operand);
+                let at = |time: i64| if *word == "rise" { self.at(&truths, time) } else { self.at(&truths, time).not() };
+                self.each(|time| Truth::plain(at(time).and(at(time - 1).not()).holds))
+            }
+            Condition::Event(..) => self.each(|time| {
+                let records = self.run.records.iter().filter(|record| record.time == time);
+                let otherwise = Truth::plain((!self.is_lost(time)).then_some(false));
+                records.map(|record| Truth::plain(self.matches(condition, record))).fold(otherwise, Truth::or)
+            }),
+            Condition::Window(window) => self.window(condition, window),
+        }
+    }
+
+    /// Whether a record matches an event, or an `or` of them.
+    pub fn matches(&self, event: &Condition, record: &'a Record) -> Option<bool> {
+        match event {
+            Condition::Connective(_, left, right) => {
+                Truth::plain(self.matches(left, record)).or(Truth::plain(self.matches(right, record))).holds
+            }
+            Condition::Event(name, _) if record.event != Some(name) => Some(false),
+            Condition::Event(_, Some(filter)) => {
+                Reading { record: Some(record), ..self.clone() }.truths(filter)[record.time as usize].holds
+            }
+            _ => Some(true),
+        }
+    }
+
+    fn at(&self, truths: &[Truth], time: i64) -> Truth {
+        if (0..self.length).contains(&time) { truths[time as usize] } else { UNKNOWN }
+    }
+
+    fn window(&self, whole: &Condition, window: &Window) -> Vec<Truth> {
+        let (is_past, is_every) =
+            (matches!(window.word, "historically" | "once" | "since"), matches!(window.word, "always" | "historically"));
+        let (left, operand) = (window.left.as_ref().map(|left| self.truths(left)), self.truths(&window.operand));
+        let (starting_up, ready) = (self.starting_up(&window.operand), self.ready(whole));
+        self.each(|now| {
+            let to = window.to.unwrap_or(self.length + window.from);
+            let mut instants: Vec<i64> =
+                (window.from..=to).map(|offset| if is_past { now - offset } else { now + offset }).collect();
+            if window.to.is_none() {
+                instants.retain(|&time| time >= 0 && (time < self.length || self.is_unfinished));
+                let counts =
+                    |&time: &i64| self.is_unfinished || operand[time as usize].holds.is_some() || !starting_up[time as usize];
+                if instants.iter().any(counts) {
+                    instants.retain(counts);
+                }
+            }
+            let witnessed = |time: i64| {
+                let on_the_way = if is_past { time + 1..now + 1 } else { now..time };
+                let held = on_the_way.filter_map(|between| Some(self.at(left.as_ref()?, between)));
+                held.fold(self.at(&operand, time), Truth::and)
+            };
+            let truth = instants
+                .into_iter()
+                .map(witnessed)
+                .fold(Truth::plain(Some(is_every)), if is_every { Truth::and } else { Truth::or });
+            if is_past && window.to.is_none() && now < ready && truth.holds != Some(!is_every) { UNKNOWN } else { truth }
+        })
+    }
+
+    fn ready(&self, condition: &Condition) -> i64 {
+        match condition {
+            Condition::Constant(_) | Condition::Has(_) | Condition::Event(_, None) => 0,
+            Condition::NotZero(number) => self.number_ready(number),
+            Condition::Compare(_, left, right) => self.number_ready(left).max(self.number_ready(right)),
+            Condition::Not(operand) | Condition::Event(_, Some(operand)) => self.ready(operand),
+            Condition::Connective(_, left, right) => self.ready(left).max(self.ready(right)),
+            Condition::Edge(_, operand) => self.ready(operand) + 1,
+            Condition::Window(window) => {
+                let operands = window.left.iter().chain([&window.operand]).map(|operand| self.ready(operand)).max().unwrap();
+                operands + window.to.filter(|_| matches!(window.word, "historically" | "once" | "since")).unwrap_or(0)
+            }
+        }
+    }
+
+    fn number_ready(&self, number: &Number) -> i64 {
+        match number {
+            Number::Signal(name) | Number::DeclaredSignal(name) => self.first_sample(name).unwrap_or(1 << 40),
+            Number::Operation(_, left, right) => self.number_ready(left).max(self.number_ready(right)),
+            Number::Abs(operand) => self.number_ready(operand),
+            Number::Count(condition) => self.ready(condition),
+            _ => 0,
+        }
+    }
+
+    pub fn starting_up(&self, condition: &Condition) -> Vec<bool> {
+        let (leaves, ready) = (Leaves::of([condition]), self.ready(condition));
+        let events: Vec<_> = leaves.events.iter().map(|event| self.truths(event)).collect();
+        self.each(|time| {
+            let has_nan = leaves.signals.iter().any(|name| self.signal(name, time).is_some_and(f64::is_nan));
+            time < ready && !has_nan && events.iter().all(|event| event[time as usize].holds == Some(false))
+        })
+    }
+
+    pub fn is_in_grace(&self, check: &Check, time: i64) -> bool {
+        time < check.warmup || self.length - 1 - time < check.cooldown
+    }
+
+    pub fn judge(&self, check: &Check) -> Expected {
+        let conditions: Vec<&Condition> = match &check.form {
+            Form::When(scope, assertion) => scope.iter().chain([assertion]).collect(),
+            Form::Initially(formula) | Form::Finally(formula) | Form::Goal(formula) => vec![formula],
+            Form::On(trigger, steps) => steps
+                .iter()
+                .flat_map(|step| step.without.iter().chain(&step.unless).chain([&step.subject]))
+                .chain([trigger])
+                .collect(),
+        };
+        let leaves = Leaves::of(conditions);
+        if leaves.signals.iter().chain(&leaves.bound_signals).any(|name| self.first_sample(name).is_none()) {
+            return Expected { verdict: Verdict::Error, ..Expected::default() };
+        }
+        let mut expected = match &check.form {
+            Form::When(scope, assertion) => self.when(check, scope.as_ref(), assertion),
+            Form::Initially(formula) => self.instant(formula, 0, 0),
+            Form::Finally(formula) => self.instant(formula, self.length - 1, self.length - 1),
+            Form::Goal(goal) => {
+                let window = Window { word: "eventually", from: 0, to: None, left: None, operand: goal.clone() };
+                self.instant(&Condition::Window(window.into()), 0, self.length - 1)
+            }
+            Form::On(trigger, steps) => self.on(check, trigger, steps),
+        };
+        expected.first_violation = expected.first_violation.map(|time| time + self.run.start);
+        expected.margin = expected.margin.filter(|margin| margin.is_finite());
+        expected
+    }
+
+    fn instant(&self, formula: &Condition, time: i64, dated: i64) -> Expected {
+        let truth = self.at(&self.truths(formula), time);
+        let verdict = truth.holds.map_or(Verdict::Inconclusive, |holds| if holds { Verdict::Pass } else { Verdict::Fail });
+        let first_violation = (verdict == Verdict::Fail).then_some(dated);
+        Expected {
+            verdict,
+            activations: 1,
+            violations: first_violation.iter().count() as u64,
+            first_violation,
+            margin: truth.margin(),
+        }
+    }
+
+    fn when(&self, check: &Check, written: Option<&Condition>, assertion: &Condition) -> Expected {
+        let scope = written.cloned().unwrap_or(Condition::Constant(true));
+        let starting_up = self.starting_up(&Condition::Connective("and", scope.clone().into(), assertion.clone().into()));
+        let (scope, assertion) = (self.truths(&scope), self.truths(assertion));
+        let active = self.each(|time| scope[time as usize].holds == Some(true));
+        let violated = self.each(|time| scope[time as usize].and(assertion[time as usize].not()).holds);
+        let is_forgiven =
+            |time: usize| self.is_in_grace(check, time as i64) || (starting_up[time] && !(written.is_some() && active[time]));
+        let violations = starts(&self.each(|time| violated[time as usize] == Some(true)));
+        let (mut instants, activations) = (0..active.len(), starts(&active).len() as u64);
+        let verdict = match () {
+            _ if !violations.is_empty() => Verdict::Fail,
+            _ if instants.clone().any(|time| violated[time].is_none() && !is_forgiven(time)) => Verdict::Inconclusive,
+            _ if instants.any(|time| active[time] && assertion[time].holds == Some(true)) => Verdict::Pass,
+            _ if activations > 0 => Verdict::Inconclusive,
+            _ => Verdict::None,
+        };
+        let margin = (0..active.len()).filter(|&time| active[time]).filter_map(|time| assertion[time].margin()).reduce(f64::min);
+        Expected {
+            verdict,
+            activations,
+            violations: violations.len() as u64,
+            first_violation: violations.first().copied(),
+            margin,
+        }
+    }
+
+    pub fn interval_starts(&self, condition: &Condition) -> Vec<i64> {
+        starts(&self.truths(condition).iter().map(|truth| truth.holds == Some(true)).collect::<Vec<_>>())
+    }
+}
+
+fn compare(operator: &str, left: f64, right: f64) -> Truth {
+    match operator {
+        _ if left.is_nan() || right.is_nan() => UNKNOWN,
+        "<" => Truth::exactly(left < right, right - left),
+        "<=" => Truth::exactly(left <= right, right - left),
+        ">" => Truth::exactly(left > right, left - right),
+        ">=" => Truth::exactly(left >= right, left - right),
+        "==" => Truth::exactly(left == right, if left == right { INFINITY } else { -(left - right).abs() }),
+        _ => compare("==", left, right).not(),
+    }
+}

@@ -1,0 +1,66 @@
+//! State follows the windows and the open instances, not the run's length, and stops at its limits.
+
+use invigil_ingest::{Batch, Format, InputOptions};
+
+use crate::limits::StateLimits;
+use crate::{Ending, Outcome, Rules, Verdict};
+
+/// `x` is noise, `ramp` falls steadily, and each command, with one of ten ids or a new `serial`, is acknowledged at once.
+fn judge(check: &str, records: i64, limits: StateLimits) -> (usize, Outcome) {
+    let rules = Rules::parse(&format!("check c {{ {check} }}")).unwrap();
+    let (mut catalog, mut monitor, mut batch) = (rules.catalog(), rules.monitor(), Batch::default());
+    let (mut decoder, mut largest) = (Format::JsonLines.decoder(&InputOptions::default()), 0);
+    monitor.limits = limits;
+    let line = |time: i64| match time % 3 {
+        0 => format!("{{\"time_ns\": {time}, \"x\": {}, \"ramp\": {}}}\n", time * 7919 % 1009, -time),
+        kind => {
+            let (event, serial) = (["", "Command", "Ack"][kind as usize], time / 3);
+            format!("{{\"time_ns\": {time}, \"event\": \"{event}\", \"id\": {}, \"serial\": {serial}}}\n", serial % 10)
+        }
+    };
+    for first in (0..records).step_by(300) {
+        batch.clear();
+        decoder.decode((first..first + 300).map(line).collect::<String>().as_bytes(), false, &mut catalog, &mut batch).unwrap();
+        monitor.feed(&batch).unwrap();
+        largest = largest.max(postcard::to_stdvec(&monitor).unwrap().len());
+    }
+    (largest, rules.conclude(monitor, Ending::Complete, &catalog).remove(0))
+}
+
+#[test]
+fn state_does_not_grow_with_the_run() {
+    for check in [
+        "when x > 500 assert (eventually[0, 900ns] ramp > 0) or (x < 3 since[50ns, 700ns] ramp < 0)",
+        "assert historically ramp < 1",
+        "initially always ramp < 1",
+        "initially x > 5 and (eventually[100ns, inf] ramp > 0)",
+        "goal ramp > 0",
+        "finally once x > 2000",
+        "when @Command assert eventually @Ack",
+        "on @Command as c expect @Ack(serial == c.serial) unless @Cancel(serial == c.serial)",
+        "on @Command as c expect @Done(serial == c.serial) within 500ns cooldown 200ns",
+        "on @Ack as a assert (not @Cancel(id == a.id)) since @Command(id == a.id)",
+        "on @Ack as a assert once[0, 100ns] @Command(serial == a.serial)",
+        "on @Ack as a assert historically[0, 100ns] x > a.serial",
+    ] {
+        let [(short, _), (long, outcome)] = [6_000, 60_000].map(|records| judge(check, records, StateLimits::default()));
+        assert!(long < short * 3 / 2, "{check}: {short} bytes grew to {long}");
+        assert_ne!(outcome.verdict, Verdict::Error, "{check}");
+    }
+}
+
+#[test]
+fn state_that_must_grow_stops_at_its_limit_with_an_error() {
+    for (check, message) in [
+        ("assert x < 2000 and (eventually ramp > 0)", "more than 500 undecided intervals"),
+        ("when x > 500 assert eventually @Never", "more than 500 undecided intervals"),
+        ("on @Command expect @Never", "more than 400 instances"),
+        ("on @Ack as a assert once @Command(serial == a.serial)", "more than 400 records or keys"),
+        ("on @Ack as a assert once @Command(serial > a.serial)", "more than 400 records or keys"),
+        ("on @Ack assert eventually @Never", "more than 400 records or keys"),
+    ] {
+        let (_, outcome) = judge(check, 9_000, StateLimits { intervals: 500, entries: 400 });
+        assert_eq!(outcome.verdict, Verdict::Error, "{check}");
+        assert!(outcome.explanation.as_ref().is_some_and(|text| text.contains(message)), "{check}: {:?}", outcome.explanation);
+    }
+}
