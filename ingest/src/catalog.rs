@@ -69,6 +69,8 @@ pub(crate) fn too_many_names() -> Problem {
 pub struct Catalog {
     signals: Names,
     events: Names,
+    /// The events by their bytes, which spares each record's name a conversion to text.
+    spellings: foldhash::HashMap<Box<[u8]>, EventId>,
     /// Signals with a lower id are wanted.
     wanted: usize,
 }
@@ -77,6 +79,10 @@ impl Catalog {
     /// A catalog that wants every signal.
     pub fn everything() -> Catalog {
         Catalog { wanted: usize::MAX, ..Catalog::default() }
+    }
+
+    pub(crate) fn wants_everything(&self) -> bool {
+        self.wanted == usize::MAX
     }
 
     /// Asks for a signal. Call it before decoding starts.
@@ -126,13 +132,19 @@ impl Catalog {
         Ok(Some(SignalId(id)).filter(|signal| signal.index() < self.wanted))
     }
 
-    pub(crate) fn see_event(&mut self, name: &str) -> Result<EventId, Problem> {
-        self.events.see(name).map(EventId)
+    #[inline]
+    pub(crate) fn see_event(&mut self, name: &[u8]) -> Result<EventId, Problem> {
+        if let Some(&event) = self.spellings.get(name) {
+            return Ok(event);
+        }
+        let event = EventId(self.events.see(&String::from_utf8_lossy(name))?);
+        self.spellings.insert(name.into(), event);
+        Ok(event)
     }
 
     /// The highest array index in any wanted name, so that a decoder can pass over the rest of a large array.
     pub(crate) fn last_wanted_element(&self) -> usize {
-        if self.wanted == usize::MAX {
+        if self.wants_everything() {
             return usize::MAX;
         }
         let names = self.signals.all.iter().take(self.wanted);

@@ -114,8 +114,12 @@ pub fn format_time(time: Time) -> String {
     }
 }
 
-/// A duration as a rules file would spell it, exactly.
+/// A duration as a rules file would spell it. The odd nanosecond that closed bounds add or take away is left out.
 pub fn format_duration(duration: Time) -> String {
+    let duration = match duration % 1_000 {
+        1 | 999 if duration > 100_000 => duration.saturating_add(1) / 1_000 * 1_000,
+        _ => duration,
+    };
     let whole = [TimeUnit::Days, TimeUnit::Hours, TimeUnit::Minutes].into_iter().find(|unit| duration % unit.nanoseconds() == 0);
     let fitting = [TimeUnit::Seconds, TimeUnit::Milliseconds, TimeUnit::Microseconds].into_iter();
     let unit = whole.into_iter().chain(fitting).find(|unit| duration.unsigned_abs() >= unit.nanoseconds().unsigned_abs());
@@ -158,7 +162,7 @@ mod tests {
 
     #[test]
     fn durations_are_written_as_rules_spell_them() {
-        let written = [0, 1, 1_500, 20_000_000, 2_500_000_000, 100 * SECOND, 600 * SECOND, 86_400 * SECOND].map(format_duration);
+        let written = [0, 1, 1_500, 20_000_000, 2_500_000_001, 100 * SECOND, 600 * SECOND, 86_400 * SECOND].map(format_duration);
         assert_eq!(written, ["0s", "1ns", "1.5us", "20ms", "2.5s", "100s", "10min", "1d"]);
         assert_eq!([-300_000_000, 1_798_217_775_100_000_000].map(format_time), ["-0.3 s", "2026-12-25T16:56:15.1Z"]);
     }

@@ -29,6 +29,8 @@ pub(crate) enum Formula {
     /// By its place among the values that the check binds.
     Capture(usize),
     Has(FormulaId),
+    /// A value used as a condition.
+    Truth(FormulaId),
     Unary(Unary, FormulaId),
     Binary(Binary, FormulaId, FormulaId),
     Compare(Comparison, FormulaId, FormulaId),
@@ -86,7 +88,9 @@ impl Formula {
     pub fn operands(&self) -> SmallVec<[FormulaId; 2]> {
         match *self {
             Formula::Literal(_) | Formula::Signal(_) | Formula::Field(_) | Formula::Capture(_) => smallvec![],
-            Formula::Has(only) | Formula::Unary(_, only) | Formula::Not(only) | Formula::Rise(only) => smallvec![only],
+            Formula::Has(only) | Formula::Truth(only) | Formula::Unary(_, only) | Formula::Not(only) | Formula::Rise(only) => {
+                smallvec![only]
+            }
             Formula::Binary(_, a, b) | Formula::Compare(_, a, b) | Formula::And(a, b) | Formula::Or(a, b) => smallvec![a, b],
             Formula::Window(window) => window.hold.into_iter().chain([window.goal]).collect(),
             Formula::Event(_, filter) => filter.into_iter().collect(),
@@ -95,8 +99,8 @@ impl Formula {
 
     /// Whether it yields truth, as opposed to a value that may be used as a condition.
     pub fn is_condition(&self) -> bool {
-        use Formula::{And, Compare, Event, Has, Not, Or, Rise, Window};
-        matches!(self, Has(_) | Compare(..) | Not(_) | And(..) | Or(..) | Rise(_) | Window(_) | Event(..))
+        use Formula::{And, Compare, Event, Has, Not, Or, Rise, Truth, Window};
+        matches!(self, Has(_) | Truth(_) | Compare(..) | Not(_) | And(..) | Or(..) | Rise(_) | Window(_) | Event(..))
     }
 
     /// How long after its operands it is ready.
@@ -121,8 +125,24 @@ impl Formulas {
         self.0[id.0 as usize]
     }
 
-    /// Does arithmetic on literals at once.
+    pub fn as_condition(&mut self, id: FormulaId) -> FormulaId {
+        if self.get(id).is_condition() { id } else { self.add(Formula::Truth(id), self.facts(id).span) }
+    }
+
+    /// Makes conditions of the operands that must be ones, and does arithmetic on literals at once.
     pub fn add(&mut self, formula: Formula, span: Span) -> FormulaId {
+        let mut condition = |id| self.as_condition(id);
+        let formula = match formula {
+            Formula::Not(operand) => Formula::Not(condition(operand)),
+            Formula::Rise(operand) => Formula::Rise(condition(operand)),
+            Formula::And(left, right) => Formula::And(condition(left), condition(right)),
+            Formula::Or(left, right) => Formula::Or(condition(left), condition(right)),
+            Formula::Event(name, filter) => Formula::Event(name, filter.map(condition)),
+            Formula::Window(window) => {
+                Formula::Window(Window { goal: condition(window.goal), hold: window.hold.map(condition), ..window })
+            }
+            other => other,
+        };
         let formula = self.fold(&formula).map_or(formula, |value| Formula::Literal(Literal(value)));
         let facts = self.derive_facts(&formula, span);
         let entry = self.0.entry(formula);

@@ -39,7 +39,7 @@ fn show(name: &str, source: &str, mistakes: &[Mistake]) {
     };
     let source =
         std::sync::Arc::new(NamedSource::new(console::inert(name), source.chars().map(blank).collect::<String>() + "\n"));
-    let handler = GraphicalReportHandler::new_themed(GraphicalTheme::unicode()).with_context_lines(0).with_wrap_lines(false);
+    let handler = GraphicalReportHandler::new_themed(GraphicalTheme::unicode()).with_wrap_lines(false);
     for mistake in mistakes {
         let diagnostic = MietteDiagnostic::new(console::inert(&mistake.message))
             .with_label(LabeledSpan::underline(mistake.span.clone()))

@@ -19,6 +19,7 @@ pub(super) struct Rows {
     unnamed: Vec<(usize, SignalId)>,
     /// The wanted columns of each event's records.
     named: Vec<Option<Vec<(usize, SignalId)>>>,
+    has_noted_renaming: bool,
     /// The number of the next line.
     line: u64,
 }
@@ -37,6 +38,7 @@ impl Rows {
             name_columns: name_columns.collect(),
             unnamed: Vec::new(),
             named: Vec::new(),
+            has_noted_renaming: catalog.wants_everything(),
             line: header.next_line,
             names,
             header,
@@ -115,6 +117,11 @@ impl Rows {
             Some(name) => {
                 let name = self.see_event(name, catalog)?;
                 batch.events.push(Event { row, name });
+                if !self.has_noted_renaming
+                    && let Some(&(column, _)) = self.unnamed.iter().find(|&&(column, _)| !cell(column).is_empty())
+                {
+                    self.note_renaming(name, column, catalog, batch);
+                }
                 self.named[name.index()].as_deref().unwrap_or_default()
             }
         };
@@ -129,8 +136,19 @@ impl Rows {
         Ok(())
     }
 
+    /// A column of remarks that happens to be called `event` takes its rows' samples away from the plain signals.
+    #[cold]
+    fn note_renaming(&mut self, event: EventId, column: usize, catalog: &Catalog, batch: &mut Batch) {
+        let (event, field) = (catalog.event_name(event), &self.names[column]);
+        let message = format!("this row names an event, so its `{field}` is a sample of `{event}.{field}`, not of `{field}`");
+        self.has_noted_renaming = true;
+        batch
+            .notes
+            .push(Problem::new(message, "if the rows are not events, rename the column that names them").at_line(self.line));
+    }
+
     fn see_event(&mut self, name: &[u8], catalog: &mut Catalog) -> Result<EventId, Problem> {
-        let event = catalog.see_event(&String::from_utf8_lossy(name)).map_err(|problem| problem.at_line(self.line))?;
+        let event = catalog.see_event(name).map_err(|problem| problem.at_line(self.line))?;
         if self.named.len() <= event.index() {
             self.named.resize(event.index() + 1, None);
         }
@@ -182,7 +200,7 @@ impl Rows {
         if cells.len() < width && record.ending == Ending::EndOfBytes {
             batch.losses.push(cut_off(self.line));
         } else if cells.len() < width || filled > width {
-            let message = format!("the row has {} cells, and the header has {width}", cells.len());
+            let message = format!("the header has {width} cells, but this row has {}", cells.len());
             batch
                 .losses
                 .push(Problem::new(message, "mend the line, and quote any cell that holds the separator").at_line(self.line));

@@ -107,7 +107,8 @@ impl JsonLinesDecoder {
 
     fn read_name(&self, line: &[u8], catalog: &mut Catalog) -> Result<(Option<EventId>, PathId), Problem> {
         match [EVENT, TOPIC].iter().find_map(|&path| self.find(path).filter(|leaf| !leaf.bytes(line).is_empty())) {
-            Some(leaf) => Ok((Some(catalog.see_event(&leaf.text(line))?), leaf.path)),
+            Some(leaf) if leaf.kind == Kind::EscapedText => Ok((Some(catalog.see_event(leaf.text(line).as_bytes())?), leaf.path)),
+            Some(leaf) => Ok((Some(catalog.see_event(leaf.bytes(line))?), leaf.path)),
             None => Ok((None, ROOT)),
         }
     }

@@ -136,7 +136,8 @@ impl<'a> GraphBuilder<'a> {
 
     fn new_condition(&mut self, id: FormulaId, need: Need) -> Wire {
         let operator = match *self.model.formulas.get(id) {
-            ref formula if !formula.is_condition() || self.is_imported(id) => Operator::Truth(self.value(id)),
+            _ if self.is_imported(id) => Operator::Truth(self.value(id)),
+            Formula::Truth(value) => Operator::Truth(self.value(value)),
             Formula::Not(operand) => return !self.condition(operand, need),
             Formula::And(left, right) => {
                 let (left, right) = (self.condition(left, need), self.condition(right, need));

@@ -139,11 +139,15 @@ fn slices(builder: &mut GraphBuilder, pattern: &Pattern, id: FormulaId) -> Slice
     };
     let events = bound_parts(formulas, id)
         .filter_map(|part| if let &Formula::Event(name, filter) = part { Some((name, filter)) } else { None });
-    let events: Vec<_> = events.map(|(name, filter)| (name, key_fields(filter))).collect();
+    let bound_conjuncts = |filter| conjuncts(formulas, filter).iter().filter(|&&part| formulas.facts(part).reads_capture).count();
+    let events: Vec<_> = events.collect();
+    let reads_only_keys = events.iter().all(|&(_, filter)| bound_conjuncts(filter) == slots.len());
+    let events: Vec<_> = events.into_iter().map(|(name, filter)| (name, key_fields(filter))).collect();
     let (look_back, look_ahead, only_in_filters) = reach(formulas, id);
     let is_keyed = only_in_filters && events.iter().all(|(_, fields)| fields.len() == slots.len());
     let capture_count = pattern.captures.len();
-    let formula = SlicedFormula { graph: own.graph, root, slots, capture_count, look_back, look_ahead, events, is_keyed };
+    let formula =
+        SlicedFormula { graph: own.graph, root, slots, capture_count, look_back, look_ahead, events, is_keyed, reads_only_keys };
     Slices::new(formula, Inputs::new(operands))
 }
 

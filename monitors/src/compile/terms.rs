@@ -45,6 +45,7 @@ impl<'b, 'a> TermBuilder<'b, 'a> {
             Formula::Unary(function, operand) => Term::Unary(function, self.term(operand).into()),
             Formula::Binary(function, left, right) => Term::Binary(function, self.pair(left, right)),
             Formula::Compare(comparison, left, right) => Term::Compare(comparison, self.pair(left, right)),
+            Formula::Truth(operand) => self.term(operand),
             Formula::Not(operand) => Term::Not(self.term(operand).into()),
             Formula::And(left, right) => Term::And(self.pair(left, right)),
             Formula::Or(left, right) => Term::Or(self.pair(left, right)),

@@ -11,7 +11,7 @@ use crate::level::Level;
 use crate::model::Instant;
 use crate::{Ending, Outcome, Verdict};
 
-const MEND_THE_LOG: &str = "only a log without that gap can settle it";
+const MEND_THE_LOG: &str = "get a log without that gap";
 
 impl Explainer<'_> {
     pub(super) fn when(&self, findings: &Findings) -> Outcome {
@@ -96,7 +96,7 @@ impl Explainer<'_> {
         let nan = reading.values.iter().find(|(_, value)| value.as_ref().is_some_and(Value::is_unknown));
         let first_gap = self.monitor.sampler.onsets.first_gap.filter(|&gap| gap < until.saturating_add(look_ahead));
         if self.ending == Ending::Unfinished && until.saturating_add(look_ahead) >= self.monitor.now {
-            ("the run was not read to its end".into(), "the rest of the run would settle it".into())
+            ("the run was not read to its end".into(), "read the rest of the run".into())
         } else if reading.in_gap {
             ("data was lost".into(), MEND_THE_LOG.into())
         } else if let Some(name) = late.map(|slot| self.model.signal_name(slot)) {

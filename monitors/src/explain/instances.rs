@@ -72,7 +72,7 @@ impl Explainer<'_> {
     fn advice(&self, case: &Case, pattern: &Pattern) -> String {
         let limit = pattern.steps[case.step].limit;
         match case.reason {
-            Reason::StillOpen if self.ending == Ending::Unfinished => "the rest of the run would settle it".to_owned(),
+            Reason::StillOpen if self.ending == Ending::Unfinished => "read the rest of the run".to_owned(),
             Reason::StillOpen => format!(
                 "record up to {} longer, or forgive it with `cooldown {}`",
                 format_duration(limit),

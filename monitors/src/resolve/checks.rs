@@ -92,11 +92,13 @@ impl Resolver<'_> {
     }
 
     fn written(&mut self, expr: &Expr) -> Option<Written> {
-        Some(Written { id: self.expression(expr)?, span: expr.span })
+        let id = self.expression(expr)?;
+        Some(Written { id: self.model.formulas.as_condition(id), span: expr.span })
     }
 
     fn when(&mut self, check: &ast::Check) -> Option<Form> {
         let ids = self.each(check.clauses.iter().map(|clause| &clause.subject))?;
+        let ids: Vec<_> = ids.into_iter().map(|id| self.model.formulas.as_condition(id)).collect();
         let first = &check.clauses[0];
         let scope = (first.kind == ClauseKind::When).then_some(Written { id: ids[0], span: first.subject.span });
         let span = first.span.to(check.clauses.last()?.span);

@@ -6,6 +6,7 @@ use nom::combinator::{iterator, opt};
 use nom::sequence::{delimited, preceded, separated_pair};
 
 use super::ast::{Direction, Expr, ExprKind, Window};
+use super::file::starts_item;
 use super::lexer::Kind;
 use super::tokens::{Parsed, Tokens, just, nested, one_of, require};
 use crate::arithmetic::{Binary, Comparison};
@@ -163,6 +164,9 @@ fn atom(input: Tokens<'_>) -> Parsed<'_, Expr> {
     let (token, rest) = (input.peek(), input.advance());
     let literal = |value| finish(input, rest, ExprKind::Literal(value));
     match (&token.kind, token.text) {
+        _ if token.starts_line && starts_item(input) => {
+            input.refuse(input.previous().span, "the expression stops here, unfinished", "write a value after it")
+        }
         (Kind::Number(number), _) => literal(number.clone()),
         (Kind::Text(text), _) => literal(Value::Text(text.into())),
         (_, "true" | "false") => literal(Value::Bool(token.text == "true")),

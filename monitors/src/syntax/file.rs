@@ -65,7 +65,7 @@ fn recover<'a>(start: Tokens<'a>, snag: Err<Snag<'a>>, mistakes: &mut Vec<Mistak
     input
 }
 
-fn starts_item(input: Tokens) -> bool {
+pub(super) fn starts_item(input: Tokens) -> bool {
     let third = input.advance().advance().peek();
     match input.peek().text {
         "check" => third.text == "{" || matches!(third.kind, Kind::Text(_)),
@@ -123,7 +123,8 @@ fn check<'a>(input: Tokens<'a>, mistakes: &mut Vec<Mistake>) -> Parsed<'a, Check
         }
         if input.is_at_end() || starts_item(input) {
             let remedy = "end it with `}`; declarations go outside checks";
-            if check.is_whole || !input.is_at_end() {
+            // Text that is never closed swallows the brace, and has been reported.
+            if input.previous().kind != Kind::Invalid {
                 mistakes.push(Mistake::new(check.name.span, "this check is never closed", remedy));
             }
             return Ok((input, Check { is_whole: false, ..check }));

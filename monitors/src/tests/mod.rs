@@ -19,6 +19,9 @@ fn seeds() -> std::ops::Range<u64> {
     0..std::env::var("INVIGIL_SEEDS").map_or(3000, |count| count.parse().expect("a number of seeds"))
 }
 
+/// 39622: a record with only one of two keys, in an unbounded window.
+const RARE_SEEDS: [u64; 1] = [39622];
+
 struct Case {
     checks: Vec<Check>,
     run: Run,
@@ -56,7 +59,7 @@ impl Case {
 #[test]
 fn any_batching_and_any_restore_give_the_slow_reading() {
     let mut verdicts = [0; 5];
-    for seed in seeds() {
+    for seed in seeds().chain(RARE_SEEDS) {
         let random = &mut StdRng::seed_from_u64(seed);
         let case = Case::new(seed, random);
         let whole = case.judge(|| usize::MAX, |_, _| ());

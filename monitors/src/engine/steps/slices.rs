@@ -38,6 +38,8 @@ pub(crate) struct SlicedFormula {
     /// Its events. If it `is_keyed`, each has the field that must equal each of `slots`.
     pub events: Vec<(EventId, Vec<usize>)>,
     pub is_keyed: bool,
+    /// Whether those equalities are all that reads a bound name.
+    pub reads_only_keys: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -71,6 +73,8 @@ pub(crate) struct Slices {
     common: Common,
     entries: IndexMap<Vec<u8>, Entry, foldhash::fast::RandomState>,
     key_types: KeyTypes,
+    /// Whether a record without a whole key may mean different things to keys that have yet to appear.
+    needs_common_log: bool,
     filed_records: usize,
     sweep_at: usize,
 }
@@ -129,7 +133,8 @@ impl Slices {
     pub fn new(formula: SlicedFormula, inputs: Inputs) -> Slices {
         let blank = Slice { graph: formula.graph.clone(), fed_until: 0, output: Levels::default() };
         let common = Common { formula, inputs, records: Vec::new(), blank, scratch: Default::default() };
-        Slices { common, entries: IndexMap::default(), key_types: KeyTypes::default(), filed_records: 0, sweep_at: SWEEP_SLACK }
+        let (entries, key_types) = Default::default();
+        Slices { common, entries, key_types, needs_common_log: false, filed_records: 0, sweep_at: SWEEP_SLACK }
     }
 
     /// Takes in the latest stretch, and returns the instant up to which the formula can be judged.
@@ -141,9 +146,13 @@ impl Slices {
 
     fn file(&mut self, record: &Record) {
         let formula = &self.common.formula;
-        for (_, fields) in formula.events.iter().filter(|(name, _)| *name == record.name) {
+        let key_fields = || formula.events.iter().filter(|(name, _)| *name == record.name).map(|(_, fields)| fields);
+        for fields in key_fields() {
             let values = || fields.iter().map(|&field| record.fields[field].as_ref());
             let Some(key) = key_of(values()).filter(|_| formula.is_keyed) else {
+                let lacks_every_key =
+                    key_fields().flatten().all(|&field| record.fields[field].as_ref().is_none_or(Value::is_unknown));
+                self.needs_common_log |= !(lacks_every_key && formula.reads_only_keys);
                 return self.common.records.push(record.clone());
             };
             values().flatten().enumerate().for_each(|(part, value)| self.key_types.add(part, value));
@@ -231,7 +240,7 @@ impl Slices {
 
     /// Replaces long logs with the state that they lead to.
     fn fold_before(&mut self, now: Time, feed: &Feed) -> Result<(), Trouble> {
-        let folds_common = self.common.size() > SWEEP_SLACK / 2;
+        let folds_common = !self.needs_common_log && self.common.size() > SWEEP_SLACK / 2;
         let mut blank = self.common.formula.entry([]);
         let due = self.entries.values_mut().filter(|entry| folds_common || entry.records.len() > SHORT_REPLAY);
         for entry in due.chain(folds_common.then_some(&mut blank)) {
@@ -254,7 +263,7 @@ impl Slices {
 
 impl SlicedFormula {
     fn entry<'a>(&self, values: impl IntoIterator<Item = Option<&'a Value>>) -> Entry {
-        let mut captures = Slots::from_elem(None, self.capture_count);
+        let mut captures = Slots::from_elem(Some(Value::UNKNOWN), self.capture_count);
         self.slots.iter().zip(values).for_each(|(&slot, value)| captures[slot] = value.cloned());
         Entry { captures, ..Entry::default() }
     }

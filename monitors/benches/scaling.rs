@@ -1,0 +1,62 @@
+//! Shows that a record's cost depends neither on a window's length nor on how many instances are open.
+//! Each line times decoding and judging the same number of records twice, and gives the ratio.
+
+use std::hint::black_box;
+use std::time::{Duration, Instant};
+
+use invigil_ingest::{Batch, Format, InputOptions, Reader, Source};
+use invigil_monitors::{Ending, Rules, Verdict};
+use rand::rngs::StdRng;
+use rand::{Rng, SeedableRng};
+
+const RECORDS: u64 = 2_000_000;
+
+fn time(check: &str, log: &str, format: Format) -> Duration {
+    let rules = Rules::parse(&format!("check c {{ {check} }}")).expect("the rules are sound");
+    let once = |_| {
+        let (start, mut catalog, mut monitor, mut batch) = (Instant::now(), rules.catalog(), rules.monitor(), Batch::default());
+        let mut reader = Reader::new("log", log.as_bytes(), format.decoder(&InputOptions::default()));
+        while reader.read(&mut catalog, &mut batch).expect("the log is sound") {
+            monitor.feed(&batch).expect("the log is in order");
+        }
+        let outcomes = black_box(rules.conclude(monitor, Ending::Complete, &catalog));
+        assert!(outcomes[0].activations > 0 && outcomes[0].verdict != Verdict::Error, "{check}");
+        start.elapsed()
+    };
+    (0..3).map(once).min().unwrap_or_default()
+}
+
+fn report(name: &str, [small, large]: [Duration; 2]) {
+    let each = |total: Duration| total.as_nanos() as f64 / RECORDS as f64;
+    println!("{name:<58}{:>6.0} ns{:>6.0} ns{:>7.2}", each(small), each(large), each(large) / each(small));
+}
+
+/// A command a millisecond, each acknowledged after `open` further ones.
+fn commands(open: u64, ids: u64) -> String {
+    let record = |time: u64, event: &str, id: u64| format!("{{\"time_ms\":{time},\"event\":\"{event}\",\"id\":{}}}\n", id % ids);
+    let pair = |time: u64| record(time, "Command", time + open) + &record(time, "Ack", time);
+    (0..RECORDS / 2).map(pair).collect()
+}
+
+fn main() {
+    println!("{:<58}{:>9}{:>9}{:>7}", "a record's cost", "small", "large", "ratio");
+    let mut random = StdRng::seed_from_u64(1);
+    let rows = (0..RECORDS).map(|time| format!("{time},{:.4},{:.4}\n", random.random::<f64>(), random.random::<f64>()));
+    let noise: String = ["time_ms,x,y\n".to_owned()].into_iter().chain(rows).collect();
+    for (name, check) in [
+        ("eventually", "assert eventually[0, WIDTH] x > 0.01"),
+        ("historically", "assert historically[0, WIDTH] x < 2"),
+        ("until", "assert x < 2 until[5ms, WIDTH] y > 0.01"),
+        ("since", "assert x < 2 since[5ms, WIDTH] y > 0.01"),
+    ] {
+        let times = ["10ms", "100s"].map(|width| time(&check.replace("WIDTH", width), &noise, Format::Csv));
+        report(&format!("{name}, over 10 and 100,000 samples"), times);
+    }
+    let keyed = "on @Command as c expect @Ack(id == c.id) within 1h";
+    report("100 and 100,000 open commands", [100, 100_000].map(|open| time(keyed, &commands(open, u64::MAX), Format::JsonLines)));
+    let past = "on @Ack as a assert once @Command(id == a.id)";
+    report(
+        "100 and 100,000 keys in an unbounded `once`",
+        [100, 100_000].map(|ids| time(past, &commands(0, ids), Format::JsonLines)),
+    );
+}
