@@ -12,6 +12,10 @@ pub struct Batch {
     pub events: Vec<Event>,
     /// In row order.
     pub gaps: Vec<Gap>,
+    /// The rows whose record had no time of its own, and took that of the one before. In order.
+    pub untimed: Vec<u32>,
+    /// How many further records there were, that hold nothing wanted and so have no row.
+    pub unlisted: u64,
     /// Data that is missing to an unknown extent, such as a line that could not be read.
     pub losses: Vec<Problem>,
     /// Choices that the decoder made, which the user should hear of.
@@ -52,6 +56,8 @@ impl Batch {
         self.columns.iter_mut().for_each(Column::clear);
         self.events.clear();
         self.gaps.clear();
+        self.untimed.clear();
+        self.unlisted = 0;
         self.losses.clear();
         self.notes.clear();
     }
@@ -69,6 +75,46 @@ impl Batch {
             self.columns.resize_with(signal.index() + 1, Column::default);
         }
         &mut self.columns[signal.index()]
+    }
+
+    /// Copies what the rows of `other` hold to the rows that `new_row` gives, leaving out those for which it gives none.
+    /// The caller sets the times, and calls [`Batch::restore_order`] if the rows may have come out of order.
+    pub(crate) fn copy_fields(&mut self, other: &Batch, new_row: impl Fn(u32) -> Option<u32>) {
+        self.events.extend(other.events.iter().filter_map(|event| Some(Event { row: new_row(event.row)?, ..*event })));
+        self.gaps.extend(other.gaps.iter().filter_map(|gap| Some(Gap { row: new_row(gap.row)?, ..*gap })));
+        self.untimed.extend(other.untimed.iter().filter_map(|&row| new_row(row)));
+        for (signal, column) in other.columns.iter().enumerate().filter(|(_, column)| !column.rows.is_empty()) {
+            let copy = self.column_mut(SignalId::from_index(signal));
+            for (index, row) in column.rows.iter().enumerate().filter_map(|(index, &row)| Some((index, new_row(row)?))) {
+                match &column.values {
+                    Values::Numbers(numbers) => copy.push_number(row, numbers[index]),
+                    Values::Mixed(values) => copy.push(row, values[index].clone()),
+                }
+            }
+        }
+    }
+
+    pub(crate) fn restore_order(&mut self) {
+        if !self.events.is_sorted_by_key(|event| event.row) {
+            // A row has at most one event, so each can go straight to its place.
+            let mut names = vec![None; self.times.len()];
+            self.events.drain(..).for_each(|event| names[event.row as usize] = Some(event.name));
+            self.events.extend(names.into_iter().zip(0..).filter_map(|(name, row)| Some(Event { row, name: name? })));
+        }
+        self.gaps.sort_by_key(|gap| gap.row);
+        self.untimed.sort_unstable();
+        for column in self.columns.iter_mut().filter(|column| !column.rows.is_sorted()) {
+            let unsorted = std::mem::take(column);
+            let mut order: Vec<usize> = (0..unsorted.rows.len()).collect();
+            order.sort_by_key(|&index| unsorted.rows[index]);
+            order.into_iter().for_each(|index| column.push(unsorted.rows[index], unsorted.values.get(index)));
+        }
+    }
+
+    pub(crate) fn take_remarks(&mut self, other: &mut Batch) {
+        self.unlisted += std::mem::take(&mut other.unlisted);
+        self.losses.append(&mut other.losses);
+        self.notes.append(&mut other.notes);
     }
 
     pub fn column(&self, signal: SignalId) -> &Column {
@@ -97,6 +143,11 @@ impl Column {
             }
         }
         self.rows.push(row);
+    }
+
+    pub(crate) fn replace_values(&mut self, mut replace: impl FnMut(u32, Value) -> Value) {
+        let old = std::mem::take(self);
+        old.rows.iter().enumerate().for_each(|(index, &row)| self.push(row, replace(row, old.values.get(index))));
     }
 
     fn clear(&mut self) {

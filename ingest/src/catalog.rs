@@ -7,6 +7,7 @@ use crate::Problem;
 
 /// The most names of signals, and of events, that one run may have.
 pub(crate) const MAX_NAMES: usize = 1_000_000;
+pub(crate) const MAX_NAME_BYTES: usize = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct SignalId(u32);
@@ -25,6 +26,10 @@ impl SignalId {
 }
 
 impl EventId {
+    pub(crate) fn from_index(index: usize) -> EventId {
+        EventId(index as u32)
+    }
+
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -73,12 +78,25 @@ pub struct Catalog {
     spellings: foldhash::HashMap<Box<[u8]>, EventId>,
     /// Signals with a lower id are wanted.
     wanted: usize,
+    wanted_events: usize,
 }
 
 impl Catalog {
     /// A catalog that wants every signal.
     pub fn everything() -> Catalog {
         Catalog { wanted: usize::MAX, ..Catalog::default() }
+    }
+
+    /// Whether a wanted signal has this name, or is a part of what has.
+    pub(crate) fn wants_within(&self, name: &str) -> bool {
+        let is_within =
+            |other: &str| other.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']));
+        self.wants_everything() || self.signals.all.iter().take(self.wanted).any(|other| is_within(other))
+    }
+
+    /// Whether the event is wanted, or any of its fields.
+    pub(crate) fn wants_records_of(&self, event: EventId) -> bool {
+        event.index() < self.wanted_events || self.wants_within(self.event_name(event))
     }
 
     pub(crate) fn wants_everything(&self) -> bool {
@@ -92,9 +110,11 @@ impl Catalog {
         SignalId(index as u32)
     }
 
-    /// Fixes an event's id before decoding starts.
+    /// Asks for an event's records. Call it before decoding starts.
     pub fn want_event(&mut self, name: &str) -> EventId {
-        EventId(self.events.intern(name) as u32)
+        let index = self.events.intern(name);
+        self.wanted_events = self.wanted_events.max(index + 1);
+        EventId(index as u32)
     }
 
     pub fn signal_name(&self, signal: SignalId) -> &str {

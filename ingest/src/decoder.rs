@@ -1,77 +1,77 @@
-//! What every format's decoder does, and the options that they share.
+//! What every format's decoder does, and which one an input needs.
 
 use std::path::Path;
 use std::str::FromStr;
 
-use crate::csv::CsvDecoder;
+use crate::csv::{CsvDecoder, header_end};
 use crate::jsonl::JsonLinesDecoder;
-use crate::{Batch, Catalog, Problem, TimeUnit};
+use crate::mcap::McapDecoder;
+use crate::order::Reordered;
+use crate::text::TextDecoder;
+use crate::ulog::UlogDecoder;
+use crate::{Batch, Catalog, InputOptions, Preset, Problem};
 
 /// The longest record of a text format.
 pub(crate) const MAX_LINE_BYTES: usize = 16 << 20;
 
 /// The fields that may name a record, in order of preference.
 pub(crate) const NAME_FIELDS: [&str; 2] = ["event", "topic"];
+pub(crate) const GAP_FIELD: &str = "$gap";
+pub(crate) const UNTIMED_FIELD: &str = "$untimed";
+/// Put before a field's name, it takes away any meaning that the name has.
+pub(crate) const PLAIN_PREFIX: &str = "$.";
 
-/// Turns bytes into records. However the bytes are cut, the records are the same.
+/// Turns bytes into records in time order. However the bytes are cut, the records are the same.
 pub trait Decoder: Send {
-    /// Appends the whole records at the start of `bytes` to `batch`, and returns how many bytes they took. The caller
-    /// offers the rest again with what follows, and sets `at_end` once nothing follows.
+    /// Uses the whole records at the start of `bytes`, appends to `batch` those whose turn has come, and returns how many
+    /// bytes it used. The caller offers the rest again with what follows, and sets `at_end` once nothing follows.
     ///
     /// After an error, `batch` holds the records before it, and the input cannot be read further.
     fn decode(&mut self, bytes: &[u8], at_end: bool, catalog: &mut Catalog, batch: &mut Batch) -> Result<usize, Problem>;
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct InputOptions {
-    pub format: Option<Format>,
-    pub time_field: Option<String>,
-    pub time_unit: Option<TimeUnit>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Csv,
     JsonLines,
-}
-
-impl InputOptions {
-    /// A decoder for the format that the options give, or else the file's name, or else its first bytes.
-    pub fn decoder(&self, path: Option<&Path>) -> Box<dyn Decoder> {
-        match self.format.or_else(|| Format::of_path(path?)) {
-            Some(format) => format.decoder(self),
-            None => Box::new(Undecided { options: self.clone(), chosen: None }),
-        }
-    }
-}
-
-struct Undecided {
-    options: InputOptions,
-    chosen: Option<Box<dyn Decoder>>,
-}
-
-impl Decoder for Undecided {
-    fn decode(&mut self, bytes: &[u8], at_end: bool, catalog: &mut Catalog, batch: &mut Batch) -> Result<usize, Problem> {
-        let decoder = match (&mut self.chosen, bytes.trim_ascii_start().first()) {
-            (Some(decoder), _) => decoder,
-            (None, None) if bytes.len() <= MAX_LINE_BYTES => return Ok(0),
-            (chosen, first) => {
-                chosen.insert(if first == Some(&b'{') { Format::JsonLines } else { Format::Csv }.decoder(&self.options))
-            }
-        };
-        decoder.decode(bytes, at_end, catalog, batch)
-    }
+    Ulog,
+    Mcap,
+    /// Lines, read by the options' patterns and then by the preset's.
+    Text(Option<Preset>),
 }
 
 impl Format {
-    fn of_path(path: &Path) -> Option<Format> {
-        path.extension()?.to_str()?.parse().ok()
+    /// Looks past a `.gz` or `.zst`.
+    pub fn of_path(path: &Path) -> Option<Format> {
+        let name = path.file_name()?.to_string_lossy().to_ascii_lowercase();
+        let name = [".gz", ".zst", ".zstd"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(&name);
+        name.rsplit_once('.')?.1.parse().ok().filter(|format| !matches!(format, Format::Text(_)))
+    }
+
+    pub(crate) fn of_magic(start: &[u8]) -> Option<Format> {
+        let formats = [(crate::ulog::MAGIC, Format::Ulog), (crate::mcap::MAGIC, Format::Mcap)];
+        formats.into_iter().find(|(magic, _)| start.starts_with(magic)).map(|(_, format)| format)
+    }
+
+    pub(crate) fn is_binary(self) -> bool {
+        matches!(self, Format::Ulog | Format::Mcap)
     }
 
     pub fn decoder(self, options: &InputOptions) -> Box<dyn Decoder> {
+        let in_order = |decoder: Box<dyn Decoder>, lateness: Option<_>| match lateness {
+            Some(lateness @ 1..) => Box::new(Reordered::new(decoder, lateness)),
+            _ => decoder,
+        };
         match self {
-            Format::Csv => Box::new(CsvDecoder::new(options)),
-            Format::JsonLines => Box::new(JsonLinesDecoder::new(options)),
+            Format::Csv => in_order(Box::new(CsvDecoder::new(options)), options.max_lateness),
+            Format::JsonLines => in_order(Box::new(JsonLinesDecoder::new(options)), options.max_lateness),
+            Format::Ulog => Box::new(UlogDecoder::new(options)),
+            Format::Mcap => Box::new(McapDecoder::new(options)),
+            Format::Text(preset) => {
+                let options =
+                    InputOptions { max_lateness: options.max_lateness.or(Some(crate::text::LATENESS)), ..options.clone() };
+                in_order(Box::new(TextDecoder::new(preset, &options)), options.max_lateness)
+            }
         }
     }
 }
@@ -83,8 +83,45 @@ impl FromStr for Format {
         match name.to_ascii_lowercase().as_str() {
             "csv" | "tsv" => Ok(Format::Csv),
             "jsonl" | "ndjson" | "json" => Ok(Format::JsonLines),
-            _ => Err("the formats are csv and jsonl"),
+            "ulog" | "ulg" => Ok(Format::Ulog),
+            "mcap" => Ok(Format::Mcap),
+            name => Preset::named(name).map(|preset| Format::Text(Some(preset))).ok_or(
+                "the formats are csv, jsonl, ulog, mcap, ros2, fprime-console, fprime-event, fprime-channel, fprime-command, cfs and syslog",
+            ),
         }
+    }
+}
+
+/// Text whose format only its first lines can tell.
+pub(crate) struct Undecided {
+    options: InputOptions,
+    chosen: Option<Box<dyn Decoder>>,
+}
+
+impl Undecided {
+    pub fn new(options: &InputOptions) -> Undecided {
+        Undecided { options: options.clone(), chosen: None }
+    }
+
+    /// Whichever comes first: a line that a preset knows, or a table's header. `None` if more bytes are needed.
+    fn choose(&self, bytes: &[u8], at_end: bool) -> Option<Format> {
+        if *bytes.trim_ascii_start().first()? == b'{' {
+            return Some(Format::JsonLines);
+        }
+        let header = header_end(bytes, at_end, &self.options);
+        let whole = if at_end { bytes.len() } else { memchr::memrchr(b'\n', bytes).unwrap_or(0) };
+        let preset = Preset::recognise(&bytes[..header.clone().ok().flatten().unwrap_or(whole)]);
+        preset.map(|preset| Format::Text(Some(preset))).or((header != Ok(None)).then_some(Format::Csv))
+    }
+}
+
+impl Decoder for Undecided {
+    fn decode(&mut self, bytes: &[u8], at_end: bool, catalog: &mut Catalog, batch: &mut Batch) -> Result<usize, Problem> {
+        if self.chosen.is_none() {
+            let format = self.choose(bytes, at_end).or((bytes.len() > MAX_LINE_BYTES).then_some(Format::Csv));
+            self.chosen = format.map(|format| format.decoder(&self.options));
+        }
+        self.chosen.as_mut().map_or(Ok(0), |decoder| decoder.decode(bytes, at_end, catalog, batch))
     }
 }
 
@@ -95,4 +132,8 @@ pub(crate) fn line_too_long(line: u64) -> Problem {
 
 pub(crate) fn cut_off(line: u64) -> Problem {
     Problem::new("the last line is cut off", "wait until the log is complete, or remove the line").at_line(line)
+}
+
+pub(crate) fn cut_short() -> Problem {
+    Problem::new("the file is cut short, so the run is judged only up to the cut", "to judge just an earlier part, use --to")
 }

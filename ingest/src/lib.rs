@@ -1,29 +1,40 @@
 //! Turns the bytes of a log into batches of columns. Knows nothing of rules or verdicts.
 //!
 //! A [`Decoder`] does no I/O: it is handed bytes, cut anywhere, and fills a [`Batch`] with the signals that its
-//! [`Catalog`] asks for. A [`Reader`] drives one from a file or a pipe, and [`Merge`] joins several by time.
+//! [`Catalog`] asks for. [`open`] drives one from a file or a pipe, and gives a [`Source`]. Sources can be wrapped in
+//! [`Chain`], [`Adjusted`], [`Merge`] and [`Trimmed`].
 
 mod batch;
+mod bytes;
 mod catalog;
 mod clock;
 mod csv;
 mod decoder;
+mod export;
 mod jsonl;
-mod merge;
+mod mcap;
 mod number;
+mod options;
+mod order;
 mod problem;
 mod source;
+mod stages;
 mod summary;
+mod text;
 mod time;
+mod ulog;
 mod value;
 
 pub use batch::{Batch, Column, Event, Gap, Values};
 pub use catalog::{Catalog, EventId, SignalId, nearest_name};
-pub use decoder::{Decoder, Format, InputOptions};
-pub use merge::Merge;
+pub use decoder::{Decoder, Format};
+pub use export::{CsvLayout, write_json_lines};
 pub use number::parse_number;
+pub use options::{DateOrder, DecimalMark, InputOptions};
 pub use problem::Problem;
-pub use source::{Reader, Source};
+pub use source::{Source, open};
+pub use stages::{Adjusted, Adjustments, Bound, Chain, Derived, Merge, Trimmed};
 pub use summary::{EventSummary, SignalSummary, Summariser, Summary};
-pub use time::{Time, TimeUnit, format_duration, format_time, parse_decimal_time};
+pub use text::{Pattern, Preset};
+pub use time::{Time, TimeUnit, format_duration, format_time, parse_decimal_time, parse_duration};
 pub use value::Value;

@@ -9,13 +9,15 @@ pub struct Problem {
     /// The input's name. Decoders do not know it, so their reader fills it in.
     pub input: String,
     pub line: Option<u64>,
+    /// No record before this time is affected.
+    pub after: Option<crate::Time>,
     pub message: String,
     pub remedy: String,
 }
 
 impl Problem {
     pub fn new(message: impl Into<String>, remedy: impl Into<String>) -> Problem {
-        Problem { input: String::new(), line: None, message: message.into(), remedy: remedy.into() }
+        Problem { input: String::new(), line: None, after: None, message: message.into(), remedy: remedy.into() }
     }
 
     pub fn no_records() -> Problem {
@@ -24,6 +26,14 @@ impl Problem {
 
     pub fn at_line(self, line: u64) -> Problem {
         Problem { line: Some(line), ..self }
+    }
+
+    pub(crate) fn after(self, time: Option<crate::Time>) -> Problem {
+        Problem { after: time, ..self }
+    }
+
+    pub(crate) fn at_byte(self, offset: u64) -> Problem {
+        Problem { message: format!("at byte {offset}, {}", self.message), ..self }
     }
 
     pub(crate) fn or_at_line(self, line: u64) -> Problem {

@@ -1,13 +1,23 @@
 //! Where batches come from.
 
-use std::io::{ErrorKind, Read};
+use std::io::{self, Cursor, ErrorKind, Read};
+use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use crate::{Batch, Catalog, Decoder, Problem};
+use crate::decoder::{Undecided, cut_short};
+use crate::{Batch, Catalog, Decoder, Format, InputOptions, Problem, Time};
 
 /// Small enough that a batch and what is computed from it stay in the processor's cache.
 const READ_BYTES: usize = 64 << 10;
+
+/// Formats that people will try, and how to turn each into one that can be read.
+const UNREADABLE: [(&[u8], &str, &str); 4] = [
+    (b"#ROSBAG", "a ROS 1 bag", "convert it with `mcap convert`"),
+    (b"SQLite f", "an SQLite database, as older ROS 2 bags are", "convert it with `mcap convert`"),
+    (b"PK\x03\x04", "a ZIP archive or a workbook", "unpack it, or save the sheet as CSV"),
+    (b"ULogEnc", "an encrypted ULog", "decrypt it first"),
+];
 
 pub trait Source {
     /// Replaces `batch` with the next records, which may be none, and says whether more may follow.
@@ -15,36 +25,93 @@ pub trait Source {
     fn read(&mut self, catalog: &mut Catalog, batch: &mut Batch) -> Result<bool, Problem>;
 }
 
-/// Feeds a decoder from a file or a pipe.
-pub struct Reader<'a> {
+type Bytes<'a> = Box<dyn Read + 'a>;
+
+/// Reads a file or a pipe, which may be compressed. Messages call it `name`, and so may its format.
+pub fn open<'a>(name: &str, input: impl Read + 'a, options: &InputOptions) -> Result<Box<dyn Source + 'a>, Problem> {
+    let (start, input) = decompress(Box::new(input)).map_err(|error| unreadable(&error).in_input(name))?;
+    if let Some((_, kind, remedy)) = UNREADABLE.iter().find(|(magic, ..)| start.starts_with(magic)) {
+        return Err(Problem::new(format!("this is {kind}"), *remedy).in_input(name));
+    }
+    let format = (options.format.or_else(|| Format::of_magic(&start)))
+        .or((!options.patterns.is_empty()).then_some(Format::Text(None)))
+        .or_else(|| Format::of_path(Path::new(name)));
+    let is_text = !format.is_some_and(Format::is_binary);
+    let text = |input| {
+        DecodeReaderBytesBuilder::new()
+            .encoding(options.encoding)
+            .bom_override(true)
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(input)
+    };
+    Ok(Box::new(Reader {
+        name: name.to_owned(),
+        input: if is_text { Box::new(text(input)) } else { input },
+        decoder: format.map_or_else(|| Box::new(Undecided::new(options)) as _, |format| format.decoder(options)),
+        is_text,
+        buffer: Vec::new(),
+        filled: 0,
+        latest: None,
+    }))
+}
+
+/// The first bytes, and a reader that still starts with them.
+fn peek(mut input: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
+    let mut start = Vec::new();
+    input.by_ref().take(8).read_to_end(&mut start)?;
+    Ok((start.clone(), Box::new(Cursor::new(start).chain(input))))
+}
+
+fn decompress(input: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
+    let (start, input) = peek(input)?;
+    match start[..] {
+        [0x1f, 0x8b, ..] => peek(Box::new(flate2::read::MultiGzDecoder::new(input))),
+        // The second is a skippable frame, with which parallel compressors start.
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => peek(Box::new(zstd::Decoder::new(input)?)),
+        _ => Ok((start, input)),
+    }
+}
+
+fn unreadable(error: &io::Error) -> Problem {
+    Problem::new(format!("cannot read it: {error}"), "")
+}
+
+struct Reader<'a> {
     name: String,
-    input: Box<dyn Read + 'a>,
+    input: Bytes<'a>,
     decoder: Box<dyn Decoder>,
+    is_text: bool,
     buffer: Vec<u8>,
     /// How much of the buffer holds bytes that the decoder has yet to use.
     filled: usize,
+    latest: Option<Time>,
 }
 
-impl<'a> Reader<'a> {
-    /// `name` is what messages call the input.
-    pub fn new(name: &str, input: impl Read + 'a, decoder: Box<dyn Decoder>) -> Reader<'a> {
-        let input = Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input));
-        Reader { name: name.to_owned(), input, decoder, buffer: Vec::new(), filled: 0 }
-    }
-
+impl Reader<'_> {
     fn read_unnamed(&mut self, catalog: &mut Catalog, batch: &mut Batch) -> Result<bool, Problem> {
         // Doubling keeps the rescans of one very long record linear in its length.
         let room = self.filled + self.filled.max(READ_BYTES);
         self.buffer.resize(room.max(self.buffer.len()), 0);
-        let count = match self.input.read(&mut self.buffer[self.filled..room]) {
-            Ok(count) => count,
+        let (count, failure) = match self.input.read(&mut self.buffer[self.filled..room]) {
+            Ok(count) => (count, None),
             Err(error) if error.kind() == ErrorKind::Interrupted => return Ok(true),
-            Err(error) => return Err(Problem::new(format!("cannot read it: {error}"), "")),
+            Err(error) => (0, Some(error)),
         };
         self.filled += count;
+        if failure.is_some() && self.is_text {
+            // Half a number is still a number, so a line that was cut must not be read.
+            self.filled = memchr::memrchr2(b'\n', b'\r', &self.buffer[..self.filled]).map_or(0, |last| last + 1);
+        }
         let used = self.decoder.decode(&self.buffer[..self.filled], count == 0, catalog, batch)?;
         self.buffer.copy_within(used..self.filled, 0);
         self.filled -= used;
+        self.latest = batch.times.last().copied().or(self.latest);
+        match failure {
+            Some(error) if error.kind() != ErrorKind::UnexpectedEof => return Err(unreadable(&error)),
+            Some(_) => batch.losses.push(cut_short().after(self.latest)),
+            None => {}
+        }
         Ok(count > 0)
     }
 }

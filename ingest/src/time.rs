@@ -9,7 +9,7 @@ use crate::number::PlainDecimal;
 /// An instant or a duration, in nanoseconds.
 pub type Time = i64;
 
-const SECOND: Time = 1_000_000_000;
+pub(crate) const SECOND: Time = 1_000_000_000;
 
 /// The years 2000 to 2100, as Unix time.
 pub(crate) const THIS_CENTURY: Range<Time> = 946_684_800 * SECOND..4_133_980_800 * SECOND;
@@ -104,6 +104,14 @@ fn parse_any_decimal(text: &str, unit: TimeUnit) -> Option<Time> {
     let power = 10i128.pow(exponent.unsigned_abs().min(38) as u32);
     let magnitude = if exponent >= 0 { scaled.checked_mul(power)? } else { (scaled + power / 2) / power };
     Time::try_from(if mantissa.starts_with('-') { -magnitude } else { magnitude }).ok()
+}
+
+/// A number and its unit, such as `250ms` or `-1.5s`, or a bare `0`.
+pub fn parse_duration(text: &str) -> Result<Time, &'static str> {
+    let (number, unit) = text.trim().split_at(text.trim().trim_end_matches(char::is_alphabetic).len());
+    let unit = if number == "0" && unit.is_empty() { Ok(TimeUnit::Seconds) } else { unit.parse() };
+    let duration = unit.ok().and_then(|unit| parse_decimal_time(number.trim().as_bytes(), unit));
+    duration.ok_or("write a number and its unit, such as 500ms; the units are ns, us, ms, s, min, h and d")
 }
 
 /// An instant for people: a UTC date if it is a Unix time of this century, and seconds otherwise.

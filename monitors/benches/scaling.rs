@@ -4,7 +4,7 @@
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use invigil_ingest::{Batch, Format, InputOptions, Reader, Source};
+use invigil_ingest::{Batch, Format, InputOptions, open};
 use invigil_monitors::{Ending, Rules, Verdict};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
@@ -15,7 +15,8 @@ fn time(check: &str, log: &str, format: Format) -> Duration {
     let rules = Rules::parse(&format!("check c {{ {check} }}")).expect("the rules are sound");
     let once = |_| {
         let (start, mut catalog, mut monitor, mut batch) = (Instant::now(), rules.catalog(), rules.monitor(), Batch::default());
-        let mut reader = Reader::new("log", log.as_bytes(), format.decoder(&InputOptions::default()));
+        let options = InputOptions { format: Some(format), ..InputOptions::default() };
+        let mut reader = open("log", log.as_bytes(), &options).expect("memory can be read");
         while reader.read(&mut catalog, &mut batch).expect("the log is sound") {
             monitor.feed(&batch).expect("the log is in order");
         }

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use invigil_ingest::{Catalog, EventId, SignalId, Time};
 use serde::{Deserialize, Serialize};
 
-use crate::formula::{Formula, FormulaId, Formulas};
+use crate::formula::{FOREVER, Formula, FormulaId, Formulas};
 use crate::mistake::Span;
 
 #[derive(Debug, Default)]
@@ -139,6 +139,13 @@ impl Model {
     pub fn events_in(&self, roots: impl IntoIterator<Item = FormulaId>) -> IndexSet<EventId> {
         let parts = self.formulas.parts(roots).into_iter();
         parts.filter_map(|(id, _)| if let &Formula::Event(name, _) = self.formulas.get(id) { Some(name) } else { None }).collect()
+    }
+
+    pub fn is_timed(&self, check: &Check) -> bool {
+        let mut parts = self.formulas.parts(check.form.roots()).into_iter().map(|(id, _)| self.formulas.get(id));
+        let has_deadline = |step: &Step| step.kind != StepKind::Assert && step.limit != FOREVER;
+        matches!(&check.form, Form::On(pattern) if pattern.steps.iter().any(has_deadline))
+            || parts.any(|part| matches!(part, Formula::Window(window) if (window.from, window.to) != (0, FOREVER)))
     }
 
     pub fn signal_name(&self, slot: usize) -> &str {

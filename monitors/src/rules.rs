@@ -1,6 +1,6 @@
 //! A rules file, ready to judge any number of runs.
 
-use invigil_ingest::{Catalog, SignalId};
+use invigil_ingest::{Catalog, EventId, SignalId};
 
 use crate::compile::compile;
 use crate::explain::Explainer;
@@ -25,6 +25,9 @@ pub struct CheckInfo {
     pub signals: Vec<SignalId>,
     /// The signals in its `when` or its trigger.
     pub activating_signals: Vec<SignalId>,
+    pub events: Vec<EventId>,
+    /// Whether it measures time, with a deadline or a window's bound, as opposed to only the order of things.
+    pub is_timed: bool,
 }
 
 impl Rules {
@@ -52,6 +55,8 @@ impl Rules {
             description: check.description.clone(),
             line: 1 + line_ends.partition_point(|&end| end < check.span.start),
             signals: signals(check.form.roots()),
+            events: model.events_in(check.form.roots()).into_iter().collect(),
+            is_timed: model.is_timed(check),
             activating_signals: signals(check.form.activation().iter().map(|written| written.id).collect()),
         });
         Ok(Rules { source: source.to_owned(), checks: checks.collect(), fresh: compile(&model), model })

@@ -6,6 +6,7 @@ use invigil_ingest::{Batch, Catalog, Problem, SignalId, Summariser, Summary};
 use invigil_monitors::{CheckInfo, Ending, Monitor, Rules, Verdict};
 
 use crate::cadence::Cadence;
+use crate::untimed::Untimed;
 use crate::{CheckResult, RunResult};
 
 pub struct Judge<'a> {
@@ -14,6 +15,7 @@ pub struct Judge<'a> {
     cadences: BTreeMap<SignalId, Cadence>,
     /// The signals' ranges, kept only while they may be needed to say why a check was never exercised.
     ranges: Summariser,
+    untimed: Untimed,
     result: RunResult,
 }
 
@@ -22,12 +24,13 @@ impl<'a> Judge<'a> {
         let cadences =
             rules.checks().iter().flat_map(|check| &check.signals).map(|&signal| (signal, Cadence::default())).collect();
         let result = RunResult { name: run.to_owned(), ..RunResult::default() };
-        Judge { rules, monitor: rules.monitor(), cadences, ranges: Summariser::default(), result }
+        Judge { rules, monitor: rules.monitor(), cadences, ranges: Summariser::default(), untimed: Untimed::default(), result }
     }
 
     /// Takes the next records, decoded with a catalog from the rules. After an error, pass that to [`Judge::finish`].
     pub fn feed(&mut self, batch: &Batch) -> Result<(), Problem> {
         self.result.losses.add(batch);
+        self.result.records += batch.unlisted;
         self.result.notes.extend_from_slice(&batch.notes);
         self.monitor.feed(batch).map_err(|problem| problem.in_input(&self.result.name))?;
         let (Some(&first), Some(&last)) = (batch.times.first(), batch.times.last()) else { return Ok(()) };
@@ -37,6 +40,7 @@ impl<'a> Judge<'a> {
         for (&signal, cadence) in &mut self.cadences {
             cadence.add(batch.column(signal).rows.iter().map(|&row| batch.times[row as usize]));
         }
+        self.untimed.add(batch);
         if self.monitor.has_idle_checks() {
             self.ranges.add(batch);
         }
@@ -45,7 +49,7 @@ impl<'a> Judge<'a> {
 
     /// `error` is what stopped the run from being read to its end, if anything did.
     pub fn finish(self, catalog: &Catalog, error: Option<Problem>) -> RunResult {
-        let Judge { rules, monitor, cadences, ranges, mut result } = self;
+        let Judge { rules, monitor, cadences, ranges, untimed, mut result } = self;
         result.error = error.or_else(|| (result.records == 0).then(|| Problem::no_records().in_input(&result.name)));
         let ending = if result.error.is_some() { Ending::Unfinished } else { Ending::Complete };
         let ranges = ranges.finish(catalog);
@@ -55,6 +59,7 @@ impl<'a> Judge<'a> {
             {
                 explanation.extend(describe_ranges(check, catalog, &ranges));
             }
+            untimed.qualify(check, catalog, &mut outcome);
             result.warnings.append(&mut outcome.warnings);
             result.checks.push(CheckResult { check: check.clone(), outcome });
         }

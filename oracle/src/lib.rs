@@ -4,6 +4,7 @@
 mod arbiter;
 mod cadence;
 mod judge;
+mod untimed;
 
 pub use arbiter::{CheckResult, Judgement, Losses, RunResult};
 pub use judge::Judge;

@@ -8,7 +8,7 @@ use invigil_monitors::{Rules, Verdict};
 use invigil_oracle::{Judge, Judgement, RunResult};
 use rayon::prelude::*;
 
-use crate::input::{InputArguments, Run};
+use crate::input::{InputArguments, Run, progress_of};
 use crate::{console, report, rules_file};
 
 const EXAMPLES: &str = "\
@@ -59,10 +59,11 @@ impl Check {
     }
 
     fn judge(&self, rules: &Rules) -> Result<Judgement, String> {
-        let (runs, progress) = (self.input.runs()?, self.input.progress());
+        let runs = self.input.runs(Some(&self.rules))?;
+        let progress = progress_of(&runs);
         let judge_one = |run: &Run| {
             let (mut judge, mut catalog) = (Judge::new(rules, &run.name), rules.catalog());
-            let error = self.input.read(run, &mut catalog, &progress, |batch| judge.feed(batch)).err();
+            let error = run.read(&mut catalog, &progress, |batch, _| judge.feed(batch)).err();
             judge.finish(&catalog, error)
         };
         Ok(Judgement {

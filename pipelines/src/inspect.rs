@@ -3,11 +3,11 @@
 use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
-use invigil_ingest::{Catalog, Problem, Summariser};
+use invigil_ingest::{Catalog, Summariser};
 use invigil_monitors::Verdict;
 use invigil_oracle::Losses;
 
-use crate::input::InputArguments;
+use crate::input::{InputArguments, progress_of};
 use crate::{console, report};
 
 const EXAMPLES: &str = "\
@@ -36,12 +36,11 @@ enum SummaryFormat {
 
 impl Inspect {
     pub fn run(self) -> Result<ExitCode, String> {
-        let [run] = &self.input.runs()?[..] else {
-            return Err("`inspect` describes one run; give one input, or join several with --merge".to_owned());
-        };
+        let mut run = self.input.one_run("inspect")?;
+        run.keeps_misplaced_values = true;
         let (mut catalog, mut summariser, mut losses, mut notes) =
             (Catalog::everything(), Summariser::default(), Losses::default(), Vec::new());
-        let read = self.input.read(run, &mut catalog, &self.input.progress(), |batch| {
+        let read = run.read(&mut catalog, &progress_of(std::slice::from_ref(&run)), |batch, _| {
             summariser.add(batch);
             losses.add(batch);
             notes.extend_from_slice(&batch.notes);
@@ -50,7 +49,7 @@ impl Inspect {
         notes.iter().for_each(|note| console::note(note));
         console::losses(&losses);
         let summary = summariser.finish(&catalog);
-        let error = read.err().or_else(|| (summary.records == 0).then(|| Problem::no_records().in_input(&run.name)));
+        let error = read.err();
         if summary.records > 0 {
             console::print(&match self.format {
                 SummaryFormat::Text => report::summary::text(&run.name, &summary),

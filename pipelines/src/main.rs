@@ -2,6 +2,7 @@
 
 mod check;
 mod console;
+mod convert;
 mod input;
 mod inspect;
 mod progress;
@@ -24,12 +25,14 @@ struct Arguments {
 enum Command {
     Check(check::Check),
     Inspect(inspect::Inspect),
+    Convert(convert::Convert),
 }
 
 fn main() -> ExitCode {
     let result = match Arguments::parse().command {
         Command::Check(check) => check.run(),
         Command::Inspect(inspect) => inspect.run(),
+        Command::Convert(convert) => convert.run(),
     };
     result.unwrap_or_else(|message| {
         console::error(&message);

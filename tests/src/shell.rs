@@ -18,12 +18,13 @@ fn binary() -> io::Result<PathBuf> {
 }
 
 impl Shell {
-    /// The folder starts with a link to `examples/`.
+    /// The folder starts with links to `examples/` and to `tests/data/`.
     pub fn new() -> io::Result<Shell> {
         let folder = TempDir::new()?;
         fs::create_dir(folder.path().join(".bin"))?;
         symlink(binary()?, folder.path().join(".bin/invigil"))?;
         symlink(crate::root().join("examples"), folder.path().join("examples"))?;
+        symlink(crate::root().join("tests/data"), folder.path().join("data"))?;
         Ok(Shell { folder })
     }
 

@@ -18,7 +18,7 @@ const USUAL_NAMES: [&[&str]; 4] = [
         "timestamputc",
         "logtime",
     ],
-    &["t", "ts", "stamp", "elapsed", "epoch", "utc"],
+    &["t", "ts", "stamp", "elapsed", "epoch", "utc", "date"],
 ];
 
 pub(crate) struct TimeField {
@@ -44,7 +44,8 @@ impl TimeField {
                 let (_, index) = *ranked.first()?;
                 // Beside a clear name, a `T` is more likely a temperature than a second clock.
                 let rival = ranked.get(1).filter(|&&(rank, _)| rank < USUAL_NAMES.len() - 1 || rank == ranked[0].0);
-                let note = rival.map(|&(_, rival)| {
+                // `convert` writes this first, whatever other clocks the log has.
+                let note = rival.filter(|_| names[0] != "time_ns").map(|&(_, rival)| {
                     let message = format!("the time is read from `{}`, not from `{}`", names[index], names[rival]);
                     Problem::new(message, "choose with --time-field")
                 });

@@ -1,102 +1,212 @@
-//! Reads each record's time, and keeps it from going backwards.
+//! Reads each record's time, and keeps it from going further back than is allowed.
 
+mod dates;
 mod field;
 
+use dates::{DAY, Written};
 pub(crate) use field::{TimeField, no_time_field};
-use jiff::fmt::temporal::Pieces;
-use jiff::tz::Offset;
 
 use crate::problem::excerpt;
-use crate::time::THIS_CENTURY;
-use crate::{Problem, Time, TimeUnit, format_time, parse_decimal_time};
+use crate::time::{SECOND, THIS_CENTURY};
+use crate::{Batch, DateOrder, InputOptions, Problem, Time, TimeUnit, format_duration, format_time, parse_decimal_time};
+
+/// Dates without a year are read in this one. It and the one four later have a 29 February.
+const ASSUMED_YEAR: i16 = 2000;
 
 /// How a log writes its times. The first one decides, so that a damaged cell cannot change the scale.
 #[derive(Clone, Copy)]
 enum Notation {
     Decimal(TimeUnit),
     Date,
+    TimeOfDay,
 }
 
 pub(crate) struct Clock {
-    stated_unit: Option<TimeUnit>,
+    pub stated_unit: Option<TimeUnit>,
+    pub date_order: Option<DateOrder>,
+    lateness: Time,
+    period: Option<Time>,
     notation: Option<Notation>,
-    latest: Time,
+    latest: Option<Time>,
+}
+
+/// A date that means one instant whatever its reader assumes.
+pub(crate) fn parse_full_date(text: &str) -> Option<Time> {
+    if let Written::Date(time) = dates::parse(text.as_bytes(), ASSUMED_YEAR)? { Some(time) } else { None }
 }
 
 impl Clock {
-    pub fn new(stated_unit: Option<TimeUnit>) -> Clock {
-        Clock { stated_unit, notation: None, latest: Time::MIN }
+    pub fn new(options: &InputOptions) -> Clock {
+        let InputOptions { time_unit, date_order, period, max_lateness, .. } = *options;
+        Clock { stated_unit: time_unit, date_order, lateness: max_lateness.unwrap_or(0), period, notation: None, latest: None }
     }
 
     pub fn looks_like_time(text: &[u8]) -> bool {
-        parse_decimal_time(text, TimeUnit::Nanoseconds).or_else(|| parse_date(text)).is_some()
+        let has_digit = text.iter().any(u8::is_ascii_digit);
+        has_digit && (parse_decimal_time(text, TimeUnit::Nanoseconds).is_some() || dates::parse(text, ASSUMED_YEAR).is_some())
     }
 
-    /// The time in a cell, once the notation is known.
+    pub fn is_time_of_day(text: &[u8]) -> bool {
+        text.contains(&b':') && matches!(dates::parse(text, ASSUMED_YEAR), Some(Written::Cyclic { .. }))
+    }
+
+    /// `None` unless it is a date such as `03/04/2026`, and then the order that it shows, if only one fits.
+    pub fn date_order_in(text: &[u8]) -> Option<Option<DateOrder>> {
+        let text = Some(text).filter(|text| parse_decimal_time(text, TimeUnit::Nanoseconds).is_none())?;
+        let Written::Numbered { day_first, month_first } = dates::parse(text, ASSUMED_YEAR)? else { return None };
+        Some(day_first.xor(month_first).map(|_| if day_first.is_some() { DateOrder::DayFirst } else { DateOrder::MonthFirst }))
+    }
+
+    pub fn latest(&self) -> Option<Time> {
+        self.latest
+    }
+
+    pub fn has_period(&self) -> bool {
+        self.period.is_some()
+    }
+
+    /// The time in a cell, if it is written as the earlier ones were.
     #[inline(always)]
     pub fn parse(&self, text: &[u8]) -> Option<Time> {
         match self.notation? {
             Notation::Decimal(unit) => parse_decimal_time(text, unit),
-            Notation::Date => parse_date(text),
+            notation => self.parse_date(notation, text),
         }
     }
 
-    /// Like [`Clock::parse`], but it settles the notation if need be, and explains a failure.
-    pub fn read(&mut self, text: &[u8], notes: &mut Vec<Problem>) -> Result<Time, Problem> {
-        if self.notation.is_none() && Clock::looks_like_time(text) {
-            self.notation = Some(self.choose_notation(text, notes));
+    fn parse_date(&self, notation: Notation, text: &[u8]) -> Option<Time> {
+        match (dates::parse(text, ASSUMED_YEAR)?, notation, self.latest) {
+            (Written::Date(time), Notation::Date, _) | (Written::Yearless(time), Notation::Date, None) => Some(time),
+            (Written::Numbered { day_first, month_first }, Notation::Date, _) => match self.date_order {
+                Some(DateOrder::DayFirst) => day_first,
+                Some(DateOrder::MonthFirst) => month_first,
+                None => day_first.filter(|_| day_first == month_first),
+            },
+            (Written::Yearless(_), Notation::Date, Some(latest)) => {
+                let year = jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::from_nanosecond(latest.into()).ok()?).year();
+                let in_year = |year| if let Written::Yearless(time) = dates::parse(text, year)? { Some(time) } else { None };
+                (year - 1..=year + 1).filter_map(in_year).min_by_key(|time| time.abs_diff(latest))
+            }
+            (Written::Cyclic { time, cycle }, Notation::TimeOfDay, Some(latest)) if time < cycle => {
+                // A step back of over half a day is taken for midnight; a smaller one is a fault, or mere lateness.
+                let time = latest - latest.rem_euclid(cycle) + time;
+                let is_just_before_midnight = latest >= cycle && time - cycle >= latest.saturating_sub(self.lateness);
+                Some(time + if time < latest - cycle / 2 { cycle } else { -cycle * Time::from(is_just_before_midnight) })
+            }
+            (Written::Cyclic { time, .. }, Notation::TimeOfDay, _) => Some(time),
+            _ => None,
         }
-        self.parse(text).ok_or_else(|| match self.notation {
+    }
+
+    /// Reads the next record's time and moves on to it. `None` if the record is lost for want of one.
+    #[inline(always)]
+    pub fn read(&mut self, text: &[u8], line: u64, batch: &mut Batch) -> Result<Option<Time>, Problem> {
+        let Some(time) = self.parse(text).map_or_else(|| self.read_with_care(text, line, batch), |time| Ok(Some(time)))? else {
+            return Ok(None);
+        };
+        self.advance(time, line).map(|()| Some(time))
+    }
+
+    fn read_with_care(&mut self, text: &[u8], line: u64, batch: &mut Batch) -> Result<Option<Time>, Problem> {
+        if let Some(period) = self.period {
+            let next = self.latest.map_or(Some(0), |latest| latest.checked_add(period));
+            return next.map(Some).ok_or_else(|| Problem::new("the run is too long for its period", "use a shorter --period"));
+        }
+        if self.notation.is_none() && Clock::looks_like_time(text) {
+            self.notation = Some(self.choose_notation(text, &mut batch.notes));
+        }
+        let shown_order =
+            Clock::date_order_in(text).filter(|_| self.date_order.is_none() && matches!(self.notation, Some(Notation::Date)));
+        self.date_order = self.date_order.or(shown_order.flatten());
+        let problem = match (self.parse(text), self.notation) {
+            (Some(time), _) => return Ok(Some(time)),
+            _ if shown_order == Some(None) => {
+                let message = format!("in {}, either the day or the month could come first", excerpt(text));
+                return Err(Problem::new(message, "say which with --date-order dmy or --date-order mdy").at_line(line));
+            }
             _ if text.is_empty() => Problem::new("the record has no time", "give it one, or remove it"),
-            Some(Notation::Decimal(unit)) if parse_decimal_time(text, TimeUnit::Nanoseconds).is_some() => Problem::new(
+            (_, Some(Notation::Decimal(unit))) if parse_decimal_time(text, TimeUnit::Nanoseconds).is_some() => Problem::new(
                 format!("the time {} is too large to be in {unit}", excerpt(text)),
                 "say which unit it has with --time-unit",
             ),
-            _ => Problem::new(
+            (_, Some(_)) => {
+                Problem::new(format!("{} is not a time like those before it", excerpt(text)), "mend it, or remove the line")
+            }
+            (_, None) => Problem::new(
                 format!("{} is not a time", excerpt(text)),
-                "write all times as numbers, or all as ISO 8601 dates such as 2026-03-01T12:00:00.5Z",
+                "write a number, or a date such as 2026-03-01T12:00:00.5Z",
             ),
-        })
+        };
+        self.lose(problem.at_line(line), batch);
+        Ok(None)
     }
 
     fn choose_notation(&self, text: &[u8], notes: &mut Vec<Problem>) -> Notation {
-        if parse_decimal_time(text, TimeUnit::Nanoseconds).is_none() {
-            return Notation::Date;
-        }
-        let epoch_unit = || {
-            let units = [TimeUnit::Milliseconds, TimeUnit::Microseconds, TimeUnit::Nanoseconds];
-            let unit = units
-                .into_iter()
-                .find(|&unit| parse_decimal_time(text, unit).is_some_and(|time| THIS_CENTURY.contains(&time)))?;
-            let message = format!("times are read as {unit} since 1970, as {} is a date of this century only so", excerpt(text));
-            notes.push(Problem::new(message, "if that is wrong, use --time-unit"));
-            Some(unit)
+        let Some(number) = parse_decimal_time(text, TimeUnit::Nanoseconds) else {
+            let written = dates::parse(text, ASSUMED_YEAR);
+            if let Some(Written::Yearless(_)) = written {
+                notes.push(Problem::new(
+                    format!("its dates have no year, and are read as in {ASSUMED_YEAR}"),
+                    "--offset can move them",
+                ));
+            }
+            let is_cyclic = matches!(written, Some(Written::Cyclic { .. }));
+            if matches!(written, Some(Written::Cyclic { cycle: DAY, .. }))
+                && text.iter().filter(|&&byte| byte == b':').count() == 1
+            {
+                notes.push(Problem::new(
+                    format!("{} is read as hours and minutes", excerpt(text)),
+                    "if it is minutes and seconds, write `0:` before it",
+                ));
+            }
+            return if is_cyclic { Notation::TimeOfDay } else { Notation::Date };
         };
-        Notation::Decimal(self.stated_unit.or_else(epoch_unit).unwrap_or(TimeUnit::Seconds))
+        let is_date_in = |&unit: &TimeUnit| parse_decimal_time(text, unit).is_some_and(|time| THIS_CENTURY.contains(&time));
+        let epoch_unit = [TimeUnit::Milliseconds, TimeUnit::Microseconds, TimeUnit::Nanoseconds].into_iter().find(is_date_in);
+        // Days since 1900 from a spreadsheet, or ticks since a processor started.
+        let is_suspect = (40_000..55_000).contains(&number) || (number > 1_000_000 && number < THIS_CENTURY.start / SECOND);
+        let message = match epoch_unit {
+            Some(unit) => {
+                Some(format!("times are read as {unit} since 1970, as {} is a date of this century only so", excerpt(text)))
+            }
+            None => is_suspect.then(|| format!("times such as {} have no stated unit, and are read as seconds", excerpt(text))),
+        };
+        notes.extend(
+            message
+                .filter(|_| self.stated_unit.is_none())
+                .map(|message| Problem::new(message, "if that is wrong, use --time-unit")),
+        );
+        Notation::Decimal(self.stated_unit.or(epoch_unit).unwrap_or(TimeUnit::Seconds))
     }
 
-    /// Moves on to the next record's time.
     #[inline(always)]
     pub fn advance(&mut self, time: Time, line: u64) -> Result<(), Problem> {
-        if time < self.latest {
-            return Err(backwards(self.latest, time).at_line(line));
+        match self.latest {
+            Some(latest) if time < latest && time < latest.saturating_sub(self.lateness) => {
+                return Err(self.backwards(latest, time).at_line(line));
+            }
+            Some(latest) if time < latest => {}
+            _ => self.latest = Some(time),
         }
-        self.latest = time;
         Ok(())
     }
-}
 
-#[cold]
-fn backwards(from: Time, to: Time) -> Problem {
-    Problem::new(
-        format!("time goes backwards, from {} to {}", format_time(from), format_time(to)),
-        "sort the records by time, or split the log where its clock was reset",
-    )
-}
+    /// Reports a line that gave no record. In a log without times it still takes its turn.
+    pub fn lose(&mut self, problem: Problem, batch: &mut Batch) {
+        batch.losses.push(problem.after(self.latest.map(|latest| latest.saturating_sub(self.lateness))));
+        if let Some(period) = self.period {
+            self.latest = Some(self.latest.map_or(0, |latest| latest.saturating_add(period)));
+        }
+    }
 
-/// An ISO 8601 date. One without an offset is taken as UTC, so that a verdict does not depend on the machine.
-fn parse_date(text: &[u8]) -> Option<Time> {
-    let pieces = Pieces::parse(text).ok()?;
-    let offset = pieces.to_numeric_offset().unwrap_or(Offset::UTC);
-    offset.to_timestamp(pieces.date().to_datetime(pieces.time().unwrap_or_default())).ok()?.as_nanosecond().try_into().ok()
+    #[cold]
+    fn backwards(&self, from: Time, to: Time) -> Problem {
+        let lateness = format_duration(from.saturating_sub(to));
+        Problem::new(
+            format!("time goes backwards, from {} to {}", format_time(from), format_time(to)),
+            format!(
+                "if records are merely late, allow that with a --max-lateness of {lateness} or more; if the clock was reset, split the log"
+            ),
+        )
+    }
 }

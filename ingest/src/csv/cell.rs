@@ -2,24 +2,154 @@
 
 use std::borrow::Cow;
 
-use crate::{Value, parse_number};
+use crate::problem::excerpt;
+use crate::{DecimalMark, Problem, Value, parse_number};
 
-/// `None` is no sample.
-pub(super) fn read_cell(cell: &[u8], decimal_commas: bool) -> Option<Value> {
-    let is = |word: &str| cell.eq_ignore_ascii_case(word.as_bytes());
-    if cell.is_empty() || is("null") {
-        None
-    } else if is("true") || is("false") {
-        Some(Value::Bool(is("true")))
-    } else {
-        Some(parse_number(&with_decimal_point(cell, decimal_commas)).unwrap_or_else(|| Value::text(cell)))
+/// What loggers and spreadsheets put in a numeric column where there was no reading.
+const NO_READING: [&str; 14] =
+    ["-", "--", "---", "–", "—", "n/a", "na", "#n/a", "#nv", "#value!", "#div/0!", "#num!", "#ref!", "#name?"];
+/// How many rows are searched for a number that shows the decimal mark.
+const ROWS_SEARCHED: u32 = 1000;
+
+pub(super) struct CellReader {
+    separator: u8,
+    mark: Option<DecimalMark>,
+    /// Whether the other mark is known to group thousands.
+    groups_thousands: bool,
+    rows_searched: u32,
+    /// By column, whether it has held text.
+    has_text: Vec<bool>,
+}
+
+/// Whether the mark could be grouping thousands, as in `-12,345`.
+fn is_grouped(number: &str, mark: char) -> bool {
+    let mut groups = number.trim_start_matches(['-', '+']).split(mark);
+    let is_digits = |group: &str, lengths: std::ops::RangeInclusive<usize>| {
+        lengths.contains(&group.len()) && group.bytes().all(|byte| byte.is_ascii_digit())
+    };
+    number.contains(mark)
+        && groups.next().is_some_and(|first| is_digits(first, 1..=3) && !first.starts_with('0'))
+        && groups.all(|group| is_digits(group, 3..=3))
+}
+
+/// Reads a number that has `decimal` as its mark, and may group its thousands.
+fn parse_with_mark(number: &str, decimal: char) -> Option<Value> {
+    let (whole, fraction) = number.split_once(decimal).map_or((number, None), |(whole, fraction)| (whole, Some(fraction)));
+    let grouping = [',', '.', ' ', '\u{a0}', '\u{202f}', '\''].into_iter().find(|&mark| is_grouped(whole, mark));
+    let whole = grouping.map_or(whole.to_owned(), |mark| whole.replace(mark, ""));
+    let plain = fraction.map_or(whole.clone(), |fraction| format!("{whole}.{fraction}"));
+    parse_number(plain.as_bytes()).filter(|_| !whole.contains('.'))
+}
+
+fn looks_numeric(cell: &str) -> bool {
+    cell.contains(|symbol: char| symbol.is_ascii_digit())
+        && cell.chars().all(|symbol| symbol.is_ascii_digit() || "+-−.,' \u{a0}\u{202f}eE".contains(symbol))
+}
+
+fn is_no_reading(cell: &[u8]) -> bool {
+    NO_READING.iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
+}
+
+/// Whether text needs an apostrophe before it to stay the same text, here or in a spreadsheet.
+pub(crate) fn needs_apostrophe(text: &[u8]) -> bool {
+    let text = &text[text.iter().take_while(|&&byte| byte == b'\'').count()..];
+    let is_word = ["null", "true", "false"].iter().any(|word| text.eq_ignore_ascii_case(word.as_bytes()));
+    let is_number = parse_number(text).is_some() || str::from_utf8(text).is_ok_and(looks_numeric);
+    text.first().is_none_or(|first| b"=+-@".contains(first))
+        || text.trim_ascii() != text
+        || is_word
+        || is_number
+        || is_no_reading(text)
+}
+
+pub(super) fn unescaped(cell: &[u8]) -> &[u8] {
+    cell.strip_prefix(b"'").filter(|text| needs_apostrophe(text)).unwrap_or(cell)
+}
+
+/// A time has no thousands, so any comma in it is a decimal one.
+pub(super) fn with_decimal_point(cell: &[u8]) -> Cow<'_, [u8]> {
+    match str::from_utf8(cell) {
+        Ok(text) if looks_numeric(text) && !text.contains(['.', ' ']) => {
+            text.replace(',', ".").replace('−', "-").into_bytes().into()
+        }
+        _ => cell.into(),
     }
 }
 
-pub(super) fn with_decimal_point(cell: &[u8], decimal_commas: bool) -> Cow<'_, [u8]> {
-    if decimal_commas && cell.contains(&b',') {
-        cell.iter().map(|&byte| if byte == b',' { b'.' } else { byte }).collect()
-    } else {
-        cell.into()
+impl CellReader {
+    pub fn new(separator: u8, stated_mark: Option<DecimalMark>, columns: usize) -> CellReader {
+        CellReader {
+            separator,
+            mark: stated_mark,
+            groups_thousands: stated_mark.is_some(),
+            rows_searched: 0,
+            has_text: vec![false; columns],
+        }
+    }
+
+    /// Whether digits with a point in them are just what they seem.
+    #[inline(always)]
+    pub fn trusts_points(&self) -> bool {
+        self.mark != Some(DecimalMark::Comma)
+    }
+
+    /// Whether rows should still be shown to [`CellReader::learn`]. Where commas separate, only a quoted cell can have one.
+    #[inline(always)]
+    pub fn is_learning(&self) -> bool {
+        self.separator != b',' && self.mark.is_none() && self.rows_searched < ROWS_SEARCHED
+    }
+
+    /// Looks at every cell of a row, wanted or not, so that the mark does not depend on what the rules read.
+    pub fn learn(&mut self, cells: &[Cow<[u8]>]) {
+        self.rows_searched += u32::from(self.rows_searched < ROWS_SEARCHED);
+        let numbers = cells.iter().filter_map(|cell| str::from_utf8(cell).ok()).filter(|cell| looks_numeric(cell));
+        for number in numbers.take_while(|_| self.rows_searched < ROWS_SEARCHED).collect::<Vec<_>>() {
+            let mark = match (parse_with_mark(number, '.').is_some(), parse_with_mark(number, ',').is_some()) {
+                (true, false) => DecimalMark::Point,
+                (false, true) => DecimalMark::Comma,
+                (true, true) if self.separator == b';' && number.contains(',') => DecimalMark::Comma,
+                _ => continue,
+            };
+            self.groups_thousands |= *self.mark.get_or_insert(mark) == mark && number.contains(',') && number.contains('.');
+        }
+    }
+
+    pub fn forget_text(&mut self, column: usize) {
+        self.has_text[column] = false;
+    }
+
+    /// `None` is no sample.
+    pub fn read(&mut self, cell: &[u8], column: usize) -> Result<Option<Value>, Problem> {
+        let is = |word: &str| cell.eq_ignore_ascii_case(word.as_bytes());
+        let number = match str::from_utf8(cell) {
+            _ if cell.is_empty() || is("null") => return Ok(None),
+            _ if is("true") || is("false") => return Ok(Some(Value::Bool(is("true")))),
+            _ if !self.has_text[column] && is_no_reading(cell) => Some(Value::UNKNOWN),
+            Ok(text) if looks_numeric(text) && (!self.trusts_points() || parse_number(cell).is_none()) => {
+                self.number(&text.replace('−', "-"))?
+            }
+            _ => parse_number(cell),
+        };
+        self.has_text[column] |= number.is_none();
+        Ok(Some(number.unwrap_or_else(|| Value::text(unescaped(cell)))))
+    }
+
+    fn number(&self, text: &str) -> Result<Option<Value>, Problem> {
+        Ok(match (parse_with_mark(text, '.'), parse_with_mark(text, ',')) {
+            (Some(with_point), Some(with_comma)) if with_point != with_comma => match (self.mark, text.contains(',')) {
+                (Some(DecimalMark::Point), _) => Some(with_point),
+                (Some(DecimalMark::Comma), true) => Some(with_comma),
+                (Some(DecimalMark::Comma), false) if self.groups_thousands => Some(with_comma),
+                (None, true) if self.separator == b';' => Some(with_comma),
+                (None, false) => Some(with_point),
+                _ => {
+                    let message = format!("{} could be {with_point} or {with_comma}", excerpt(text.as_bytes()));
+                    return Err(Problem::new(message, "say which with --decimal-mark point or --decimal-mark comma"));
+                }
+            },
+            // Beside decimal points, a quoted `1,5` is a list.
+            (None, Some(_)) if self.separator == b',' && self.mark == Some(DecimalMark::Point) => None,
+            (with_point, with_comma) => with_point.or(with_comma),
+        })
     }
 }

@@ -1,17 +1,24 @@
 //! Delimited text with a header.
 
 mod cell;
+mod columns;
 mod header;
 mod rows;
 mod scan;
 mod split;
 
+pub(crate) use cell::needs_apostrophe;
 use header::find_header;
 use rows::Rows;
 use scan::CellIndex;
 
 use crate::decoder::{MAX_LINE_BYTES, line_too_long};
 use crate::{Batch, Catalog, Decoder, InputOptions, Problem};
+
+/// Where a table's header ends. `None` if more bytes are needed to tell.
+pub(crate) fn header_end(bytes: &[u8], at_end: bool, options: &InputOptions) -> Result<Option<usize>, Problem> {
+    Ok(find_header(bytes, at_end, options)?.map(|header| header.end))
+}
 
 pub(crate) struct CsvDecoder {
     options: InputOptions,
@@ -33,7 +40,7 @@ impl Decoder for CsvDecoder {
             && let Some(header) = find_header(bytes, at_end, &self.options)?
         {
             used = header.end;
-            self.rows = Some(Rows::new(header, catalog, batch)?);
+            self.rows = Some(Rows::new(header, &self.options, catalog, batch)?);
         }
         if let Some(rows) = &mut self.rows {
             used += rows.decode(&bytes[used..], at_end, &mut self.index, catalog, batch)?;

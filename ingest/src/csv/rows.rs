@@ -1,65 +1,84 @@
 //! Reads the rows under a header: plain ones straight from the cell index, and the rest with care.
 
-use super::cell::{read_cell, with_decimal_point};
+use std::borrow::Cow;
+
+use super::cell::with_decimal_point;
+use super::columns::Columns;
 use super::header::Header;
 use super::scan::CellIndex;
 use super::split::{Ending, Record};
 use crate::clock::Clock;
-use crate::decoder::{NAME_FIELDS, cut_off};
-use crate::number::parse_plain;
-use crate::{Batch, Catalog, Event, EventId, Problem, SignalId};
+use crate::decoder::cut_off;
+use crate::{Batch, Catalog, Gap, InputOptions, Problem, TimeUnit};
+
+/// How far ahead a date is sought that shows whether the day or the month comes first.
+const DATE_SEARCH_BYTES: usize = 4 << 20;
 
 pub(super) struct Rows {
     header: Header,
-    names: Vec<String>,
+    columns: Columns,
     clock: Clock,
-    /// The columns that may name a record, in order of preference.
-    name_columns: Vec<usize>,
-    /// The wanted columns of an unnamed record.
-    unnamed: Vec<(usize, SignalId)>,
-    /// The wanted columns of each event's records.
-    named: Vec<Option<Vec<(usize, SignalId)>>>,
-    has_noted_renaming: bool,
+    /// Whether a row may stop before its last column.
+    allows_short_rows: bool,
+    has_settled_dates: bool,
     /// The number of the next line.
     line: u64,
 }
 
 impl Rows {
-    pub fn new(mut header: Header, catalog: &mut Catalog, batch: &mut Batch) -> Result<Rows, Problem> {
+    pub fn new(mut header: Header, options: &InputOptions, catalog: &mut Catalog, batch: &mut Batch) -> Result<Rows, Problem> {
         if header.lines_above > 0 {
             let message = format!("this line is read as the header, and the {} above it passed over", header.lines_above);
             batch.notes.push(Problem::new(message, "").at_line(header.next_line - 1));
         }
-        batch.notes.extend(header.time.note.take());
-        let names = header.unique_names(&mut batch.notes);
-        let name_columns = NAME_FIELDS.iter().filter_map(|field| names.iter().position(|name| name.eq_ignore_ascii_case(field)));
-        let mut rows = Rows {
-            clock: Clock::new(header.time.unit),
-            name_columns: name_columns.collect(),
-            unnamed: Vec::new(),
-            named: Vec::new(),
-            has_noted_renaming: catalog.wants_everything(),
-            line: header.next_line,
-            names,
-            header,
-        };
-        rows.unnamed = rows.wanted_columns(None, catalog)?;
-        Ok(rows)
+        let mut clock = Clock::new(options);
+        if let Some(time) = &mut header.time {
+            batch.notes.extend(time.note.take());
+            clock.stated_unit = time.unit;
+        }
+        let (columns, allows_short_rows) = (Columns::new(&header, options, catalog, batch)?, options.columns.is_some());
+        Ok(Rows { line: header.next_line, has_settled_dates: header.time.is_none(), header, columns, clock, allows_short_rows })
     }
 
     pub fn line(&self) -> u64 {
         self.line
     }
 
-    fn wanted_columns(&self, event: Option<EventId>, catalog: &mut Catalog) -> Result<Vec<(usize, SignalId)>, Problem> {
-        let mut wanted = Vec::new();
-        for (column, name) in self.names.iter().enumerate() {
-            if column != self.header.time.index && self.name_columns.first() != Some(&column) {
-                let signal = catalog.see_field(event, name).map_err(|problem| problem.at_line(self.line))?;
-                wanted.extend(signal.map(|signal| (column, signal)));
+    /// The text of a row's time, with its date if that has a column of its own.
+    fn time_text<'a>(&self, cells: &'a [Cow<[u8]>]) -> Cow<'a, [u8]> {
+        let cell = |column: Option<usize>| column.and_then(|column| cells.get(column)).map_or(&[][..], |cell| cell);
+        match (cell(self.columns.date), cell(self.columns.time)) {
+            (date @ [_, ..], time) if self.columns.date != self.columns.time && Clock::is_time_of_day(time) => {
+                [date, b" ", time].concat().into()
+            }
+            (_, time) => with_decimal_point(time),
+        }
+    }
+
+    /// Looks ahead if the first date could be read two ways. Returns whether rows can now be read.
+    fn settle_dates(&mut self, bytes: &[u8], at_end: bool) -> bool {
+        let dialect = self.header.dialect;
+        let lines = bytes[..bytes.len().min(DATE_SEARCH_BYTES)].split_inclusive(|&byte| byte == dialect.line_break);
+        let (mut is_first, mut undecided_date) = (true, Vec::new());
+        for line in lines.take_while(|line| at_end || line.last() == Some(&dialect.line_break)) {
+            let cells = dialect.split(line).cells;
+            let text = self.time_text(&cells);
+            let date = text.split(|&byte| byte == b' ').next().unwrap_or_default().to_vec();
+            if date == undecided_date || !Clock::looks_like_time(&text) {
+                continue;
+            }
+            if std::mem::take(&mut is_first) && !self.columns.time.is_some_and(|time| Clock::is_time_of_day(&cells[time])) {
+                self.columns.date = None;
+            }
+            match Clock::date_order_in(&text).filter(|_| self.clock.date_order.is_none()) {
+                Some(None) => undecided_date = date,
+                shown => {
+                    self.clock.date_order = self.clock.date_order.or(shown.flatten());
+                    return true;
+                }
             }
         }
-        Ok(wanted)
+        at_end || bytes.len() >= DATE_SEARCH_BYTES
     }
 
     pub fn decode(
@@ -70,27 +89,37 @@ impl Rows {
         catalog: &mut Catalog,
         batch: &mut Batch,
     ) -> Result<usize, Problem> {
+        self.has_settled_dates = self.has_settled_dates || self.settle_dates(bytes, at_end);
+        if !self.has_settled_dates {
+            return Ok(0);
+        }
         index.scan(bytes, self.header.dialect.separator, self.header.dialect.line_break);
         let find_quote = |from: usize| memchr::memchr(b'"', &bytes[from..]).map_or(usize::MAX, |found| from + found);
-        let (mut start, mut next_quote) = (0, find_quote(0));
+        let (mut start, mut next_quote, width) = (0, find_quote(0), self.columns.len());
+        let is_usual = [self.columns.date, self.columns.gap, self.columns.untimed] == [None; 3];
         for ends in index.lines() {
             let end = ends[ends.len() - 1] as usize;
             if end < start {
                 continue; // A line break inside quotes, already read.
             }
-            if end < next_quote && ends.len() >= self.names.len() && bytes[start] != b'#' {
-                let cell = |column: usize| {
-                    let first = if column == 0 { start } else { ends[column - 1] as usize + 1 };
-                    bytes[first..ends[column] as usize].trim_ascii()
-                };
-                if (self.names.len()..ends.len()).all(|extra| cell(extra).is_empty())
-                    && let Some(time) = self.clock.parse(cell(self.header.time.index))
-                {
-                    self.clock.advance(time, self.line)?;
-                    self.push_fields(batch.push_row(time), cell, catalog, batch)?;
-                    (start, self.line) = (end + 1, self.line + 1);
-                    continue;
-                }
+            let cell = |column: usize| {
+                let first = if column == 0 { start } else { ends[column - 1] as usize + 1 };
+                bytes[first..ends[column] as usize].trim_ascii()
+            };
+            if is_usual
+                && end < next_quote
+                && ends.len() >= width
+                && bytes[start] != b'#'
+                && !self.columns.cells.is_learning()
+                && (width..ends.len()).all(|extra| cell(extra).is_empty())
+                && let Some(time) = self.columns.time.and_then(|time| self.clock.parse(cell(time)))
+            {
+                self.clock.advance(time, self.line)?;
+                self.columns
+                    .push_fields(batch.push_row(time), cell, catalog, batch)
+                    .map_err(|problem| problem.at_line(self.line))?;
+                (start, self.line) = (end + 1, self.line + 1);
+                continue;
             }
             let Some(length) = self.decode_with_care(&bytes[start..], at_end, catalog, batch)? else { return Ok(start) };
             start += length;
@@ -104,60 +133,6 @@ impl Rows {
         Ok(start)
     }
 
-    #[inline(always)]
-    fn push_fields<'a>(
-        &mut self,
-        row: u32,
-        cell: impl Fn(usize) -> &'a [u8],
-        catalog: &mut Catalog,
-        batch: &mut Batch,
-    ) -> Result<(), Problem> {
-        let wanted = match self.name_columns.iter().map(|&column| cell(column)).find(|name| !name.is_empty()) {
-            None => &self.unnamed,
-            Some(name) => {
-                let name = self.see_event(name, catalog)?;
-                batch.events.push(Event { row, name });
-                if !self.has_noted_renaming
-                    && let Some(&(column, _)) = self.unnamed.iter().find(|&&(column, _)| !cell(column).is_empty())
-                {
-                    self.note_renaming(name, column, catalog, batch);
-                }
-                self.named[name.index()].as_deref().unwrap_or_default()
-            }
-        };
-        for &(column, signal) in wanted {
-            let text = cell(column);
-            if let Some(number) = parse_plain(text) {
-                batch.column_mut(signal).push_number(row, number);
-            } else if let Some(value) = read_cell(text, self.header.decimal_commas()) {
-                batch.column_mut(signal).push(row, value);
-            }
-        }
-        Ok(())
-    }
-
-    /// A column of remarks that happens to be called `event` takes its rows' samples away from the plain signals.
-    #[cold]
-    fn note_renaming(&mut self, event: EventId, column: usize, catalog: &Catalog, batch: &mut Batch) {
-        let (event, field) = (catalog.event_name(event), &self.names[column]);
-        let message = format!("this row names an event, so its `{field}` is a sample of `{event}.{field}`, not of `{field}`");
-        self.has_noted_renaming = true;
-        batch
-            .notes
-            .push(Problem::new(message, "if the rows are not events, rename the column that names them").at_line(self.line));
-    }
-
-    fn see_event(&mut self, name: &[u8], catalog: &mut Catalog) -> Result<EventId, Problem> {
-        let event = catalog.see_event(name).map_err(|problem| problem.at_line(self.line))?;
-        if self.named.len() <= event.index() {
-            self.named.resize(event.index() + 1, None);
-        }
-        if self.named[event.index()].is_none() {
-            self.named[event.index()] = Some(self.wanted_columns(Some(event), catalog)?);
-        }
-        Ok(event)
-    }
-
     /// Reads one record of any kind, and returns its length. `None` if more bytes are needed.
     #[inline(never)]
     fn decode_with_care(
@@ -169,7 +144,7 @@ impl Rows {
     ) -> Result<Option<usize>, Problem> {
         let dialect = self.header.dialect;
         let first_line = memchr::memchr(dialect.line_break, bytes).map_or(bytes, |end| &bytes[..=end]);
-        let is_comment = bytes.starts_with(b"#") && !self.is_row(&dialect.split(first_line));
+        let is_comment = (bytes.starts_with(b"#") || bytes.starts_with(b"//")) && !self.is_row(&dialect.split(first_line));
         let record = dialect.split(if is_comment { first_line } else { bytes });
         let mut length = record.length;
         match record.ending {
@@ -177,10 +152,11 @@ impl Rows {
             Ending::EndOfBytes | Ending::OpenQuote if !at_end => return Ok(None),
             Ending::OpenQuote if first_line.len() < bytes.len() => {
                 length = first_line.len();
-                batch.losses.push(Problem::new("a quote is never closed", "close it, or remove the line").at_line(self.line));
+                self.clock
+                    .lose(Problem::new("a quote is never closed", "close it, or remove the line").at_line(self.line), batch);
             }
-            Ending::OpenQuote => batch.losses.push(cut_off(self.line)),
-            _ => self.push_record(&record, catalog, batch)?,
+            Ending::OpenQuote => self.clock.lose(cut_off(self.line), batch),
+            _ => self.push_record(&record, catalog, batch).map_err(|problem| problem.or_at_line(self.line))?,
         }
         self.line += memchr::memchr_iter(dialect.line_break, &bytes[..length]).count() as u64;
         Ok(Some(length))
@@ -188,33 +164,69 @@ impl Rows {
 
     /// Tells a row whose first cell is something like `#3` or `#N/A` from a comment.
     fn is_row(&self, record: &Record) -> bool {
-        record.cells.len() == self.names.len() && Clock::looks_like_time(&record.cells[self.header.time.index])
+        let is_error_value = record.cells[0].ends_with(b"!") || record.cells[0].eq_ignore_ascii_case(b"#n/a");
+        record.cells.len() == self.columns.len() && (is_error_value || Clock::looks_like_time(&self.time_text(&record.cells)))
     }
 
     fn push_record(&mut self, record: &Record, catalog: &mut Catalog, batch: &mut Batch) -> Result<(), Problem> {
-        let (cells, width) = (&record.cells, self.names.len());
+        let (cells, width) = (&record.cells, self.columns.len());
         let filled = cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
-        if filled == 0 {
+        // Where only the rows keep the time, one with nothing in it still takes its turn.
+        let is_blank = filled == 0 && (!self.clock.has_period() || cells.len() == 1);
+        let is_short = cells.len() < width && !self.allows_short_rows;
+        if is_blank
+            || (filled > 0 && cells[0] == self.header.cells[0].as_bytes() && self.header.is_repeated_by(cells))
+            || self.read_units(cells, batch)
+        {
+            return Ok(());
+        } else if is_short && record.ending == Ending::EndOfBytes {
+            self.clock.lose(cut_off(self.line), batch);
+            return Ok(());
+        } else if is_short || filled > width {
+            let message = format!("the header has {width} cells, but this row has {}", cells.len());
+            self.clock.lose(
+                Problem::new(message, "mend the line, and quote any cell that holds the separator").at_line(self.line),
+                batch,
+            );
             return Ok(());
         }
-        if cells.len() < width && record.ending == Ending::EndOfBytes {
-            batch.losses.push(cut_off(self.line));
-        } else if cells.len() < width || filled > width {
-            let message = format!("the header has {width} cells, but this row has {}", cells.len());
-            batch
-                .losses
-                .push(Problem::new(message, "mend the line, and quote any cell that holds the separator").at_line(self.line));
-        } else {
-            let time = with_decimal_point(&cells[self.header.time.index], self.header.decimal_commas());
-            match self.clock.read(&time, &mut batch.notes) {
-                Ok(time) => {
-                    self.clock.advance(time, self.line)?;
-                    self.push_fields(batch.push_row(time), |column| &cells[column], catalog, batch)?;
-                }
-                Err(_) if self.header.is_repeated_by(cells) => {}
-                Err(problem) => batch.losses.push(problem.at_line(self.line)),
-            }
+        self.columns.cells.learn(cells);
+        let Some(time) = self.clock.read(&self.time_text(cells), self.line, batch)? else { return Ok(()) };
+        let (row, cell) = (batch.push_row(time), |column: usize| cells.get(column).map_or(&[][..], |cell| cell));
+        batch.untimed.extend(self.columns.untimed.filter(|&column| !cell(column).is_empty()).map(|_| row));
+        match self.columns.gap.map(cell).filter(|until| !until.is_empty()).map(|until| self.clock.parse(until)) {
+            None => return self.columns.push_fields(row, cell, catalog, batch),
+            Some(Some(until)) if until > time => batch.gaps.push(Gap { row, until }),
+            Some(_) => self.clock.lose(Problem::new("the log reports a loss of unknown extent", "").at_line(self.line), batch),
         }
         Ok(())
+    }
+
+    /// Takes a row of units, or of the like, between the header and the first row.
+    fn read_units(&mut self, cells: &[Cow<[u8]>], batch: &mut Batch) -> bool {
+        if self.clock.latest().is_some() || cells.len() != self.columns.len().max(cells.len()) || self.allows_short_rows {
+            return false;
+        }
+        let words: Vec<_> = cells.iter().map(|cell| String::from_utf8_lossy(cell)).collect();
+        let bare = |word: &str| word.trim_matches(['[', ']', '(', ')', '<', '>', ' ']).to_lowercase();
+        let has_number = cells.iter().any(|cell| **cell != *b"1" && Clock::looks_like_time(&with_decimal_point(cell)));
+        let time = self.columns.time.map(|time| bare(&words[time]));
+        let is_units = match &time {
+            Some(time) => {
+                time.parse::<TimeUnit>().is_ok()
+                    || ["", "-", "utc", "ts"].contains(&time.as_str())
+                    || time.contains("hh")
+                    || time.contains("yy")
+            }
+            None => {
+                words.iter().all(|word| word.is_empty() || word.starts_with(['[', '(']))
+                    && words.iter().any(|word| !word.is_empty())
+            }
+        };
+        if is_units && !has_number {
+            self.clock.stated_unit = self.clock.stated_unit.or(time.and_then(|time| time.parse().ok()));
+            batch.notes.push(Problem::new("this line is read as the columns' units", "").at_line(self.line));
+        }
+        is_units && !has_number
     }
 }

@@ -52,6 +52,11 @@ impl Dialect {
     }
 }
 
+/// After an apostrophe, text is meant just as it stands.
+fn unpadded(text: &[u8]) -> &[u8] {
+    if text.starts_with(b"'") { text } else { text.trim_ascii() }
+}
+
 /// The text up to the closing quote, and the bytes taken, that quote included.
 fn unquote(bytes: &[u8]) -> Option<(Cow<'_, [u8]>, usize)> {
     let (mut unescaped, mut at) = (Vec::new(), 0);
@@ -61,10 +66,10 @@ fn unquote(bytes: &[u8]) -> Option<(Cow<'_, [u8]>, usize)> {
             unescaped.extend_from_slice(&bytes[at..=quote]);
             at = quote + 2;
         } else if at == 0 {
-            return Some((Cow::Borrowed(bytes[..quote].trim_ascii()), quote + 1));
+            return Some((Cow::Borrowed(unpadded(&bytes[..quote])), quote + 1));
         } else {
             unescaped.extend_from_slice(&bytes[at..quote]);
-            return Some((Cow::Owned(unescaped.trim_ascii().to_vec()), quote + 1));
+            return Some((Cow::Owned(unpadded(&unescaped).to_vec()), quote + 1));
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::{Problem, Value, parse_number};
 const MAX_DEPTH: u32 = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     Number,
     Text,
     EscapedText,
@@ -18,14 +18,14 @@ pub(super) enum Kind {
 
 /// A value other than `null`. Its bytes leave out the quotes.
 #[derive(Clone, Copy)]
-pub(super) struct Leaf {
+pub(crate) struct Leaf {
     pub path: PathId,
     pub kind: Kind,
     start: u32,
     end: u32,
 }
 
-pub(super) enum Fault {
+pub(crate) enum Fault {
     Syntax { at: usize, expected: &'static str },
     Limit(Box<Problem>),
 }
@@ -62,7 +62,7 @@ impl Leaf {
 }
 
 /// Each method takes the offset at which its part starts, and returns the offset after it.
-pub(super) struct LineParser<'a> {
+pub(crate) struct LineParser<'a> {
     /// Starts with the line, and may run on past it.
     pub bytes: &'a [u8],
     pub paths: &'a mut Paths,

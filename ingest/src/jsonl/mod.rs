@@ -3,8 +3,10 @@
 mod line;
 mod paths;
 
-use line::{Fault, Kind, Leaf, LineParser};
-use paths::{EVENT, GAP, GAP_REASON, GAP_UNTIL, PathId, Paths, ROOT, TOPIC};
+use line::Kind;
+pub(crate) use line::{Fault, Leaf, LineParser};
+pub(crate) use paths::Paths;
+use paths::{EVENT, GAP, GAP_REASON, GAP_UNTIL, PathId, ROOT, TOPIC, UNTIMED};
 
 use crate::clock::{Clock, TimeField, no_time_field};
 use crate::decoder::{MAX_LINE_BYTES, cut_off, line_too_long};
@@ -12,7 +14,7 @@ use crate::number::parse_plain;
 use crate::{Batch, Catalog, Decoder, Event, EventId, Gap, InputOptions, Problem, Time};
 
 /// Elements up to this one are listed even when unwanted, so that a misspelt name can be matched with them.
-const LISTED_ELEMENTS: usize = 15;
+pub(crate) const LISTED_ELEMENTS: usize = 15;
 /// How many records may come before the first one with a time, as a title might.
 const MAX_UNTIMED_RECORDS: u32 = 100;
 
@@ -33,11 +35,11 @@ impl JsonLinesDecoder {
     pub fn new(options: &InputOptions) -> JsonLinesDecoder {
         JsonLinesDecoder {
             options: options.clone(),
-            paths: Paths::new(),
+            paths: Paths::default(),
             leaves: Vec::new(),
             time_path: ROOT,
             untimed: None,
-            clock: Clock::new(None),
+            clock: Clock::new(options),
             last_element: None,
             line: 1,
         }
@@ -47,7 +49,7 @@ impl JsonLinesDecoder {
         let names: Vec<&str> = self.leaves.iter().map(|leaf| self.paths.name(leaf.path)).collect();
         match TimeField::find(&names, &self.options) {
             Some(field) => {
-                (self.time_path, self.clock, self.untimed) = (self.leaves[field.index].path, Clock::new(field.unit), None);
+                (self.time_path, self.clock.stated_unit, self.untimed) = (self.leaves[field.index].path, field.unit, None);
                 batch.notes.extend(field.note);
             }
             None => {
@@ -64,18 +66,11 @@ impl JsonLinesDecoder {
 
     #[inline(always)]
     fn push_record(&mut self, line: &[u8], catalog: &mut Catalog, batch: &mut Batch) -> Result<(), Problem> {
-        if self.time_path == ROOT {
+        if self.time_path == ROOT && !self.clock.has_period() {
             self.find_time_field(batch)?;
         }
         let time = self.find(self.time_path).map_or(&[][..], |leaf| leaf.bytes(line));
-        let time = match self.clock.parse(time).map_or_else(|| self.clock.read(time, &mut batch.notes), Ok) {
-            Ok(time) => time,
-            Err(problem) => {
-                batch.losses.push(problem.at_line(self.line));
-                return Ok(());
-            }
-        };
-        self.clock.advance(time, self.line)?;
+        let Some(time) = self.clock.read(time, self.line, batch)? else { return Ok(()) };
         let row = batch.push_row(time);
         let (mut event, mut name_path) = (None, ROOT);
         if self.leaves.iter().any(|leaf| leaf.path <= GAP) {
@@ -83,12 +78,14 @@ impl JsonLinesDecoder {
                 self.push_gap(row, time, line, batch);
                 return Ok(());
             }
+            batch.untimed.extend(self.find(UNTIMED).map(|_| row));
             (event, name_path) = self.read_name(line, catalog)?;
             batch.events.extend(event.map(|name| Event { row, name }));
         }
         for leaf in &self.leaves {
             if leaf.path != self.time_path
                 && leaf.path != name_path
+                && leaf.path != UNTIMED
                 && let Some(signal) = self.paths.signal(event, leaf.path, catalog)?
             {
                 match if leaf.kind == Kind::Number { parse_plain(leaf.bytes(line)) } else { None } {
@@ -113,14 +110,14 @@ impl JsonLinesDecoder {
         }
     }
 
-    fn push_gap(&self, row: u32, time: Time, line: &[u8], batch: &mut Batch) {
+    fn push_gap(&mut self, row: u32, time: Time, line: &[u8], batch: &mut Batch) {
         let reason = self.find(GAP_REASON).map_or(String::new(), |leaf| format!(" ({})", leaf.text(line)));
         let problem = match self.find(GAP_UNTIL).map(|leaf| self.clock.parse(leaf.bytes(line))) {
             Some(Some(until)) if until > time => return batch.gaps.push(Gap { row, until }),
             Some(_) => Problem::new("a gap's `until` is not a time after its start", "write it as the time field is written"),
             None => Problem::new(format!("the log reports a loss of unknown extent{reason}"), ""),
         };
-        batch.losses.push(problem.at_line(self.line));
+        self.clock.lose(problem.at_line(self.line), batch);
     }
 }
 
@@ -140,11 +137,11 @@ impl Decoder for JsonLinesDecoder {
                 Ok(Some(_)) => self.push_record(rest, catalog, batch).map_err(|problem| problem.or_at_line(self.line))?,
                 Ok(None) => {}
                 Err(Fault::Limit(problem)) => return Err(problem.at_line(self.line)),
-                Err(Fault::Syntax { .. }) if rest.starts_with(b"#") => {}
+                Err(Fault::Syntax { .. }) if rest.starts_with(b"#") || rest.starts_with(b"//") => {}
                 Err(Fault::Syntax { .. }) if length == rest.len() && rest.starts_with(b"{") => {
-                    batch.losses.push(cut_off(self.line))
+                    self.clock.lose(cut_off(self.line), batch)
                 }
-                Err(Fault::Syntax { at, expected }) => batch.losses.push(not_json(at, expected).at_line(self.line)),
+                Err(Fault::Syntax { at, expected }) => self.clock.lose(not_json(at, expected).at_line(self.line), batch),
             }
             (start, self.line) = (start + length + 1, self.line + 1);
         }

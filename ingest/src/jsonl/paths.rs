@@ -2,19 +2,20 @@
 
 use foldhash::HashMap;
 
-use crate::catalog::{MAX_NAMES, too_many_names};
-use crate::decoder::NAME_FIELDS;
+use crate::catalog::{MAX_NAME_BYTES, MAX_NAMES, too_many_names};
+use crate::decoder::{GAP_FIELD, NAME_FIELDS, PLAIN_PREFIX, UNTIMED_FIELD};
 use crate::{Catalog, EventId, Problem, SignalId};
 
-pub(super) type PathId = u32;
+pub(crate) type PathId = u32;
 
 pub(super) const ROOT: PathId = 0;
 // The keys with a meaning of their own have the lowest ids, so that one comparison rules them out.
 pub(super) const EVENT: PathId = 1;
 pub(super) const TOPIC: PathId = 2;
-pub(super) const GAP: PathId = 3;
-pub(super) const GAP_UNTIL: PathId = 4;
-pub(super) const GAP_REASON: PathId = 5;
+pub(super) const UNTIMED: PathId = 3;
+pub(super) const GAP: PathId = 4;
+pub(super) const GAP_UNTIL: PathId = 5;
+pub(super) const GAP_REASON: PathId = 6;
 
 #[derive(Default)]
 struct Path {
@@ -32,20 +33,29 @@ struct Path {
     latest_named: Option<(EventId, Option<SignalId>)>,
 }
 
-pub(super) struct Paths {
+pub(crate) struct Paths {
     paths: Vec<Path>,
     named: HashMap<(EventId, PathId), Option<SignalId>>,
 }
 
-impl Paths {
-    pub fn new() -> Paths {
+impl Default for Paths {
+    fn default() -> Paths {
         let mut paths = Paths { paths: vec![Path::default()], named: HashMap::default() };
-        for (object, key) in [(ROOT, NAME_FIELDS[0]), (ROOT, NAME_FIELDS[1]), (ROOT, "$gap"), (GAP, "until"), (GAP, "reason")] {
+        for (object, key) in [
+            (ROOT, NAME_FIELDS[0]),
+            (ROOT, NAME_FIELDS[1]),
+            (ROOT, UNTIMED_FIELD),
+            (ROOT, GAP_FIELD),
+            (GAP, "until"),
+            (GAP, "reason"),
+        ] {
             paths.key(object, key).expect("a few short names are within the limits");
         }
         paths
     }
+}
 
+impl Paths {
     pub fn name(&self, path: PathId) -> &str {
         &self.paths[path as usize].name
     }
@@ -73,7 +83,11 @@ impl Paths {
         if let Some(&id) = self.paths[object as usize].keys.get(key) {
             return Ok(id);
         }
-        let id = self.add(if object == ROOT { key.to_owned() } else { format!("{}.{key}", self.name(object)) })?;
+        let id = self.add(if object == ROOT {
+            key.strip_prefix(PLAIN_PREFIX).unwrap_or(key).to_owned()
+        } else {
+            format!("{}.{key}", self.name(object))
+        })?;
         self.paths[object as usize].keys.insert(key.into(), id);
         Ok(id)
     }
@@ -88,7 +102,6 @@ impl Paths {
     }
 
     fn add(&mut self, name: String) -> Result<PathId, Problem> {
-        const MAX_NAME_BYTES: usize = 4096;
         if name.len() > MAX_NAME_BYTES {
             return Err(Problem::new(format!("a field's name is longer than {MAX_NAME_BYTES} bytes"), "shorten its keys"));
         }

@@ -1,6 +1,6 @@
 //! Joins several inputs into one run.
 
-use crate::{Batch, Catalog, Event, Gap, Problem, SignalId, Source, Time};
+use crate::{Batch, Catalog, Problem, Source, Time};
 
 /// Gives its inputs' records in time order. Records with equal times come in the order of the inputs.
 pub struct Merge<'a> {
@@ -33,8 +33,7 @@ impl Input<'_> {
         let Some(source) = &mut self.source else { return };
         let result = source.read(catalog, &mut self.batch);
         self.next_row = 0;
-        merged.losses.append(&mut self.batch.losses);
-        merged.notes.append(&mut self.batch.notes);
+        merged.take_remarks(&mut self.batch);
         if result != Ok(true) {
             (self.source, self.error) = (None, result.err());
         }
@@ -63,39 +62,11 @@ impl Source for Merge<'_> {
         for (time, number) in order {
             new_rows[number].push(merged.push_row(time));
         }
-        self.move_fields(&new_rows, merged);
-        for (input, rows) in self.inputs.iter_mut().zip(&new_rows) {
+        for (input, rows) in self.inputs.iter_mut().zip(&new_rows).filter(|(_, rows)| !rows.is_empty()) {
+            merged.copy_fields(&input.batch, |row| rows.get((row as usize).checked_sub(input.next_row)?).copied());
             input.next_row += rows.len();
         }
+        merged.restore_order();
         Ok(limit.1 != usize::MAX)
-    }
-}
-
-impl Merge<'_> {
-    /// `new_rows` gives, for each input, the merged row of each row that it hands over.
-    fn move_fields(&self, new_rows: &[Vec<u32>], merged: &mut Batch) {
-        let moving = || self.inputs.iter().zip(new_rows).filter(|(_, rows)| !rows.is_empty());
-        for (input, rows) in moving() {
-            let new_row = |row: u32| rows.get((row as usize).checked_sub(input.next_row)?).copied();
-            merged
-                .events
-                .extend(input.batch.events.iter().filter_map(|event| Some(Event { row: new_row(event.row)?, ..*event })));
-            merged.gaps.extend(input.batch.gaps.iter().filter_map(|gap| Some(Gap { row: new_row(gap.row)?, ..*gap })));
-        }
-        merged.events.sort_by_key(|event| event.row);
-        merged.gaps.sort_by_key(|gap| gap.row);
-        let mut samples = Vec::new();
-        for signal in (0..moving().map(|(input, _)| input.batch.columns.len()).max().unwrap_or(0)).map(SignalId::from_index) {
-            for (input, rows) in moving() {
-                let column = input.batch.column(signal);
-                let first = column.rows.partition_point(|&row| (row as usize) < input.next_row);
-                let moved = column.rows[first..].iter().map_while(|&row| rows.get(row as usize - input.next_row));
-                samples.extend(moved.zip(first..).map(|(&row, index)| (row, column.values.get(index))));
-            }
-            samples.sort_by_key(|&(row, _)| row);
-            for (row, value) in samples.drain(..) {
-                merged.column_mut(signal).push(row, value);
-            }
-        }
     }
 }

@@ -1,23 +1,13 @@
-//! Seeded properties of the decoders: every dialect gives the records that were written, wherever the bytes are cut, and
-//! damage neither panics nor changes the records before it.
+//! CSV and JSON Lines, on logs written here in random dialects.
 
-use std::collections::BTreeMap;
-use std::io::Read;
-
-use invigil_ingest::{Batch, Catalog, Format, InputOptions, Merge, Problem, Reader, SignalId, Source, Value};
+use invigil_ingest::{Format, Merge, Value};
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 
-const FIELDS: [&str; 3] = ["speed", "mode name", "pose.x"];
+use crate::{Record, open, read};
 
-#[derive(Clone, Debug, PartialEq)]
-struct Record {
-    time: i64,
-    event: Option<String>,
-    /// By the signal's name.
-    samples: BTreeMap<String, Value>,
-}
+const FIELDS: [&str; 3] = ["speed", "mode name", "pose.x"];
 
 /// A log, and for each record the offset at which it ends.
 struct Log {
@@ -102,55 +92,18 @@ fn write(records: &[Record], random: &mut StdRng) -> Log {
     Log { format, bytes: text.into_bytes(), ends }
 }
 
-/// Gives out at most `most` bytes at a time.
-struct Trickle<'a> {
-    bytes: &'a [u8],
-    most: usize,
-    random: StdRng,
-}
-
-impl Read for Trickle<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
-        let count = self.random.random_range(1..=self.most).min(buffer.len());
-        self.bytes.read(&mut buffer[..count])
-    }
-}
-
-fn open<'a>(log: &'a Log, random: &mut StdRng) -> Box<dyn Source + 'a> {
-    let trickle =
-        Trickle { bytes: &log.bytes, most: *[1, 30, 100_000].choose(random).unwrap(), random: StdRng::from_rng(random) };
-    Box::new(Reader::new("log", trickle, log.format.decoder(&InputOptions::default())))
-}
-
-fn read(mut source: Box<dyn Source + '_>) -> (Vec<Record>, Vec<Problem>) {
-    let (mut catalog, mut batch, mut records, mut problems) = (Catalog::everything(), Batch::default(), Vec::new(), Vec::new());
-    loop {
-        let (result, first) = (source.read(&mut catalog, &mut batch), records.len());
-        records.extend(batch.times.iter().map(|&time| Record { time, event: None, samples: BTreeMap::new() }));
-        for event in &batch.events {
-            records[first + event.row as usize].event = Some(catalog.event_name(event.name).to_owned());
-        }
-        for (signal, column) in batch.columns.iter().enumerate() {
-            for (index, &row) in column.rows.iter().enumerate() {
-                let name = catalog.signal_name(SignalId::from_index(signal)).to_owned();
-                records[first + row as usize].samples.insert(name, column.values.get(index));
-            }
-        }
-        problems.append(&mut batch.losses);
-        if result != Ok(true) {
-            problems.extend(result.err());
-            return (records, problems);
-        }
-    }
-}
-
 #[test]
 fn any_dialect_cut_anywhere_gives_the_records_that_were_written() {
     for seed in 0..1500 {
         let random = &mut StdRng::seed_from_u64(seed);
         let records = records(random);
         let log = write(&records, random);
-        assert_eq!(read(open(&log, random)), (records, vec![]), "seed {seed}\n{}", String::from_utf8_lossy(&log.bytes));
+        assert_eq!(
+            read(open(&log.bytes, log.format, random)),
+            (records, vec![]),
+            "seed {seed}\n{}",
+            String::from_utf8_lossy(&log.bytes)
+        );
     }
 }
 
@@ -166,11 +119,12 @@ fn damage_leaves_earlier_records_alone_and_reads_the_same_however_it_is_cut() {
             log.bytes[place] = *b"\"\",;\n\r{}[\\#0-e\0\xff".choose(random).unwrap();
         }
         log.bytes.truncate(random.random_range(from..2 * log.bytes.len()));
-        let (found, problems) = read(open(&log, random));
+        let (found, problems) = read(open(&log.bytes, log.format, random));
         let (intact, story) =
             (log.ends.partition_point(|&end| end <= from), format!("seed {seed}\n{}", String::from_utf8_lossy(&log.bytes)));
         assert_eq!(found.get(..intact), Some(&records[..intact]), "{story}");
-        assert_eq!(read(open(&log, random)), (found, problems), "{story}");
+        // Through their text, since NaN is not equal to itself.
+        assert_eq!(format!("{:?}", read(open(&log.bytes, log.format, random))), format!("{:?}", (found, problems)), "{story}");
     }
 }
 
@@ -183,6 +137,10 @@ fn merging_is_a_stable_sort_by_time() {
         let logs: Vec<_> = parts.iter().map(|records| write(records, random)).collect();
         let mut expected = parts.concat();
         expected.sort_by_key(|record| record.time);
-        assert_eq!(read(Box::new(Merge::new(logs.iter().map(|log| open(log, random))))), (expected, vec![]), "seed {seed}");
+        assert_eq!(
+            read(Box::new(Merge::new(logs.iter().map(|log| open(&log.bytes, log.format, random))))),
+            (expected, vec![]),
+            "seed {seed}"
+        );
     }
 }

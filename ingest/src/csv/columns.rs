@@ -1,0 +1,137 @@
+//! What each column of a table is for, and how a row's cells become samples.
+
+use super::cell::{CellReader, unescaped};
+use super::header::Header;
+use crate::decoder::{GAP_FIELD, NAME_FIELDS, PLAIN_PREFIX, UNTIMED_FIELD};
+use crate::number::parse_plain;
+use crate::{Batch, Catalog, Event, EventId, InputOptions, Problem, SignalId, nearest_name};
+
+pub(super) struct Columns {
+    names: Vec<String>,
+    pub time: Option<usize>,
+    /// A column of dates beside one of times of day.
+    pub date: Option<usize>,
+    pub gap: Option<usize>,
+    pub untimed: Option<usize>,
+    /// Those that may name a record, in order of preference.
+    naming: Vec<usize>,
+    /// Those of a signal's name and its value, if a row is one sample.
+    long: Option<[usize; 2]>,
+    pub cells: CellReader,
+    /// The wanted columns of an unnamed record, and of each event's records.
+    unnamed: Vec<(usize, SignalId)>,
+    named: Vec<Option<Vec<(usize, SignalId)>>>,
+    has_noted_renaming: bool,
+}
+
+impl Columns {
+    pub fn new(header: &Header, options: &InputOptions, catalog: &mut Catalog, batch: &mut Batch) -> Result<Columns, Problem> {
+        let names = header.unique_names(&mut batch.notes);
+        let find = |wanted: &str| names.iter().position(|name| name.eq_ignore_ascii_case(wanted));
+        let require = |wanted: &String| {
+            let near = nearest_name(wanted, names.iter().map(String::as_str));
+            let remedy = near.map_or("check --long".to_owned(), |near| format!("did you mean `{near}`?"));
+            find(wanted).ok_or_else(|| Problem::new(format!("there is no column `{wanted}`"), remedy))
+        };
+        let long = options.long.as_ref().map(|[name, value]| Ok([require(name)?, require(value)?])).transpose()?;
+        let mut columns = Columns {
+            time: header.time.as_ref().map(|time| time.index),
+            date: find("date"),
+            gap: find(GAP_FIELD),
+            untimed: find(UNTIMED_FIELD),
+            naming: NAME_FIELDS
+                .into_iter()
+                .filter_map(find)
+                .filter(|column| !long.is_some_and(|long| long.contains(column)))
+                .collect(),
+            long,
+            cells: CellReader::new(header.dialect.separator, options.decimal_mark, names.len()),
+            unnamed: Vec::new(),
+            named: Vec::new(),
+            has_noted_renaming: catalog.wants_everything(),
+            names,
+        };
+        columns.unnamed = columns.wanted(None, catalog)?;
+        Ok(columns)
+    }
+
+    pub fn len(&self) -> usize {
+        self.names.len()
+    }
+
+    fn wanted(&self, event: Option<EventId>, catalog: &mut Catalog) -> Result<Vec<(usize, SignalId)>, Problem> {
+        let mut wanted = Vec::new();
+        for (column, name) in self.names.iter().enumerate().filter(|_| self.long.is_none()) {
+            if ![self.time, self.gap, self.untimed, self.naming.first().copied()].contains(&Some(column)) {
+                let signal = catalog.see_field(event, name.strip_prefix(PLAIN_PREFIX).unwrap_or(name))?;
+                wanted.extend(signal.map(|signal| (column, signal)));
+            }
+        }
+        Ok(wanted)
+    }
+
+    #[inline(always)]
+    pub fn push_fields<'a>(
+        &mut self,
+        row: u32,
+        cell: impl Fn(usize) -> &'a [u8],
+        catalog: &mut Catalog,
+        batch: &mut Batch,
+    ) -> Result<(), Problem> {
+        let mut event = None;
+        if let Some(name) = self.naming.iter().map(|&column| cell(column)).find(|name| !name.is_empty()) {
+            let name = *event.insert(self.see_event(unescaped(name), catalog)?);
+            batch.events.push(Event { row, name });
+            if let Some(&(column, _)) =
+                self.unnamed.iter().find(|&&(column, _)| !self.has_noted_renaming && !cell(column).is_empty())
+            {
+                self.note_renaming(name, column, catalog, batch);
+            }
+        }
+        let only_sample;
+        let wanted = match (self.long, event) {
+            (None, None) => &self.unnamed,
+            (None, Some(event)) => self.named[event.index()].as_deref().unwrap_or_default(),
+            (Some([name, value]), _) => {
+                let name = Some(cell(name)).filter(|name| !name.is_empty()).map(String::from_utf8_lossy);
+                only_sample =
+                    name.map(|name| catalog.see_field(event, &name)).transpose()?.flatten().map(|signal| (value, signal));
+                // Each signal has its own type, which the column as a whole does not show.
+                self.cells.forget_text(value);
+                only_sample.as_slice()
+            }
+        };
+        for &(column, signal) in wanted {
+            let text = cell(column);
+            if let Some(number) = parse_plain(text).filter(|_| self.cells.trusts_points()) {
+                batch.column_mut(signal).push_number(row, number);
+            } else if !text.is_empty()
+                && let Some(value) = self.cells.read(text, column)?
+            {
+                batch.column_mut(signal).push(row, value);
+            }
+        }
+        Ok(())
+    }
+
+    fn see_event(&mut self, name: &[u8], catalog: &mut Catalog) -> Result<EventId, Problem> {
+        let event = catalog.see_event(name)?;
+        if self.named.len() <= event.index() {
+            self.named.resize(event.index() + 1, None);
+        }
+        if self.named[event.index()].is_none() {
+            self.named[event.index()] = Some(self.wanted(Some(event), catalog)?);
+        }
+        Ok(event)
+    }
+
+    /// A column of remarks that happens to be called `event` takes its rows' samples away from the plain signals.
+    #[cold]
+    fn note_renaming(&mut self, event: EventId, column: usize, catalog: &Catalog, batch: &mut Batch) {
+        let (event, field) = (catalog.event_name(event), &self.names[column]);
+        let message =
+            format!("a row names the event `{event}`, so its `{field}` is a sample of `{event}.{field}`, not of `{field}`");
+        self.has_noted_renaming = true;
+        batch.notes.push(Problem::new(message, "if the rows are not events, rename the column that names them"));
+    }
+}

@@ -1,0 +1,81 @@
+//! One row a record. Events share the columns of fields with the same name.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+
+use indexmap::IndexSet;
+
+use super::{Lost, TIME_FIELD, each_line, plain};
+use crate::csv::needs_apostrophe;
+use crate::decoder::{GAP_FIELD, NAME_FIELDS, UNTIMED_FIELD};
+use crate::{Batch, Catalog, Time, Value};
+
+/// A table's columns, which must be learnt from the whole run before its first row can be written.
+#[derive(Default)]
+pub struct CsvLayout {
+    /// Whether it has events, untimed records, and gaps.
+    special: [bool; 3],
+    fields: IndexSet<String>,
+}
+
+fn text_cell(text: &str) -> Cow<'_, str> {
+    let text: Cow<str> = if needs_apostrophe(text.as_bytes()) { format!("'{text}").into() } else { text.into() };
+    let needs_quotes = text.contains([',', '"', '\n', '\r', ';', '\t', '|']) || text.trim_ascii() != text;
+    if needs_quotes { format!("\"{}\"", text.replace('"', "\"\"")).into() } else { text }
+}
+
+impl CsvLayout {
+    pub fn learn(&mut self, batch: &Batch, catalog: &Catalog) -> io::Result<()> {
+        each_line(batch, catalog, 0, |line| {
+            let needs = [line.event.is_some(), line.is_untimed, line.gap.is_some()];
+            self.special = std::array::from_fn(|index| self.special[index] || needs[index]);
+            for (field, _) in &line.fields {
+                if !self.fields.contains(*field) {
+                    self.fields.insert((*field).to_owned());
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn write_row(
+        &self,
+        time: &str,
+        special: [&str; 3],
+        fields: impl Iterator<Item = impl AsRef<str>>,
+        out: &mut impl Write,
+    ) -> io::Result<()> {
+        out.write_all(time.as_bytes())?;
+        special.iter().zip(self.special).filter(|(_, is_used)| *is_used).try_for_each(|(cell, _)| write!(out, ",{cell}"))?;
+        for cell in fields {
+            out.write_all(b",")?;
+            out.write_all(cell.as_ref().as_bytes())?;
+        }
+        writeln!(out)
+    }
+
+    pub fn write_header(&self, out: &mut impl Write) -> io::Result<()> {
+        let names = self.fields.iter().map(|field| text_cell(&plain(field)).into_owned());
+        self.write_row(TIME_FIELD, [NAME_FIELDS[0], UNTIMED_FIELD, GAP_FIELD], names, out)
+    }
+
+    /// `latest` is the time of the last record before this batch.
+    pub fn write_rows(&self, batch: &Batch, catalog: &Catalog, latest: Time, out: &mut impl Write) -> io::Result<()> {
+        let mut cells = vec![String::new(); self.fields.len()];
+        each_line(batch, catalog, latest, |line| {
+            cells.iter_mut().for_each(String::clear);
+            for (column, value) in
+                line.fields.iter().filter_map(|(field, value)| Some((self.fields.get_index_of(*field)?, value)))
+            {
+                cells[column] = if let Value::Text(text) = value { text_cell(text).into_owned() } else { value.to_string() };
+            }
+            let gap = match line.gap {
+                Some(Lost::Until(until)) => until.to_string(),
+                Some(Lost::Unbounded { .. }) => "unknown".to_owned(),
+                None => String::new(),
+            };
+            let special = [&*line.event.map(text_cell).unwrap_or_default(), if line.is_untimed { "true" } else { "" }, &gap];
+            self.write_row(&line.time.to_string(), special, cells.iter(), out)
+        })
+    }
+}

@@ -1,0 +1,36 @@
+//! One object a record.
+
+use std::io::{self, Write};
+
+use super::{Lost, TIME_FIELD, each_line, plain};
+use crate::decoder::{GAP_FIELD, NAME_FIELDS, UNTIMED_FIELD};
+use crate::{Batch, Catalog, Time, Value};
+
+/// `latest` is the time of the last record before this batch.
+pub fn write_json_lines(batch: &Batch, catalog: &Catalog, latest: Time, out: &mut impl Write) -> io::Result<()> {
+    let quoted = |text: &str| serde_json::Value::from(text);
+    each_line(batch, catalog, latest, |line| {
+        write!(out, "{{\"{TIME_FIELD}\":{}", line.time)?;
+        line.event.map_or(Ok(()), |event| write!(out, ",\"{}\":{}", NAME_FIELDS[0], quoted(event)))?;
+        if line.is_untimed {
+            write!(out, ",\"{UNTIMED_FIELD}\":true")?;
+        }
+        match line.gap {
+            Some(Lost::Until(until)) => write!(out, ",\"{GAP_FIELD}\":{{\"until\":{until}}}")?,
+            Some(Lost::Unbounded { reason }) => write!(out, ",\"{GAP_FIELD}\":{{\"reason\":{}}}", quoted(reason))?,
+            None => {}
+        }
+        for (field, value) in &line.fields {
+            out.write_all(b",")?;
+            serde_json::to_writer(&mut *out, &plain(field))?;
+            match value {
+                Value::Text(text) => write!(out, ":{}", quoted(text))?,
+                Value::Number(number) if number.is_infinite() => {
+                    write!(out, ":{}Infinity", if *number < 0.0 { "-" } else { "" })?
+                }
+                _ => write!(out, ":{value}")?,
+            }
+        }
+        writeln!(out, "}}")
+    })
+}

@@ -1,0 +1,70 @@
+//! Writes batches as JSON Lines or CSV that read back as the same run.
+
+mod csv;
+mod jsonl;
+
+use std::borrow::Cow;
+use std::io;
+
+pub use csv::CsvLayout;
+pub use jsonl::write_json_lines;
+
+use crate::decoder::{NAME_FIELDS, PLAIN_PREFIX};
+use crate::{Batch, Catalog, SignalId, Time, Value};
+
+const TIME_FIELD: &str = "time_ns";
+
+#[derive(Default)]
+struct Line<'a> {
+    time: Time,
+    event: Option<&'a str>,
+    is_untimed: bool,
+    gap: Option<Lost<'a>>,
+    fields: Vec<(&'a str, Value)>,
+}
+
+enum Lost<'a> {
+    Until(Time),
+    Unbounded { reason: &'a str },
+}
+
+/// Visits the batch's records, then its losses, which are dated at `latest` if it has no record.
+fn each_line(batch: &Batch, catalog: &Catalog, latest: Time, mut visit: impl FnMut(&Line) -> io::Result<()>) -> io::Result<()> {
+    let columns = batch.columns.iter().enumerate();
+    let mut samples: Vec<_> = columns
+        .flat_map(|(signal, column)| column.rows.iter().enumerate().map(move |(index, &row)| (row, signal, index)))
+        .collect();
+    samples.sort_by_key(|&(row, ..)| row);
+    let (mut samples, mut events, mut gaps) =
+        (samples.into_iter().peekable(), batch.events.iter().peekable(), batch.gaps.iter().peekable());
+    for (&time, row) in batch.times.iter().zip(0..) {
+        let event = events.next_if(|event| event.row == row).map(|event| catalog.event_name(event.name));
+        let (is_untimed, gap) =
+            (batch.untimed.binary_search(&row).is_ok(), gaps.next_if(|gap| gap.row == row).map(|gap| Lost::Until(gap.until)));
+        // A renamed signal no longer belongs to its record's event, and needs a record of its own.
+        let (mut own, mut renamed) =
+            (Line { time, event, is_untimed, gap, fields: Vec::new() }, Line { time, is_untimed, ..Line::default() });
+        while let Some((_, signal, index)) = samples.next_if(|&(sample_row, ..)| sample_row == row) {
+            let (name, value) = (catalog.signal_name(SignalId::from_index(signal)), batch.columns[signal].values.get(index));
+            match event.map_or(Some(name), |event| name.strip_prefix(event)?.strip_prefix('.')) {
+                Some(field) => own.fields.push((field, value)),
+                None => renamed.fields.push((name, value)),
+            }
+        }
+        visit(&own)?;
+        if !renamed.fields.is_empty() {
+            visit(&renamed)?;
+        }
+    }
+    let time = batch.times.last().copied().unwrap_or(latest);
+    batch
+        .losses
+        .iter()
+        .try_for_each(|loss| visit(&Line { time, gap: Some(Lost::Unbounded { reason: &loss.message }), ..Line::default() }))
+}
+
+/// A field's name, spelt so that it is not taken for the time, the event or a gap.
+fn plain(field: &str) -> Cow<'_, str> {
+    let has_meaning = NAME_FIELDS.iter().chain([&TIME_FIELD]).any(|name| name.eq_ignore_ascii_case(field));
+    if has_meaning || field.is_empty() || field.starts_with('$') { format!("{PLAIN_PREFIX}{field}").into() } else { field.into() }
+}

@@ -1,0 +1,230 @@
+//! Schemas, channels and messages: the records of an MCAP file that carry its data.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::fields::{FieldTree, Harvest, LISTED_ELEMENTS, Visitor};
+use super::json::JsonReader;
+use super::protobuf::ProtobufSchema;
+use super::ros::Wire;
+use super::ros_schema::RosSchema;
+use super::{CHANNEL, MESSAGE, SCHEMA};
+use crate::bytes::Bytes;
+use crate::order::{NO_TIME, Timeline, Trust};
+use crate::problem::excerpt;
+use crate::time::SECOND;
+use crate::{Batch, Catalog, Event, InputOptions, Problem, Time, TimeUnit};
+
+/// Stamps further than this from the log time come from another clock, such as a simulation's.
+const ANOTHER_CLOCK: Time = 60 * SECOND;
+const MAX_SCHEMA_BYTES: usize = 256 << 20;
+
+enum TimeSource {
+    LogTime,
+    PublishTime,
+    Field(String, TimeUnit),
+}
+
+struct Schema {
+    name: String,
+    encoding: String,
+    text: Vec<u8>,
+}
+
+enum Reader {
+    Ros(RosSchema, Wire),
+    Protobuf(ProtobufSchema),
+    Json(JsonReader),
+    /// With the reason.
+    Unable(String),
+}
+
+struct Channel {
+    topic: Vec<u8>,
+    encoding: String,
+    schema: Option<Arc<Schema>>,
+    /// Made for its first message, as many channels have none.
+    opened: Option<(Reader, FieldTree)>,
+}
+
+pub(super) struct Channels {
+    pub timeline: Timeline,
+    time_source: TimeSource,
+    schemas: HashMap<u16, Arc<Schema>>,
+    schema_bytes: usize,
+    channels: HashMap<u16, Channel>,
+    harvest: Harvest,
+    /// How far the latest stamp lay from its log time.
+    stamp_offset: Option<Time>,
+    unstamped_messages: u64,
+}
+
+fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+impl Channel {
+    fn reader(&self) -> Result<Reader, String> {
+        let (name, language, source) = self.schema.as_ref().map_or(("", "", &[][..]), |it| (&it.name, &it.encoding, &it.text));
+        Ok(match (self.encoding.as_str(), language) {
+            ("json", _) => Reader::Json(JsonReader::default()),
+            ("cdr", "ros2msg") => Reader::Ros(RosSchema::from_msg(name, &text(source), Wire::Cdr)?, Wire::Cdr),
+            ("cdr", "ros2idl" | "omgidl") => Reader::Ros(super::idl::parse(name, &text(source))?, Wire::Cdr),
+            ("ros1", "ros1msg") => Reader::Ros(RosSchema::from_msg(name, &text(source), Wire::Ros1)?, Wire::Ros1),
+            ("protobuf", "protobuf") => Reader::Protobuf(ProtobufSchema::new(name, source)?),
+            ("cdr" | "ros1" | "protobuf", _) => return Err("the file has no schema for it".to_owned()),
+            (other, _) => {
+                return Err(format!("its encoding is {}, and not cdr, ros1, protobuf or json", excerpt(other.as_bytes())));
+            }
+        })
+    }
+
+    #[cold]
+    fn open(&self, time_source: &TimeSource, catalog: &mut Catalog, batch: &mut Batch) -> Result<(Reader, FieldTree), Problem> {
+        let stamp = if let TimeSource::Field(name, unit) = time_source { Some((name.clone(), *unit)) } else { None };
+        let (reader, tree) =
+            (self.reader().unwrap_or_else(Reader::Unable), FieldTree::new(catalog.see_event(&self.topic)?, stamp, catalog));
+        if let (Reader::Unable(reason), true) = (&reader, tree.is_wanted()) {
+            let problem = Problem::new(format!("the fields of {} cannot be read: {reason}", excerpt(&self.topic)), "");
+            // A filter would take the fields for absent, so a run whose rules read them must not pass.
+            if catalog.wants_everything() { batch.notes.push(problem) } else { batch.losses.push(problem) }
+        }
+        Ok((reader, tree))
+    }
+}
+
+impl Channels {
+    pub fn new(options: &InputOptions) -> Channels {
+        let (time_source, trust) = match options.time_field.as_deref() {
+            None | Some("log_time") => (TimeSource::LogTime, Trust::Recorder),
+            Some("publish_time") => (TimeSource::PublishTime, Trust::Publishers),
+            Some(field) => {
+                (TimeSource::Field(field.to_owned(), options.time_unit.unwrap_or(TimeUnit::Seconds)), Trust::Publishers)
+            }
+        };
+        let (schemas, schema_bytes, channels, harvest, stamp_offset, unstamped_messages) = Default::default();
+        Channels {
+            timeline: Timeline::new(trust, options),
+            time_source,
+            schemas,
+            schema_bytes,
+            channels,
+            harvest,
+            stamp_offset,
+            unstamped_messages,
+        }
+    }
+
+    /// `offset` is that of the record, or of its chunk.
+    #[inline]
+    pub fn read(
+        &mut self,
+        opcode: u8,
+        body: &[u8],
+        offset: u64,
+        catalog: &mut Catalog,
+        batch: &mut Batch,
+    ) -> Result<(), Problem> {
+        let fault = match opcode {
+            SCHEMA | CHANNEL if self.schema_bytes > MAX_SCHEMA_BYTES => {
+                return Err(Problem::new("its schemas and channels take more than 256 MiB", "record fewer topics"));
+            }
+            SCHEMA => self.schema(body).is_none().then(|| "a schema is damaged".to_owned()),
+            CHANNEL => self.channel(body).is_none().then(|| "a channel is damaged".to_owned()),
+            MESSAGE => self.message(body, catalog, batch)?,
+            _ => None,
+        };
+        fault.map_or(Ok(()), |fault| self.timeline.lose(Problem::new(fault, "").at_byte(offset), catalog, batch))
+    }
+
+    fn schema(&mut self, body: &[u8]) -> Option<()> {
+        let mut rest = Bytes(body);
+        let (id, name, encoding, source) = (rest.u16()?, rest.counted()?, rest.counted()?, rest.counted()?);
+        self.schemas.entry(id).or_insert_with(|| {
+            self.schema_bytes += body.len();
+            Arc::new(Schema { name: text(name), encoding: text(encoding), text: source.to_vec() })
+        });
+        Some(())
+    }
+
+    fn channel(&mut self, body: &[u8]) -> Option<()> {
+        let mut rest = Bytes(body);
+        let (id, schema, topic, encoding) = (rest.u16()?, rest.u16()?, rest.counted()?, rest.counted()?);
+        self.channels.entry(id).or_insert_with(|| {
+            self.schema_bytes += body.len();
+            Channel { topic: topic.to_vec(), encoding: text(encoding), schema: self.schemas.get(&schema).cloned(), opened: None }
+        });
+        Some(())
+    }
+
+    /// Returns what is wrong with the message, if anything.
+    #[inline]
+    fn message(&mut self, body: &[u8], catalog: &mut Catalog, batch: &mut Batch) -> Result<Option<String>, Problem> {
+        let mut data = Bytes(body);
+        let (Some(id), Some(_sequence), Some(logged), Some(published)) = (data.u16(), data.u32(), data.u64(), data.u64()) else {
+            return Ok(Some("a message is damaged".to_owned()));
+        };
+        let Some(channel) = self.channels.get_mut(&id) else { return Ok(Some("a message belongs to no channel".to_owned())) };
+        if channel.opened.is_none() {
+            channel.opened = Some(channel.open(&self.time_source, catalog, batch)?);
+        }
+        let Some((reader, tree)) = &mut channel.opened else { return Ok(None) };
+        self.harvest.samples.clear();
+        self.harvest.stamp = None;
+        if tree.is_worth_a_visit() {
+            let visitor = &mut Visitor { tree, catalog, harvest: &mut self.harvest };
+            let fits = match reader {
+                Reader::Ros(schema, wire) => schema.read(data.0, *wire, visitor),
+                Reader::Protobuf(schema) => schema.read(data.0, visitor),
+                Reader::Json(reader) => reader.read(data.0, visitor),
+                Reader::Unable(_) => Some(()),
+            };
+            self.harvest.refusal.take().map_or(Ok(()), Err)?;
+            tree.end_visit();
+            if fits.is_none() && (tree.is_wanted() || matches!(self.time_source, TimeSource::Field(..))) {
+                return Ok(Some(format!("a message of {} does not fit its schema", excerpt(&channel.topic))));
+            }
+        }
+        let (name, [logged, published]) = (tree.event, [logged, published].map(|time| time.min(Time::MAX as u64 / 2) as Time));
+        let time = self.choose_time(logged, published);
+        let row = self.timeline.push_row(time, body.len());
+        self.timeline.incoming.events.push(Event { row, name });
+        for (signal, value) in self.harvest.samples.drain(..) {
+            self.timeline.incoming.column_mut(signal).push(row, value);
+        }
+        Ok(None)
+    }
+
+    #[inline]
+    fn choose_time(&mut self, logged: Time, published: Time) -> Time {
+        match (&self.time_source, self.harvest.stamp) {
+            (TimeSource::LogTime, _) => logged,
+            (TimeSource::PublishTime, _) => published,
+            (TimeSource::Field(..), Some(stamp)) => {
+                self.stamp_offset = Some(stamp - logged).filter(|_| stamp > 0).or(self.stamp_offset);
+                stamp
+            }
+            (TimeSource::Field(..), None) => {
+                self.unstamped_messages += 1;
+                // On another clock, the best that is known is how far the stamps have got.
+                self.stamp_offset.filter(|offset| offset.abs() <= ANOTHER_CLOCK).map_or(NO_TIME, |_| logged)
+            }
+        }
+    }
+
+    pub fn finish(&mut self, batch: &mut Batch) -> Result<(), Problem> {
+        if self.channels.values().any(|channel| channel.opened.as_ref().is_some_and(|(_, tree)| tree.has_cut_an_array)) {
+            let message = format!("only the first {LISTED_ELEMENTS} elements of each array are listed");
+            batch.notes.push(Problem::new(message, "rules can still read the rest from this file"));
+        }
+        let (TimeSource::Field(field, _), count @ 1..) = (&self.time_source, self.unstamped_messages) else { return Ok(()) };
+        let placed = match self.stamp_offset {
+            None => return Err(Problem::new(format!("no message has a time in `{field}`"), "check --time-field")),
+            Some(offset) if offset.abs() <= ANOTHER_CLOCK => "keep their log time",
+            Some(_) => "take the latest stamp before them, as the log time is on another clock",
+        };
+        batch.notes.push(Problem::new(format!("messages without `{field}`, of which there are {count}, {placed}"), ""));
+        Ok(())
+    }
+}

@@ -1,0 +1,64 @@
+//! What a user can say about how an input is to be read.
+
+use std::str::FromStr;
+
+use crate::{Format, Pattern, Time, TimeUnit};
+
+#[derive(Clone, Debug, Default)]
+pub struct InputOptions {
+    pub format: Option<Format>,
+    pub encoding: Option<&'static encoding_rs::Encoding>,
+    pub time_field: Option<String>,
+    pub time_unit: Option<TimeUnit>,
+    pub date_order: Option<DateOrder>,
+    /// The records have no time, and lie this far apart.
+    pub period: Option<Time>,
+    /// How far a record may lie behind one that comes before it. Each format has its own default.
+    pub max_lateness: Option<Time>,
+    pub decimal_mark: Option<DecimalMark>,
+    /// The names of the columns of a table without a header.
+    pub columns: Option<Vec<String>>,
+    /// The columns that hold a signal's name and its value, in a table with one sample a row.
+    pub long: Option<[String; 2]>,
+    pub patterns: Vec<Pattern>,
+    /// Samples with an impossible time keep their values instead of becoming unknown. Fit for a summary, not for a verdict.
+    pub keeps_misplaced_values: bool,
+    /// Records that hold nothing wanted may be merely counted, which is faster, but leaves no way to trim the count.
+    pub may_leave_unlisted: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DateOrder {
+    DayFirst,
+    MonthFirst,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DecimalMark {
+    Point,
+    Comma,
+}
+
+impl FromStr for DateOrder {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<DateOrder, Self::Err> {
+        match name.to_ascii_lowercase().as_str() {
+            "dmy" => Ok(DateOrder::DayFirst),
+            "mdy" => Ok(DateOrder::MonthFirst),
+            _ => Err("the orders are dmy and mdy"),
+        }
+    }
+}
+
+impl FromStr for DecimalMark {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<DecimalMark, Self::Err> {
+        match name.to_ascii_lowercase().as_str() {
+            "point" | "." => Ok(DecimalMark::Point),
+            "comma" | "," => Ok(DecimalMark::Comma),
+            _ => Err("the marks are point and comma"),
+        }
+    }
+}

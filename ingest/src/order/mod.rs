@@ -1,0 +1,35 @@
+//! Puts records that were written out of time order back in it, in bounded memory.
+
+mod sorter;
+mod timeline;
+
+pub(crate) use sorter::Sorter;
+pub(crate) use timeline::{LATENESS, NO_TIME, Timeline, Trust};
+
+use crate::{Batch, Catalog, Decoder, Problem, Time};
+
+/// Wraps a decoder whose clock lets records be at most `lateness` late.
+pub(crate) struct Reordered {
+    decoder: Box<dyn Decoder>,
+    lateness: Time,
+    unsorted: Batch,
+    sorter: Sorter,
+}
+
+impl Reordered {
+    pub fn new(decoder: Box<dyn Decoder>, lateness: Time) -> Reordered {
+        Reordered { decoder, lateness, unsorted: Batch::default(), sorter: Sorter::default() }
+    }
+}
+
+impl Decoder for Reordered {
+    fn decode(&mut self, bytes: &[u8], at_end: bool, catalog: &mut Catalog, batch: &mut Batch) -> Result<usize, Problem> {
+        self.unsorted.clear();
+        let result = self.decoder.decode(bytes, at_end, catalog, &mut self.unsorted);
+        batch.take_remarks(&mut self.unsorted);
+        self.sorter.push(&self.unsorted, |_| true);
+        let through = if at_end || result.is_err() { Time::MAX } else { self.sorter.latest().saturating_sub(self.lateness) };
+        self.sorter.release(through, batch);
+        result
+    }
+}

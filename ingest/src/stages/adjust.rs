@@ -1,0 +1,117 @@
+//! Makes one rig's log look as the rules expect.
+
+use std::cmp::Ordering;
+
+use crate::{Batch, Catalog, Problem, SignalId, Source, Time, Value, format_duration};
+
+#[derive(Clone, Debug, Default)]
+pub struct Adjustments {
+    /// Added to every time.
+    pub offset: Time,
+    /// Values that mean "no reading", and become unknown.
+    pub missing: Vec<Value>,
+    /// Gaps no longer than this are bridged: signals hold their values across them.
+    pub max_gap: Option<Time>,
+    pub signals: Vec<Derived>,
+}
+
+/// `name` is `from * scale + offset`. The original stays, unless it has the same name.
+#[derive(Clone, Debug)]
+pub struct Derived {
+    pub name: String,
+    pub from: String,
+    pub scale: f64,
+    pub offset: f64,
+}
+
+pub struct Adjusted<'a> {
+    name: String,
+    source: Box<dyn Source + 'a>,
+    adjustments: Adjustments,
+    /// The derived signals that are wanted, with their ids and those of their originals.
+    wanted: Vec<(Derived, SignalId, SignalId)>,
+    /// How many gaps were bridged, and the longest.
+    bridged: (u64, Time),
+}
+
+impl<'a> Adjusted<'a> {
+    /// Asks the catalog for the originals, so it must be made before decoding starts.
+    pub fn new(name: &str, source: Box<dyn Source + 'a>, adjustments: Adjustments, catalog: &mut Catalog) -> Adjusted<'a> {
+        let wanted: Vec<_> = adjustments.signals.iter().filter(|signal| catalog.wants_within(&signal.name)).collect();
+        let with_ids = |signal: &Derived| (signal.clone(), catalog.want_signal(&signal.name), catalog.want_signal(&signal.from));
+        Adjusted {
+            name: name.to_owned(),
+            source,
+            wanted: wanted.into_iter().map(with_ids).collect(),
+            adjustments,
+            bridged: (0, 0),
+        }
+    }
+
+    fn shift(&self, batch: &mut Batch) -> Result<(), Problem> {
+        let offset = self.adjustments.offset;
+        if batch.times.first().into_iter().chain(batch.times.last()).any(|time| time.checked_add(offset).is_none()) {
+            batch.clear();
+            return Err(Problem::new("its offset puts a time out of range", "use a smaller one"));
+        }
+        let ends =
+            batch.gaps.iter_mut().map(|gap| &mut gap.until).chain(batch.losses.iter_mut().filter_map(|loss| loss.after.as_mut()));
+        batch.times.iter_mut().chain(ends).for_each(|time| *time = time.saturating_add(offset));
+        Ok(())
+    }
+
+    fn derive(&self, catalog: &mut Catalog, batch: &mut Batch) -> Result<(), Problem> {
+        let present = self.wanted.iter().filter(|(_, _, from)| !batch.column(*from).rows.is_empty());
+        // All are read before any is written, so that two signals can swap names.
+        let copies: Vec<_> = present.map(|(signal, id, from)| (signal, *id, batch.column(*from).clone())).collect();
+        for (signal, id, mut column) in copies {
+            if !batch.column(id).rows.is_empty() && self.wanted.iter().all(|(_, _, from)| *from != id) {
+                let message = format!("it has both `{}` and `{}`, which is to be renamed so", signal.name, signal.from);
+                batch.clear();
+                return Err(Problem::new(message, "choose another name under [signals]"));
+            }
+            if (signal.scale, signal.offset) != (1.0, 0.0) {
+                column.replace_values(|_, value| {
+                    value.to_f64().map_or(value, |number| Value::Number(number * signal.scale + signal.offset))
+                });
+            }
+            catalog.see_field(None, &signal.name)?;
+            *batch.column_mut(id) = column;
+        }
+        Ok(())
+    }
+
+    fn bridge(&mut self, max_gap: Time, batch: &mut Batch, is_last: bool) {
+        let length = |gap: &crate::Gap| gap.until.saturating_sub(batch.times[gap.row as usize]);
+        for gap in batch.gaps.extract_if(.., |gap| length(gap) <= max_gap) {
+            self.bridged = (self.bridged.0 + 1, self.bridged.1.max(length(&gap)));
+        }
+        if let (count @ 1.., longest, true) = (self.bridged.0, self.bridged.1, is_last) {
+            let message = format!("gaps bridged by --max-gap: {count}, the longest of {}", format_duration(longest));
+            batch.notes.push(Problem::new(message, "").in_input(&self.name));
+        }
+    }
+}
+
+impl Source for Adjusted<'_> {
+    fn read(&mut self, catalog: &mut Catalog, batch: &mut Batch) -> Result<bool, Problem> {
+        let result = self.source.read(catalog, batch);
+        let is_missing = |value: &Value| self.adjustments.missing.iter().any(|missing| is_the_value(missing, value));
+        for column in batch.columns.iter_mut().filter(|_| !self.adjustments.missing.is_empty()) {
+            column.replace_values(|_, value| if is_missing(&value) { Value::UNKNOWN } else { value });
+        }
+        let shifted = if self.adjustments.offset == 0 { Ok(()) } else { self.shift(batch) };
+        shifted.and_then(|()| self.derive(catalog, batch)).map_err(|problem| problem.in_input(&self.name))?;
+        if let Some(max_gap) = self.adjustments.max_gap {
+            self.bridge(max_gap, batch, result != Ok(true));
+        }
+        result
+    }
+}
+
+/// A logger that stores 32-bit floats writes the one nearest to what its manual says.
+fn is_the_value(declared: &Value, value: &Value) -> bool {
+    let as_single =
+        matches!((declared, value), (Value::Number(declared), Value::Number(value)) if f64::from(*declared as f32) == *value);
+    as_single || (declared.order(value) == Some(Ordering::Equal) && !matches!(value, Value::Bool(_)))
+}

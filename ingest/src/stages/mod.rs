@@ -1,0 +1,11 @@
+//! Sources that wrap other sources.
+
+mod adjust;
+mod chain;
+mod merge;
+mod trim;
+
+pub use adjust::{Adjusted, Adjustments, Derived};
+pub use chain::Chain;
+pub use merge::Merge;
+pub use trim::{Bound, Trimmed};

@@ -1,0 +1,119 @@
+//! A regular expression whose named groups are a line's time, event and fields.
+
+use std::borrow::Cow;
+use std::str::FromStr;
+
+use regex::bytes::{Captures, Regex, RegexBuilder};
+
+use crate::{Problem, TimeUnit, Value, parse_number};
+
+/// Groups that are text even when they hold only digits.
+const TEXT_GROUPS: [&str; 2] = ["text", "message"];
+
+#[derive(Clone, Debug)]
+pub struct Pattern {
+    regex: Regex,
+    /// The event of lines that name none.
+    default_event: Option<String>,
+    time: Option<(usize, Option<TimeUnit>)>,
+    /// The seconds' fraction as a whole number of its own, and how many digits it has when padded.
+    fraction: Option<(usize, usize)>,
+    event: Option<usize>,
+    /// The groups `signal` and `value`, of a line that names its one field.
+    named_value: Option<[usize; 2]>,
+    fields: Vec<(usize, String)>,
+}
+
+impl FromStr for Pattern {
+    type Err = String;
+
+    /// `@Name ` before the expression names the event.
+    fn from_str(text: &str) -> Result<Pattern, String> {
+        let (default_event, expression) = match text.strip_prefix('@').and_then(|rest| rest.split_once(' ')) {
+            Some((event, expression)) => (Some(event.to_owned()), expression),
+            None => (None, text),
+        };
+        // Bytes that are not UTF-8 must not stop `.` short, so Unicode classes are off unless `(?u)` asks for them.
+        let regex = RegexBuilder::new(expression).unicode(false).build().map_err(|error| error.to_string())?;
+        let mut fields: Vec<_> =
+            regex.capture_names().enumerate().filter_map(|(index, name)| Some((index, name?.to_owned()))).collect();
+        if fields.is_empty() && default_event.is_none() {
+            return Err("it has no named group; write one as (?<time>\\S+)".to_owned());
+        }
+        let names_its_value = ["signal", "value"].iter().all(|wanted| fields.iter().any(|(_, name)| name == wanted));
+        let mut take = |wanted: &str| fields.extract_if(.., |(_, name)| name == wanted).next().map(|(index, _)| index);
+        let with_unit = |take: &mut dyn FnMut(&str) -> Option<usize>| {
+            ["s", "ms", "us", "ns"]
+                .into_iter()
+                .find_map(|unit| Some((take(&format!("time_{unit}"))?, TimeUnit::from_symbol(unit))))
+        };
+        let time = take("time").map(|group| (group, None)).or_else(|| with_unit(&mut take));
+        let fraction = [("milliseconds", 3), ("microseconds", 6), ("nanoseconds", 9)]
+            .into_iter()
+            .find_map(|(name, digits)| Some((take(name)?, digits)));
+        let (event, named_value) = (take("event"), names_its_value.then(|| Some([take("signal")?, take("value")?])).flatten());
+        Ok(Pattern { regex, default_event, time, fraction, event, named_value, fields })
+    }
+}
+
+impl Pattern {
+    pub(super) fn has_time(&self) -> bool {
+        self.time.is_some()
+    }
+
+    pub(super) fn time_unit(&self) -> Option<TimeUnit> {
+        self.time?.1
+    }
+
+    pub(super) fn find<'a>(&'a self, line: &'a [u8]) -> Option<Found<'a>> {
+        self.regex.captures(line).map(|captures| Found { pattern: self, captures })
+    }
+}
+
+pub(super) struct Found<'a> {
+    pattern: &'a Pattern,
+    captures: Captures<'a>,
+}
+
+impl<'a> Found<'a> {
+    fn group(&self, index: usize) -> Option<&'a [u8]> {
+        self.captures.get(index).map(|found| found.as_bytes().trim_ascii())
+    }
+
+    pub fn time(&self) -> Option<Cow<'a, [u8]>> {
+        let whole = self.group(self.pattern.time?.0).filter(|time| !time.is_empty())?;
+        Some(match self.pattern.fraction.and_then(|(group, digits)| Some((self.group(group)?, digits))) {
+            Some((fraction, digits)) => {
+                [whole, b".", &b"000000000"[..digits.saturating_sub(fraction.len())], fraction].concat().into()
+            }
+            None => whole.into(),
+        })
+    }
+
+    pub fn event(&self) -> Option<&'a [u8]> {
+        let named = self.pattern.event.and_then(|group| self.group(group)).filter(|name| !name.is_empty());
+        named.or(self.pattern.default_event.as_ref().map(String::as_bytes))
+    }
+
+    pub fn each_field(&self, mut take: impl FnMut(&str, &dyn Fn() -> Value) -> Result<(), Problem>) -> Result<(), Problem> {
+        let named = self.pattern.named_value.and_then(|[name, value]| Some((value, String::from_utf8_lossy(self.group(name)?))));
+        for (group, name) in self.pattern.fields.iter().map(|(group, name)| (*group, name.into())).chain(named) {
+            match self.group(group) {
+                Some(text) if TEXT_GROUPS.contains(&&*name) => take(&name, &|| Value::text(text))?,
+                Some(text @ [_, ..]) => take(&name, &|| typed(text))?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+fn typed(text: &[u8]) -> Value {
+    let hexadecimal = || {
+        u64::from_str_radix(str::from_utf8(text.strip_prefix(b"0x")?).ok()?, 16)
+            .ok()
+            .map(|number| Value::from_integer(number.into()))
+    };
+    let flag = || [false, true].into_iter().find(|flag| text.eq_ignore_ascii_case(flag.to_string().as_bytes())).map(Value::Bool);
+    parse_number(text).or_else(hexadecimal).or_else(flag).unwrap_or_else(|| Value::text(text))
+}

@@ -1,0 +1,137 @@
+//! `invigil convert`
+
+use std::fs::File;
+use std::io::{self, BufWriter, ErrorKind, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::{Args, ValueEnum};
+use invigil_ingest::{Batch, Catalog, CsvLayout, Format, InputOptions, Problem, write_json_lines};
+use invigil_monitors::Verdict;
+use invigil_oracle::Losses;
+
+use crate::console;
+use crate::input::{InputArguments, Run, progress_of};
+
+const EXAMPLES: &str = "\
+Examples:
+  invigil convert flight.ulg --output flight.jsonl
+  invigil convert bag/ console.log --merge --from +10s --format csv
+
+Exit codes: 0 read whole, 2 error, 3 some data was lost, which the output records too";
+
+/// Write a log as JSON Lines or CSV that gets the same verdicts
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Convert {
+    /// What to write [default: from the output's name, or else jsonl]
+    #[arg(long, value_enum, ignore_case = true)]
+    format: Option<OutputFormat>,
+    /// The file to write, which appears only once it is whole [default: standard output]
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    input: InputArguments,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum OutputFormat {
+    Jsonl,
+    Csv,
+}
+
+/// What became of the input.
+#[derive(Default)]
+struct Reading {
+    losses: Losses,
+    error: Option<Problem>,
+}
+
+impl Convert {
+    pub fn run(self) -> Result<ExitCode, String> {
+        let run = self.input.one_run("convert")?;
+        let written = match &self.output {
+            Some(path) => self.write_file(&run, path),
+            None => self.write(&run, io::stdout().lock()),
+        };
+        let reading = match written {
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => return Ok(ExitCode::SUCCESS),
+            other => other.map_err(|error| format!("cannot write the output: {error}"))?,
+        };
+        console::losses(&reading.losses);
+        let verdict = if reading.losses.count > 0 { Verdict::Inconclusive } else { Verdict::Pass };
+        reading.error.map_or(Ok(console::exit_code(verdict)), |error| Err(error.to_string()))
+    }
+
+    fn write_file(&self, run: &Run, path: &Path) -> io::Result<Reading> {
+        let existing = path.canonicalize().ok();
+        if existing.is_some() && run.files().any(|input| input.canonicalize().ok() == existing) {
+            return Err(io::Error::other("it would replace an input; choose another name"));
+        }
+        if existing.is_some_and(|existing| !existing.is_file()) {
+            return self.write(run, File::create(path)?);
+        }
+        let folder = std::path::absolute(path)?.with_file_name("");
+        let mut aside = tempfile::Builder::new().prefix(".invigil").make_in(folder, |path| File::create_new(path))?;
+        let reading = self.write(run, &mut aside)?;
+        if reading.error.is_none() {
+            aside.persist(path)?;
+        }
+        Ok(reading)
+    }
+
+    fn write(&self, run: &Run, out: impl Write) -> io::Result<Reading> {
+        let is_named_csv = self.output.as_deref().and_then(Format::of_path) == Some(Format::Csv);
+        let mut out = BufWriter::new(out);
+        let reading = match self.format.map_or(is_named_csv, |format| format == OutputFormat::Csv) {
+            true => write_table(run, &mut out)?,
+            false => write_lines(run, &mut out, |_, _| Ok(()))?,
+        };
+        out.flush().map(|()| reading)
+    }
+}
+
+fn write_lines(run: &Run, out: &mut impl Write, mut also: impl FnMut(&Batch, &Catalog) -> io::Result<()>) -> io::Result<Reading> {
+    let (mut catalog, mut reading, mut failure) = (Catalog::everything(), Reading::default(), None);
+    // A loss is written as a record, so one that comes before any time has to wait for the first.
+    let (mut latest, mut waiting) = (None, Batch::default());
+    let mut write = |batch: &Batch, catalog: &Catalog| {
+        let Some(time) = latest.or(batch.times.first().copied()) else {
+            waiting.losses.extend(batch.losses.first().filter(|_| waiting.losses.is_empty()).cloned());
+            return Ok(());
+        };
+        latest = batch.times.last().copied().or(latest);
+        [&std::mem::take(&mut waiting), batch]
+            .into_iter()
+            .try_for_each(|batch| also(batch, catalog).and_then(|()| write_json_lines(batch, catalog, time, out)))
+    };
+    let read = run.read(&mut catalog, &progress_of(std::slice::from_ref(run)), |batch, catalog| {
+        batch.notes.iter().for_each(|note| console::note(note));
+        reading.losses.add(batch);
+        write(batch, catalog).map_err(|error| Problem::new(failure.insert(error).to_string(), ""))
+    });
+    if let (Err(error), None) = (&read, &failure) {
+        // What was written must not pass for the whole run.
+        write(&Batch { losses: vec![error.clone()], ..Batch::default() }, &catalog)?;
+    }
+    failure.map_or(Ok(Reading { error: read.err(), ..reading }), Err)
+}
+
+/// The header needs every column, and a pipe can be read only once, so the records wait in a temporary file.
+fn write_table(run: &Run, out: &mut impl Write) -> io::Result<Reading> {
+    let (mut layout, mut spool) = (CsvLayout::default(), BufWriter::new(tempfile::tempfile()?));
+    let reading = write_lines(run, &mut spool, |batch, catalog| layout.learn(batch, catalog))?;
+    let mut spool = spool.into_inner()?;
+    spool.rewind()?;
+    let options =
+        InputOptions { format: Some(Format::JsonLines), time_field: Some("time_ns".to_owned()), ..InputOptions::default() };
+    let mut source = invigil_ingest::open("a temporary file", spool, &options).map_err(io::Error::other)?;
+    let (mut catalog, mut batch, mut latest, mut has_more) = (Catalog::everything(), Batch::default(), 0, true);
+    layout.write_header(out)?;
+    while has_more {
+        has_more = source.read(&mut catalog, &mut batch).map_err(io::Error::other)?;
+        layout.write_rows(&batch, &catalog, latest, out)?;
+        latest = batch.times.last().copied().unwrap_or(latest);
+    }
+    Ok(reading)
+}

@@ -1,0 +1,118 @@
+//! Which logs the command line's files, folders and patterns stand for.
+
+use std::path::{Path, PathBuf};
+
+use invigil_ingest::Format;
+use serde::Deserialize;
+use walkdir::WalkDir;
+
+const BAG_METADATA: &str = "metadata.yaml";
+
+pub struct Log {
+    pub path: PathBuf,
+    /// Its files in order, if it is a ROS 2 bag's folder.
+    pub parts: Option<Vec<PathBuf>>,
+}
+
+#[derive(Deserialize)]
+struct BagMetadata {
+    rosbag2_bagfile_information: BagInformation,
+}
+
+#[derive(Deserialize)]
+struct BagInformation {
+    relative_file_paths: Vec<PathBuf>,
+    compression_mode: Option<String>,
+}
+
+pub fn is_stdin(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+impl Log {
+    /// The file's name, without its format or compression.
+    pub fn stem(&self) -> String {
+        let name = self.path.file_name().unwrap_or(self.path.as_os_str()).to_string_lossy();
+        match uncompressed(&name) {
+            "-" => "stdin".to_owned(),
+            name if self.parts.is_some() => name.to_owned(),
+            name => name.rsplit_once('.').map_or(name, |(stem, _)| stem).to_owned(),
+        }
+    }
+
+    pub fn files(&self) -> &[PathBuf] {
+        self.parts.as_deref().unwrap_or(std::slice::from_ref(&self.path))
+    }
+}
+
+fn uncompressed(name: &str) -> &str {
+    [".gz", ".zst", ".zstd"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name)
+}
+
+/// A path that does not exist is kept, unless it is a pattern, so that its run reports the error.
+pub fn expand(input: &Path, passed_over: &mut Vec<PathBuf>) -> Result<Vec<Log>, String> {
+    let pattern = input.to_str().filter(|text| text.contains(['*', '?', '[']) && !input.exists());
+    let paths = match pattern {
+        Some(pattern) => {
+            let found = glob::glob(pattern).map_err(|error| format!("{pattern}: {}", error.msg))?;
+            found.collect::<Result<Vec<_>, _>>().map_err(|error| error.to_string())?
+        }
+        None => vec![input.to_owned()],
+    };
+    let mut logs = Vec::new();
+    for path in paths {
+        if path.is_dir() && !is_stdin(&path) {
+            walk(&path, &mut logs, passed_over)?
+        } else {
+            logs.push(Log { path, parts: None })
+        }
+    }
+    if logs.is_empty() { Err(format!("{}: there is no log here; check the path", input.display())) } else { Ok(logs) }
+}
+
+fn walk(folder: &Path, logs: &mut Vec<Log>, passed_over: &mut Vec<PathBuf>) -> Result<(), String> {
+    let is_visible = |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+    let mut entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_visible);
+    while let Some(entry) = entries.next() {
+        let path = entry.map_err(|error| error.to_string())?.into_path();
+        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        if path.is_dir() {
+            if let Some(parts) = bag_parts(&path)? {
+                logs.push(Log { path, parts: Some(parts) });
+                entries.skip_current_dir();
+            }
+        } else if Format::of_path(&path).is_some() || uncompressed(&name).ends_with(".log") {
+            logs.push(Log { path, parts: None });
+        } else if !name.ends_with(".rules") && name != "invigil.toml" {
+            passed_over.push(path);
+        }
+    }
+    Ok(())
+}
+
+/// A bag's files as its metadata lists them. A recorder that crashed leaves none, only files numbered after the folder.
+fn bag_parts(folder: &Path) -> Result<Option<Vec<PathBuf>>, String> {
+    let metadata = std::fs::read_to_string(folder.join(BAG_METADATA)).ok();
+    if let Some(bag) =
+        metadata.and_then(|text| serde_yaml_ng::from_str::<BagMetadata>(&text).ok()).map(|it| it.rosbag2_bagfile_information)
+    {
+        if bag.compression_mode.is_some_and(|mode| mode.eq_ignore_ascii_case("message")) {
+            return Err(format!(
+                "{}: its messages are compressed one by one; rewrite it with `ros2 bag convert`",
+                folder.display()
+            ));
+        }
+        return Ok(Some(bag.relative_file_paths.iter().filter_map(|path| Some(folder.join(path.file_name()?))).collect()));
+    }
+    let prefix = format!(
+        "{}_",
+        std::path::absolute(folder).ok().and_then(|path| Some(path.file_name()?.to_owned())).unwrap_or_default().display()
+    );
+    let number =
+        |path: &Path| uncompressed(path.file_name()?.to_str()?).strip_prefix(&prefix)?.strip_suffix(".mcap")?.parse::<u16>().ok();
+    let entries = std::fs::read_dir(folder).map_err(|error| format!("{}: {error}", folder.display()))?.flatten();
+    let found: std::collections::BTreeMap<_, _> =
+        entries.filter_map(|entry| Some((number(&entry.path())?, entry.path()))).collect();
+    let part = |number| found.get(&number).cloned().unwrap_or_else(|| folder.join(format!("{prefix}{number}.mcap")));
+    Ok(found.keys().next_back().filter(|_| found.contains_key(&0)).map(|&last| (0..=last).map(part).collect()))
+}

@@ -1,0 +1,90 @@
+//! `invigil.toml`: the input options that a team would otherwise type each time.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use invigil_ingest::Derived;
+use serde::Deserialize;
+
+use super::settings::Settings;
+
+const FILE_NAME: &str = "invigil.toml";
+const MAX_BYTES: u64 = 4 << 20;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Project {
+    #[serde(skip)]
+    pub path: Option<PathBuf>,
+    input: Settings,
+    signals: IndexMap<String, SignalSetting>,
+    /// By a pattern for the input's path.
+    inputs: IndexMap<String, Settings>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(untagged, deny_unknown_fields, expecting = "a signal's name, or a table with `from`, `scale` and `offset`")]
+pub enum SignalSetting {
+    Renamed(String),
+    Scaled { from: Option<String>, scale: Option<f64>, offset: Option<f64> },
+}
+
+impl SignalSetting {
+    pub fn derived(&self, name: &str) -> Derived {
+        let (from, scale, offset) = match self {
+            SignalSetting::Renamed(from) => (Some(from), None, None),
+            SignalSetting::Scaled { from, scale, offset } => (from.as_ref(), *scale, *offset),
+        };
+        Derived {
+            name: name.to_owned(),
+            from: from.map_or(name, String::as_str).to_owned(),
+            scale: scale.unwrap_or(1.0),
+            offset: offset.unwrap_or(0.0),
+        }
+    }
+}
+
+/// Whether a pattern matches the path or its last parts, as `*.ulg` and `rig-b/*.csv` do.
+pub fn is_named_by(pattern: &str, path: &Path) -> bool {
+    let whole = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let matches = |pattern: String| glob::Pattern::new(&pattern).is_ok_and(|pattern| pattern.matches_path(&whole));
+    path == Path::new(pattern)
+        || whole.ends_with(pattern)
+        || matches(format!("**/{}", pattern.trim_start_matches("./")))
+        || matches(pattern.to_owned())
+}
+
+impl Project {
+    /// The given file, or else the nearest in or above the working folder, or else the one beside the rules.
+    pub fn load(given: Option<&Path>, rules: Option<&Path>) -> Result<Project, String> {
+        let depth = std::env::current_dir().map_or(1, |folder| folder.ancestors().count());
+        let above = (0..depth).map(|levels| PathBuf::from("../".repeat(levels)).join(FILE_NAME));
+        let nearest = || above.chain(rules.map(|rules| rules.with_file_name(FILE_NAME))).find(|path| path.is_file());
+        let Some(path) = given.map(Path::to_owned).or_else(nearest) else { return Ok(Project::default()) };
+        let (name, mut bytes) = (path.display(), Vec::new());
+        let read = std::fs::File::open(&path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
+        if read.map_err(|error| format!("{name}: cannot read it: {error}"))? as u64 > MAX_BYTES {
+            return Err(format!("{name}: a project file may have at most {} MiB", MAX_BYTES >> 20));
+        }
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        let project: Project = toml::from_str(&text).map_err(|error| {
+            let line = 1 + text[..error.span().map_or(0, |span| span.start)].matches('\n').count();
+            format!("{name}, line {line}: {}", error.message().replace('\n', "; "))
+        })?;
+        if let Some(error) =
+            project.inputs.keys().find_map(|pattern| Some(format!("`{pattern}`: {}", glob::Pattern::new(pattern).err()?.msg)))
+        {
+            return Err(format!("{name}: {error}"));
+        }
+        Ok(Project { path: Some(path), ..project })
+    }
+
+    /// Where several sections match, the later has the last word.
+    pub fn settings_for(&self, path: &Path) -> Settings {
+        let mut general = self.input.clone();
+        general.signals.extend(self.signals.clone());
+        let matching = self.inputs.iter().filter(|(pattern, _)| is_named_by(pattern, path));
+        matching.fold(general, |earlier, (_, settings)| settings.clone().or(&earlier))
+    }
+}

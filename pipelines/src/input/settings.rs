@@ -1,0 +1,192 @@
+//! How to read an input, as said on the command line or in `invigil.toml`. Both spell an option the same way.
+
+use std::fmt::Display;
+use std::str::FromStr;
+
+use clap::Args;
+use invigil_ingest::{
+    Bound, DateOrder, DecimalMark, Format, InputOptions, Pattern, Time, TimeUnit, Value, parse_duration, parse_number,
+};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+
+/// A value that a project file gives as the text that the command line would.
+#[derive(Clone, Copy)]
+pub struct Spelt<T>(pub T);
+
+impl<T: FromStr> FromStr for Spelt<T> {
+    type Err = T::Err;
+
+    fn from_str(text: &str) -> Result<Self, T::Err> {
+        text.parse().map(Spelt)
+    }
+}
+
+impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Spelt<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = match toml::Value::deserialize(deserializer)? {
+            toml::Value::String(text) => text,
+            toml::Value::Integer(number) => number.to_string(),
+            toml::Value::Float(number) => number.to_string(),
+            toml::Value::Datetime(date) => date.to_string(),
+            _ => return Err(D::Error::custom("write this as text in quotes")),
+        };
+        text.parse().map_err(D::Error::custom)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Offset(pub Time);
+
+impl FromStr for Offset {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Offset, Self::Err> {
+        parse_duration(text).map(Offset)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Duration(pub Time);
+
+impl FromStr for Duration {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Duration, Self::Err> {
+        Some(parse_duration(text)?).filter(|&duration| duration >= 0).map(Duration).ok_or("it cannot be negative")
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Encoding(&'static encoding_rs::Encoding);
+
+impl FromStr for Encoding {
+    type Err = &'static str;
+
+    fn from_str(label: &str) -> Result<Encoding, Self::Err> {
+        let label = label.to_ascii_lowercase().replace("latin-", "latin");
+        encoding_rs::Encoding::for_label_no_replacement(label.as_bytes())
+            .map(Encoding)
+            .ok_or("use a name such as windows-1252, utf-16le or shift_jis")
+    }
+}
+
+#[derive(Clone)]
+pub struct LongColumns([String; 2]);
+
+impl FromStr for LongColumns {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<LongColumns, Self::Err> {
+        let (name, value) = text.split_once(',').ok_or("name two columns, as in signal,value")?;
+        Ok(LongColumns([name, value].map(|column| column.trim().to_owned())))
+    }
+}
+
+#[derive(Args, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Settings {
+    /// csv, jsonl, ulog, mcap, or a text preset: ros2, fprime-console, fprime-event, fprime-channel, fprime-command, cfs,
+    /// syslog [default: from the file's name and first bytes]
+    #[arg(long, value_name = "FORMAT", help_heading = "Input")]
+    input_format: Option<Spelt<Format>>,
+    /// The encoding of text that is neither UTF-8 nor marked as UTF-16
+    #[arg(long, value_name = "NAME", help_heading = "Input")]
+    encoding: Option<Spelt<Encoding>>,
+    /// Read lines of text with this regular expression. Its named groups are the time, the event and fields. May be repeated
+    #[arg(long, value_name = "REGEX", help_heading = "Input", allow_hyphen_values = true)]
+    pattern: Vec<Spelt<Pattern>>,
+    /// A value that means "no reading", and is taken as unknown. May be repeated
+    #[arg(long, value_name = "VALUE", help_heading = "Input", allow_hyphen_values = true)]
+    missing: Vec<Spelt<String>>,
+    /// Bridge gaps up to this long, and report them
+    #[arg(long, value_name = "DURATION", help_heading = "Input")]
+    pub max_gap: Option<Spelt<Duration>>,
+
+    /// The names of the columns of a table without a header
+    #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Tables")]
+    columns: Option<Vec<String>>,
+    /// Each row is one sample: the columns of its signal's name and of its value
+    #[arg(long, value_name = "NAME,VALUE", help_heading = "Tables")]
+    long: Option<Spelt<LongColumns>>,
+    /// point or comma, where a number such as 1,234 could have either
+    #[arg(long, value_name = "MARK", help_heading = "Tables")]
+    decimal_mark: Option<Spelt<DecimalMark>>,
+
+    /// The field that holds the time [default: time, timestamp, t or the like]
+    #[arg(long, value_name = "NAME", help_heading = "Time")]
+    time_field: Option<String>,
+    /// The unit of numeric times: ns, us, ms, s, min, h or d [default: from the field's name, or else s]
+    #[arg(long, value_name = "UNIT", help_heading = "Time")]
+    time_unit: Option<Spelt<TimeUnit>>,
+    /// dmy or mdy, where a date such as 03/04/2026 could be either
+    #[arg(long, value_name = "ORDER", help_heading = "Time")]
+    date_order: Option<Spelt<DateOrder>>,
+    /// The records have no time: space them this far apart, from 0
+    #[arg(long, value_name = "DURATION", help_heading = "Time")]
+    period: Option<Spelt<Duration>>,
+    /// Reorder records that are up to this late
+    #[arg(long, value_name = "DURATION", help_heading = "Time")]
+    max_lateness: Option<Spelt<Duration>>,
+    /// The command line gives this for each input, with `--offset`.
+    #[arg(skip)]
+    pub offset: Option<Spelt<Offset>>,
+    /// Start the run here: 12.5s, a date, or +10s from its start
+    #[arg(long, value_name = "TIME", help_heading = "Time", allow_hyphen_values = true)]
+    pub from: Option<Spelt<Bound>>,
+    /// End the run here
+    #[arg(long, value_name = "TIME", help_heading = "Time", allow_hyphen_values = true)]
+    pub to: Option<Spelt<Bound>>,
+
+    #[arg(skip)]
+    pub signals: indexmap::IndexMap<String, super::project::SignalSetting>,
+}
+
+impl Settings {
+    /// Takes from `other` whatever this leaves unsaid.
+    pub fn or(self, other: &Settings) -> Settings {
+        fn either<T: Clone>(own: Vec<T>, other: &[T]) -> Vec<T> {
+            if own.is_empty() { other.to_vec() } else { own }
+        }
+        Settings {
+            input_format: self.input_format.or(other.input_format),
+            encoding: self.encoding.or(other.encoding),
+            pattern: either(self.pattern, &other.pattern),
+            missing: either(self.missing, &other.missing),
+            max_gap: self.max_gap.or(other.max_gap),
+            columns: self.columns.or_else(|| other.columns.clone()),
+            long: self.long.or_else(|| other.long.clone()),
+            decimal_mark: self.decimal_mark.or(other.decimal_mark),
+            time_field: self.time_field.or_else(|| other.time_field.clone()),
+            time_unit: self.time_unit.or(other.time_unit),
+            date_order: self.date_order.or(other.date_order),
+            period: self.period.or(other.period),
+            max_lateness: self.max_lateness.or(other.max_lateness),
+            offset: self.offset.or(other.offset),
+            from: self.from.or(other.from),
+            to: self.to.or(other.to),
+            signals: other.signals.clone().into_iter().chain(self.signals).collect(),
+        }
+    }
+
+    pub fn options(&self) -> InputOptions {
+        InputOptions {
+            format: self.input_format.map(|format| format.0),
+            encoding: self.encoding.map(|encoding| encoding.0.0),
+            time_field: self.time_field.clone(),
+            time_unit: self.time_unit.map(|unit| unit.0),
+            date_order: self.date_order.map(|order| order.0),
+            period: self.period.map(|period| period.0.0),
+            max_lateness: self.max_lateness.map(|lateness| lateness.0.0),
+            decimal_mark: self.decimal_mark.map(|mark| mark.0),
+            columns: self.columns.as_ref().map(|columns| columns.iter().map(|column| column.trim().to_owned()).collect()),
+            long: self.long.clone().map(|long| long.0.0),
+            patterns: self.pattern.iter().map(|pattern| pattern.0.clone()).collect(),
+            ..InputOptions::default()
+        }
+    }
+
+    pub fn missing_values(&self) -> Vec<Value> {
+        self.missing.iter().map(|Spelt(text)| parse_number(text.as_bytes()).unwrap_or_else(|| Value::Text(text.into()))).collect()
+    }
+}
