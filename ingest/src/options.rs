@@ -20,6 +20,8 @@ pub struct InputOptions {
     pub columns: Option<Vec<String>>,
     /// The columns that hold a signal's name and its value, in a table with one sample a row.
     pub long: Option<[String; 2]>,
+    /// The column that names a table's rows, or `none`.
+    pub event_column: Option<String>,
     pub patterns: Vec<Pattern>,
     /// Samples with an impossible time keep their values instead of becoming unknown. Fit for a summary, not for a verdict.
     pub keeps_misplaced_values: bool,
@@ -31,6 +33,7 @@ pub struct InputOptions {
 pub enum DateOrder {
     DayFirst,
     MonthFirst,
+    YearFirst,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,7 +49,8 @@ impl FromStr for DateOrder {
         match name.to_ascii_lowercase().as_str() {
             "dmy" => Ok(DateOrder::DayFirst),
             "mdy" => Ok(DateOrder::MonthFirst),
-            _ => Err("the orders are dmy and mdy"),
+            "ymd" => Ok(DateOrder::YearFirst),
+            _ => Err("the orders are dmy, mdy and ymd"),
         }
     }
 }

@@ -19,6 +19,7 @@ static SPELLINGS: LazyLock<Regex> = LazyLock::new(|| {
         (?: (?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\ + )?
         (?: (?: (?<year>\d{4}) [-/:] (?<ordinal>\d{3})
               | (?<ymd_year>\d{4}) [-/.] (?<ymd_month>\d\d?|[a-z]{3}) [-/.] (?<ymd_day>\d\d?)
+              | (?<days>\d{1,5}) \ days?
               | (?<first>\d\d?) (?<mark>[-/.]) (?<second>\d\d?) [-/.] (?<last_year>\d{4}|\d\d)
               | (?<dmy_day>\d\d?) [-/.\ ]+ (?<dmy_month>[a-z]{3})[a-z]* [-/.,\ ]+ (?<dmy_year>\d{4}|\d\d)
               | (?<mdy_month>[a-z]{3})[a-z]*\.?\ + (?<mdy_day>\d\d?) (?: ,?\ + (?<mdy_year>\d{4}) )? )
@@ -34,10 +35,11 @@ pub(super) enum Written {
     Date(Time),
     /// As `Mar  1 12:00:00` is, read in the year that was offered.
     Yearless(Time),
-    /// Such as `03/04/2026`, read both ways.
+    /// Such as `03/04/2026`, read each way.
     Numbered {
         day_first: Option<Time>,
         month_first: Option<Time>,
+        year_first: Option<Time>,
     },
     /// A time since the last midnight, or since the last full hour, and how long that cycle is.
     Cyclic {
@@ -57,6 +59,9 @@ pub(super) fn parse(text: &[u8], assumed_year: i16) -> Option<Written> {
     if let Some(time) = parse_iso(text) {
         return Some(Written::Date(time));
     }
+    if text.len() == 14 && text.iter().all(u8::is_ascii_digit) {
+        return parse_iso(&[&text[..8], b"T", &text[8..]].concat()).map(Written::Date);
+    }
     let parts = Parts(SPELLINGS.captures(text).filter(|_| !text.is_empty())?);
     let clock = parts.time_of_day()?;
     let at = |date: Date| Time::try_from(Offset::UTC.to_timestamp(date.into()).ok()?.as_nanosecond()).ok()?.checked_add(clock);
@@ -69,9 +74,16 @@ pub(super) fn parse(text: &[u8], assumed_year: i16) -> Option<Written> {
         Written::Date(on(year, "dmy_month", "dmy_day")?)
     } else if let Some(year) = parts.year("last_year") {
         let (day_first, month_first) = (on(year, "second", "first"), on(year, "first", "second"));
-        day_first.or(month_first)?;
-        // Those who write dots put the day first.
-        day_first.filter(|_| parts.text("mark") == Some(b".")).map_or(Written::Numbered { day_first, month_first }, Written::Date)
+        let is_short = |name| parts.text(name).is_some_and(|digits| digits.len() == 2);
+        let year_first = on(parts.year("first")?, "second", "last_year").filter(|_| is_short("first") && is_short("last_year"));
+        day_first.or(month_first).or(year_first)?;
+        // Those who write dots never put the month first.
+        match day_first.filter(|_| parts.text("mark") == Some(b".")) {
+            Some(time) if year_first.is_none() => Written::Date(time),
+            dotted => Written::Numbered { day_first, month_first: dotted.or(month_first), year_first },
+        }
+    } else if let Some(days) = parts.number("days") {
+        Written::Date(days.checked_mul(DAY)?.checked_add(clock)?)
     } else if parts.text("mdy_day").is_some() {
         match parts.year("mdy_year").or(parts.year("year_at_end")) {
             Some(year) => Written::Date(on(year, "mdy_month", "mdy_day")?),

@@ -17,6 +17,9 @@ const USUAL_NAMES: [&[&str]; 4] = [
         "timeutc",
         "timestamputc",
         "logtime",
+        "zeit",
+        "uhrzeit",
+        "xvalue",
     ],
     &["t", "ts", "stamp", "elapsed", "epoch", "utc", "date"],
 ];
@@ -24,6 +27,8 @@ const USUAL_NAMES: [&[&str]; 4] = [
 pub(crate) struct TimeField {
     /// Its place among the names given.
     pub index: usize,
+    /// Lower for a name that more surely means a time.
+    pub rank: Option<usize>,
     pub unit: Option<TimeUnit>,
     /// Tells the user of another field that could have been meant.
     pub note: Option<Problem>,
@@ -52,7 +57,7 @@ impl TimeField {
                 (index, note)
             }
         };
-        Some(TimeField { index, unit: options.time_unit.or(split_unit(names[index]).1), note })
+        Some(TimeField { index, rank: rank(names[index]), unit: options.time_unit.or(split_unit(names[index]).1), note })
     }
 }
 

@@ -24,6 +24,7 @@ enum Notation {
 pub(crate) struct Clock {
     pub stated_unit: Option<TimeUnit>,
     pub date_order: Option<DateOrder>,
+    has_stated_order: bool,
     lateness: Time,
     period: Option<Time>,
     notation: Option<Notation>,
@@ -35,10 +36,23 @@ pub(crate) fn parse_full_date(text: &str) -> Option<Time> {
     if let Written::Date(time) = dates::parse(text.as_bytes(), ASSUMED_YEAR)? { Some(time) } else { None }
 }
 
+/// Joins whole seconds with a fraction that is written as a number of its own, of up to that many digits.
+pub(crate) fn with_fraction(whole: &[u8], fraction: &[u8], digits: usize) -> Vec<u8> {
+    [whole, b".", &b"000000000"[..digits.saturating_sub(fraction.len())], fraction].concat()
+}
+
 impl Clock {
     pub fn new(options: &InputOptions) -> Clock {
         let InputOptions { time_unit, date_order, period, max_lateness, .. } = *options;
-        Clock { stated_unit: time_unit, date_order, lateness: max_lateness.unwrap_or(0), period, notation: None, latest: None }
+        Clock {
+            stated_unit: time_unit,
+            date_order,
+            has_stated_order: date_order.is_some(),
+            lateness: max_lateness.unwrap_or(0),
+            period,
+            notation: None,
+            latest: None,
+        }
     }
 
     pub fn looks_like_time(text: &[u8]) -> bool {
@@ -53,8 +67,13 @@ impl Clock {
     /// `None` unless it is a date such as `03/04/2026`, and then the order that it shows, if only one fits.
     pub fn date_order_in(text: &[u8]) -> Option<Option<DateOrder>> {
         let text = Some(text).filter(|text| parse_decimal_time(text, TimeUnit::Nanoseconds).is_none())?;
-        let Written::Numbered { day_first, month_first } = dates::parse(text, ASSUMED_YEAR)? else { return None };
-        Some(day_first.xor(month_first).map(|_| if day_first.is_some() { DateOrder::DayFirst } else { DateOrder::MonthFirst }))
+        let Written::Numbered { day_first, month_first, .. } = dates::parse(text, ASSUMED_YEAR)? else { return None };
+        Some(match (day_first, month_first) {
+            (Some(_), Some(_)) => None,
+            (Some(_), None) => Some(DateOrder::DayFirst),
+            (None, Some(_)) => Some(DateOrder::MonthFirst),
+            (None, None) => Some(DateOrder::YearFirst),
+        })
     }
 
     pub fn latest(&self) -> Option<Time> {
@@ -77,9 +96,10 @@ impl Clock {
     fn parse_date(&self, notation: Notation, text: &[u8]) -> Option<Time> {
         match (dates::parse(text, ASSUMED_YEAR)?, notation, self.latest) {
             (Written::Date(time), Notation::Date, _) | (Written::Yearless(time), Notation::Date, None) => Some(time),
-            (Written::Numbered { day_first, month_first }, Notation::Date, _) => match self.date_order {
+            (Written::Numbered { day_first, month_first, year_first }, Notation::Date, _) => match self.date_order {
                 Some(DateOrder::DayFirst) => day_first,
                 Some(DateOrder::MonthFirst) => month_first,
+                Some(DateOrder::YearFirst) => year_first,
                 None => day_first.filter(|_| day_first == month_first),
             },
             (Written::Yearless(_), Notation::Date, Some(latest)) => {
@@ -142,8 +162,21 @@ impl Clock {
     }
 
     fn choose_notation(&self, text: &[u8], notes: &mut Vec<Problem>) -> Notation {
-        let Some(number) = parse_decimal_time(text, TimeUnit::Nanoseconds) else {
-            let written = dates::parse(text, ASSUMED_YEAR);
+        let written = dates::parse(text, ASSUMED_YEAR);
+        // `20240706120059` would be no date of this century in any unit.
+        let is_compact = text.len() == 14
+            && self.stated_unit.is_none()
+            && matches!(written, Some(Written::Date(time)) if THIS_CENTURY.contains(&time));
+        let Some(number) = parse_decimal_time(text, TimeUnit::Nanoseconds).filter(|_| !is_compact) else {
+            if let Some(Written::Numbered { day_first, month_first, year_first: Some(_) }) = written
+                && !self.has_stated_order
+                && day_first.or(month_first).is_some()
+            {
+                notes.push(Problem::new(
+                    format!("{} is read with its year last", excerpt(text)),
+                    "if it comes first, use --date-order ymd",
+                ));
+            }
             if let Some(Written::Yearless(_)) = written {
                 notes.push(Problem::new(
                     format!("its dates have no year, and are read as in {ASSUMED_YEAR}"),

@@ -17,6 +17,7 @@ pub(super) struct CellReader {
     /// Whether the other mark is known to group thousands.
     groups_thousands: bool,
     rows_searched: u32,
+    has_noted_a_guess: bool,
     /// By column, whether it has held text.
     has_text: Vec<bool>,
 }
@@ -83,6 +84,7 @@ impl CellReader {
             mark: stated_mark,
             groups_thousands: stated_mark.is_some(),
             rows_searched: 0,
+            has_noted_a_guess: false,
             has_text: vec![false; columns],
         }
     }
@@ -100,18 +102,29 @@ impl CellReader {
     }
 
     /// Looks at every cell of a row, wanted or not, so that the mark does not depend on what the rules read.
-    pub fn learn(&mut self, cells: &[Cow<[u8]>]) {
+    pub fn learn(&mut self, cells: &[Cow<[u8]>], notes: &mut Vec<Problem>) {
+        let mut unclear = None;
         self.rows_searched += u32::from(self.rows_searched < ROWS_SEARCHED);
         let numbers = cells.iter().filter_map(|cell| str::from_utf8(cell).ok()).filter(|cell| looks_numeric(cell));
         for number in numbers.take_while(|_| self.rows_searched < ROWS_SEARCHED).collect::<Vec<_>>() {
             let mark = match (parse_with_mark(number, '.').is_some(), parse_with_mark(number, ',').is_some()) {
                 (true, false) => DecimalMark::Point,
                 (false, true) => DecimalMark::Comma,
-                (true, true) if self.separator == b';' && number.contains(',') => DecimalMark::Comma,
+                (true, true) if self.separator == b';' && number.contains([',', '.']) => {
+                    unclear = unclear.or(Some(number));
+                    continue;
+                }
                 _ => continue,
             };
             self.groups_thousands |= *self.mark.get_or_insert(mark) == mark && number.contains(',') && number.contains('.');
         }
+        if let Some(number) = unclear.filter(|_| self.mark.is_none() && !self.has_noted_a_guess) {
+            let (mark, other) = if number.contains(',') { ("comma", "point") } else { ("point", "comma") };
+            let message = format!("{} is read with a decimal {mark}", excerpt(number.as_bytes()));
+            notes.push(Problem::new(message, format!("if its {mark} groups thousands, use --decimal-mark {other}")));
+            self.has_noted_a_guess = true;
+        }
+        self.mark = self.mark.or(unclear.filter(|number| number.contains(',')).map(|_| DecimalMark::Comma));
     }
 
     pub fn forget_text(&mut self, column: usize) {

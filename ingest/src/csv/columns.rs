@@ -4,7 +4,7 @@ use super::cell::{CellReader, unescaped};
 use super::header::Header;
 use crate::decoder::{GAP_FIELD, NAME_FIELDS, PLAIN_PREFIX, UNTIMED_FIELD};
 use crate::number::parse_plain;
-use crate::{Batch, Catalog, Event, EventId, InputOptions, Problem, SignalId, nearest_name};
+use crate::{Batch, Catalog, Event, EventId, InputOptions, Problem, SignalId, Time, nearest_name};
 
 pub(super) struct Columns {
     names: Vec<String>,
@@ -22,6 +22,12 @@ pub(super) struct Columns {
     unnamed: Vec<(usize, SignalId)>,
     named: Vec<Option<Vec<(usize, SignalId)>>>,
     has_noted_renaming: bool,
+    /// If a row is one sample: when each signal last had one. `None` once a repeat has been noted.
+    sampled_at: Option<foldhash::HashMap<SignalId, Time>>,
+}
+
+fn names_a_date(name: &str) -> bool {
+    name.to_lowercase().split(|symbol: char| !symbol.is_alphabetic()).any(|word| word == "date" || word == "datum")
 }
 
 impl Columns {
@@ -30,25 +36,31 @@ impl Columns {
         let find = |wanted: &str| names.iter().position(|name| name.eq_ignore_ascii_case(wanted));
         let require = |wanted: &String| {
             let near = nearest_name(wanted, names.iter().map(String::as_str));
-            let remedy = near.map_or("check --long".to_owned(), |near| format!("did you mean `{near}`?"));
+            let remedy = near.map_or("check its spelling".to_owned(), |near| format!("did you mean `{near}`?"));
             find(wanted).ok_or_else(|| Problem::new(format!("there is no column `{wanted}`"), remedy))
         };
         let long = options.long.as_ref().map(|[name, value]| Ok([require(name)?, require(value)?])).transpose()?;
-        let mut columns = Columns {
-            time: header.time.as_ref().map(|time| time.index),
-            date: find("date"),
-            gap: find(GAP_FIELD),
-            untimed: find(UNTIMED_FIELD),
-            naming: NAME_FIELDS
+        let naming = match &options.event_column {
+            Some(name) if name == "none" => Vec::new(),
+            Some(name) => vec![require(name)?],
+            None => NAME_FIELDS
                 .into_iter()
                 .filter_map(find)
                 .filter(|column| !long.is_some_and(|long| long.contains(column)))
                 .collect(),
+        };
+        let mut columns = Columns {
+            time: header.time.as_ref().map(|time| time.index),
+            date: find("date").or_else(|| names.iter().position(|name| names_a_date(name))),
+            gap: find(GAP_FIELD),
+            untimed: find(UNTIMED_FIELD),
+            naming,
             long,
             cells: CellReader::new(header.dialect.separator, options.decimal_mark, names.len()),
             unnamed: Vec::new(),
             named: Vec::new(),
             has_noted_renaming: catalog.wants_everything(),
+            sampled_at: Some(Default::default()),
             names,
         };
         columns.unnamed = columns.wanted(None, catalog)?;
@@ -98,6 +110,9 @@ impl Columns {
                     name.map(|name| catalog.see_field(event, &name)).transpose()?.flatten().map(|signal| (value, signal));
                 // Each signal has its own type, which the column as a whole does not show.
                 self.cells.forget_text(value);
+                if let Some((_, signal)) = only_sample.filter(|_| event.is_none()) {
+                    self.note_any_repeat(signal, batch.times[row as usize], catalog, batch);
+                }
                 only_sample.as_slice()
             }
         };
@@ -125,6 +140,15 @@ impl Columns {
         Ok(event)
     }
 
+    /// Two sensors that only a third column tells apart would hide each other's samples.
+    fn note_any_repeat(&mut self, signal: SignalId, time: Time, catalog: &Catalog, batch: &mut Batch) {
+        if self.sampled_at.take_if(|times| times.insert(signal, time) == Some(time)).is_some() {
+            let message =
+                format!("`{}` has two samples at one time, and the later replaces the earlier", catalog.signal_name(signal));
+            batch.notes.push(Problem::new(message, "if another column tells them apart, name it with --event-column"));
+        }
+    }
+
     /// A column of remarks that happens to be called `event` takes its rows' samples away from the plain signals.
     #[cold]
     fn note_renaming(&mut self, event: EventId, column: usize, catalog: &Catalog, batch: &mut Batch) {
@@ -132,6 +156,6 @@ impl Columns {
         let message =
             format!("a row names the event `{event}`, so its `{field}` is a sample of `{event}.{field}`, not of `{field}`");
         self.has_noted_renaming = true;
-        batch.notes.push(Problem::new(message, "if the rows are not events, rename the column that names them"));
+        batch.notes.push(Problem::new(message, "if the rows are not events, use --event-column none"));
     }
 }

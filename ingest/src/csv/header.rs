@@ -43,6 +43,10 @@ pub(super) fn find_header(bytes: &[u8], at_end: bool, options: &InputOptions) ->
         if line.trim_ascii().is_empty() || candidate.as_ref().is_some_and(|header| line_start < header.end) {
             continue;
         }
+        if bytes.starts_with(b"LabVIEW Measurement") && candidate.is_none() && !line.starts_with(b"X_Value") {
+            lines_above += 1; // Its preamble has lines that look like a header above a row.
+            continue;
+        }
         let marks = line.iter().take_while(|&&byte| byte == b'#').count();
         let records = SEPARATORS
             .map(|separator| Dialect { separator, line_break })
@@ -66,7 +70,9 @@ pub(super) fn find_header(bytes: &[u8], at_end: bool, options: &InputOptions) ->
                 widest = (number, cells.clone());
             }
             let time = TimeField::find(&cells, options).filter(|_| options.period.is_none());
-            if (time.is_some() || options.period.is_some()) && cells.len() >= least_width {
+            let is_units =
+                candidate.as_ref().is_some_and(|header| header.end == line_start && header.outranks(&cells, time.as_ref()));
+            if (time.is_some() || options.period.is_some()) && cells.len() >= least_width && !is_units {
                 let end = line_start + marks + record.length;
                 let next_line = number + memchr::memchr_iter(line_break, &bytes[line_start..end]).count() as u64;
                 (least_width, candidate) = (cells.len(), Some(Header { dialect, cells, time, end, next_line, lines_above }));
@@ -138,6 +144,17 @@ fn to_names(cells: &[Cow<[u8]>]) -> Vec<String> {
 }
 
 impl Header {
+    /// LabVIEW, for one, leaves out a last cell for comments when there is none.
+    pub fn least_cells(&self) -> usize {
+        self.cells.len() - usize::from(self.cells.last().is_some_and(|name| name.eq_ignore_ascii_case("comment")))
+    }
+
+    /// A row of units may have `TS` under `TIMESTAMP`.
+    fn outranks(&self, cells: &[String], time: Option<&TimeField>) -> bool {
+        cells.len() == self.cells.len()
+            && self.time.as_ref().zip(time).is_some_and(|(own, other)| own.index == other.index && own.rank < other.rank)
+    }
+
     pub fn is_repeated_by(&self, cells: &[Cow<[u8]>]) -> bool {
         to_names(cells) == self.cells
     }

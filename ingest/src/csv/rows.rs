@@ -62,6 +62,14 @@ impl Rows {
         let (mut is_first, mut undecided_date) = (true, Vec::new());
         for line in lines.take_while(|line| at_end || line.last() == Some(&dialect.line_break)) {
             let cells = dialect.split(line).cells;
+            let is_undated = |date: &Cow<[u8]>| !date.is_empty() && !Clock::looks_like_time(&self.time_text(&cells));
+            let cell = |column: Option<usize>| cells.get(column?);
+            if is_first
+                && cell(self.columns.time).is_some_and(|time| Clock::is_time_of_day(time))
+                && cell(self.columns.date).is_some_and(is_undated)
+            {
+                self.columns.date = None;
+            }
             let text = self.time_text(&cells);
             let date = text.split(|&byte| byte == b' ').next().unwrap_or_default().to_vec();
             if date == undecided_date || !Clock::looks_like_time(&text) {
@@ -162,9 +170,11 @@ impl Rows {
         Ok(Some(length))
     }
 
-    /// Tells a row whose first cell is something like `#3` or `#N/A` from a comment.
+    /// Tells a row whose first cell is something like `#3`, `#N/A` or `#####` from a comment.
     fn is_row(&self, record: &Record) -> bool {
-        let is_error_value = record.cells[0].ends_with(b"!") || record.cells[0].eq_ignore_ascii_case(b"#n/a");
+        let first = &record.cells[0];
+        let is_overflow = first.len() > 2 && first.iter().all(|&byte| byte == b'#') && record.cells.len() > 1;
+        let is_error_value = is_overflow || first.ends_with(b"!") || first.eq_ignore_ascii_case(b"#n/a");
         record.cells.len() == self.columns.len() && (is_error_value || Clock::looks_like_time(&self.time_text(&record.cells)))
     }
 
@@ -173,7 +183,7 @@ impl Rows {
         let filled = cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
         // Where only the rows keep the time, one with nothing in it still takes its turn.
         let is_blank = filled == 0 && (!self.clock.has_period() || cells.len() == 1);
-        let is_short = cells.len() < width && !self.allows_short_rows;
+        let is_short = cells.len() < self.header.least_cells() && !self.allows_short_rows;
         if is_blank
             || (filled > 0 && cells[0] == self.header.cells[0].as_bytes() && self.header.is_repeated_by(cells))
             || self.read_units(cells, batch)
@@ -190,7 +200,7 @@ impl Rows {
             );
             return Ok(());
         }
-        self.columns.cells.learn(cells);
+        self.columns.cells.learn(cells, &mut batch.notes);
         let Some(time) = self.clock.read(&self.time_text(cells), self.line, batch)? else { return Ok(()) };
         let (row, cell) = (batch.push_row(time), |column: usize| cells.get(column).map_or(&[][..], |cell| cell));
         batch.untimed.extend(self.columns.untimed.filter(|&column| !cell(column).is_empty()).map(|_| row));

@@ -8,10 +8,10 @@ pub(crate) use line::{Fault, Leaf, LineParser};
 pub(crate) use paths::Paths;
 use paths::{EVENT, GAP, GAP_REASON, GAP_UNTIL, PathId, ROOT, TOPIC, UNTIMED};
 
-use crate::clock::{Clock, TimeField, no_time_field};
+use crate::clock::{Clock, TimeField, no_time_field, with_fraction};
 use crate::decoder::{MAX_LINE_BYTES, cut_off, line_too_long};
 use crate::number::parse_plain;
-use crate::{Batch, Catalog, Decoder, Event, EventId, Gap, InputOptions, Problem, Time};
+use crate::{Batch, Catalog, Decoder, Event, EventId, Gap, InputOptions, Problem, Time, TimeUnit};
 
 /// Elements up to this one are listed even when unwanted, so that a misspelt name can be matched with them.
 pub(crate) const LISTED_ELEMENTS: usize = 15;
@@ -24,6 +24,8 @@ pub(crate) struct JsonLinesDecoder {
     leaves: Vec<Leaf>,
     /// `ROOT` until a record has shown which field it is.
     time_path: PathId,
+    /// The nanoseconds of a time that comes in two parts, as a ROS stamp does.
+    fraction_path: Option<PathId>,
     /// While no record has had a time: how many, and what to say if none ever does.
     untimed: Option<(u32, Problem)>,
     clock: Clock,
@@ -38,6 +40,7 @@ impl JsonLinesDecoder {
             paths: Paths::default(),
             leaves: Vec::new(),
             time_path: ROOT,
+            fraction_path: None,
             untimed: None,
             clock: Clock::new(options),
             last_element: None,
@@ -47,8 +50,16 @@ impl JsonLinesDecoder {
 
     fn find_time_field(&mut self, batch: &mut Batch) -> Result<(), Problem> {
         let names: Vec<&str> = self.leaves.iter().map(|leaf| self.paths.name(leaf.path)).collect();
-        match TimeField::find(&names, &self.options) {
-            Some(field) => {
+        let fraction_of = |name: &str| {
+            let stamp = [".sec", ".secs", ".seconds"].iter().find_map(|suffix| name.strip_suffix(suffix))?;
+            names.iter().position(|other| matches!(other.strip_prefix(stamp), Some(".nanosec" | ".nsec" | ".nsecs" | ".nanos")))
+        };
+        let stamps: Vec<&str> =
+            names.iter().map(|&name| fraction_of(name).and(name.rsplit_once('.')).map_or(name, |(stamp, _)| stamp)).collect();
+        match TimeField::find(&stamps, &self.options).or_else(|| TimeField::find(&names, &self.options)) {
+            Some(mut field) => {
+                self.fraction_path = fraction_of(names[field.index]).map(|index| self.leaves[index].path);
+                field.unit = self.fraction_path.map(|_| TimeUnit::Seconds).or(field.unit);
                 (self.time_path, self.clock.stated_unit, self.untimed) = (self.leaves[field.index].path, field.unit, None);
                 batch.notes.extend(field.note);
             }
@@ -70,7 +81,9 @@ impl JsonLinesDecoder {
             self.find_time_field(batch)?;
         }
         let time = self.find(self.time_path).map_or(&[][..], |leaf| leaf.bytes(line));
-        let Some(time) = self.clock.read(time, self.line, batch)? else { return Ok(()) };
+        let joined =
+            self.fraction_path.and_then(|path| self.find(path)).map(|fraction| with_fraction(time, fraction.bytes(line), 9));
+        let Some(time) = self.clock.read(joined.as_deref().unwrap_or(time), self.line, batch)? else { return Ok(()) };
         let row = batch.push_row(time);
         let (mut event, mut name_path) = (None, ROOT);
         if self.leaves.iter().any(|leaf| leaf.path <= GAP) {

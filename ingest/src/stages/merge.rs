@@ -1,10 +1,12 @@
 //! Joins several inputs into one run.
 
+use super::overlap::Overlap;
 use crate::{Batch, Catalog, Problem, Source, Time};
 
 /// Gives its inputs' records in time order. Records with equal times come in the order of the inputs.
 pub struct Merge<'a> {
     inputs: Vec<Input<'a>>,
+    overlap: Overlap,
 }
 
 struct Input<'a> {
@@ -18,9 +20,11 @@ struct Input<'a> {
 }
 
 impl<'a> Merge<'a> {
-    pub fn new(sources: impl IntoIterator<Item = Box<dyn Source + 'a>>) -> Merge<'a> {
+    /// Each source comes with its name.
+    pub fn new(sources: impl IntoIterator<Item = (String, Box<dyn Source + 'a>)>) -> Merge<'a> {
+        let (names, sources): (_, Vec<_>) = sources.into_iter().unzip();
         let input = |source| Input { source: Some(source), error: None, batch: Batch::default(), next_row: 0 };
-        Merge { inputs: sources.into_iter().map(input).collect() }
+        Merge { inputs: sources.into_iter().map(input).collect(), overlap: Overlap::new(names) }
     }
 }
 
@@ -29,25 +33,28 @@ impl Input<'_> {
         &self.batch.times[self.next_row..]
     }
 
-    fn refill(&mut self, catalog: &mut Catalog, merged: &mut Batch) {
-        let Some(source) = &mut self.source else { return };
+    fn refill(&mut self, catalog: &mut Catalog, merged: &mut Batch) -> Option<&Batch> {
+        let source = self.source.as_mut()?;
         let result = source.read(catalog, &mut self.batch);
         self.next_row = 0;
         merged.take_remarks(&mut self.batch);
         if result != Ok(true) {
             (self.source, self.error) = (None, result.err());
         }
+        Some(&self.batch)
     }
 }
 
 impl Source for Merge<'_> {
     fn read(&mut self, catalog: &mut Catalog, merged: &mut Batch) -> Result<bool, Problem> {
         merged.clear();
-        for input in self.inputs.iter_mut().filter(|input| input.rest().is_empty()) {
+        for (number, input) in self.inputs.iter_mut().enumerate().filter(|(_, input)| input.rest().is_empty()) {
             if let Some(error) = input.error.take() {
                 return Err(error);
             }
-            input.refill(catalog, merged);
+            if let Some(batch) = input.refill(catalog, merged) {
+                self.overlap.add(number, batch, catalog, &mut merged.notes);
+            }
         }
         // No input can still produce a record that sorts before the least of their last ones.
         let unfinished = self.inputs.iter().enumerate().filter(|(_, input)| input.source.is_some() || input.error.is_some());
@@ -67,6 +74,9 @@ impl Source for Merge<'_> {
             input.next_row += rows.len();
         }
         merged.restore_order();
+        if limit.1 == usize::MAX {
+            self.overlap.finish(&mut merged.notes);
+        }
         Ok(limit.1 != usize::MAX)
     }
 }

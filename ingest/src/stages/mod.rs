@@ -3,6 +3,7 @@
 mod adjust;
 mod chain;
 mod merge;
+mod overlap;
 mod trim;
 
 pub use adjust::{Adjusted, Adjustments, Derived};

@@ -22,9 +22,22 @@ const NOTABLE_JUMP: Time = 86_400 * SECOND;
 static COLOUR_CODES: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?-u)\x1b\[[0-9;?]*[A-Za-z]").expect("the pattern is fixed"));
 
+fn is_line_break(byte: &u8) -> bool {
+    matches!(byte, b'\n' | b'\r')
+}
+
 fn without_colours(line: &[u8]) -> Cow<'_, [u8]> {
     let line = line.trim_ascii_end();
     if line.contains(&0x1b) { COLOUR_CODES.replace_all(line, b"") } else { line.into() }
+}
+
+/// Each with its break: LF, CRLF or CR.
+fn split_lines(mut bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let end =
+            memchr::memchr2(b'\n', b'\r', bytes).map_or(bytes.len(), |at| at + 1 + usize::from(bytes[at..].starts_with(b"\r\n")));
+        bytes.split_off(..end).filter(|line| !line.is_empty())
+    })
 }
 
 #[derive(Default)]
@@ -56,7 +69,7 @@ impl TextDecoder {
     /// Lines before the first time take that time, so it is sought before any is read. Returns whether the search is over.
     fn find_first_time(&mut self, lines: &[u8], is_all: bool, batch: &mut Batch) -> Result<bool, Problem> {
         let has_times = !self.clock.has_period() && self.patterns.iter().any(Pattern::has_time);
-        for (line, number) in lines.split(|&byte| byte == b'\n').zip(1..).take_while(|_| has_times) {
+        for (line, number) in split_lines(lines).zip(1..).take_while(|_| has_times) {
             let line = without_colours(line);
             let found = self.patterns.iter().find_map(|pattern| pattern.find(&line));
             if let Some(time) = found.as_ref().and_then(|found| found.time()).filter(|time| Clock::looks_like_time(time)) {
@@ -118,14 +131,20 @@ impl TextDecoder {
 
 impl Decoder for TextDecoder {
     fn decode(&mut self, bytes: &[u8], at_end: bool, catalog: &mut Catalog, batch: &mut Batch) -> Result<usize, Problem> {
-        let whole = if at_end { bytes.len() } else { memchr::memrchr(b'\n', bytes).map_or(0, |last| last + 1) };
+        // A last carriage return may yet get its line feed.
+        let last_break = memchr::memrchr2(b'\n', b'\r', bytes.strip_suffix(b"\r").unwrap_or(bytes));
+        let whole = if at_end { bytes.len() } else { last_break.map_or(0, |last| last + 1) };
         if self.previous.is_none() && !self.find_first_time(&bytes[..whole], at_end || bytes.len() > MAX_LINE_BYTES, batch)? {
             return Ok(0);
         }
-        for line in bytes[..whole].split_inclusive(|&byte| byte == b'\n') {
+        for line in split_lines(&bytes[..whole]) {
             let (text, unmatched) = (without_colours(line), self.counts.unmatched);
             self.push_line(&text, catalog, batch).map_err(|problem| problem.or_at_line(self.line))?;
-            if !line.ends_with(b"\n") && self.counts.unmatched > unmatched && self.counts.timed + self.counts.untimed > 0 {
+            let is_unbroken = !line.last().is_some_and(is_line_break) && !text.is_empty();
+            if is_unbroken && self.counts.unmatched == unmatched {
+                let message = "the last line has no line break, and is read as whole";
+                batch.notes.push(Problem::new(message, "if it was cut off, remove it").at_line(self.line));
+            } else if is_unbroken && self.counts.timed + self.counts.untimed > 0 {
                 self.clock.lose(cut_off(self.line), batch);
             }
             self.line += 1;

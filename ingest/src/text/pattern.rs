@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use regex::bytes::{Captures, Regex, RegexBuilder};
 
+use crate::clock::with_fraction;
 use crate::{Problem, TimeUnit, Value, parse_number};
 
 /// Groups that are text even when they hold only digits.
@@ -83,9 +84,7 @@ impl<'a> Found<'a> {
     pub fn time(&self) -> Option<Cow<'a, [u8]>> {
         let whole = self.group(self.pattern.time?.0).filter(|time| !time.is_empty())?;
         Some(match self.pattern.fraction.and_then(|(group, digits)| Some((self.group(group)?, digits))) {
-            Some((fraction, digits)) => {
-                [whole, b".", &b"000000000"[..digits.saturating_sub(fraction.len())], fraction].concat().into()
-            }
+            Some((fraction, digits)) => with_fraction(whole, fraction, digits).into(),
             None => whole.into(),
         })
     }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::{RegexSet, RegexSetBuilder};
 
-use super::{Pattern, without_colours};
+use super::{Pattern, is_line_break, without_colours};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Preset(usize);
@@ -22,6 +22,7 @@ const PRESETS: [(&str, &[&str]); 7] = [
         "ros2",
         &[
             r"@log (?:\[(?<process>[^\]]+)\] )?\[ ?(?<level>DEBUG|INFO|WARN|ERROR|FATAL)\] \[(?<time>\d+\.\d+)\] \[(?<node>[^\]]*)\]:(?<text>.*)",
+            r"@log \[ ?(?<level>DEBUG|INFO|WARN|ERROR|FATAL)\] \[(?<time>\d+\.\d+)(?:, [\d.]+)?\]:(?<text>.*)",
             r"@launch (?:^(?<time>\d+\.\d+) )?\[(?<level>DEBUG|INFO|WARNING|ERROR|CRITICAL)\] \[(?<process>[^\]]+)\]:(?<text>.*)",
         ],
     ),
@@ -89,10 +90,7 @@ impl Preset {
     }
 
     pub(crate) fn recognise(lines: &[u8]) -> Option<Preset> {
-        lines
-            .split(|&byte| byte == b'\n')
-            .find_map(|line| ALL.0.matches(&without_colours(line)).iter().next())
-            .map(|index| ALL.1[index])
+        lines.split(is_line_break).find_map(|line| ALL.0.matches(&without_colours(line)).iter().next()).map(|index| ALL.1[index])
     }
 
     pub(super) fn patterns(self) -> impl Iterator<Item = Pattern> {

@@ -30,6 +30,7 @@ struct Subscription {
 pub(super) struct Messages {
     pub timeline: Timeline,
     time_field: Option<String>,
+    has_time_field: bool,
     formats: Formats,
     /// By message id.
     subscriptions: Vec<Option<Subscription>>,
@@ -44,11 +45,18 @@ impl Messages {
         Messages {
             timeline,
             time_field: options.time_field.clone(),
+            has_time_field: false,
             formats,
             subscriptions,
             waiting_fields,
             initial_parameters: Some(Vec::new()),
         }
+    }
+
+    /// What to say if the user named a time field that no topic has.
+    pub fn unused_time_field(&self) -> Option<Problem> {
+        let field = self.time_field.as_ref().filter(|_| !self.has_time_field)?;
+        Some(Problem::new(format!("no topic has the time field `{field}`, so `timestamp` is used"), "check --time-field"))
     }
 
     /// Whether a data message of this size can belong to this subscription.
@@ -82,7 +90,9 @@ impl Messages {
         let time = |wanted: &str| {
             layout.fields.iter().find(|(name, field)| name == wanted && field.kind == Kind::Primitive(Primitive::Unsigned(8)))
         };
-        let (_, time) = *self.time_field.as_deref().and_then(time).or_else(|| time("timestamp"))?;
+        let chosen = self.time_field.as_deref().and_then(time);
+        self.has_time_field |= chosen.is_some();
+        let (_, time) = *chosen.or_else(|| time("timestamp"))?;
         let sizes = 2 + layout.fields.last()?.1.end()..=2 + layout.size;
         let name = if instance == 0 { topic.to_owned() } else { format!("{topic}[{instance}]") };
         self.waiting_fields += layout.fields.len();

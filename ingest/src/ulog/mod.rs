@@ -134,6 +134,7 @@ impl Decoder for UlogDecoder {
         let used = self.decode_messages(bytes, at_end, catalog, batch);
         if at_end {
             self.messages.end_definitions(catalog)?;
+            batch.notes.extend(self.messages.unused_time_field());
             if self.appended_at.iter().any(|&appended_at| appended_at > self.offset) {
                 self.messages.timeline.lose(cut_short().at_byte(self.offset), catalog, batch)?;
             }

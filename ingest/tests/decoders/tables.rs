@@ -138,7 +138,7 @@ fn merging_is_a_stable_sort_by_time() {
         let mut expected = parts.concat();
         expected.sort_by_key(|record| record.time);
         assert_eq!(
-            read(Box::new(Merge::new(logs.iter().map(|log| open(&log.bytes, log.format, random))))),
+            read(Box::new(Merge::new(logs.iter().map(|log| (String::new(), open(&log.bytes, log.format, random)))))),
             (expected, vec![]),
             "seed {seed}"
         );

@@ -154,7 +154,8 @@ impl Run {
     ) -> Result<(), Problem> {
         let mut sources =
             self.logs.iter().map(|(log, settings)| self.open(log, settings, catalog, progress)).collect::<Result<Vec<_>, _>>()?;
-        let mut source = if sources.len() == 1 { sources.remove(0) } else { Box::new(Merge::new(sources)) };
+        let labels = || self.logs.iter().map(|(log, _)| label(&log.path));
+        let mut source = if sources.len() == 1 { sources.remove(0) } else { Box::new(Merge::new(labels().zip(sources))) };
         let from = self.logs.iter().find_map(|(_, settings)| settings.from).map(|from| from.0);
         let to = self.logs.iter().find_map(|(_, settings)| settings.to).map(|to| to.0);
         let is_trimmed = from.is_some() || to.is_some();
@@ -180,11 +181,7 @@ impl Run {
         } else {
             Problem::no_records()
         };
-        if has_records {
-            Ok(())
-        } else {
-            Err(problem.in_input(&self.logs.iter().map(|(log, _)| label(&log.path)).collect::<Vec<_>>().join(", ")))
-        }
+        if has_records { Ok(()) } else { Err(problem.in_input(&labels().collect::<Vec<_>>().join(", "))) }
     }
 
     fn open<'a>(

@@ -109,6 +109,9 @@ pub struct Settings {
     /// Each row is one sample: the columns of its signal's name and of its value
     #[arg(long, value_name = "NAME,VALUE", help_heading = "Tables")]
     long: Option<Spelt<LongColumns>>,
+    /// The column that names a row's event, or `none` [default: event, or else topic]
+    #[arg(long, value_name = "NAME", help_heading = "Tables")]
+    event_column: Option<String>,
     /// point or comma, where a number such as 1,234 could have either
     #[arg(long, value_name = "MARK", help_heading = "Tables")]
     decimal_mark: Option<Spelt<DecimalMark>>,
@@ -119,7 +122,7 @@ pub struct Settings {
     /// The unit of numeric times: ns, us, ms, s, min, h or d [default: from the field's name, or else s]
     #[arg(long, value_name = "UNIT", help_heading = "Time")]
     time_unit: Option<Spelt<TimeUnit>>,
-    /// dmy or mdy, where a date such as 03/04/2026 could be either
+    /// dmy, mdy or ymd, where a date such as 03/04/2026 could be either
     #[arg(long, value_name = "ORDER", help_heading = "Time")]
     date_order: Option<Spelt<DateOrder>>,
     /// The records have no time: space them this far apart, from 0
@@ -156,6 +159,7 @@ impl Settings {
             max_gap: self.max_gap.or(other.max_gap),
             columns: self.columns.or_else(|| other.columns.clone()),
             long: self.long.or_else(|| other.long.clone()),
+            event_column: self.event_column.or_else(|| other.event_column.clone()),
             decimal_mark: self.decimal_mark.or(other.decimal_mark),
             time_field: self.time_field.or_else(|| other.time_field.clone()),
             time_unit: self.time_unit.or(other.time_unit),
@@ -178,6 +182,7 @@ impl Settings {
             date_order: self.date_order.map(|order| order.0),
             period: self.period.map(|period| period.0.0),
             max_lateness: self.max_lateness.map(|lateness| lateness.0.0),
+            event_column: self.event_column.clone(),
             decimal_mark: self.decimal_mark.map(|mark| mark.0),
             columns: self.columns.as_ref().map(|columns| columns.iter().map(|column| column.trim().to_owned()).collect()),
             long: self.long.clone().map(|long| long.0.0),
@@ -187,6 +192,7 @@ impl Settings {
     }
 
     pub fn missing_values(&self) -> Vec<Value> {
-        self.missing.iter().map(|Spelt(text)| parse_number(text.as_bytes()).unwrap_or_else(|| Value::Text(text.into()))).collect()
+        let as_number = |Spelt(text): &Spelt<String>| parse_number(text.replace(',', ".").as_bytes());
+        self.missing.iter().filter_map(as_number).chain(self.missing.iter().map(|Spelt(text)| Value::Text(text.into()))).collect()
     }
 }
