@@ -20,7 +20,7 @@ fn time(check: &str, log: &str, format: Format) -> Duration {
         while reader.read(&mut catalog, &mut batch).expect("the log is sound") {
             monitor.feed(&batch).expect("the log is in order");
         }
-        let outcomes = black_box(rules.conclude(monitor, Ending::Complete, &catalog));
+        let outcomes = black_box(rules.conclude(monitor, Ending::Complete, &catalog)).outcomes;
         assert!(outcomes[0].activations > 0 && outcomes[0].verdict != Verdict::Error, "{check}");
         start.elapsed()
     };

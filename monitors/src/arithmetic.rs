@@ -12,6 +12,24 @@ pub(crate) enum Unary {
     Negate,
     Abs,
     Sqrt,
+    Sign,
+    Floor,
+    Ceil,
+    Round,
+    Exp,
+    Ln,
+    Log10,
+    Sin,
+    Cos,
+    Tan,
+    Asin,
+    Acos,
+    Atan,
+    /// Counted from the least significant, in two's complement. NaN unless the operand is whole.
+    Bits {
+        lowest: u8,
+        count: u8,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -23,6 +41,12 @@ pub(crate) enum Binary {
     Remainder,
     Min,
     Max,
+    Power,
+    Atan2,
+    /// The left, but unknown unless the right is true.
+    Keep,
+    /// The left, unless it is unknown.
+    Either,
 }
 
 /// The other three comparisons are the negations of these.
@@ -33,21 +57,26 @@ pub(crate) enum Comparison {
     Equal,
 }
 
-/// Text where it has no meaning.
+/// Text or a number where it has no meaning.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum TypeClash {
     Compared(Value, Value),
     InArithmetic(Value),
     AsCondition(Value),
+    AsText(Value),
 }
 
-fn number(value: &Value) -> Result<f64, TypeClash> {
+pub(crate) fn number(value: &Value) -> Result<f64, TypeClash> {
     value.to_f64().ok_or_else(|| TypeClash::InArithmetic(value.clone()))
 }
 
 /// A float beyond the exact range only happens to be whole, so it is not treated as an integer.
 fn integer(value: &Value) -> Option<i128> {
     value.to_integer().filter(|_| !matches!(value, Value::Number(number) if number.abs() > Value::EXACT_LIMIT))
+}
+
+fn bits(value: &Value, lowest: u8, count: u8) -> Value {
+    integer(value).map_or(Value::UNKNOWN, |whole| Value::from_integer((whole >> lowest) & ((1 << count) - 1)))
 }
 
 impl Unary {
@@ -57,6 +86,21 @@ impl Unary {
             Unary::Negate => -operand,
             Unary::Abs => operand.abs(),
             Unary::Sqrt => operand.sqrt(),
+            Unary::Sign if operand == 0.0 => 0.0,
+            Unary::Sign => operand.signum(),
+            Unary::Floor => operand.floor(),
+            Unary::Ceil => operand.ceil(),
+            Unary::Round => operand.round(),
+            Unary::Exp => operand.exp(),
+            Unary::Ln => operand.ln(),
+            Unary::Log10 => operand.log10(),
+            Unary::Sin => operand.sin(),
+            Unary::Cos => operand.cos(),
+            Unary::Tan => operand.tan(),
+            Unary::Asin => operand.asin(),
+            Unary::Acos => operand.acos(),
+            Unary::Atan => operand.atan(),
+            Unary::Bits { lowest, count } => bits(&Value::Number(operand), lowest, count).to_f64().unwrap_or(f64::NAN),
         }
     }
 
@@ -64,6 +108,8 @@ impl Unary {
         Ok(match (self, operand) {
             (Unary::Negate, &Value::Wide { negative, magnitude }) => Value::Wide { negative: !negative, magnitude },
             (Unary::Abs, &Value::Wide { magnitude, .. }) => Value::Wide { negative: false, magnitude },
+            (Unary::Floor | Unary::Ceil | Unary::Round, Value::Wide { .. }) => operand.clone(),
+            (Unary::Bits { lowest, count }, Value::Number(_) | Value::Wide { .. }) => bits(operand, lowest, count),
             _ => Value::Number(self.of_float(number(operand)?)),
         })
     }
@@ -80,14 +126,27 @@ impl Binary {
             Binary::Divide if right == 0.0 => f64::NAN,
             Binary::Divide => left / right,
             Binary::Remainder => left % right,
-            Binary::Min | Binary::Max if left.is_nan() || right.is_nan() => f64::NAN,
+            Binary::Min | Binary::Max | Binary::Power if left.is_nan() || right.is_nan() => f64::NAN,
             Binary::Min => left.min(right),
             Binary::Max => left.max(right),
+            Binary::Power => left.powf(right),
+            Binary::Atan2 => left.atan2(right),
+            Binary::Keep if right.abs() > 0.0 => left,
+            Binary::Keep => f64::NAN,
+            Binary::Either if left.is_nan() => right,
+            Binary::Either => left,
         }
     }
 
     pub fn of(self, left: &Value, right: &Value) -> Result<Value, TypeClash> {
-        let rounded = self.of_floats(number(left)?, number(right)?);
+        let rounded = match (self, left, right) {
+            (Binary::Keep, ..) => return Ok(if truth_of(right)?.is_true() { left.clone() } else { Value::UNKNOWN }),
+            (Binary::Either, ..) => return Ok(if left.is_unknown() { right } else { left }.clone()),
+            _ => self.of_floats(number(left)?, number(right)?),
+        };
+        if matches!((left, right), (Value::Number(_), Value::Number(_))) && rounded.abs() < Value::EXACT_LIMIT {
+            return Ok(Value::Number(rounded));
+        }
         let exact = integer(left).zip(integer(right)).and_then(|(left, right)| match self {
             Binary::Add => Some(left + right),
             Binary::Subtract => Some(left - right),
@@ -96,6 +155,8 @@ impl Binary {
             Binary::Remainder => left.checked_rem(right),
             Binary::Min => Some(left.min(right)),
             Binary::Max => Some(left.max(right)),
+            Binary::Power => left.checked_pow(right.try_into().ok()?),
+            Binary::Atan2 | Binary::Keep | Binary::Either => None,
         });
         Ok(exact.map_or(Value::Number(rounded), Value::from_integer))
     }

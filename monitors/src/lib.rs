@@ -9,7 +9,7 @@
 //! let mut decoder = Format::Csv.decoder(&InputOptions::default());
 //! decoder.decode(b"time,speed\n0,100\n1,125\n", true, &mut catalog, &mut batch)?;
 //! monitor.feed(&batch)?;
-//! let outcome = &rules.conclude(monitor, Ending::Complete, &catalog)[0];
+//! let outcome = &rules.conclude(monitor, Ending::Complete, &catalog).outcomes[0];
 //! assert_eq!((outcome.verdict, outcome.margin), (Verdict::Fail, Some(-5.0)));
 //! # Ok::<(), invigil_ingest::Problem>(())
 //! ```
@@ -22,18 +22,25 @@ mod formula;
 mod key;
 mod level;
 mod limits;
+mod lint;
+mod mapping;
 mod mistake;
 mod model;
 mod outcome;
 mod resolve;
 mod rules;
+mod sources;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod unit;
 
 pub use engine::feed::Ending;
 pub use engine::monitor::Monitor;
-pub use mistake::Mistake;
-pub use outcome::{Finding, Outcome, Verdict};
-pub use rules::{CheckInfo, Rules};
+pub use lint::Lint;
+pub use mistake::{Mistake, RulesFile};
+pub use outcome::{Finding, Labels, Measurement, Outcome, Severity, Verdict};
+pub use rules::{CheckInfo, Conclusion, Rules};
+pub use sources::{Importer, Setup};
 pub use syntax::quote_name;
+pub use unit::Unit;

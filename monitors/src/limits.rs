@@ -7,11 +7,23 @@ use serde::{Deserialize, Serialize};
 pub(crate) const MAX_NESTING: u32 = 100;
 /// Operators above one another, once names are replaced by what they stand for.
 pub(crate) const MAX_DEPTH: u32 = 500;
+/// Expressions that are resolved, once functions, templates and loops are expanded.
+pub(crate) const MAX_EXPANSION: usize = 2_000_000;
+/// Operators in one filter, or in one expression that reads the clock or a bound name.
+pub(crate) const MAX_TERM_SIZE: u32 = 100_000;
+pub(crate) const MAX_CHECKS: usize = 100_000;
+pub(crate) const MAX_FILES: usize = 1000;
+/// Of all the files together.
+pub(crate) const MAX_RULES_BYTES: usize = 16 << 20;
 /// With these two, the sum of an instant and a duration cannot overflow.
 pub(crate) const MAX_DURATION: Time = 20_000 * 86_400 * 1_000_000_000;
 pub(crate) const MAX_RUN_LENGTH: Time = 1 << 62;
 /// How many failures, and how many doubts, a check describes.
 pub(crate) const DESCRIBED: usize = 5;
+/// How many intervals of a scope a check lists. Later ones still count.
+pub(crate) const LISTED_INTERVALS: usize = 1000;
+/// Different values in a window, beyond which a percentile rounds them.
+pub(crate) const EXACT_PERCENTILE_VALUES: usize = 1 << 16;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct StateLimits {
@@ -19,10 +31,12 @@ pub(crate) struct StateLimits {
     pub intervals: usize,
     /// Open instances of one step, and records or keys that one check holds.
     pub entries: usize,
+    /// Values of one `per` key.
+    pub keys: usize,
 }
 
 impl Default for StateLimits {
     fn default() -> StateLimits {
-        StateLimits { intervals: 30_000_000, entries: 4_000_000 }
+        StateLimits { intervals: 30_000_000, entries: 4_000_000, keys: 200_000 }
     }
 }

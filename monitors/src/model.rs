@@ -1,21 +1,35 @@
 //! A rules file with its names resolved and its checks understood.
 
-use indexmap::IndexSet;
+use foldhash::HashMap;
+use indexmap::{IndexMap, IndexSet};
 use invigil_ingest::{Catalog, EventId, SignalId, Time};
 use serde::{Deserialize, Serialize};
 
-use crate::formula::{FOREVER, Formula, FormulaId, Formulas};
+use crate::formula::{FOREVER, Formula, FormulaId, Formulas, Summary};
 use crate::mistake::Span;
+use crate::{Labels, Unit};
 
 #[derive(Debug, Default)]
 pub(crate) struct Model {
     pub formulas: Formulas,
     pub catalog: Catalog,
-    /// The signals whose values are held over time.
-    pub signals: IndexSet<SignalId>,
     /// For each event, the fields that are read from its records.
     pub fields: Vec<IndexSet<SignalId>>,
+    pub max_ages: HashMap<SignalId, Time>,
     pub checks: Vec<Check>,
+    /// Those outside any check.
+    pub measures: Vec<(Measure, FieldUses)>,
+    // The rest is for the linter.
+    /// Each written condition, with all that it came to in functions and loops.
+    pub conditions: IndexMap<Span, IndexSet<FormulaId>>,
+    /// The value of each `let` and `measure`, with its name.
+    pub definitions: Vec<(Span, Span)>,
+    /// Operands of `and` or `or` that are written as an earlier one is.
+    pub repeats: IndexSet<Span>,
+    /// Where each signal and field is first named.
+    pub mentions: HashMap<SignalId, Span>,
+    /// The names that nothing reads, each with what it is.
+    pub unused: Vec<(Span, &'static str)>,
 }
 
 #[derive(Debug)]
@@ -23,13 +37,70 @@ pub(crate) struct Check {
     pub name: String,
     pub description: Option<String>,
     pub span: Span,
+    /// Between its braces.
+    pub body: Span,
+    /// What is forgiven at the ends of the run.
+    pub grace: Grace,
+    pub form: Form,
+    pub scope: Option<Scope>,
+    pub keys: Vec<Key>,
+    pub validity: Vec<(Form, Span)>,
+    pub measures: Vec<Measure>,
+    pub labels: Labels,
+    pub is_required: bool,
+    pub uses: FieldUses,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Grace {
     pub warmup: Time,
     pub cooldown: Time,
-    pub form: Form,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct FieldUses {
     /// Fields that a record must not have, because a filter uses their name for something declared.
-    pub shadowed: Vec<(SignalId, String)>,
-    /// The fields that its filters and bound names read.
-    pub fields: Vec<(EventId, SignalId)>,
+    pub shadowed: IndexMap<SignalId, String>,
+    /// The fields that filters, aggregates and bound names read.
+    pub read: IndexSet<(EventId, SignalId)>,
+}
+
+/// The intervals that are each judged as a run of their own.
+#[derive(Debug)]
+pub(crate) struct Scope {
+    pub span: Span,
+    pub bounds: Bounds,
+    pub abort: Option<FormulaId>,
+    /// What is cut off each interval's start and end.
+    pub trim: (Time, Time),
+    /// What is forgiven at the ends of each interval.
+    pub grace: Grace,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Bounds {
+    During(FormulaId),
+    /// With no `opens` there is one interval, from the run's start.
+    Between {
+        opens: Option<FormulaId>,
+        closes: Option<FormulaId>,
+        must_close: bool,
+    },
+}
+
+/// One part of a `per` key.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Key {
+    pub name: String,
+    /// The field of that name in each kind of record that the check may be reading.
+    pub columns: Vec<SignalId>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Measure {
+    pub name: String,
+    pub unit: Option<Unit>,
+    pub value: FormulaId,
 }
 
 #[derive(Debug)]
@@ -84,6 +155,8 @@ pub(crate) struct Step {
 pub(crate) struct Capture {
     /// As written, such as `c.id`.
     pub name: String,
+    /// Whether it counts nanoseconds.
+    pub is_duration: bool,
     /// 0 for the trigger, and one more than its index for a step.
     pub bound_by: usize,
     pub source: CaptureSource,
@@ -129,11 +202,39 @@ impl Form {
     }
 }
 
+impl Scope {
+    pub fn roots(&self) -> Vec<FormulaId> {
+        match self.bounds {
+            Bounds::During(condition) => [Some(condition), None, self.abort],
+            Bounds::Between { opens, closes, .. } => [opens, closes, self.abort],
+        }
+        .into_iter()
+        .flatten()
+        .collect()
+    }
+}
+
+impl Check {
+    /// What is evaluated in each interval, or in the run if there is no scope.
+    pub fn inner_roots(&self) -> Vec<FormulaId> {
+        self.form.roots().into_iter().chain(self.measures.iter().map(|measure| measure.value)).collect()
+    }
+
+    pub fn roots(&self) -> Vec<FormulaId> {
+        let validity = self.validity.iter().flat_map(|(form, _)| form.roots());
+        self.inner_roots().into_iter().chain(self.scope.iter().flat_map(Scope::roots)).chain(validity).collect()
+    }
+}
+
 impl Model {
-    /// The places in `signals` of those that these formulas read.
-    pub fn signals_in(&self, roots: impl IntoIterator<Item = FormulaId>) -> Vec<usize> {
+    /// Those whose values or sample times these formulas read.
+    pub fn signals_in(&self, roots: impl IntoIterator<Item = FormulaId>) -> IndexSet<SignalId> {
         let parts = self.formulas.parts(roots).into_iter();
-        parts.filter_map(|(id, _)| if let &Formula::Signal(slot) = self.formulas.get(id) { Some(slot) } else { None }).collect()
+        let signals = parts.filter_map(|(id, _)| match *self.formulas.get(id) {
+            Formula::Signal(signal) | Formula::SampledAt(signal) | Formula::Sampled(signal) => Some(signal),
+            _ => None,
+        });
+        signals.collect()
     }
 
     pub fn events_in(&self, roots: impl IntoIterator<Item = FormulaId>) -> IndexSet<EventId> {
@@ -142,13 +243,17 @@ impl Model {
     }
 
     pub fn is_timed(&self, check: &Check) -> bool {
-        let mut parts = self.formulas.parts(check.form.roots()).into_iter().map(|(id, _)| self.formulas.get(id));
         let has_deadline = |step: &Step| step.kind != StepKind::Assert && step.limit != FOREVER;
+        let measures_time = |(id, _)| match self.formulas.get(id) {
+            Formula::Window(window) => (window.from, window.to) != (0, FOREVER),
+            Formula::Signal(signal) => self.max_ages.contains_key(signal),
+            Formula::Delayed(_, by) => *by > 1,
+            Formula::Aggregate(aggregate) => matches!(aggregate.summary, Summary::LowPass(_) | Summary::Intercept),
+            Formula::Clock | Formula::FinalClock | Formula::Recalled(..) | Formula::SampledAt(_) => true,
+            _ => false,
+        };
         matches!(&check.form, Form::On(pattern) if pattern.steps.iter().any(has_deadline))
-            || parts.any(|part| matches!(part, Formula::Window(window) if (window.from, window.to) != (0, FOREVER)))
-    }
-
-    pub fn signal_name(&self, slot: usize) -> &str {
-        self.catalog.signal_name(self.signals[slot])
+            || check.scope.as_ref().is_some_and(|scope| scope.trim != (0, 0))
+            || self.formulas.parts(check.roots()).into_iter().any(measures_time)
     }
 }

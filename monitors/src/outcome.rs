@@ -3,9 +3,10 @@
 use std::fmt;
 
 use invigil_ingest::{Time, Value};
+use serde::{Deserialize, Serialize};
 
 /// A whole gets the highest verdict of its parts.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Verdict {
     /// Never exercised.
     #[default]
@@ -46,9 +47,60 @@ pub struct Outcome {
     pub explanation: Option<String>,
     /// Names that look misspelt.
     pub warnings: Vec<String>,
+    /// Whether it is inconclusive because the run was no valid test of it.
+    pub is_invalid: bool,
+    pub measurements: Vec<Measurement>,
+    /// With `per`, one for each key, in the order of their first records. They have no findings of their own.
+    pub slices: Vec<Outcome>,
+    /// With a scope, one for each of the first intervals. They have no findings of their own.
+    pub intervals: Vec<Outcome>,
+    pub interval_count: u64,
+    /// If this is a slice's outcome, each part of its key.
+    pub key: Vec<(String, Value)>,
+    /// If this is an interval's outcome, its start and end.
+    pub interval: Option<(Time, Time)>,
+}
+
+impl Outcome {
+    pub(crate) fn findings_mut(&mut self) -> impl Iterator<Item = &mut Finding> {
+        self.failures.iter_mut().chain(&mut self.doubts).chain(&mut self.closest)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
+pub struct Measurement {
+    pub name: String,
+    /// `None` if it is unknown.
+    pub value: Option<Value>,
+    pub unit: Option<String>,
+    /// Why it could not be taken at all.
+    pub problem: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Severity {
+    #[default]
+    Error,
+    Warning,
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(["error", "warning"][*self as usize])
+    }
+}
+
+/// What the rules say about a check's result.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Labels {
+    pub severity: Severity,
+    pub requirements: Vec<String>,
+    pub tags: Vec<String>,
+    /// The reason, if it is waived.
+    pub waiver: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Finding {
     pub start: Time,
     /// The first instant after it.
@@ -56,4 +108,8 @@ pub struct Finding {
     /// What the check read at the start. A signal with no sample yet, or a field that the record lacks, is `None`.
     pub values: Vec<(String, Option<Value>)>,
     pub reason: Option<String>,
+    /// Each part of the key whose records it was found in.
+    pub key: Vec<(String, Value)>,
+    /// The start and end of the scope's interval that it lies in.
+    pub interval: Option<(Time, Time)>,
 }

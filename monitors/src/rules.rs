@@ -2,17 +2,18 @@
 
 use invigil_ingest::{Catalog, EventId, SignalId};
 
-use crate::compile::compile;
-use crate::explain::Explainer;
-use crate::mistake::Span;
-use crate::model::Model;
+use crate::compile::{Seat, compile};
+use crate::explain::Run;
+use crate::model::{Check, Model, Scope};
 use crate::resolve::resolve;
-use crate::{Ending, Mistake, Monitor, Outcome, syntax};
+use crate::sources::Sources;
+use crate::{Ending, Labels, Measurement, Mistake, Monitor, Outcome, RulesFile, Setup};
 
 pub struct Rules {
-    source: String,
-    model: Model,
+    pub(crate) sources: Sources,
+    pub(crate) model: Model,
     checks: Vec<CheckInfo>,
+    seats: Vec<Seat>,
     fresh: Monitor,
 }
 
@@ -20,46 +21,56 @@ pub struct Rules {
 pub struct CheckInfo {
     pub id: String,
     pub description: Option<String>,
+    pub file: String,
     pub line: usize,
+    pub labels: Labels,
     /// Every signal that it reads.
     pub signals: Vec<SignalId>,
-    /// The signals in its `when` or its trigger.
+    /// The signals in its scope, or else in its `when` or its trigger.
     pub activating_signals: Vec<SignalId>,
     pub events: Vec<EventId>,
     /// Whether it measures time, with a deadline or a window's bound, as opposed to only the order of things.
     pub is_timed: bool,
 }
 
+pub struct Conclusion {
+    /// In the order of the checks.
+    pub outcomes: Vec<Outcome>,
+    /// Those outside any check.
+    pub measurements: Vec<Measurement>,
+}
+
 impl Rules {
-    /// Gives every mistake in the text, in order, if there is any.
+    /// For rules that import nothing, and are given nothing from outside.
     pub fn parse(source: &str) -> Result<Rules, Vec<Mistake>> {
-        let mut mistakes = Vec::new();
-        let items = syntax::parse(source, &mut mistakes);
-        let model = resolve(&items, &mut mistakes);
-        if mistakes.is_empty() && model.checks.is_empty() {
-            mistakes.push(Mistake::new(
-                Span::default(),
-                "there is no check here",
-                "write one, such as `check limit { assert speed < 120 }`",
-            ));
+        Rules::load(RulesFile { name: "rules".to_owned(), text: source.to_owned() }, &Setup::default())
+    }
+
+    /// Gives every mistake, in order, if there is any.
+    pub fn load(main: RulesFile, setup: &Setup) -> Result<Rules, Vec<Mistake>> {
+        let mut slips = Vec::new();
+        let (sources, files, overrides) = Sources::read(main, setup, &mut slips);
+        let model = resolve(&sources, &files, &overrides, &setup.units, &mut slips);
+        if !slips.is_empty() {
+            return Err(sources.locate_all(slips));
         }
-        if !mistakes.is_empty() {
-            mistakes.sort_by_key(|mistake| mistake.span.start);
-            mistakes.dedup();
-            return Err(mistakes);
-        }
-        let line_ends: Vec<usize> = source.match_indices('\n').map(|(offset, _)| offset).collect();
-        let signals = |roots| model.signals_in(roots).into_iter().map(|slot| model.signals[slot]).collect();
-        let checks = model.checks.iter().map(|check| CheckInfo {
-            id: check.name.clone(),
-            description: check.description.clone(),
-            line: 1 + line_ends.partition_point(|&end| end < check.span.start),
-            signals: signals(check.form.roots()),
-            events: model.events_in(check.form.roots()).into_iter().collect(),
-            is_timed: model.is_timed(check),
-            activating_signals: signals(check.form.activation().iter().map(|written| written.id).collect()),
-        });
-        Ok(Rules { source: source.to_owned(), checks: checks.collect(), fresh: compile(&model), model })
+        let describe = |check: &Check| {
+            let (file, line) = sources.place(check.span);
+            let activation = check.form.activation().iter().map(|written| written.id).collect();
+            CheckInfo {
+                id: check.name.clone(),
+                description: check.description.clone(),
+                file: file.to_owned(),
+                line,
+                labels: check.labels.clone(),
+                signals: model.signals_in(check.roots()).into_iter().collect(),
+                activating_signals: model.signals_in(check.scope.as_ref().map_or(activation, Scope::roots)).into_iter().collect(),
+                events: model.events_in(check.roots()).into_iter().collect(),
+                is_timed: model.is_timed(check),
+            }
+        };
+        let (checks, (fresh, seats)) = (model.checks.iter().map(describe).collect(), compile(&model));
+        Ok(Rules { sources, model, checks, seats, fresh })
     }
 
     /// In the order of the file, which is also that of their outcomes.
@@ -79,9 +90,10 @@ impl Rules {
 
     /// Gives each check's outcome. To learn what has failed so far in a live run, conclude a clone of its monitor as
     /// [`Ending::Unfinished`]: a `fail` or an `error` is then certain, and the other verdicts may still change.
-    pub fn conclude(&self, mut monitor: Monitor, ending: Ending, catalog: &Catalog) -> Vec<Outcome> {
+    pub fn conclude(&self, mut monitor: Monitor, ending: Ending, catalog: &Catalog) -> Conclusion {
         monitor.close(ending);
-        let explainer = |check| Explainer { source: &self.source, model: &self.model, check, monitor: &monitor, catalog, ending };
-        self.model.checks.iter().zip(&monitor.checks).map(|(check, state)| explainer(check).outcome(state)).collect()
+        let run = Run { sources: &self.sources, model: &self.model, monitor: &monitor, catalog, ending };
+        let outcomes = self.model.checks.iter().zip(&self.seats).map(|(check, &seat)| run.outcome(check, seat));
+        Conclusion { outcomes: outcomes.collect(), measurements: run.measurements() }
     }
 }

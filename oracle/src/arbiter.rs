@@ -1,7 +1,7 @@
 //! Combines verdicts. A whole is as bad as its worst part, and nothing passes on data that may be incomplete.
 
 use invigil_ingest::{Batch, Problem, Time};
-use invigil_monitors::{CheckInfo, Outcome, Verdict};
+use invigil_monitors::{CheckInfo, Measurement, Outcome, Severity, Verdict};
 
 /// How many losses of a run are described.
 const DESCRIBED_LOSSES: usize = 10;
@@ -10,6 +10,23 @@ const DESCRIBED_LOSSES: usize = 10;
 pub struct CheckResult {
     pub check: CheckInfo,
     pub outcome: Outcome,
+}
+
+impl CheckResult {
+    /// Whether it failed, but is only a warning or is waived.
+    pub fn is_excused(&self) -> bool {
+        let labels = &self.check.labels;
+        self.outcome.verdict == Verdict::Fail && (labels.severity == Severity::Warning || labels.waiver.is_some())
+    }
+
+    /// What it adds to the run's verdict. An excused failure shows that the run exercised something.
+    fn weight(&self) -> Verdict {
+        match self.outcome.verdict {
+            Verdict::Inconclusive if self.check.labels.waiver.is_some() => Verdict::None,
+            _ if self.is_excused() => Verdict::Pass,
+            verdict => verdict,
+        }
+    }
 }
 
 /// Data that is missing to an unknown extent.
@@ -34,6 +51,8 @@ pub struct RunResult {
     /// The times of the first and the last record.
     pub span: Option<(Time, Time)>,
     pub checks: Vec<CheckResult>,
+    /// Those outside any check.
+    pub measurements: Vec<Measurement>,
     /// What stopped the run from being read to its end.
     pub error: Option<Problem>,
     pub losses: Losses,
@@ -49,6 +68,9 @@ impl RunResult {
     pub(crate) fn arbitrate(&mut self) {
         let is_lossy = self.losses.count > 0;
         for outcome in self.checks.iter_mut().map(|result| &mut result.outcome) {
+            if is_lossy || self.error.is_some() {
+                doubt_parts(outcome);
+            }
             let (verdict, explanation) = match outcome.verdict {
                 _ if self.records == 0 => (Verdict::Error, "the run could not be read"),
                 Verdict::None | Verdict::Pass if self.error.is_some() => {
@@ -63,7 +85,17 @@ impl RunResult {
         }
         let input = [(self.error.is_some(), Verdict::Error), (is_lossy, Verdict::Inconclusive)].into_iter();
         let input = input.filter_map(|(applies, verdict)| applies.then_some(verdict));
-        self.verdict = self.checks.iter().map(|result| result.outcome.verdict).chain(input).max().unwrap_or_default();
+        self.verdict = self.checks.iter().map(CheckResult::weight).chain(input).max().unwrap_or_default();
+    }
+}
+
+/// Nothing says which key or interval the missing data belonged to.
+fn doubt_parts(outcome: &mut Outcome) {
+    for part in outcome.slices.iter_mut().chain(&mut outcome.intervals) {
+        if part.verdict == Verdict::Pass {
+            part.verdict = Verdict::Inconclusive;
+        }
+        doubt_parts(part);
     }
 }
 

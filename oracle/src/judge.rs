@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use invigil_ingest::{Batch, Catalog, Problem, SignalId, Summariser, Summary};
-use invigil_monitors::{CheckInfo, Ending, Monitor, Rules, Verdict};
+use invigil_monitors::{CheckInfo, Conclusion, Ending, Monitor, Rules, Verdict};
 
 use crate::cadence::Cadence;
 use crate::untimed::Untimed;
@@ -53,7 +53,12 @@ impl<'a> Judge<'a> {
         result.error = error.or_else(|| (result.records == 0).then(|| Problem::no_records().in_input(&result.name)));
         let ending = if result.error.is_some() { Ending::Unfinished } else { Ending::Complete };
         let ranges = ranges.finish(catalog);
-        for (check, mut outcome) in rules.checks().iter().zip(rules.conclude(monitor, ending, catalog)) {
+        let Conclusion { outcomes, measurements } = rules.conclude(monitor, ending, catalog);
+        let problems =
+            measurements.iter().filter_map(|it| Some(format!("`{}` was not measured: {}", it.name, it.problem.as_ref()?)));
+        result.warnings.extend(problems.filter(|_| result.records > 0));
+        result.measurements = measurements;
+        for (check, mut outcome) in rules.checks().iter().zip(outcomes) {
             if let Some(explanation) =
                 outcome.explanation.as_mut().filter(|_| outcome.verdict == Verdict::None && outcome.was_never_active)
             {

@@ -1,6 +1,5 @@
 //! `invigil check`
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
@@ -8,8 +7,9 @@ use invigil_monitors::{Rules, Verdict};
 use invigil_oracle::{Judge, Judgement, RunResult};
 use rayon::prelude::*;
 
-use crate::input::{InputArguments, Run, progress_of};
-use crate::{console, report, rules_file};
+use crate::input::{InputArguments, Project, Run, progress_of};
+use crate::rules_file::RulesArguments;
+use crate::{console, report};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -22,8 +22,8 @@ Exit codes: 0 pass, 1 fail, 2 error, 3 inconclusive, 4 nothing was exercised";
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Check {
-    /// The requirements
-    rules: PathBuf,
+    #[command(flatten)]
+    rules: RulesArguments,
     /// How to print the results
     #[arg(long, value_enum, default_value = "text", ignore_case = true)]
     format: ReportFormat,
@@ -43,11 +43,12 @@ enum ReportFormat {
 
 impl Check {
     pub fn run(self) -> Result<ExitCode, String> {
-        let judgement = self.judge(&rules_file::load(&self.rules)?)?;
+        let project = self.input.project(Some(&self.rules.path))?;
+        let judgement = self.judge(&self.rules.load(&project)?, &project)?;
         judgement.runs.iter().for_each(|run| self.warn(run));
-        let rules = self.rules.display().to_string();
+        let rules = self.rules.path.display().to_string();
         console::print(&match self.format {
-            ReportFormat::Text => report::text::render(&judgement, &rules),
+            ReportFormat::Text => report::text::render(&judgement),
             ReportFormat::Json => report::json::render(&judgement),
             ReportFormat::Junit => report::junit::render(&judgement, &rules, self.require_exercised),
         })?;
@@ -58,8 +59,8 @@ impl Check {
         Ok(console::exit_code(if is_wanting { Verdict::None } else { judgement.verdict() }))
     }
 
-    fn judge(&self, rules: &Rules) -> Result<Judgement, String> {
-        let runs = self.input.runs(Some(&self.rules))?;
+    fn judge(&self, rules: &Rules, project: &Project) -> Result<Judgement, String> {
+        let runs = self.input.runs(project)?;
         let progress = progress_of(&runs);
         let judge_one = |run: &Run| {
             let (mut judge, mut catalog) = (Judge::new(rules, &run.name), rules.catalog());

@@ -49,7 +49,7 @@ struct Reading {
 
 impl Convert {
     pub fn run(self) -> Result<ExitCode, String> {
-        let run = self.input.one_run("convert")?;
+        let run = self.input.one_run("convert", &self.input.project(None)?)?;
         let written = match &self.output {
             Some(path) => self.write_file(&run, path),
             None => self.write(&run, io::stdout().lock()),

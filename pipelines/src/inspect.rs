@@ -36,7 +36,7 @@ enum SummaryFormat {
 
 impl Inspect {
     pub fn run(self) -> Result<ExitCode, String> {
-        let mut run = self.input.one_run("inspect")?;
+        let mut run = self.input.one_run("inspect", &self.input.project(None)?)?;
         run.keeps_misplaced_values = true;
         let (mut catalog, mut summariser, mut losses, mut notes) =
             (Catalog::everything(), Summariser::default(), Losses::default(), Vec::new());

@@ -5,6 +5,7 @@ mod console;
 mod convert;
 mod input;
 mod inspect;
+mod lint;
 mod progress;
 mod report;
 mod rules_file;
@@ -24,6 +25,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Check(check::Check),
+    Lint(lint::Lint),
     Inspect(inspect::Inspect),
     Convert(convert::Convert),
 }
@@ -31,6 +33,7 @@ enum Command {
 fn main() -> ExitCode {
     let result = match Arguments::parse().command {
         Command::Check(check) => check.run(),
+        Command::Lint(lint) => lint.run(),
         Command::Inspect(inspect) => inspect.run(),
         Command::Convert(convert) => convert.run(),
     };

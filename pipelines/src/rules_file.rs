@@ -1,53 +1,95 @@
-//! Loads a rules file, and shows its mistakes in their places.
+//! Loads a rules file with its imports, and shows its mistakes in their places.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use invigil_monitors::{Mistake, Rules};
-use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource, Report};
+use clap::Args;
+use invigil_monitors::{Mistake, Rules, RulesFile, Setup};
+use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource, Report, Severity};
 
 use crate::console;
+use crate::input::Project;
 
 const MAX_BYTES: u64 = 4 << 20;
 /// A file with more mistakes than this is hardly a rules file.
 const MAX_SHOWN: usize = 100;
 
-pub fn load(path: &Path) -> Result<Rules, String> {
+#[derive(Args)]
+pub struct RulesArguments {
+    /// The requirements
+    #[arg(value_name = "RULES")]
+    pub path: PathBuf,
+    /// Give a `const` another value. May be repeated
+    #[arg(long = "set", value_name = "NAME=VALUE", value_parser = assignment)]
+    constants: Vec<(String, String)>,
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("write it as in `--set limit=120km/h`")?;
+    Ok((name.trim().to_owned(), value.trim().to_owned()))
+}
+
+impl RulesArguments {
+    pub fn load(&self, project: &Project) -> Result<Rules, String> {
+        let order = "the rules come first: invigil check RULES INPUT";
+        let main = read(&self.path, &format!("; {order}"))?;
+        let (name, has_check) = (main.name.clone(), main.text.contains("check") || main.text.contains("import"));
+        // A file keeps the name that it was first reached by.
+        let names = RefCell::new(HashMap::<_, _>::from_iter(self.path.canonicalize().map(|path| (path, name.clone()))));
+        let importer = |from: &str, import: &str| {
+            let path = Path::new(from).with_file_name("").join(import);
+            let whole = path.canonicalize().ok().filter(|whole| whole.is_file());
+            let whole = whole.ok_or_else(|| format!("there is no file {}", path.display()))?;
+            let file = read(&path, "")?;
+            Ok(RulesFile { name: names.borrow_mut().entry(whole).or_insert(file.name).clone(), ..file })
+        };
+        let setup = Setup { constants: self.constants.clone(), units: project.units(), importer: Some(&importer) };
+        Rules::load(main, &setup).map_err(|mistakes| {
+            if !has_check && mistakes[0].span.end > 0 {
+                return format!("{name} has no check in it; {order}");
+            }
+            console::tell(&draw(&mistakes[..mistakes.len().min(MAX_SHOWN)], Severity::Error));
+            format!("{name} has {}, so nothing was judged", crate::report::counted(mistakes.len() as u64, "mistake"))
+        })
+    }
+}
+
+fn read(path: &Path, hint_if_large: &str) -> Result<RulesFile, String> {
     let (name, mut bytes) = (path.display().to_string(), Vec::new());
     File::open(path)
         .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
         .map_err(|error| format!("{name}: cannot read the rules: {error}"))?;
-    let order = "the rules come first: invigil check RULES INPUT";
     if bytes.len() as u64 > MAX_BYTES {
-        return Err(format!("{name}: a rules file may have at most {} MiB; {order}", MAX_BYTES >> 20));
+        return Err(format!("{name}: a rules file may have at most {} MiB{hint_if_large}", MAX_BYTES >> 20));
     }
-    let (source, ..) = encoding_rs::UTF_8.decode(&bytes);
-    Rules::parse(&source).map_err(|mistakes| {
-        if !source.contains("check") && mistakes[0].span.end > 0 {
-            return format!("{name} has no check in it; {order}");
-        }
-        show(&name, &source, &mistakes[..mistakes.len().min(MAX_SHOWN)]);
-        format!("{name} has {}, so nothing was judged", crate::report::counted(mistakes.len() as u64, "mistake"))
-    })
+    Ok(RulesFile { name, text: encoding_rs::UTF_8.decode(&bytes).0.into_owned() })
 }
 
-fn show(name: &str, source: &str, mistakes: &[Mistake]) {
+/// Each mistake with its lines, and a mark under its place.
+pub fn draw(mistakes: &[Mistake], severity: Severity) -> String {
     // Control characters give way to spaces of the same length, so that the spans stay true.
     let blank = |symbol: char| {
         if symbol.is_control() && !"\n\r\t".contains(symbol) { " ".repeat(symbol.len_utf8()) } else { symbol.into() }
     };
-    let source =
-        std::sync::Arc::new(NamedSource::new(console::inert(name), source.chars().map(blank).collect::<String>() + "\n"));
     let handler = GraphicalReportHandler::new_themed(GraphicalTheme::unicode()).with_wrap_lines(false);
-    for mistake in mistakes {
-        let diagnostic = MietteDiagnostic::new(console::inert(&mistake.message))
-            .with_label(LabeledSpan::underline(mistake.span.clone()))
-            .with_help(console::inert(&mistake.remedy));
-        let mut text = String::new();
-        handler
-            .render_report(&mut text, Report::new(diagnostic).with_source_code(source.clone()).as_ref())
-            .expect("spans lie in the source");
-        console::tell(&(text + "\n"));
+    let mut text = String::new();
+    for in_one_file in mistakes.chunk_by(|one, next| Arc::ptr_eq(&one.file, &next.file)) {
+        let file = &in_one_file[0].file;
+        let source =
+            Arc::new(NamedSource::new(console::inert(&file.name), file.text.chars().map(blank).collect::<String>() + "\n"));
+        for mistake in in_one_file {
+            let diagnostic = MietteDiagnostic::new(console::inert(&mistake.message))
+                .with_severity(severity)
+                .with_label(LabeledSpan::underline(mistake.span.clone()))
+                .with_help(console::inert(&mistake.remedy));
+            let report = Report::new(diagnostic).with_source_code(source.clone());
+            handler.render_report(&mut text, report.as_ref()).expect("spans lie in the source");
+            text.push('\n');
+        }
     }
+    text
 }

@@ -4,14 +4,17 @@ use foldhash::HashMap;
 use indexmap::IndexSet;
 use invigil_ingest::{Time, Value};
 
+use super::start_up::Waits;
 use super::terms::TermBuilder;
+use crate::arithmetic::Binary;
 use crate::engine::feed::LOST;
 use crate::engine::graph::events::Occurrences;
 use crate::engine::graph::logic::Connective;
-use crate::engine::graph::start_up::Readiness;
+use crate::engine::graph::shift::{Recall, ValueDelay};
 use crate::engine::graph::{Graph, Operand, Operator, Wire};
 use crate::engine::inbox::Inbox;
-use crate::formula::{FOREVER, Formula, FormulaId, Literal};
+use crate::engine::sampler::Source;
+use crate::formula::{FOREVER, Formula, FormulaId, Literal, Motion};
 use crate::level::Level;
 use crate::model::Model;
 
@@ -41,25 +44,39 @@ pub(super) enum Import {
 pub(super) struct GraphBuilder<'a> {
     pub model: &'a Model,
     pub graph: Graph,
-    /// Its sources, if it is a slice's graph.
+    pub sources: IndexSet<Source>,
+    /// What it has in place of sources, if it is a slice's graph.
     pub imports: Option<IndexSet<Import>>,
     conditions: HashMap<(FormulaId, Need), Wire>,
     values: HashMap<FormulaId, Operand>,
-    start_ups: HashMap<(Readiness, Vec<FormulaId>), Wire>,
+    pub orders: HashMap<(FormulaId, Option<FormulaId>), Operand>,
+    pub latches: HashMap<(FormulaId, Time), Wire>,
+    pub start_ups: HashMap<(Waits, Vec<FormulaId>), Wire>,
     always_true: Option<Wire>,
 }
 
 impl<'a> GraphBuilder<'a> {
     pub fn new(model: &'a Model) -> GraphBuilder<'a> {
-        let (graph, imports, conditions, values, start_ups, always_true) = Default::default();
-        GraphBuilder { model, graph, imports, conditions, values, start_ups, always_true }
+        let (graph, imports, conditions, values, orders, latches, start_ups, always_true) = Default::default();
+        let sources = IndexSet::from([Source::Lost]);
+        GraphBuilder { model, graph, sources, imports, conditions, values, orders, latches, start_ups, always_true }
     }
 
     pub fn for_slices(model: &'a Model) -> GraphBuilder<'a> {
         GraphBuilder { imports: Some(IndexSet::from([Import::Lost])), ..GraphBuilder::new(model) }
     }
 
-    fn import(&mut self, import: Import) -> Option<Operand> {
+    /// The place of the source that a formula reads, if it is one that does.
+    pub fn source(&mut self, id: FormulaId) -> Option<usize> {
+        let source = match *self.model.formulas.get(id) {
+            Formula::Signal(signal) => Source::Values(signal, self.model.max_ages.get(&signal).copied().unwrap_or(FOREVER)),
+            Formula::SampledAt(signal) | Formula::Sampled(signal) => Source::Times(signal),
+            _ => return None,
+        };
+        Some(self.sources.insert_full(source).0)
+    }
+
+    pub fn import(&mut self, import: Import) -> Option<Operand> {
         self.imports.as_mut().map(|imports| Operand::Source(imports.insert_full(import).0))
     }
 
@@ -105,13 +122,23 @@ impl<'a> GraphBuilder<'a> {
         let operator = match *self.model.formulas.get(id) {
             Formula::Literal(Literal(ref value)) => Operator::Constant(value.clone()),
             _ if self.is_imported(id) => return self.import(Import::Value(id)).expect("only a slice's graph imports"),
-            Formula::Signal(slot) => return Operand::Source(LOST + 1 + slot),
+            Formula::Signal(_) | Formula::SampledAt(_) => return Operand::Source(self.source(id).expect("these are sources")),
+            Formula::FinalClock => Operator::FinalClock,
+            Formula::Map(ref mapping, operand) => Operator::Map(mapping.clone().into(), self.value(operand)),
+            Formula::Delayed(operand, by) => Operator::Delayed(self.value(operand), ValueDelay::new(by).into()),
+            Formula::Recalled(operand, by, at_most) => {
+                Operator::Recalled([self.value(operand), self.value(by)], Recall::new(at_most).into())
+            }
+            Formula::Aggregate(ref aggregate) => Operator::Aggregate(self.aggregator(id, aggregate).into()),
+            Formula::Total(partial, complete) => {
+                Operator::Binary(Binary::Keep, [self.value(partial), self.value(complete)], Box::default())
+            }
             Formula::Capture(slot) => Operator::Capture(slot),
             Formula::Unary(function, operand) => Operator::Unary(function, self.value(operand)),
             Formula::Binary(function, left, right) => {
                 Operator::Binary(function, [self.value(left), self.value(right)], Box::default())
             }
-            Formula::Field(_) => unreachable!("fields occur only in filters, which become terms"),
+            Formula::Field(_) | Formula::Clock => unreachable!("these become terms or crossings"),
             _ => Operator::AsNumber(self.condition(id, Need::TRUTH)),
         };
         let operand = Operand::Node(self.graph.add(id, operator));
@@ -135,6 +162,7 @@ impl<'a> GraphBuilder<'a> {
     }
 
     fn new_condition(&mut self, id: FormulaId, need: Need) -> Wire {
+        let moves = |id| self.model.formulas.facts(id).motion != Motion::Steady;
         let operator = match *self.model.formulas.get(id) {
             _ if self.is_imported(id) => Operator::Truth(self.value(id)),
             Formula::Truth(value) => Operator::Truth(self.value(value)),
@@ -147,6 +175,10 @@ impl<'a> GraphBuilder<'a> {
                 let (left, right) = (self.condition(left, need), self.condition(right, need));
                 return !self.connect(id, Connective::And, !left, !right);
             }
+            Formula::Compare(comparison, left, right) if moves(left) || moves(right) => {
+                let operands = [self.order(id, left, Some(right)), self.zero(id)];
+                Operator::Compare { comparison, graded: false, operands, pair: Box::default() }
+            }
             Formula::Compare(comparison, left, right) => Operator::Compare {
                 comparison,
                 graded: need.graded,
@@ -154,6 +186,8 @@ impl<'a> GraphBuilder<'a> {
                 pair: Box::default(),
             },
             Formula::Rise(operand) => Operator::Rise { operand: self.condition(operand, need), previous: Level::UNKNOWN },
+            Formula::Onset(operand) => Operator::Rise { operand: self.false_at_start_up(operand), previous: Level::FALSE },
+            Formula::Sampled(_) => Operator::Sampled(Operand::Source(self.source(id).expect("this reads a source"))),
             Formula::Window(window) => return self.window(id, window, need),
             Formula::Event(name, filter) => {
                 let mut terms = TermBuilder::new(self);
@@ -164,43 +198,8 @@ impl<'a> GraphBuilder<'a> {
                 &Formula::Capture(slot) => Operator::HasCapture(slot),
                 _ => unreachable!("fields occur only in filters, which become terms"),
             },
-            _ => unreachable!("every other formula is a value"),
+            _ => Operator::Truth(self.value(id)),
         };
         self.wire(id, operator)
-    }
-
-    fn readiness(&self, roots: &[FormulaId]) -> Readiness {
-        let parts = self.model.formulas.parts(roots.iter().copied());
-        let signals = parts.iter().filter_map(|&(id, delay)| match *self.model.formulas.get(id) {
-            Formula::Signal(slot) => Some((slot, delay)),
-            _ => None,
-        });
-        Readiness { after_signals: signals.collect(), after_start: parts.iter().map(|&(_, delay)| delay).max().unwrap_or(0) }
-    }
-
-    pub fn ready(&mut self, id: FormulaId) -> Wire {
-        let operator = self.import(Import::Ready(id)).map_or_else(|| Operator::Ready(self.readiness(&[id])), Operator::Truth);
-        self.wire(id, operator)
-    }
-
-    /// Whether the formulas together are starting up. The main graph leaves out events that read a bound name.
-    pub fn starting_up(&mut self, roots: &[FormulaId]) -> Wire {
-        let (id, formulas, readiness) = (roots[0], &self.model.formulas, self.readiness(roots));
-        let can_wait = readiness.after_start > 0 || !readiness.after_signals.is_empty();
-        let parts = formulas.parts(roots.iter().copied()).into_iter().map(|(part, _)| part);
-        let is_ours = |part| can_wait && formulas.facts(part).reads_capture == self.imports.is_some();
-        let events: Vec<_> = parts.filter(|&part| matches!(formulas.get(part), Formula::Event(..)) && is_ours(part)).collect();
-        let key = (readiness.clone(), events.clone());
-        if let Some(&wire) = self.start_ups.get(&key).filter(|_| self.imports.is_none()) {
-            return wire;
-        }
-        let operator = self.import(Import::StartingUp(id)).map_or(Operator::StartingUp(readiness), Operator::Truth);
-        let mut wire = self.wire(id, operator);
-        for event in events {
-            let occurs = self.condition(event, Need::TRUTH);
-            wire = self.connect(id, Connective::UnlessPossibly, wire, occurs);
-        }
-        self.start_ups.insert(key, wire);
-        wire
     }
 }

@@ -1,65 +1,82 @@
 //! From a [`Model`] to a [`Monitor`] that has read nothing yet.
 
+mod aggregates;
+mod crossings;
+mod forms;
 mod graph;
+mod scopes;
+mod start_up;
 mod steps;
 mod terms;
 mod windows;
 
-use graph::{GraphBuilder, Need};
+use std::sync::Arc;
 
-use crate::engine::instant::{InstantMonitor, Witness};
-use crate::engine::monitor::{CheckMonitor, Monitor};
+use graph::GraphBuilder;
+use indexmap::{IndexMap, IndexSet};
+use invigil_ingest::{SignalId, Value};
+
+use crate::engine::keyed::{KeyedLanes, Layout};
+use crate::engine::lane::Lane;
+use crate::engine::monitor::Monitor;
+use crate::engine::panel::{Panel, Trial};
 use crate::engine::sampler::Sampler;
-use crate::engine::when::WhenMonitor;
-use crate::formula::{Direction, FOREVER, Formula, FormulaId, Window};
-use crate::model::{Check, Form, Instant, Model};
+use crate::model::{Check, Key, Measure, Model};
 
-pub(crate) fn compile(model: &Model) -> Monitor {
+/// Where a check's trial is: in which of the monitor's keyed lanes, if it has a key, and where in the panel.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Seat {
+    pub keyed: Option<usize>,
+    pub trial: usize,
+}
+
+pub(crate) fn compile(model: &Model) -> (Monitor, Vec<Seat>) {
+    let mut groups: IndexMap<&[Key], Vec<&Check>> = IndexMap::from([(&[][..], Vec::new())]);
+    let seats = model.checks.iter().map(|check| {
+        let entry = groups.entry(&check.keys);
+        let (keyed, checks) = (entry.index().checked_sub(1), entry.or_default());
+        checks.push(check);
+        Seat { keyed, trial: checks.len() - 1 }
+    });
+    let seats = seats.collect();
+    let fields: Arc<[_]> = model.fields.iter().map(|fields| fields.iter().copied().collect()).collect();
+    let measures: Vec<_> = model.measures.iter().map(|(measure, _)| measure.clone()).collect();
+    let keyed = groups.iter().skip(1).map(|(keys, checks)| keyed_lanes(model, keys, checks, &fields)).collect();
+    let uses = model.checks.iter().map(|check| &check.uses).chain(model.measures.iter().map(|(_, uses)| uses));
+    let shadowed: IndexSet<_> = uses.flat_map(|uses| uses.shadowed.keys().copied()).collect();
+    (Monitor::new(lane(model, &groups[0], Some(&measures), &fields), keyed, shadowed.into_iter().collect()), seats)
+}
+
+fn lane(model: &Model, checks: &[&Check], measures: Option<&[Measure]>, fields: &Arc<[Vec<SignalId>]>) -> Lane {
     let mut builder = GraphBuilder::new(model);
-    let checks = model.checks.iter().map(|check| check_monitor(&mut builder, check)).collect();
-    let fields = model.fields.iter().map(|fields| fields.iter().copied().collect()).collect();
-    let sampler = Sampler::new(model.signals.iter().copied().collect(), fields);
-    let shadowed: indexmap::IndexSet<_> =
-        model.checks.iter().flat_map(|check| &check.shadowed).map(|&(field, _)| field).collect();
-    Monitor::new(sampler, builder.graph, checks, shadowed.into_iter().collect())
+    let mut trials: Vec<_> = checks.iter().map(|check| builder.trial(check)).collect();
+    trials.extend(measures.map(|measures| builder.gauges_only(measures)));
+    Lane::new(Sampler::new(builder.sources, fields.clone()), Panel::new(builder.graph, trials))
 }
 
-fn check_monitor(builder: &mut GraphBuilder, check: &Check) -> CheckMonitor {
-    let signals = builder.model.signals_in(check.form.roots());
-    match &check.form {
-        &Form::When { scope, assertion } => {
-            let wires = [
-                match scope {
-                    Some(scope) => builder.condition(scope.id, Need::TRUTH),
-                    None => builder.always_true(assertion),
-                },
-                builder.starting_up(&check.form.roots()),
-                builder.condition(assertion, Need::MARGINS),
-            ];
-            CheckMonitor::When(WhenMonitor::new(wires, scope.is_some(), check.warmup, signals).into(), assertion)
-        }
-        &Form::Instant { at, formula } => {
-            let need = Need { last: if at == Instant::Finally { FOREVER } else { 0 }, ..Need::MARGINS };
-            let witness = witness(builder, at, formula.id, signals);
-            CheckMonitor::Instant(
-                InstantMonitor { at, formula: builder.condition(formula.id, need), level: None, witness }.into(),
-            )
-        }
-        Form::On(pattern) => CheckMonitor::Steps(steps::steps_monitor(builder, check, pattern).into()),
-    }
+fn keyed_lanes(model: &Model, keys: &[Key], checks: &[&Check], fields: &Arc<[Vec<SignalId>]>) -> KeyedLanes {
+    let roots = || checks.iter().flat_map(|check| check.roots());
+    let mut columns = model.signals_in(roots());
+    columns.extend(checks.iter().flat_map(|check| &check.uses.read).map(|&(_, field)| field));
+    let key = keys.iter().map(|key| key.columns.clone()).collect();
+    let layout = Layout { key, columns: columns.into_iter().collect(), events: model.events_in(roots()).into_iter().collect() };
+    KeyedLanes::new(layout, lane(model, checks, None, fields))
 }
 
-fn witness(builder: &mut GraphBuilder, at: Instant, mut id: FormulaId, signals: Vec<usize>) -> Witness {
-    let formulas = &builder.model.formulas;
-    while let &Formula::Not(operand) = formulas.get(id) {
-        id = operand;
+impl GraphBuilder<'_> {
+    fn trial(&mut self, check: &Check) -> Trial {
+        let (monitor, measures) = match &check.scope {
+            Some(scope) => (self.scope_monitor(check, scope), &[][..]),
+            None => (self.monitor(&check.form, check.grace), &check.measures[..]),
+        };
+        let validity = check.validity.iter().map(|(form, _)| self.monitor(form, check.grace));
+        Trial { monitors: [monitor].into_iter().chain(validity).collect(), ..self.gauges_only(measures) }
     }
-    let (wire, from, last) = match *formulas.get(id) {
-        _ if at == Instant::Finally => (builder.always_true(id), 0, -1),
-        Formula::Window(Window { direction: Direction::Future, from, to, hold: None, goal }) => {
-            (builder.condition(goal, Need { last: to, ..Need::MARGINS }), from, to)
+
+    fn gauges_only(&mut self, measures: &[Measure]) -> Trial {
+        Trial {
+            monitors: Vec::new(),
+            gauges: measures.iter().map(|measure| (self.value(measure.value), Value::UNKNOWN)).collect(),
         }
-        _ => (builder.always_true(id), 0, 0),
-    };
-    Witness { wire, from, last, signals, best: None, reach: 0 }
+    }
 }

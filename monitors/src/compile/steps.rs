@@ -15,12 +15,12 @@ use crate::engine::steps::stage::{Part, PartKind, Stage};
 use crate::engine::steps::tally::Tally;
 use crate::engine::steps::trigger::{Trigger, TriggerKind};
 use crate::engine::term::Term;
-use crate::formula::{Direction, Formula, FormulaId, Formulas};
+use crate::formula::{Direction, Formula, FormulaId, Formulas, Motion};
 use crate::level::Level;
-use crate::model::{CaptureSource, Check, Pattern, StepKind};
+use crate::model::{CaptureSource, Form, Grace, Pattern, StepKind};
 
-pub(super) fn steps_monitor(builder: &mut GraphBuilder, check: &Check, pattern: &Pattern) -> StepsMonitor {
-    let events = builder.model.events_in(check.form.roots()).into_iter().collect();
+pub(super) fn steps_monitor(builder: &mut GraphBuilder, form: &Form, pattern: &Pattern, grace: Grace) -> StepsMonitor {
+    let events = builder.model.events_in(form.roots()).into_iter().collect();
     let mut terms = TermBuilder::new(builder);
     let trigger = trigger(&mut terms, pattern);
     let stages = (0..pattern.steps.len()).map(|step| stage(&mut terms, pattern, step)).collect();
@@ -28,7 +28,7 @@ pub(super) fn steps_monitor(builder: &mut GraphBuilder, check: &Check, pattern: 
         inbox: Inbox::new(terms.into_operands(), events),
         trigger,
         stages,
-        tally: Tally::new(check.warmup, check.cooldown),
+        tally: Tally::new(grace.warmup, grace.cooldown),
     }
 }
 
@@ -67,12 +67,13 @@ fn stage(terms: &mut TermBuilder, pattern: &Pattern, index: usize) -> Stage {
         // `assert` asks about an instant, whatever the order of the records in it.
         let kind = match formulas.as_events(id).filter(|_| step.kind != StepKind::Assert || role != SUBJECT) {
             Some(events) => PartKind::Events(events.into_iter().map(|(name, filter)| matcher(terms, name, filter)).collect()),
+            None if formulas.facts(id).is_untraceable => PartKind::Bound(terms.term(id)),
             None if !formulas.facts(id).reads_capture => {
                 let wire = terms.graph.condition(id, Need::TRUTH);
                 let operand = terms.graph.as_number(id, wire);
                 PartKind::Shared(Term::Input(terms.input(operand)))
             }
-            None if bound_parts(formulas, id).any(is_temporal_operator) => {
+            None if formulas.has_bound_window(id) || (step.limit > 0 && has_bound_motion(formulas, id)) => {
                 PartKind::Sliced(slices(terms.graph, pattern, id).into())
             }
             None => PartKind::Bound(terms.term(id)),
@@ -90,8 +91,9 @@ fn bound_parts(formulas: &Formulas, id: FormulaId) -> impl Iterator<Item = &Form
     formulas.parts([id]).into_iter().filter(|&(part, _)| formulas.facts(part).reads_capture).map(|(part, _)| formulas.get(part))
 }
 
-fn is_temporal_operator(formula: &Formula) -> bool {
-    matches!(formula, Formula::Window(_) | Formula::Rise(_) | Formula::Event(..))
+/// Whether it may change for an instance while no input does.
+fn has_bound_motion(formulas: &Formulas, id: FormulaId) -> bool {
+    bound_parts(formulas, id).flat_map(Formula::operands).any(|operand| formulas.facts(operand).motion != Motion::Steady)
 }
 
 fn conjuncts(formulas: &Formulas, filter: Option<FormulaId>) -> Vec<FormulaId> {

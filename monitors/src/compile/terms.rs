@@ -1,8 +1,9 @@
-//! Turns what depends on a record or an instance into terms. The rest is left to the graph, and read as an input.
+//! Turns what depends on a record, an instance or the clock into terms. The rest is left to the graph, and read as an input.
 
 use indexmap::IndexSet;
 
 use super::graph::GraphBuilder;
+use crate::arithmetic::Binary;
 use crate::engine::feed::LOST;
 use crate::engine::graph::Operand;
 use crate::engine::term::Term;
@@ -35,10 +36,13 @@ impl<'b, 'a> TermBuilder<'b, 'a> {
         let facts = formulas.facts(id);
         match *formulas.get(id) {
             Formula::Literal(Literal(ref value)) => Term::Literal(value.clone()),
-            _ if !facts.reads_field && !facts.reads_capture => {
+            _ if !facts.reads_field && !facts.reads_capture && !facts.needs_the_clock() => {
                 let operand = self.graph.value(id);
                 Term::Input(self.input(operand))
             }
+            Formula::Clock => Term::Clock,
+            Formula::Map(ref mapping, operand) => Term::Map(mapping.clone(), self.term(operand).into()),
+            Formula::Total(partial, complete) => Term::Binary(Binary::Keep, self.pair(partial, complete)),
             Formula::Field(slot) => Term::Field(slot),
             Formula::Capture(slot) => Term::Capture(slot),
             Formula::Has(operand) => Term::Has(self.term(operand).into()),

@@ -8,7 +8,7 @@ use super::sampler::Onsets;
 use super::series::Series;
 use crate::limits::StateLimits;
 
-/// The source that is not 0 during a gap. The signals follow it.
+/// The place of the source that is not 0 during a gap.
 pub(crate) const LOST: usize = 0;
 
 /// Values that may be absent: a record's fields, or what an instance has bound.
@@ -25,7 +25,7 @@ pub(crate) struct Record {
 }
 
 /// Why nothing follows the last record read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Ending {
     /// The run is over.
     Complete,
@@ -40,6 +40,8 @@ pub(crate) struct Feed<'a> {
     pub until: Time,
     /// If set, every operator must bring its output up to `until`.
     pub ending: Option<Ending>,
+    /// How long the run was, if it is complete. The stretch is then its last instant.
+    pub length: Option<Time>,
     pub sources: &'a [Series],
     pub records: &'a [Record],
     pub captures: &'a [Option<Value>],

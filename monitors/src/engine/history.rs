@@ -1,6 +1,6 @@
 //! Recent values of the signals, so that a verdict reached later can say what they were.
 
-use invigil_ingest::{Time, Value};
+use invigil_ingest::{SignalId, Time, Value};
 use serde::{Deserialize, Serialize};
 
 use super::backlog::Backlog;
@@ -15,7 +15,7 @@ const MAX_CHANGES: usize = 1 << 17;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Reading {
     pub time: Time,
-    pub values: Vec<(usize, Option<Value>)>,
+    pub values: Vec<(SignalId, Option<Value>)>,
     pub in_gap: bool,
 }
 
@@ -26,16 +26,19 @@ pub(crate) struct History {
 
 impl History {
     pub fn push(&mut self, feed: &Feed) {
-        self.sources.resize_with(feed.sources.len(), Backlog::default);
+        self.sources.resize_with(feed.onsets.sources.len(), Backlog::default);
         self.sources.iter_mut().zip(feed.sources).for_each(|(kept, next)| kept.push(next));
     }
 
+    /// `signals` are places among the sources.
     pub fn read(&self, signals: &[usize], time: Time, feed: &Feed) -> Reading {
         let value = |source: usize| {
             Some(&self.sources[source]).filter(|kept| kept.from <= time).map(|kept| kept.held.at(time).into_owned())
         };
-        let is_sampled = |slot: usize| feed.onsets.first_samples[slot].is_some_and(|first| first <= time);
-        let values = signals.iter().filter_map(|&slot| Some((slot, Some(value(LOST + 1 + slot)?).filter(|_| is_sampled(slot)))));
+        let values = signals.iter().filter_map(|&place| {
+            let (source, first_sample) = feed.onsets.sources[place];
+            Some((source.signal()?, Some(value(place)?).filter(|_| first_sample.is_some_and(|first| first <= time))))
+        });
         Reading { time, values: values.collect(), in_gap: value(LOST) == Some(Value::Number(1.0)) }
     }
 
@@ -43,7 +46,7 @@ impl History {
     pub fn trim<'a>(&mut self, now: Time, readers: impl Iterator<Item = (&'a [usize], Time)>) {
         let mut needed = vec![now; self.sources.len()];
         for (signals, from) in readers {
-            for source in signals.iter().map(|slot| LOST + 1 + slot).chain([LOST]) {
+            for source in signals.iter().copied().chain([LOST]) {
                 needed[source] = needed[source].min(from);
             }
         }

@@ -1,5 +1,6 @@
 //! The incremental engine. Everything in it is plain data, and times count from the run's first record.
 
+pub(crate) mod aggregate;
 pub(crate) mod backlog;
 pub(crate) mod fault;
 pub(crate) mod feed;
@@ -7,8 +8,13 @@ pub(crate) mod graph;
 pub(crate) mod history;
 pub(crate) mod inbox;
 pub(crate) mod instant;
+pub(crate) mod keyed;
+pub(crate) mod lane;
 pub(crate) mod monitor;
+pub(crate) mod panel;
 pub(crate) mod sampler;
+pub(crate) mod scope;
+pub(crate) mod score;
 pub(crate) mod series;
 pub(crate) mod steps;
 pub(crate) mod term;

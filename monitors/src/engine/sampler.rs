@@ -1,54 +1,101 @@
 //! Turns a batch's columns into series that hold each value until the next, and into records.
 
+use std::sync::Arc;
+
 use invigil_ingest::{Batch, Column, SignalId, Time, Value, Values};
 use serde::{Deserialize, Serialize};
 
 use super::feed::{LOST, Record, Slots};
 use super::series::Series;
 use super::trace::{Sample, Trace};
+use crate::formula::FOREVER;
 
-/// When each signal first had a sample.
+/// A series that comes straight from the run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Source {
+    /// Not 0 during a gap. It is always the first.
+    Lost,
+    /// With the age beyond which a sample no longer holds.
+    Values(SignalId, Time),
+    /// The time of the latest sample.
+    Times(SignalId),
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Onsets {
-    pub first_samples: Vec<Option<Time>>,
+    /// Each with the time of its first sample.
+    pub sources: Vec<(Source, Option<Time>)>,
     pub first_gap: Option<Time>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Sampler {
-    /// Each signal, with its value at the latest instant, which a further record may still replace.
-    signals: Vec<(SignalId, Value)>,
+    /// For each source, its value at the latest instant, which a further record may still replace.
+    held: Vec<Held>,
     /// For each event, the fields that are read from its records.
-    fields: Vec<Vec<SignalId>>,
+    fields: Arc<[Vec<SignalId>]>,
     pub onsets: Onsets,
+    /// The signals whose samples are counted, and that have had two at one instant.
+    pub repeated: Vec<SignalId>,
     lost_until: Time,
     records_read: u64,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Held {
+    value: Value,
+    /// The first instant at which it is too old.
+    stale_at: Time,
+}
+
+/// A gap's row, start and end.
+type Gap = (u32, Time, Time);
+
+impl Source {
+    pub fn signal(self) -> Option<SignalId> {
+        if let Source::Values(signal, _) | Source::Times(signal) = self { Some(signal) } else { None }
+    }
+}
+
+impl Onsets {
+    pub fn first_sample(&self, signal: SignalId) -> Option<Time> {
+        self.sources.iter().find(|(source, _)| source.signal() == Some(signal))?.1
+    }
+}
+
 impl Sampler {
-    pub fn new(signals: Vec<SignalId>, fields: Vec<Vec<SignalId>>) -> Sampler {
-        let onsets = Onsets { first_samples: vec![None; signals.len()], first_gap: None };
-        let signals = signals.into_iter().map(|signal| (signal, Value::UNKNOWN)).collect();
-        Sampler { signals, fields, onsets, lost_until: 0, records_read: 0 }
+    pub fn new(sources: impl IntoIterator<Item = Source>, fields: Arc<[Vec<SignalId>]>) -> Sampler {
+        let onsets = Onsets { sources: sources.into_iter().map(|source| (source, None)).collect(), first_gap: None };
+        let held = vec![Held { value: Value::UNKNOWN, stale_at: FOREVER }; onsets.sources.len()];
+        Sampler { held, fields, onsets, repeated: Vec::new(), lost_until: 0, records_read: 0 }
     }
 
     /// Fills `sources` from `from` up to `until`, which no record of the batch comes after. `start` is the run's.
     pub fn sample(&mut self, batch: &Batch, start: Time, from: Time, until: Time, sources: &mut Vec<Series>) {
-        sources.resize_with(self.signals.len() + 1, Series::default);
+        sources.resize_with(sources.len().max(self.held.len()), Series::default);
         let time_of = |row: u32| batch.times[row as usize] - start;
         let gaps: Vec<_> = batch.gaps.iter().map(|gap| (gap.row, time_of(gap.row), gap.until.saturating_sub(start))).collect();
-        for (slot, ((signal, held), out)) in self.signals.iter_mut().zip(&mut sources[LOST + 1..]).enumerate() {
-            let column = batch.column(*signal);
-            let first_sample = &mut self.onsets.first_samples[slot];
-            *first_sample = first_sample.or(column.rows.first().map(|&row| time_of(row)));
-            let numbers = out.reset();
-            match (&column.values, &mut *held) {
-                (Values::Numbers(values), Value::Number(held)) if gaps.is_empty() && self.lost_until <= from => {
-                    hold_numbers(column.rows.iter().map(|&row| time_of(row)), values, held, from, numbers);
-                }
-                _ => hold_values(column, time_of, &gaps, self.lost_until, held, from, out),
+        let is_whole = gaps.is_empty() && self.lost_until <= from;
+        for (((source, first_sample), held), out) in self.onsets.sources.iter_mut().zip(&mut self.held).zip(&mut *sources) {
+            let Some(signal) = source.signal() else { continue };
+            let column = batch.column(signal);
+            let times = column.rows.iter().map(|&row| time_of(row));
+            *first_sample = first_sample.or(times.clone().next());
+            if matches!(source, Source::Times(_)) && !self.repeated.contains(&signal) {
+                let latest = held.value.to_integer().map(|time| time as Time);
+                self.repeated.extend((!latest.into_iter().chain(times.clone()).is_sorted_by(|a, b| a < b)).then_some(signal));
             }
-            out.fill(from, until, held);
+            let numbers = out.reset();
+            match (*source, &column.values, &mut held.value) {
+                (Source::Values(_, FOREVER), Values::Numbers(values), Value::Number(held)) if is_whole => {
+                    hold_numbers(times.zip(values.iter().copied()), held, from, numbers);
+                }
+                (Source::Times(_), _, Value::Number(held)) if is_whole && (until as f64) < Value::EXACT_LIMIT => {
+                    hold_numbers(times.map(|time| (time, time as f64)), held, from, numbers);
+                }
+                _ => held.follow(*source, (column, time_of), (&gaps, self.lost_until), from, out),
+            }
+            held.set(until, None, from, out);
         }
         let lost = sources[LOST].reset();
         for (time, gap_end) in gaps.iter().map(|&(_, time, gap_end)| (time, gap_end)).chain([(until, 0)]) {
@@ -89,11 +136,11 @@ fn sample_in_row(column: &Column, row: u32, cursor: &mut usize) -> Option<Value>
 }
 
 /// Writes every sample, and keeps it only if it ends a different value, so that there is no branch to mispredict.
-fn hold_numbers(times: impl Iterator<Item = Time>, values: &[f64], held: &mut f64, from: Time, out: &mut Trace<f64>) {
-    out.ends.resize(values.len(), 0);
-    out.values.resize(values.len(), 0.0);
+fn hold_numbers(samples: impl ExactSizeIterator<Item = (Time, f64)>, held: &mut f64, from: Time, out: &mut Trace<f64>) {
+    out.ends.resize(samples.len(), 0);
+    out.values.resize(samples.len(), 0.0);
     let (mut count, mut reach, mut previous) = (0, from, *held);
-    for (time, &value) in times.zip(values) {
+    for (time, value) in samples {
         (out.ends[count], out.values[count]) = (time, previous);
         let is_change = !value.same(&previous) & (time > reach);
         count += usize::from(is_change);
@@ -105,31 +152,46 @@ fn hold_numbers(times: impl Iterator<Item = Time>, values: &[f64], held: &mut f6
     out.values.truncate(count);
 }
 
-/// A gap may hide any change, so a signal is unknown from its start until the first sample after it.
-fn hold_values(
-    column: &Column,
-    time_of: impl Fn(u32) -> Time,
-    gaps: &[(u32, Time, Time)],
-    mut lost_until: Time,
-    held: &mut Value,
-    from: Time,
-    out: &mut Series,
-) {
-    let mut gaps = gaps.iter().peekable();
-    let mut set = |time: Time, value: Value| {
-        if !value.same(held) {
-            out.fill(from, time, held);
-            *held = value;
+impl Held {
+    /// Brings the series up to `time`, from when it has the new value if there is one.
+    #[inline]
+    fn set(&mut self, time: Time, value: Option<Value>, from: Time, out: &mut Series) {
+        if self.stale_at <= time {
+            out.fill(from, self.stale_at, &self.value);
+            *self = Held { value: Value::UNKNOWN, stale_at: FOREVER };
         }
-    };
-    for (index, &row) in column.rows.iter().enumerate() {
-        while let Some(&(_, time, until)) = gaps.next_if(|&&(gap_row, ..)| gap_row <= row) {
-            set(time, Value::UNKNOWN);
-            lost_until = lost_until.max(until);
+        if value.as_ref().is_none_or(|value| !value.same(&self.value)) {
+            out.fill(from, time, &self.value);
         }
-        if time_of(row) >= lost_until {
-            set(time_of(row), column.values.get(index));
+        if let Some(value) = value {
+            self.value = value;
         }
     }
-    gaps.for_each(|&(_, time, _)| set(time, Value::UNKNOWN));
+
+    /// A gap may hide any change, so a signal is unknown from its start until the first sample after it.
+    fn follow(
+        &mut self,
+        source: Source,
+        (column, time_of): (&Column, impl Fn(u32) -> Time),
+        (gaps, mut lost_until): (&[Gap], Time),
+        from: Time,
+        out: &mut Series,
+    ) {
+        let mut gaps = gaps.iter().peekable();
+        for (index, &row) in column.rows.iter().enumerate() {
+            while let Some(&(_, time, until)) = gaps.next_if(|&&(gap_row, ..)| gap_row <= row) {
+                self.set(time, Some(Value::UNKNOWN), from, out);
+                lost_until = lost_until.max(until);
+            }
+            let time = time_of(row);
+            let (value, max_age) = match source {
+                _ if time < lost_until => continue,
+                Source::Values(_, max_age) => (column.values.get(index), max_age),
+                _ => (Value::from_integer(time.into()), FOREVER),
+            };
+            self.set(time, Some(value), from, out);
+            self.stale_at = (time + 1).saturating_add(max_age);
+        }
+        gaps.for_each(|&(_, time, _)| self.set(time, Some(Value::UNKNOWN), from, out));
+    }
 }

@@ -48,6 +48,11 @@ impl Series {
         values
     }
 
+    pub fn shift(&mut self, by: Time) {
+        let (Series::Numbers(Trace { ends, .. }) | Series::Mixed(Trace { ends, .. })) = self;
+        ends.iter_mut().for_each(|end| *end += by);
+    }
+
     /// See [`Trace::fill`].
     #[inline]
     pub fn fill(&mut self, from: Time, end: Time, value: &Value) {

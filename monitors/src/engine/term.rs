@@ -1,4 +1,4 @@
-//! The part of a formula that depends on one record or one instance, and so is evaluated for each.
+//! The part of a formula that depends on one record, one instance or the clock, and so is evaluated for each.
 
 use std::borrow::Cow;
 
@@ -9,17 +9,20 @@ use super::backlog::Backlog;
 use super::series::Series;
 use crate::arithmetic::{Binary, Comparison, TypeClash, Unary, truth_of};
 use crate::level::Level;
+use crate::mapping::Mapping;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Term {
     Literal(Value),
     /// The present value of one of the inbox's series.
     Input(usize),
+    Clock,
     Field(usize),
     Capture(usize),
     Has(Box<Term>),
     Unary(Unary, Box<Term>),
     Binary(Binary, Box<[Term; 2]>),
+    Map(Mapping, Box<Term>),
     Compare(Comparison, Box<[Term; 2]>),
     Not(Box<Term>),
     And(Box<[Term; 2]>),
@@ -50,6 +53,8 @@ impl Term {
     fn computed_value<'a>(&'a self, context: &Context<'a>) -> Result<Cow<'a, Value>, Box<TypeClash>> {
         Ok(Cow::Owned(match self {
             Term::Input(input) => return Ok(context.inputs[*input].held.at(context.time)),
+            Term::Clock => Value::from_integer(context.time.into()),
+            Term::Map(mapping, operand) => mapping.of(&*operand.value(context)?)?,
             Term::Unary(function, operand) => function.of(&*operand.value(context)?)?,
             Term::Binary(function, pair) => function.of(&*pair[0].value(context)?, &*pair[1].value(context)?)?,
             _ => Value::Number(self.truth(context)?.to_number()),

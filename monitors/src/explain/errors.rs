@@ -1,25 +1,34 @@
-//! Why a check cannot be judged at all, and which of its names look misspelt.
+//! Why a check or a measure cannot be judged at all.
 
-use invigil_ingest::{SignalId, nearest_name};
+use invigil_ingest::{EventId, SignalId, format_time, nearest_name};
 
-use super::Explainer;
+use super::Run;
 use crate::arithmetic::TypeClash;
 use crate::engine::fault::{Cause, Fault};
-use crate::engine::monitor::CheckMonitor;
+use crate::engine::lane::Lane;
+use crate::engine::panel::CheckMonitor;
+use crate::formula::FormulaId;
+use crate::model::FieldUses;
 use crate::{Ending, quote_name};
 
-impl Explainer<'_> {
-    pub(super) fn error(&self, state: &CheckMonitor) -> Option<String> {
-        self.missing_signals().or_else(|| self.shadowed_field()).or_else(|| self.compound_field()).or_else(|| self.fault(state))
+impl Run<'_> {
+    /// `trial` is the check's place in each lane.
+    pub(super) fn error(
+        &self,
+        (roots, uses): (&[FormulaId], &FieldUses),
+        lanes: &[Lane],
+        trial: Option<usize>,
+    ) -> Option<String> {
+        let error = self.missing_signals(roots, lanes).or_else(|| self.shadowed_field(uses));
+        error.or_else(|| self.compound_field(uses)).or_else(|| self.fault(roots, lanes, trial))
     }
 
-    fn missing_signals(&self) -> Option<String> {
-        let signals = self.model.signals_in(self.check.form.roots()).into_iter();
-        let missing =
-            signals.filter(|&slot| self.ending == Ending::Complete && self.monitor.sampler.onsets.first_samples[slot].is_none());
-        let messages = missing.map(|slot| {
-            let name = self.model.signal_name(slot);
-            if self.catalog.has_signal(self.model.signals[slot]) {
+    fn missing_signals(&self, roots: &[FormulaId], lanes: &[Lane]) -> Option<String> {
+        let signals = self.model.signals_in(roots.iter().copied()).into_iter().filter(|_| self.ending == Ending::Complete);
+        let missing = signals.filter(|&signal| lanes.iter().all(|lane| lane.sampler.onsets.first_sample(signal).is_none()));
+        let messages = missing.map(|signal| {
+            let name = self.catalog.signal_name(signal);
+            if self.catalog.has_signal(signal) {
                 return format!("the column `{name}` is empty, or filled only in rows that name an event");
             }
             match nearest_name(name, self.catalog.seen_signals()) {
@@ -30,8 +39,8 @@ impl Explainer<'_> {
         messages.reduce(|all, next| format!("{all}\n{next}"))
     }
 
-    fn shadowed_field(&self) -> Option<String> {
-        let (field, name) = self.check.shadowed.iter().find(|(field, _)| self.monitor.shadowed.contains(&(*field, true)))?;
+    fn shadowed_field(&self, uses: &FieldUses) -> Option<String> {
+        let (field, name) = uses.shadowed.iter().find(|(field, _)| self.monitor.shadowed.contains(&(**field, true)))?;
         let field = self.catalog.signal_name(*field);
         Some(format!(
             "in a filter, `{name}` could mean the name that the rules declare or the field `{field}`; rename the declared one"
@@ -39,8 +48,8 @@ impl Explainer<'_> {
     }
 
     /// An object or an array would read as absent, and `not has(…)` would then pass.
-    fn compound_field(&self) -> Option<String> {
-        self.absent_fields().find_map(|field| {
+    fn compound_field(&self, uses: &FieldUses) -> Option<String> {
+        self.absent_fields(uses).into_iter().find_map(|(_, field)| {
             let name = self.catalog.signal_name(field);
             let part = self
                 .catalog
@@ -50,25 +59,30 @@ impl Explainer<'_> {
         })
     }
 
-    fn absent_fields(&self) -> impl Iterator<Item = SignalId> {
-        let fields =
-            self.check.fields.iter().filter(|&&(event, field)| self.catalog.has_event(event) && !self.catalog.has_signal(field));
-        fields.map(|&(_, field)| field)
+    pub(super) fn absent_fields(&self, uses: &FieldUses) -> Vec<(EventId, SignalId)> {
+        uses.read
+            .iter()
+            .copied()
+            .filter(|&(event, field)| self.catalog.has_event(event) && !self.catalog.has_signal(field))
+            .collect()
     }
 
-    fn fault(&self, state: &CheckMonitor) -> Option<String> {
-        let own = if let CheckMonitor::Broken(fault) = state { Some(fault) } else { None };
-        let parts = self.model.formulas.parts(self.check.form.roots());
-        let shared =
-            self.monitor.graph.faults.iter().filter(|fault| parts.binary_search_by_key(&fault.formula, |&(id, _)| id).is_ok());
+    fn fault(&self, roots: &[FormulaId], lanes: &[Lane], trial: Option<usize>) -> Option<String> {
+        let monitors = lanes.iter().flat_map(|lane| trial.map_or(&[][..], |trial| &lane.panel.trials[trial].monitors));
+        let own = monitors.filter_map(|monitor| if let CheckMonitor::Broken(fault) = monitor { Some(fault) } else { None });
+        let parts = self.model.formulas.parts(roots.iter().copied());
+        let shared = lanes.iter().flat_map(|lane| &lane.panel.graph.faults);
+        let shared = shared.filter(|fault| parts.binary_search_by_key(&fault.formula, |&(id, _)| id).is_ok());
         let Fault { formula, time, cause } = shared.chain(own).min_by_key(|fault| (fault.time, fault.formula))?;
-        let (place, time) = (self.quote(self.model.formulas.facts(*formula).span), self.show(*time));
+        let (place, time) =
+            (self.quote(self.model.formulas.facts(*formula).span), format_time(self.start().saturating_add(*time)));
         Some(match cause {
             Cause::Clash(clash) => match &**clash {
                 TypeClash::Compared(left, right) => {
                     format!("at {time}, {place} compares {left} with {right}; text can be compared only with text")
                 }
                 TypeClash::InArithmetic(text) => format!("at {time}, {place} does arithmetic on the text {text}"),
+                TypeClash::AsText(value) => format!("at {time}, {place} takes {value} for text"),
                 TypeClash::AsCondition(text) => {
                     format!("at {time}, {place} uses the text {text} as a condition; compare it with `==`")
                 }
@@ -86,34 +100,10 @@ impl Explainer<'_> {
             }
         })
     }
-
-    pub(super) fn warnings(&self) -> Vec<String> {
-        let events = self.model.events_in(self.check.form.roots());
-        let absent_events = events.iter().filter(|&&event| !self.catalog.has_event(event)).filter_map(|&event| {
-            let name = self.catalog.event_name(event);
-            let near = nearest_name(name, self.catalog.seen_events())?;
-            Some(format!("the run has no `@{name}`, but it has `@{}`", quote_name(near)))
-        });
-        let absent_fields = self.absent_fields().map(|field| {
-            let name = self.catalog.signal_name(field);
-            let event = self
-                .check
-                .fields
-                .iter()
-                .find(|(_, other)| *other == field)
-                .map_or("", |&(event, _)| self.catalog.event_name(event));
-            let field = &name[event.len() + 1..];
-            let siblings = self.catalog.seen_signals().filter_map(|other| other.strip_prefix(event)?.strip_prefix('.'));
-            let hint =
-                nearest_name(field, siblings).map_or(String::new(), |near| format!("; did you mean {}?", backticked(near)));
-            format!("no `@{event}` has a field `{field}`{hint}")
-        });
-        absent_events.chain(absent_fields).collect()
-    }
 }
 
 /// Says so if the backticks are part of the spelling.
-fn backticked(name: &str) -> String {
+pub(super) fn backticked(name: &str) -> String {
     match quote_name(name) {
         plain if plain == name => format!("`{name}`"),
         quoted => format!("{quoted}, with its backticks"),

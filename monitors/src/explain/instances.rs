@@ -1,6 +1,6 @@
 //! The outcome of an `on` check.
 
-use invigil_ingest::format_duration;
+use invigil_ingest::{Value, format_duration};
 
 use super::Explainer;
 use super::conditions::round_up;
@@ -11,39 +11,28 @@ use crate::model::{Pattern, StepKind};
 use crate::{Ending, Finding, Outcome, Verdict};
 
 impl Explainer<'_> {
-    pub(super) fn steps(&self, tally: &Tally, pattern: &Pattern) -> Outcome {
+    pub(super) fn steps(&self, tally: &Tally, pattern: &Pattern, scored: Outcome) -> Outcome {
         let doubts: Vec<_> = tally.first_doubts.iter().filter(|case| !tally.in_cooldown(case.instance.triggered)).collect();
-        let unknown_trigger = tally.unknown_trigger.filter(|&time| !tally.in_cooldown(time)).map(|time| Finding {
-            start: self.absolute(time),
-            end: self.absolute(time + 1),
-            values: Vec::new(),
-            reason: Some(format!("it is unknown whether {} started an instance", self.quote(pattern.trigger.span))),
+        let unknown_trigger = tally.unknown_trigger.filter(|&time| !tally.in_cooldown(time)).map(|time| {
+            self.remark(time, format!("it is unknown whether {} started an instance", self.quote(pattern.trigger.span)))
         });
-        let (verdict, explanation) = match doubts.first() {
-            _ if tally.failed > 0 => (Verdict::Fail, None),
-            Some(case) => (Verdict::Inconclusive, Some(self.advice(case, pattern))),
-            None if unknown_trigger.is_some() => (Verdict::Inconclusive, Some(self.advice_on_unknowns())),
-            None if tally.passed > 0 => (Verdict::Pass, None),
-            None if tally.started == 0 => (Verdict::None, self.never_activated("never happened")),
-            None => {
+        let explanation = match (scored.verdict, doubts.first()) {
+            (Verdict::Inconclusive, Some(case)) => Some(self.advice(case, pattern)),
+            (Verdict::Inconclusive, None) => Some(self.advice_on_unknowns()),
+            (Verdict::None, _) if tally.started == 0 => self.never_activated("never happened"),
+            (Verdict::None, _) => {
                 let (excused, forgiven) = (tally.excused, tally.all_forgiven());
-                (
-                    Verdict::None,
-                    Some(format!("no instance counts: `unless` excused {excused}, and warm-up or cool-down forgave {forgiven}")),
-                )
+                Some(format!("no instance counts: `unless` excused {excused}, and warm-up or cool-down forgave {forgiven}"))
             }
+            _ => None,
         };
         Outcome {
-            verdict,
-            activations: tally.passed + tally.failed + tally.doubted,
-            violations: tally.failed,
-            first_violation: tally.first_failures.first().map(|case| self.absolute(case.instance.triggered)),
             failures: tally.first_failures.iter().map(|case| self.case(case, pattern)).collect(),
             doubts: doubts.into_iter().map(|case| self.case(case, pattern)).chain(unknown_trigger).collect(),
             unjudged_instances: tally.doubted + tally.all_forgiven(),
             was_never_active: tally.started == 0,
             explanation,
-            ..Outcome::default()
+            ..scored
         }
     }
 
@@ -56,17 +45,15 @@ impl Explainer<'_> {
             Reason::NeverCame => format!("{} had not come by {at}", part(SUBJECT)),
             Reason::Came { part: VETO } => format!("{} came at {at}, before {}", part(VETO), part(SUBJECT)),
             Reason::Came { part: role } => format!("{} is forbidden, and came at {at}", part(role)),
-            Reason::StillOpen => format!("the run ended during {}", self.quote(step.span)),
+            Reason::StillOpen => format!("the {} ended during {}", self.stretch, self.quote(step.span)),
             Reason::Unknown { part: role } => format!("it is unknown whether {} held by {at}", part(role)),
         };
         let bound = pattern.captures.iter().zip(&case.instance.captures).filter(|(capture, _)| capture.bound_by <= case.step);
-        let values = bound.map(|(capture, value)| (capture.name.clone(), value.clone())).collect();
-        Finding {
-            start: self.absolute(case.instance.triggered),
-            end: self.absolute(case.instance.triggered + 1),
-            values,
-            reason: Some(reason),
-        }
+        let in_seconds = |value: &Value| Value::Number(value.to_f64().unwrap_or(f64::NAN) / 1e9);
+        let values = bound
+            .map(|(it, value)| (it.name.clone(), if it.is_duration { value.as_ref().map(in_seconds) } else { value.clone() }));
+        let values = values.collect();
+        Finding { values, ..self.remark(case.instance.triggered, reason) }
     }
 
     fn advice(&self, case: &Case, pattern: &Pattern) -> String {
@@ -74,16 +61,17 @@ impl Explainer<'_> {
         match case.reason {
             Reason::StillOpen if self.ending == Ending::Unfinished => "read the rest of the run".to_owned(),
             Reason::StillOpen => format!(
-                "record up to {} longer, or forgive it with `cooldown {}`",
+                "{} up to {} longer, or forgive it with `cooldown {}`",
+                if self.stretch == "run" { "record" } else { "make the interval" },
                 format_duration(limit),
-                format_duration(round_up(self.monitor.now - case.instance.triggered)),
+                format_duration(round_up(self.until - case.instance.triggered)),
             ),
             _ => self.advice_on_unknowns(),
         }
     }
 
     fn advice_on_unknowns(&self) -> String {
-        let gap = if self.monitor.sampler.onsets.first_gap.is_some() { "a gap, " } else { "" };
+        let gap = if self.onsets.first_gap.is_some() { "a gap, " } else { "" };
         format!(
             "look there for {gap}a record that lacks a field (`has(…)` tests for one), a NaN, a signal with no sample yet, \
              or a window that leaves the run; `warmup` and `cooldown` forgive those at either end"

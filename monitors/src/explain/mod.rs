@@ -1,45 +1,123 @@
-//! Turns what the engine found into verdicts, and says in words what lies behind them.
+//! Turns what the engine found into outcomes, and says in words what lies behind them.
 
 mod conditions;
 mod errors;
 mod instances;
+mod intervals;
+mod keys;
+mod trials;
+mod warnings;
 
-use invigil_ingest::{Catalog, Time, format_time};
+use invigil_ingest::{Catalog, Time, Value, format_time};
 
 use crate::engine::history::Reading;
-use crate::engine::monitor::CheckMonitor;
+use crate::engine::panel::CheckMonitor;
+use crate::engine::sampler::Onsets;
+use crate::engine::score::Score;
 use crate::mistake::Span;
-use crate::model::{Check, Form, Model};
-use crate::{Ending, Finding, Monitor, Outcome, Verdict};
+use crate::model::{Check, Form, Measure, Model, Written};
+use crate::sources::Sources;
+use crate::{Ending, Finding, Measurement, Monitor, Outcome, Verdict};
 
-/// Explains one check on one closed run.
-pub(crate) struct Explainer<'a> {
-    pub source: &'a str,
+/// A closed run, and the rules that it was judged by.
+#[derive(Clone, Copy)]
+pub(crate) struct Run<'a> {
+    pub sources: &'a Sources,
     pub model: &'a Model,
-    pub check: &'a Check,
     pub monitor: &'a Monitor,
     pub catalog: &'a Catalog,
     pub ending: Ending,
 }
 
+/// Explains one form of one check, on the run or on one interval of it.
+#[derive(Clone, Copy)]
+struct Explainer<'a> {
+    run: Run<'a>,
+    model: &'a Model,
+    check: &'a Check,
+    form: &'a Form,
+    onsets: &'a Onsets,
+    /// The time that the engine's instants count from.
+    start: Time,
+    /// The first instant that was not judged.
+    until: Time,
+    cooldown: Time,
+    ending: Ending,
+    /// `run` or `interval`.
+    stretch: &'static str,
+}
+
+impl Run<'_> {
+    fn start(&self) -> Time {
+        self.monitor.start.unwrap_or(0)
+    }
+
+    fn quote(&self, span: Span) -> String {
+        format!("`{}`", self.sources.quote(span))
+    }
+
+    /// Names the events in a `when`, a trigger or a scope that the run does not have.
+    fn never_activated(&self, written: Written, what: &str) -> String {
+        let absent = self.model.events_in([written.id]).into_iter().filter(|&event| !self.catalog.has_event(event));
+        let absent: Vec<_> = absent.map(|event| format!("`@{}`", self.catalog.event_name(event))).collect();
+        let cause = if absent.is_empty() { String::new() } else { format!(": the run has no {}", absent.join(" and no ")) };
+        format!("{} {what}{cause}", self.quote(written.span))
+    }
+
+    /// Those outside any check.
+    pub fn measurements(&self) -> Vec<Measurement> {
+        let (lane, measures) = (&self.monitor.lane, &self.model.measures);
+        let gauges = lane.panel.trials.last().map_or(&[][..], |trial| &trial.gauges);
+        let measurements = measures.iter().zip(gauges).map(|((measure, uses), (_, value))| {
+            let problem = self.error((&[measure.value], uses), std::slice::from_ref(lane), None);
+            Measurement {
+                value: Some(value.clone()).filter(|value| problem.is_none() && !value.is_unknown()),
+                problem,
+                ..measured(measure, value)
+            }
+        });
+        measurements.collect()
+    }
+}
+
+fn measured(measure: &Measure, value: &Value) -> Measurement {
+    let (value, unit) = (Some(value.clone()).filter(|value| !value.is_unknown()), measure.unit.as_ref().map(ToString::to_string));
+    Measurement { name: measure.name.clone(), value, unit, problem: None }
+}
+
+fn measurements<'v>(check: &Check, values: impl IntoIterator<Item = &'v Value>) -> Vec<Measurement> {
+    check.measures.iter().zip(values).map(|(measure, value)| measured(measure, value)).collect()
+}
+
+/// `start` is the time that the score's instants count from.
+fn scored(Score { verdict, activations, violations, first_violation, margin }: Score, start: Time) -> Outcome {
+    let first_violation = first_violation.map(|time| start.saturating_add(time));
+    Outcome { verdict, activations, violations, first_violation, margin, ..Outcome::default() }
+}
+
 impl Explainer<'_> {
-    pub fn outcome(&self, state: &CheckMonitor) -> Outcome {
-        let outcome = match (self.error(state), state, &self.check.form) {
-            (None, CheckMonitor::When(when, _), _) => self.when(&when.findings),
-            (None, CheckMonitor::Instant(instant), _) => self.instant(instant),
-            (None, CheckMonitor::Steps(steps), Form::On(pattern)) => self.steps(&steps.tally, pattern),
-            (explanation, ..) => Outcome { verdict: Verdict::Error, explanation, ..Outcome::default() },
-        };
-        Outcome { warnings: self.warnings(), ..outcome }
+    fn score(&self, state: &CheckMonitor) -> Score {
+        state.score(self.until, self.cooldown, self.ending)
+    }
+
+    fn outcome(&self, state: &CheckMonitor) -> Outcome {
+        let outcome = scored(self.score(state), self.start);
+        match (state, self.form) {
+            (CheckMonitor::When(when, _), _) => self.when(&when.findings, outcome),
+            (CheckMonitor::Instant(instant), _) => self.instant(instant, outcome),
+            (CheckMonitor::Steps(steps), Form::On(pattern)) => self.steps(&steps.tally, pattern, outcome),
+            (CheckMonitor::Scoped(scope), _) => self.intervals(scope, outcome),
+            _ => Outcome { verdict: Verdict::Error, ..Outcome::default() },
+        }
     }
 
     /// The last instant that was judged.
     fn last_instant(&self) -> Time {
-        self.monitor.now - 1
+        self.until - 1
     }
 
     fn absolute(&self, time: Time) -> Time {
-        self.monitor.start.unwrap_or(0).saturating_add(time)
+        self.start.saturating_add(time)
     }
 
     fn show(&self, time: Time) -> String {
@@ -47,20 +125,22 @@ impl Explainer<'_> {
     }
 
     fn quote(&self, span: Span) -> String {
-        format!("`{}`", span.quote(self.source))
+        self.run.quote(span)
+    }
+
+    /// One without values.
+    fn remark(&self, time: Time, reason: String) -> Finding {
+        Finding { start: self.absolute(time), end: self.absolute(time + 1), reason: Some(reason), ..Finding::default() }
     }
 
     fn finding(&self, reading: &Reading, until: Time, reason: Option<String>) -> Finding {
-        let values = reading.values.iter().map(|(slot, value)| (self.model.signal_name(*slot).to_owned(), value.clone()));
-        Finding { start: self.absolute(reading.time), end: self.absolute(until), values: values.collect(), reason }
+        let values =
+            reading.values.iter().map(|(signal, value)| (self.model.catalog.signal_name(*signal).to_owned(), value.clone()));
+        let (start, end) = (self.absolute(reading.time), self.absolute(until));
+        Finding { start, end, values: values.collect(), reason, ..Finding::default() }
     }
 
-    /// Names the events in the check's `when` or trigger that the run does not have.
     fn never_activated(&self, what: &str) -> Option<String> {
-        let written = self.check.form.activation()?;
-        let absent = self.model.events_in([written.id]).into_iter().filter(|&event| !self.catalog.has_event(event));
-        let absent: Vec<_> = absent.map(|event| format!("`@{}`", self.catalog.event_name(event))).collect();
-        let cause = if absent.is_empty() { String::new() } else { format!(": the run has no {}", absent.join(" and no ")) };
-        Some(format!("{} {what}{cause}", self.quote(written.span)))
+        self.form.activation().map(|written| self.run.never_activated(written, what))
     }
 }

@@ -1,156 +1,206 @@
-//! Works out which form a check has, and whether its clauses fit that form.
+//! Makes checks of what was written: one for each turn of a `for`, with its templates put in.
 
 use std::mem;
+use std::rc::Rc;
 
-use invigil_ingest::Time;
+use foldhash::{HashMap, HashSet};
+use invigil_ingest::{Value, nearest_name};
 
-use super::{Binding, Resolver, Scope};
-use crate::formula::{Direction, FOREVER, Formula, Window};
-use crate::model::{Check, Form, Instant, Pattern, Step, StepKind, Written};
-use crate::syntax::ast::{self, Clause, ClauseKind, Expr, Grace};
+use super::meaning::Meaning;
+use super::{Gathered, Place, Resolver, all};
+use crate::formula::Formula;
+use crate::limits::MAX_CHECKS;
+use crate::mistake::Span;
+use crate::model::{Check, Form, Key};
+use crate::sources::MAIN;
+use crate::syntax::ast::{self, Block, Clause, Item, Line, Name, Setting};
 
-impl Resolver<'_> {
-    /// The warm-up and the cool-down, where they are given.
-    pub(super) fn graces<'g>(&mut self, graces: impl IntoIterator<Item = &'g Grace>) -> [Option<Time>; 2] {
-        let mut durations = [None; 2];
-        for grace in graces {
-            let duration = self.finite_duration(&grace.duration).unwrap_or(0);
-            if durations[usize::from(!grace.at_start)].replace(duration).is_some() {
-                self.refuse::<()>(grace.word, "this is given twice", "keep one");
+/// A line, with what names meant where it was written.
+pub(super) struct Located<T> {
+    pub line: T,
+    pub block: Span,
+    locals: Rc<[(Name, Meaning)]>,
+}
+
+/// The lines of a check and its templates.
+#[derive(Default)]
+struct Lines<'l> {
+    clauses: Vec<Located<&'l Clause>>,
+    settings: Vec<Located<&'l Setting>>,
+    measures: Vec<Located<&'l ast::Declaration>>,
+}
+
+impl<'a> Resolver<'a> {
+    pub(super) fn checks(&mut self, files: &'a [Vec<Item>]) {
+        let mut names = HashSet::default();
+        for items in files {
+            let settings = items.iter().filter_map(|item| if let Item::Setting(setting) = item { Some(setting) } else { None });
+            let defaults: Vec<_> = settings.map(|line| Located { line, block: Span::default(), locals: Rc::new([]) }).collect();
+            // Their mistakes count even where no check takes them up.
+            self.settings(&defaults);
+            for check in items.iter().filter_map(|item| if let Item::Check(check) = item { Some(check) } else { None }) {
+                if !names.insert(&check.name.text) {
+                    let message = format!("there are two checks called `{}`", check.name.text);
+                    self.refuse::<()>(check.name.span, message, "rename one of them");
+                }
+                self.each_turn(check, &defaults);
             }
         }
-        durations
-    }
-
-    pub(super) fn check(&mut self, check: &ast::Check, defaults: [Option<Time>; 2]) -> Option<Check> {
-        let all_bound = check.clauses.iter().filter_map(|clause| Some(clause.binding.as_ref()?.text.clone())).collect();
-        self.scope = Scope { all_bound, ..Scope::default() };
-        let [warmup, cooldown] = self.graces(&check.graces);
-        if !check.is_whole || self.check_shape(check).is_none() {
-            self.scope.all_bound.clear();
-            self.each(check.clauses.iter().map(|clause| &clause.subject));
-            return None;
-        }
-        let (first, rest) = check.clauses.split_first()?;
-        let form = match first.kind {
-            ClauseKind::On => Form::On(self.pattern(first, rest)?),
-            ClauseKind::Initially => Form::Instant { at: Instant::Initially, formula: self.written(&first.subject)? },
-            ClauseKind::Finally => Form::Instant { at: Instant::Finally, formula: self.written(&first.subject)? },
-            ClauseKind::Goal => {
-                let Written { id: goal, span } = self.written(&first.subject)?;
-                let id = self.add(
-                    Formula::Window(Window { direction: Direction::Future, from: 0, to: FOREVER, hold: None, goal }),
-                    span,
-                )?;
-                Form::Instant { at: Instant::Goal, formula: Written { id, span } }
+        let is_whole = self.slips.is_empty();
+        for item in files.iter().flatten().filter(|_| is_whole) {
+            if let Item::Waiver(name, reason) = item {
+                self.waive(name, reason);
             }
-            _ => self.when(check)?,
-        };
-        let uses = mem::take(&mut self.scope.uses);
-        Some(Check {
-            name: check.name.text.clone(),
-            description: check.description.clone(),
-            span: check.name.span,
-            warmup: warmup.or(defaults[0]).unwrap_or(0),
-            cooldown: cooldown.or(defaults[1]).unwrap_or(0),
-            form,
-            shadowed: uses.shadowed.into_iter().collect(),
-            fields: uses.read.into_iter().collect(),
-        })
-    }
-
-    fn check_shape(&mut self, check: &ast::Check) -> Option<()> {
-        use ClauseKind::{Assert, Expect, Finally, Forbid, Goal, Initially, On, When};
-        let first = check.clauses.first().map(|clause| clause.kind);
-        let before = self.mistakes.len();
-        for (index, clause) in check.clauses.iter().enumerate() {
-            let previous = index.checked_sub(1).map(|previous| check.clauses[previous].kind);
-            let (message, remedy) = match (first?, previous, clause.kind) {
-                (On, Some(Forbid), _) => ("`forbid` must be the last step", "move this before it, or into a check of its own"),
-                (Expect | Forbid, None, _) | (When | Assert, _, Expect | Forbid) => {
-                    ("this step has no trigger", "start the check with `on`, as in `on @Command`")
-                }
-                (_, None, _) | (On, _, Assert | Expect | Forbid) | (When | Assert, _, Assert) | (Expect | Forbid, ..) => continue,
-                (When, _, When) => ("a check has only one `when`", "join the conditions with `and`"),
-                (Assert, _, When | On) => ("this must come first in the check", "move it above `assert`"),
-                (On, _, When) | (When, _, On) => {
-                    ("`on` and `when` cannot share a check", "join the two with `and`, or use a filter")
-                }
-                (Initially | Finally | Goal, ..) | (_, _, Initially | Finally | Goal) => {
-                    ("`initially`, `finally` and `goal` stand alone", "give each a check of its own")
-                }
-                _ => ("a check has only one `on`", "join events with `or`, or write another check"),
-            };
-            self.refuse::<()>(clause.word, message, remedy);
         }
-        if check.clauses.iter().all(|clause| matches!(clause.kind, When | On)) {
-            let remedy =
-                if first == Some(On) { "add a step: `assert`, `expect` or `forbid`" } else { "add `assert` and a condition" };
-            return self.refuse(check.name.span, "this check requires nothing", remedy);
+        if self.slips.is_empty() && self.model.checks.is_empty() {
+            let remedy = "write one, such as `check limit { assert speed < 120 }`";
+            self.refuse::<()>(self.sources.start_of(MAIN), "there is no check here", remedy);
         }
-        (self.mistakes.len() == before).then_some(())
     }
 
-    fn written(&mut self, expr: &Expr) -> Option<Written> {
-        let id = self.expression(expr)?;
-        Some(Written { id: self.model.formulas.as_condition(id), span: expr.span })
-    }
-
-    fn when(&mut self, check: &ast::Check) -> Option<Form> {
-        let ids = self.each(check.clauses.iter().map(|clause| &clause.subject))?;
-        let ids: Vec<_> = ids.into_iter().map(|id| self.model.formulas.as_condition(id)).collect();
-        let first = &check.clauses[0];
-        let scope = (first.kind == ClauseKind::When).then_some(Written { id: ids[0], span: first.subject.span });
-        let span = first.span.to(check.clauses.last()?.span);
-        let assertion = self.join(&ids[usize::from(scope.is_some())..], &Formula::And, span)?;
-        let (model, signals) = (&self.model, self.model.signals_in(ids.clone()));
-        let clash = model.events_in(ids).into_iter().map(|event| model.catalog.event_name(event)).find_map(|event| {
-            let field = signals.iter().find_map(|&slot| model.signal_name(slot).strip_prefix(event)?.strip_prefix('.'))?;
-            let message = format!("`{event}.{field}` would see only the last `@{event}` of each instant");
-            Some((message, format!("judge each record: `on @{event} as it assert it.{field} …`")))
+    fn each_turn(&mut self, check: &'a ast::Check, defaults: &[Located<&Setting>]) {
+        self.place = Place::default();
+        let (mut labels, mut turns) = (HashMap::<String, usize>::default(), 0);
+        let outcome = self.for_each(&check.block.loops, &mut |this| {
+            if this.model.checks.len() >= MAX_CHECKS {
+                return this.refuse(check.name.span, format!("there are more than {MAX_CHECKS} checks"), "use `per` for keys");
+            }
+            let mut name = check.name.text.clone();
+            for each in &check.block.loops {
+                let (_, item) = this.place.locals.iter().find(|(local, _)| *local == each.names[0])?;
+                name += &format!("[{}]", this.label(item));
+                // It may be there only to name the check.
+                if each.names.len() > 1 {
+                    this.mark_read(each.names[0].span);
+                }
+            }
+            let repeats = labels.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
+            let resolved = this.check(check, if *repeats > 1 { format!("{name}[{repeats}]") } else { name }, defaults)?;
+            this.model.checks.push(resolved);
+            turns += 1;
+            Some(())
         });
-        match clash {
-            Some((message, remedy)) => self.refuse(span, message, remedy),
-            None => Some(Form::When { scope, assertion }),
+        if outcome.is_some() && turns == 0 {
+            self.refuse::<()>(check.name.span, "this check's `for` has no items, so it would check nothing", "give it some");
         }
     }
 
-    fn pattern(&mut self, on: &Clause, steps: &[Clause]) -> Option<Pattern> {
-        let trigger = self.written(&on.subject);
-        self.bind(on, trigger, 0);
-        let steps: Vec<_> = steps.iter().zip(1..).map(|(clause, number)| self.step(clause, number)).collect();
-        Some(Pattern {
-            trigger: trigger?,
-            steps: steps.into_iter().collect::<Option<_>>()?,
-            captures: mem::take(&mut self.scope.captures),
-        })
+    fn label(&self, item: &Meaning) -> String {
+        let Meaning::One(single) = item else { return self.quote(item.span()) };
+        match self.model.formulas.literal(single.id) {
+            Some(Value::Text(text)) => text.to_string(),
+            Some(value) if single.quantity.unit().is_none() => value.to_string(),
+            _ => self.quote(single.span).trim_start_matches('@').replace('`', ""),
+        }
     }
 
-    fn step(&mut self, clause: &Clause, number: usize) -> Option<Step> {
-        let (kind, no_limit) = match clause.kind {
-            ClauseKind::Expect => (StepKind::Expect, FOREVER),
-            ClauseKind::Forbid => (StepKind::Forbid, FOREVER),
-            _ => (StepKind::Assert, 0),
+    /// A waiver of a check with a `for` covers every turn.
+    fn waive(&mut self, name: &Name, reason: &str) {
+        let mut is_found = false;
+        for check in &mut self.model.checks {
+            if check.name.strip_prefix(&name.text).is_some_and(|rest| rest.is_empty() || rest.starts_with('[')) {
+                (check.labels.waiver, is_found) = (Some(reason.to_owned()), true);
+            }
+        }
+        if !is_found {
+            let near = nearest_name(&name.text, self.model.checks.iter().map(|check| check.name.as_str()));
+            let remedy = near.map_or("take the waiver out".to_owned(), |near| format!("did you mean `{near}`?"));
+            self.refuse::<()>(name.span, format!("there is no check `{}` to waive", name.text), remedy);
+        }
+    }
+
+    pub(super) fn inside<L: Copy, T>(&mut self, located: &Located<L>, resolve: impl FnOnce(&mut Self, L) -> T) -> T {
+        let outer = mem::replace(&mut self.place.locals, located.locals.to_vec());
+        let resolved = resolve(self, located.line);
+        self.place.locals = outer;
+        resolved
+    }
+
+    /// `None` if some line is missing.
+    fn gather(&mut self, block: &'a Block, lines: &mut Lines<'a>) -> Option<()> {
+        let locals: Rc<[_]> = self.place.locals.clone().into();
+        let (span, mut is_whole) = (block.span, block.is_whole);
+        for line in &block.lines {
+            self.spend(1, span)?;
+            match line {
+                Line::Clause(line) => lines.clauses.push(Located { line, block: span, locals: locals.clone() }),
+                Line::Setting(line) => lines.settings.push(Located { line, block: span, locals: locals.clone() }),
+                Line::Measure(line) => lines.measures.push(Located { line, block: span, locals: locals.clone() }),
+                Line::Use(name, arguments) => {
+                    is_whole &= self.deeper(name.span, |this| this.use_template(name, arguments, lines)).is_some()
+                }
+            }
+        }
+        is_whole.then_some(())
+    }
+
+    fn use_template(&mut self, name: &Name, arguments: &[ast::Argument], lines: &mut Lines<'a>) -> Option<()> {
+        let Some(&template) = self.templates.get(name.text.as_str()) else {
+            let mut known: Vec<_> = self.templates.keys().copied().collect();
+            known.sort_unstable();
+            let remedy = nearest_name(&name.text, known)
+                .map_or("declare it with `template`, or import its file".to_owned(), |near| format!("did you mean `{near}`?"));
+            return self.refuse(name.span, format!("there is no template `{}`", name.text), remedy);
         };
-        let subject = self.written(&clause.subject);
-        let limit = clause.limit.as_ref().map_or(Some(no_limit), |limit| self.duration(limit));
-        let mut optional = |part: &Option<Expr>| part.as_ref().map_or(Some(None), |part| self.written(part).map(Some));
-        let (veto, release) = (optional(&clause.veto), optional(&clause.release));
-        self.bind(clause, subject, number);
-        Some(Step { kind, span: clause.span, limit: limit?, subject: subject?, veto: veto?, release: release? })
+        let locals = self.bind_parameters((&template.name, &template.parameters), arguments, name.span)?;
+        let outer = mem::replace(&mut self.place.locals, locals);
+        self.expanding.push(template.name.span);
+        let gathered = self.gather(&template.block, lines);
+        self.expanding.pop();
+        self.place.locals = outer;
+        gathered
     }
 
-    fn bind(&mut self, clause: &Clause, subject: Option<Written>, bound_by: usize) {
-        let Some(name) = &clause.binding else { return };
-        if name.head < name.text.len() {
-            self.refuse::<()>(name.span, "a bound name is one word", "write it as in `as c`");
-        } else if self.declared.contains_key(name.text.as_str())
-            || self.scope.bindings.iter().any(|other| other.name == name.text)
-        {
-            self.refuse::<()>(name.span, format!("the name `{}` is taken", name.text), "choose another");
-        }
-        let events = subject.and_then(|subject| self.model.formulas.as_events(subject.id));
-        let events = events.map(|events| events.into_iter().map(|(event, _)| event).collect());
-        self.scope.bindings.push(Binding { name: name.text.clone(), bound_by, events });
+    fn check(&mut self, check: &'a ast::Check, name: String, defaults: &[Located<&Setting>]) -> Option<Check> {
+        let (mut lines, span) = (Lines::default(), check.name.span);
+        (self.gathered, self.place.all_bound) = (Gathered::default(), HashSet::default());
+        let is_whole = self.gather(&check.block, &mut lines).is_some();
+        let (defaults, own) = (self.settings(defaults), self.settings(&lines.settings));
+        let measures = all(lines.measures.iter().map(|measure| {
+            self.inside(measure, |this, measure| {
+                this.declaration(measure).and_then(|meaning| this.measure(&measure.name, &meaning))
+            })
+        }));
+        let clauses: Vec<_> = lines.clauses.iter().map(|clause| clause.line).collect();
+        let form = if is_whole && clauses.is_empty() && own.as_ref().is_none_or(|own| !own.validity.is_empty()) {
+            let always = self.add(Formula::number(1.0), span)?;
+            Form::When { scope: None, assertion: self.model.formulas.as_condition(always) }
+        } else if is_whole && self.check_shape(&clauses, span).is_some() {
+            self.place.all_bound = clauses.iter().filter_map(|clause| Some(clause.binding.as_ref()?.text.clone())).collect();
+            self.form(&lines.clauses)?
+        } else {
+            lines.clauses.iter().for_each(|clause| drop(self.inside(clause, |this, clause| this.meaning(&clause.subject))));
+            return None;
+        };
+        let settings = own?.over(defaults?);
+        let mut check = Check {
+            name,
+            description: check.description.clone(),
+            span,
+            body: check.block.span,
+            grace: settings.grace(),
+            form,
+            scope: settings.scope,
+            keys: Vec::new(),
+            validity: settings.validity,
+            measures: measures?,
+            labels: settings.labels,
+            is_required: settings.is_required,
+            uses: mem::take(&mut self.gathered.uses),
+        };
+        check.keys = settings.keys.into_iter().map(|key| self.key(key, &check)).collect();
+        Some(check)
+    }
+
+    /// `a.b.c` may be a field of unnamed records, or of those named `a` or `a.b`, and each has its own key field.
+    fn key(&mut self, name: String, check: &Check) -> Key {
+        let (catalog, roots) = (&self.model.catalog, check.roots());
+        let signals = self.model.signals_in(roots.clone()).into_iter().map(|signal| catalog.signal_name(signal));
+        let topics = signals.flat_map(|signal| signal.match_indices('.').map(|(dot, _)| &signal[..dot]));
+        let events = self.model.events_in(roots).into_iter().map(|event| catalog.event_name(event));
+        let mut columns: Vec<_> = topics.chain(events).map(|topic| format!("{topic}.{name}")).chain([name.clone()]).collect();
+        columns.sort_unstable();
+        columns.dedup();
+        Key { columns: columns.iter().map(|column| self.model.catalog.want_signal(column)).collect(), name }
     }
 }

@@ -1,84 +1,139 @@
 //! Turns expressions into formulas. Operands are all resolved before any failure is passed on, to report each mistake.
 
-use invigil_ingest::{format_duration, nearest_name};
+use invigil_ingest::{EventId, Time, Value, format_duration};
 
-use super::Resolver;
-use crate::arithmetic::{Binary, Unary};
-use crate::formula::{FOREVER, Formula, FormulaId, Literal, Window};
-use crate::limits::MAX_DEPTH;
+use super::meaning::{Meaning, Quantity, Single};
+use super::{Resolver, all};
+use crate::arithmetic::{Comparison, Unary};
+use crate::formula::{FOREVER, Formula, FormulaId, Motion, Window};
 use crate::mistake::Span;
 use crate::syntax::ast::{self, Expr, ExprKind, Name};
 
-const FUNCTIONS: [&str; 7] = ["abs", "sqrt", "min", "max", "rise", "fall", "has"];
-
 impl Resolver<'_> {
-    pub(super) fn add(&mut self, formula: Formula, span: Span) -> Option<FormulaId> {
-        let id = self.model.formulas.add(formula, span);
-        if self.model.formulas.facts(id).depth > MAX_DEPTH { self.too_deep(span) } else { Some(id) }
+    pub(super) fn meaning(&mut self, expr: &Expr) -> Option<Meaning> {
+        self.deeper(expr.span, |this| match &expr.kind {
+            ExprKind::Name(name) => this.name(name),
+            ExprKind::Call(name, arguments) => {
+                let meaning = this.call(name, arguments, expr.span)?;
+                if let Meaning::One(single) = &meaning {
+                    this.note_condition(single.id, expr.span);
+                }
+                Some(meaning.written_at(expr.span))
+            }
+            ExprKind::List(items) => Some(Meaning::List(all(items.iter().map(|item| this.meaning(item)))?.into(), expr.span)),
+            ExprKind::Comprehension(element, loops) => {
+                let mut items = Vec::new();
+                this.for_each(loops, &mut |this| this.meaning(element).map(|item| items.push(item)))?;
+                Some(Meaning::List(items.into(), expr.span))
+            }
+            _ => this.operation(expr).map(Meaning::One),
+        })
     }
 
-    fn too_deep<T>(&mut self, span: Span) -> Option<T> {
-        self.refuse(
-            span,
-            format!("this is more than {MAX_DEPTH} operators and names deep"),
-            "group its parts, or split the check",
-        )
+    pub(super) fn value(&mut self, expr: &Expr) -> Option<Single> {
+        self.meaning(expr).and_then(|meaning| self.single(&meaning))
     }
 
-    pub(super) fn deeper<T>(&mut self, span: Span, resolve: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
-        if self.depth > MAX_DEPTH {
-            return self.too_deep(span);
+    pub(super) fn condition(&mut self, expr: &Expr) -> Option<FormulaId> {
+        self.value(expr).and_then(|single| self.as_condition(&single))
+    }
+
+    pub(super) fn as_condition(&mut self, single: &Single) -> Option<FormulaId> {
+        if single.quantity == Quantity::Duration {
+            return self.refuse(single.span, "a duration is not a condition", "compare it with another");
         }
-        self.depth += 1;
-        let resolved = resolve(self);
-        self.depth -= 1;
-        resolved
+        Some(self.model.formulas.as_condition(single.id))
     }
 
-    pub(super) fn misplaced_duration<T>(&mut self, span: Span) -> Option<T> {
-        let remedy =
-            "durations go in a window's bounds and after `within`, `for`, `warmup` and `cooldown`; here, write a plain number";
-        self.refuse(span, "a duration is not a value", remedy)
+    pub(super) fn duration(&mut self, written: &Expr) -> Option<Time> {
+        self.meaning(written).and_then(|meaning| self.as_duration(&meaning))
     }
 
-    pub(super) fn expression(&mut self, expr: &Expr) -> Option<FormulaId> {
-        self.deeper(expr.span, |this| this.expression_within_limit(expr))
+    pub(super) fn finite_duration(&mut self, written: &Expr) -> Option<Time> {
+        self.meaning(written).and_then(|meaning| self.as_finite_duration(&meaning))
     }
 
-    fn expression_within_limit(&mut self, expr: &Expr) -> Option<FormulaId> {
+    fn operation(&mut self, expr: &Expr) -> Option<Single> {
+        let span = expr.span;
+        match &expr.kind {
+            ExprKind::Literal(value) => self.literal(value.clone(), Quantity::Bare, span),
+            &ExprKind::Duration(duration) => self.literal(Value::from_integer(duration.into()), Quantity::Duration, span),
+            ExprKind::Quantity(number, unit) => self.literal(number.clone(), Quantity::of((**unit).clone()), span),
+            ExprKind::Negate(operand) => {
+                let operand = self.value(operand)?;
+                self.make(Formula::Unary(Unary::Negate, operand.id), operand.quantity, span)
+            }
+            ExprKind::Arithmetic(first, rest) => {
+                let left = self.value(first);
+                let operands = all(rest.iter().map(|(_, operand)| self.value(operand)))?;
+                rest.iter().zip(operands).try_fold(left?, |left, ((function, written), right)| {
+                    self.arithmetic(*function, left, right, first.span.to(written.span))
+                })
+            }
+            _ => {
+                let id = self.logic(expr)?;
+                self.note_condition(id, span);
+                Some(Single { id, quantity: Quantity::Bare, span })
+            }
+        }
+    }
+
+    fn note_condition(&mut self, id: FormulaId, span: Span) {
+        if !self.is_in_library(span) && self.model.formulas.get(id).is_condition() {
+            self.model.conditions.entry(span).or_default().insert(id);
+        }
+    }
+
+    /// `operands` has what each came to, and where it stands.
+    pub(super) fn note_repeats(&mut self, operands: impl IntoIterator<Item = (FormulaId, Span)>) {
+        let mut earlier = foldhash::HashMap::default();
+        for (id, span) in operands {
+            let first: Span = *earlier.entry(id).or_insert(span);
+            if first != span && !self.is_in_library(span) && self.quote(first) == self.quote(span) {
+                self.model.repeats.insert(span);
+            }
+        }
+    }
+
+    fn logic(&mut self, expr: &Expr) -> Option<FormulaId> {
         let span = expr.span;
         let formula = match &expr.kind {
-            ExprKind::Literal(value) => Formula::Literal(Literal(value.clone())),
-            ExprKind::Duration(_) => return self.misplaced_duration(span),
-            ExprKind::Name(name) => return self.name(name),
-            ExprKind::Call(name, arguments) => return self.call(name, arguments, span),
             ExprKind::Window(window) => return self.window(window, span),
             ExprKind::Event(name, filter) => self.event(name, filter.as_deref(), span)?,
-            ExprKind::Negate(operand) => Formula::Unary(Unary::Negate, self.expression(operand)?),
-            ExprKind::Not(operand) => Formula::Not(self.expression(operand)?),
-            ExprKind::Arithmetic(first, rest) => {
-                let operands = self.each([&**first].into_iter().chain(rest.iter().map(|(_, operand)| operand)))?;
-                return rest.iter().zip(&operands[1..]).try_fold(operands[0], |left, ((operator, written), &right)| {
-                    self.add(Formula::Binary(*operator, left, right), first.span.to(written.span))
-                });
-            }
+            ExprKind::Not(operand) => Formula::Not(self.condition(operand)?),
             ExprKind::Compare { comparison, negated, left, right } => {
-                let (left, right) = (self.expression(left), self.expression(right));
-                let compared = self.add(Formula::Compare(*comparison, left?, right?), span)?;
+                let (left, right) = (self.value(left), self.value(right));
+                let compared = self.compare(*comparison, left?, right?, span)?;
                 return self.negated_if(*negated, compared, span);
             }
-            ExprKind::And(operands) => return self.each(operands).and_then(|ids| self.join(&ids, &Formula::And, span)),
-            ExprKind::Or(operands) => return self.each(operands).and_then(|ids| self.join(&ids, &Formula::Or, span)),
+            ExprKind::And(operands) | ExprKind::Or(operands) => {
+                let ids = all(operands.iter().map(|operand| self.condition(operand)))?;
+                self.note_repeats(ids.iter().copied().zip(operands.iter().map(|operand| operand.span)));
+                return self.join(&ids, &if matches!(expr.kind, ExprKind::And(_)) { Formula::And } else { Formula::Or }, span);
+            }
             ExprKind::Implies(premise, conclusion) => {
-                let (premise, conclusion) = (self.expression(premise), self.expression(conclusion));
+                let (premise, conclusion) = (self.condition(premise), self.condition(conclusion));
                 Formula::Or(self.add(Formula::Not(premise?), span)?, conclusion?)
             }
+            _ => unreachable!("the callers take every other kind"),
         };
         self.add(formula, span)
     }
 
-    pub(super) fn each<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Expr>) -> Option<Vec<FormulaId>> {
-        exprs.into_iter().map(|expr| self.expression(expr)).collect::<Vec<_>>().into_iter().collect()
+    pub(super) fn compare(&mut self, comparison: Comparison, left: Single, right: Single, span: Span) -> Option<FormulaId> {
+        if let Some(decided) = self.compare_by_bound(comparison, [&left, &right], span) {
+            return decided;
+        }
+        self.compare_as_is(comparison, [left, right], span)
+    }
+
+    pub(super) fn compare_as_is(&mut self, comparison: Comparison, sides: [Single; 2], span: Span) -> Option<FormulaId> {
+        let (mut ids, quantity) = self.unify(&sides)?;
+        // A margin is in seconds. What moves has none, and stays exact.
+        if quantity == Quantity::Duration && ids.iter().all(|&id| self.model.formulas.facts(id).motion == Motion::Steady) {
+            ids = all(ids.into_iter().map(|id| Some(self.in_seconds(Single { id, quantity: Quantity::Duration, span })?.id)))?;
+        }
+        self.add(Formula::Compare(comparison, ids[0], ids[1]), span)
     }
 
     /// A balanced tree, so that a long list is not a deep formula.
@@ -96,27 +151,41 @@ impl Resolver<'_> {
         self.add(formula, span)
     }
 
-    fn negated_if(&mut self, negated: bool, id: FormulaId, span: Span) -> Option<FormulaId> {
+    pub(super) fn negated_if(&mut self, negated: bool, id: FormulaId, span: Span) -> Option<FormulaId> {
         if negated { self.add(Formula::Not(id), span) } else { Some(id) }
     }
 
-    fn outside_filter(&mut self, span: Span) -> Option<()> {
-        match self.scope.filter {
-            None => Some(()),
-            Some(_) => {
-                self.refuse(span, "a filter sees only one record", "move this out of the filter, and join the two with `and`")
-            }
+    pub(super) fn outside_filter(&mut self, span: Span) -> Option<()> {
+        if self.place.sees_one_record {
+            return self.refuse(
+                span,
+                "a filter sees only one record",
+                "move this out of the filter, and join the two with `and`",
+            );
         }
+        Some(())
     }
 
     fn event(&mut self, name: &Name, filter: Option<&Expr>, span: Span) -> Option<Formula> {
         self.outside_filter(span)?;
+        let (event, given) = self.named_event(name);
+        (self.place.filter, self.place.sees_one_record) = (Some(event), true);
+        let written = filter.map(|filter| self.condition(filter));
+        (self.place.filter, self.place.sees_one_record) = (None, false);
+        let filters = all(given.map(Some).into_iter().chain(written))?;
+        Some(Formula::Event(event, if filters.is_empty() { None } else { Some(self.join(&filters, &Formula::And, span)?) }))
+    }
+
+    /// A parameter may stand for the event, and bring a filter.
+    fn named_event(&mut self, name: &Name) -> (EventId, Option<FormulaId>) {
+        if let Some(Meaning::One(local)) = self.local(&name.text)
+            && let &Formula::Event(event, filter) = self.model.formulas.get(local.id)
+        {
+            return (event, filter);
+        }
         let event = self.model.catalog.want_event(&name.text);
         self.model.fields.resize(self.model.fields.len().max(event.index() + 1), Default::default());
-        self.scope.filter = Some(event);
-        let filter = filter.map(|filter| self.expression(filter));
-        self.scope.filter = None;
-        Some(Formula::Event(event, filter.map_or(Some(None), |resolved| resolved.map(Some))?))
+        (event, None)
     }
 
     fn window(&mut self, window: &ast::Window, span: Span) -> Option<FormulaId> {
@@ -129,55 +198,11 @@ impl Resolver<'_> {
             }
             Some((from, to))
         });
-        let operands = self.each(window.hold.iter().chain([&window.operand]))?;
+        let operands = all(window.hold.iter().chain([&window.operand]).map(|operand| self.condition(operand)))?;
         let ((from, to), (&goal, hold)) = (bounds?, operands.split_last()?);
         let goal = self.negated_if(window.every, goal, window.operand.span)?;
         let some =
             self.add(Formula::Window(Window { direction: window.direction, from, to, hold: hold.first().copied(), goal }), span)?;
         self.negated_if(window.every, some, span)
-    }
-
-    fn call(&mut self, name: &Name, arguments: &[Expr], span: Span) -> Option<FormulaId> {
-        let function = name.text.as_str();
-        if !FUNCTIONS.contains(&function) {
-            let operators = ["not", "always", "eventually", "historically", "once"];
-            let remedy = match nearest_name(function, FUNCTIONS.into_iter().chain(operators)) {
-                Some(near) => format!("did you mean `{near}`?"),
-                None => format!("the functions are {}; an event starts with `@`", FUNCTIONS.join(", ")),
-            };
-            return self.refuse(name.span, format!("there is no function `{function}`"), remedy);
-        }
-        let formula = match (function, arguments) {
-            ("abs", [operand]) => Formula::Unary(Unary::Abs, self.expression(operand)?),
-            ("sqrt", [operand]) => Formula::Unary(Unary::Sqrt, self.expression(operand)?),
-            ("has", [operand]) => Formula::Has(self.testable(operand)?),
-            ("rise" | "fall", [operand]) => {
-                self.outside_filter(span)?;
-                let operand = self.expression(operand)?;
-                Formula::Rise(self.negated_if(function == "fall", operand, span)?)
-            }
-            ("min" | "max", [_, _, ..]) => {
-                let (operands, operator) = (self.each(arguments)?, if function == "min" { Binary::Min } else { Binary::Max });
-                return self.join(&operands, &|left, right| Formula::Binary(operator, left, right), span);
-            }
-            ("min" | "max", _) => {
-                return self.refuse(
-                    span,
-                    format!("`{function}` takes two or more arguments"),
-                    format!("write `{function}(a, b)`"),
-                );
-            }
-            _ => return self.refuse(span, format!("`{function}` takes one argument"), format!("write `{function}(x)`")),
-        };
-        self.add(formula, span)
-    }
-
-    /// The operand of `has`.
-    fn testable(&mut self, operand: &Expr) -> Option<FormulaId> {
-        match (&operand.kind, self.scope.filter) {
-            (ExprKind::Name(name), _) if self.scope.all_bound.contains(name.split().0) => self.capture(name),
-            (ExprKind::Name(name), Some(event)) => self.field(event, name),
-            _ => self.refuse(operand.span, "`has` tests for a field of a record", "use it in a filter, as in `@Log(has(code))`"),
-        }
     }
 }

@@ -1,24 +1,29 @@
-//! From a syntax tree to a [`Model`]: looks names up, and refuses what parses but has no meaning.
+//! From syntax trees to a [`Model`]: looks names up, expands functions and loops, converts units, and refuses what parses
+//! but has no meaning.
 
+mod builtins;
+mod calls;
 mod checks;
+mod clauses;
+mod declarations;
 mod expressions;
+mod meaning;
 mod names;
+mod settings;
+mod units;
 
 use foldhash::{HashMap, HashSet};
-use invigil_ingest::{EventId, SignalId, Time};
+use indexmap::IndexMap;
+use invigil_ingest::EventId;
+use meaning::{Meaning, Quantity};
 
-use crate::Mistake;
-use crate::formula::FormulaId;
-use crate::mistake::Span;
-use crate::model::{Capture, Model};
-use crate::syntax::ast::{Declaration, Item};
-
-/// What a declared name stands for.
-#[derive(Clone, Copy)]
-enum Meaning {
-    Formula(FormulaId),
-    Duration(Time),
-}
+use crate::Unit;
+use crate::formula::{Formula, FormulaId};
+use crate::limits::{MAX_DEPTH, MAX_EXPANSION, MAX_TERM_SIZE};
+use crate::mistake::{Slip, Span};
+use crate::model::{Capture, FieldUses, Model};
+use crate::sources::{LIBRARY, MAIN, Override, Sources};
+use crate::syntax::ast::{Declaration, Function, Item, Name, Template};
 
 #[derive(Clone)]
 enum Progress {
@@ -28,15 +33,9 @@ enum Progress {
     Done(Option<Meaning>, FieldUses),
 }
 
-#[derive(Clone, Default)]
-struct FieldUses {
-    shadowed: indexmap::IndexMap<SignalId, String>,
-    read: indexmap::IndexSet<(EventId, SignalId)>,
-}
-
 /// A name given with `as`.
 struct Binding {
-    name: String,
+    name: Name,
     bound_by: usize,
     /// `None` if a condition matched.
     events: Option<Vec<EventId>>,
@@ -44,66 +43,167 @@ struct Binding {
 
 /// What names mean at the place being resolved.
 #[derive(Default)]
-struct Scope {
+struct Place {
     /// The event whose filter this is.
     filter: Option<EventId>,
+    /// Also true in the body of a function that a filter calls.
+    sees_one_record: bool,
     /// The name being declared, which means the signal of that name in its own definition.
     declaring: Option<String>,
-    bindings: Vec<Binding>,
+    /// Parameters and loop variables, the innermost last.
+    locals: Vec<(Name, Meaning)>,
     /// Names that this check binds, whether or not it has yet.
     all_bound: HashSet<String>,
-    captures: Vec<Capture>,
+}
+
+/// What the check or declaration being resolved has gathered.
+#[derive(Default)]
+struct Gathered {
+    bindings: Vec<Binding>,
+    captures: Vec<(Capture, Quantity)>,
     uses: FieldUses,
 }
 
 struct Resolver<'a> {
     model: Model,
-    mistakes: &'a mut Vec<Mistake>,
+    sources: &'a Sources,
+    slips: &'a mut Vec<Slip>,
     declared: HashMap<&'a str, (&'a Declaration, Progress)>,
-    scope: Scope,
+    overrides: &'a [Override],
+    /// By whether they are the standard library's, and their names.
+    functions: HashMap<(bool, &'a str), &'a Function>,
+    templates: HashMap<&'a str, &'a Template>,
+    /// By the signal's name in the run.
+    units: HashMap<String, Unit>,
+    place: Place,
+    gathered: Gathered,
+    /// The functions and templates being expanded.
+    expanding: Vec<Span>,
+    /// The user's call that the standard library is being expanded for.
+    call_site: Span,
+    /// Each name that was introduced, what it is, and whether it has been read.
+    introduced: IndexMap<Span, (&'static str, bool)>,
     /// How many expressions and declarations are being resolved inside one another.
     depth: u32,
+    expanded: usize,
 }
 
-pub(crate) fn resolve(items: &[Item], mistakes: &mut Vec<Mistake>) -> Model {
-    let mut resolver =
-        Resolver { model: Model::default(), mistakes, declared: HashMap::default(), scope: Scope::default(), depth: 0 };
-    let declarations =
-        || items.iter().filter_map(|item| if let Item::Declaration(declaration) = item { Some(declaration) } else { None });
-    for declaration in declarations() {
-        if resolver.declared.contains_key(declaration.name.text.as_str()) {
-            resolver.refuse::<()>(
-                declaration.name.span,
-                format!("`{}` is declared twice", declaration.name.text),
-                "rename one of them",
-            );
-        } else {
-            resolver.declared.insert(&declaration.name.text, (declaration, Progress::Waiting));
-        }
-    }
-    for declaration in declarations() {
-        resolver.meaning_of(&declaration.name);
-    }
-    let defaults =
-        resolver.graces(items.iter().filter_map(|item| if let Item::Grace(grace) = item { Some(grace) } else { None }));
-    let mut names = HashSet::default();
-    for check in items.iter().filter_map(|item| if let Item::Check(check) = item { Some(check) } else { None }) {
-        if !names.insert(&check.name.text) {
-            resolver.refuse::<()>(
-                check.name.span,
-                format!("there are two checks called `{}`", check.name.text),
-                "rename one of them",
-            );
-        }
-        let resolved = resolver.check(check, defaults);
-        resolver.model.checks.extend(resolved);
-    }
-    resolver.model
+/// `files` has the items of each source.
+pub(crate) fn resolve(
+    sources: &Sources,
+    files: &[Vec<Item>],
+    overrides: &[Override],
+    units: &[(String, Unit)],
+    slips: &mut Vec<Slip>,
+) -> Model {
+    let (model, declared, functions, templates, place, gathered, expanding, call_site, introduced) = Default::default();
+    let units = units.iter().cloned().collect();
+    let mut resolver = Resolver {
+        model,
+        sources,
+        slips,
+        declared,
+        overrides,
+        functions,
+        templates,
+        units,
+        place,
+        gathered,
+        expanding,
+        call_site,
+        introduced,
+        depth: 0,
+        expanded: 0,
+    };
+    resolver.declare(files);
+    resolver.checks(files);
+    resolver.find_idle_descriptions(&files[MAIN]);
+    let unused = resolver.introduced.into_iter().filter(|&(span, (_, is_read))| !is_read && sources.file_of(span) != LIBRARY);
+    Model { unused: unused.map(|(span, (what, _))| (span, what)).collect(), ..resolver.model }
 }
 
 impl Resolver<'_> {
+    fn is_in_library(&self, span: Span) -> bool {
+        self.sources.file_of(span) == LIBRARY
+    }
+
+    /// Where the user should look.
+    fn site(&self, span: Span) -> Span {
+        if self.is_in_library(span) { self.call_site } else { span }
+    }
+
+    fn quote(&self, span: Span) -> String {
+        self.sources.quote(self.site(span))
+    }
+
     fn refuse<T>(&mut self, span: Span, message: impl Into<String>, remedy: impl Into<String>) -> Option<T> {
-        self.mistakes.push(Mistake::new(span, message, remedy));
+        self.slips.push(Slip::new(self.site(span), message, remedy));
         None
     }
+
+    fn introduce(&mut self, name: &Name, what: &'static str) {
+        self.introduced.entry(name.span).or_insert((what, false));
+    }
+
+    fn mark_read(&mut self, name: Span) {
+        self.introduced.entry(name).and_modify(|(_, is_read)| *is_read = true);
+    }
+
+    fn add(&mut self, formula: Formula, span: Span) -> Option<FormulaId> {
+        self.spend(1, span)?;
+        for operand in formula.traced_operands() {
+            self.traceable(operand, span)?;
+        }
+        let id = self.model.formulas.add(formula, self.site(span));
+        let facts = self.model.formulas.facts(id);
+        if facts.size > MAX_TERM_SIZE {
+            let message = format!("this comes to more than {MAX_TERM_SIZE} operators for each record");
+            return self.refuse(span, message, "simplify it, or split the check");
+        }
+        if facts.depth > MAX_DEPTH { self.too_deep(span) } else { Some(id) }
+    }
+
+    /// Refuses what can be judged only at given instants.
+    fn traceable(&mut self, id: FormulaId, span: Span) -> Option<()> {
+        if !self.model.formulas.facts(id).is_untraceable {
+            return Some(());
+        }
+        let remedy = "judge it with `finally`, or take it at given instants with `captured(…, at = sampled(x))`";
+        self.refuse(span, "this compares values that curve between samples, so its crossings cannot be found exactly", remedy)
+    }
+
+    fn too_deep<T>(&mut self, span: Span) -> Option<T> {
+        self.refuse(
+            span,
+            format!("this is more than {MAX_DEPTH} operators and names deep"),
+            "group its parts, or split the check",
+        )
+    }
+
+    /// Counts work against the limit, and reports passing it only once.
+    fn spend(&mut self, steps: usize, span: Span) -> Option<()> {
+        let before = self.expanded;
+        self.expanded = before.saturating_add(steps);
+        if before <= MAX_EXPANSION && self.expanded > MAX_EXPANSION {
+            let message = format!("the rules come to more than {MAX_EXPANSION} operators once functions and loops are expanded");
+            self.refuse::<()>(span, message, "split them into several files, and run each");
+        }
+        (self.expanded <= MAX_EXPANSION).then_some(())
+    }
+
+    fn deeper<T>(&mut self, span: Span, resolve: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        self.spend(1, span)?;
+        if self.depth > MAX_DEPTH {
+            return self.too_deep(span);
+        }
+        self.depth += 1;
+        let resolved = resolve(self);
+        self.depth -= 1;
+        resolved
+    }
+}
+
+/// All the results, unless one is missing. Every one is worked out first, so that each mistake is reported.
+fn all<T>(results: impl IntoIterator<Item = Option<T>>) -> Option<Vec<T>> {
+    results.into_iter().collect::<Vec<_>>().into_iter().collect()
 }

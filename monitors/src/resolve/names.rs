@@ -1,166 +1,161 @@
-//! What a name means: a bound value, a declaration, a record's field or a signal, in that order.
+//! What a name means: a parameter, a bound value, a declaration, a record's field or a signal, in that order.
 
-use std::mem;
+use invigil_ingest::{EventId, SignalId};
 
-use invigil_ingest::{EventId, SignalId, Time, Value};
-
-use super::{Meaning, Progress, Resolver, Scope};
-use crate::formula::{FOREVER, Formula, FormulaId};
+use super::Resolver;
+use super::meaning::{Meaning, Quantity, Scale, Single};
+use crate::formula::Formula;
+use crate::mistake::Span;
 use crate::model::{Capture, CaptureSource};
-use crate::syntax::ast::{Declaration, Declared, Expr, ExprKind, Name};
+use crate::syntax::ast::Name;
 
 impl Resolver<'_> {
-    pub(super) fn name(&mut self, name: &Name) -> Option<FormulaId> {
-        let is_bound = self.scope.all_bound.contains(name.split().0);
-        if let Some(event) = self.scope.filter {
-            if !is_bound && !self.is_declared(name) {
-                return self.field(event, name);
+    pub(super) fn name(&mut self, name: &Name) -> Option<Meaning> {
+        let (local, is_bound) = (self.local(name.split().0), self.place.all_bound.contains(name.split().0));
+        if let Some(event) = self.place.filter {
+            if local.is_none() && !is_bound && self.declared_part(name).is_none() {
+                return self.field(event, &name.text, name.span).map(Meaning::One);
             }
             let field = self.field_signal(event, &name.text);
-            self.scope.uses.shadowed.insert(field, name.text.clone());
+            self.gathered.uses.shadowed.insert(field, name.text.clone());
         }
-        if is_bound { self.capture(name) } else { self.declared_or_signal(name) }
-    }
-
-    fn is_declared(&self, name: &Name) -> bool {
-        self.declared.contains_key(name.text.as_str()) && self.scope.declaring.as_ref() != Some(&name.text)
-    }
-
-    fn declared_or_signal(&mut self, name: &Name) -> Option<FormulaId> {
-        if !self.is_declared(name) {
-            return self.signal(name);
-        }
-        match self.meaning_of(name)? {
-            Meaning::Formula(id) => Some(id),
-            Meaning::Duration(_) => self.misplaced_duration(name.span),
+        match local {
+            Some(local) => self.member(local, &name.text[name.head..], name.span),
+            None if is_bound => self.capture(name).map(Meaning::One),
+            None => self.declared_or_signal(name),
         }
     }
 
-    fn signal(&mut self, name: &Name) -> Option<FormulaId> {
-        let signal = self.model.catalog.want_signal(&name.text);
-        let (slot, _) = self.model.signals.insert_full(signal);
-        self.add(Formula::Signal(slot), name.span)
+    pub(super) fn local(&mut self, name: &str) -> Option<Meaning> {
+        let (introduced, meaning) = self.place.locals.iter().rfind(|(local, _)| local.text == name)?;
+        let (span, meaning) = (introduced.span, meaning.clone());
+        self.mark_read(span);
+        Some(meaning)
+    }
+
+    /// The length of the declared name that this is, or whose list this indexes.
+    fn declared_part(&mut self, name: &Name) -> Option<usize> {
+        let is_declared =
+            |this: &Self, text: &str| this.declared.contains_key(text) && this.place.declaring.as_deref() != Some(text);
+        let head = &name.text[..name.head];
+        if is_declared(self, &name.text) {
+            return Some(name.text.len());
+        }
+        let may_index = is_declared(self, head) && name.text[name.head..].starts_with('[');
+        (may_index && matches!(self.meaning_of(head, name.span), Some(Meaning::List(..)))).then_some(name.head)
+    }
+
+    fn declared_or_signal(&mut self, name: &Name) -> Option<Meaning> {
+        let Some(length) = self.declared_part(name) else { return self.signal(&name.text, name.span).map(Meaning::One) };
+        self.mark_read(self.declared[&name.text[..length]].0.name.span);
+        let whole = self.meaning_of(&name.text[..length], name.span)?;
+        self.member(whole.written_at(name.span), &name.text[length..], name.span)
+    }
+
+    /// Follows a path such as `[0].x` into a list, or into the name of a signal or an event.
+    fn member(&mut self, whole: Meaning, path: &str, span: Span) -> Option<Meaning> {
+        let single = match whole {
+            _ if path.is_empty() => return Some(whole),
+            Meaning::One(single) => single,
+            Meaning::List(items, _) => {
+                let (index, rest) = path.strip_prefix('[').and_then(|rest| rest.split_once(']')).unwrap_or_default();
+                let Some(item) = index.parse().ok().and_then(|index: usize| items.get(index)) else {
+                    return self.refuse(
+                        span,
+                        format!("this list has no `{path}`"),
+                        format!("it has {} items, from [0]", items.len()),
+                    );
+                };
+                return self.member(item.clone(), rest, span);
+            }
+        };
+        let parent = match *self.model.formulas.get(single.id) {
+            Formula::Signal(signal) => self.model.catalog.signal_name(signal),
+            Formula::Event(event, None) => self.model.catalog.event_name(event),
+            _ => {
+                let message = format!("`{}` has no `{path}`", self.quote(single.span));
+                return self.refuse(span, message, "only a list, a signal's name or an event without a filter has parts");
+            }
+        };
+        self.signal(&format!("{parent}{path}"), span).map(Meaning::One)
+    }
+
+    fn quantity_of(&self, signal: SignalId) -> Quantity {
+        let unit = self.units.get(self.model.catalog.signal_name(signal));
+        unit.map_or(Quantity::Undeclared, |unit| Quantity::Known(unit.clone().into(), Scale::Reading))
+    }
+
+    fn mention(&mut self, signal: SignalId, span: Span) {
+        let site = self.site(span);
+        self.model.mentions.entry(signal).or_insert(site);
+    }
+
+    pub(super) fn signal(&mut self, name: &str, span: Span) -> Option<Single> {
+        let signal = self.model.catalog.want_signal(name);
+        self.mention(signal, span);
+        self.make(Formula::Signal(signal), self.quantity_of(signal), span)
     }
 
     fn field_signal(&mut self, event: EventId, field: &str) -> SignalId {
         self.model.catalog.want_signal(&format!("{}.{field}", self.model.catalog.event_name(event)))
     }
 
-    fn field_slot(&mut self, event: EventId, field: &str) -> usize {
+    fn field_slot(&mut self, event: EventId, field: &str, span: Span) -> (usize, Quantity) {
         let signal = self.field_signal(event, field);
-        self.scope.uses.read.insert((event, signal));
-        self.model.fields[event.index()].insert_full(signal).0
+        self.mention(signal, span);
+        self.gathered.uses.read.insert((event, signal));
+        (self.model.fields[event.index()].insert_full(signal).0, self.quantity_of(signal))
     }
 
-    pub(super) fn field(&mut self, event: EventId, name: &Name) -> Option<FormulaId> {
-        let slot = self.field_slot(event, &name.text);
-        self.add(Formula::Field(slot), name.span)
+    pub(super) fn field(&mut self, event: EventId, field: &str, span: Span) -> Option<Single> {
+        let (slot, quantity) = self.field_slot(event, field, span);
+        self.make(Formula::Field(slot), quantity, span)
     }
 
-    pub(super) fn capture(&mut self, name: &Name) -> Option<FormulaId> {
+    pub(super) fn capture(&mut self, name: &Name) -> Option<Single> {
         let (head, Some(field)) = name.split() else {
             let remedy = format!("read one of its values, as in `{}.id`", name.split().0);
             return self.refuse(name.span, format!("`{}` names a match, not a value", name.split().0), remedy);
         };
-        let Some(binding) = self.scope.bindings.iter().find(|binding| binding.name == head) else {
-            return self.refuse(
-                name.span,
-                format!("`{head}` is not bound yet"),
-                "a name can be read only in the steps after its `as`",
-            );
-        };
-        if let Some(slot) = self.scope.captures.iter().position(|capture| capture.name == name.text) {
-            return self.add(Formula::Capture(slot), name.span);
-        }
-        let bound_by = binding.bound_by;
-        let source = match binding.events.clone() {
-            Some(events) => {
-                CaptureSource::Field(events.into_iter().map(|event| (event, self.field_slot(event, field))).collect())
-            }
-            None => CaptureSource::Value(self.declared_or_signal(&Name { text: field.to_owned(), head: 0, span: name.span })?),
-        };
-        self.scope.captures.push(Capture { name: name.text.clone(), bound_by, source });
-        self.add(Formula::Capture(self.scope.captures.len() - 1), name.span)
+        self.bound_value(head, Some(field), name)
     }
 
-    /// Resolves a declaration the first time that it is needed, so that their order does not matter.
-    pub(super) fn meaning_of(&mut self, name: &Name) -> Option<Meaning> {
-        let (declaration, progress) = self.declared.get_mut(name.text.as_str())?;
-        let declaration = *declaration;
-        let (meaning, uses) = match mem::replace(progress, Progress::Underway) {
-            Progress::Done(meaning, uses) => (meaning, uses),
-            Progress::Underway => {
-                return self.refuse(
-                    name.span,
-                    format!("`{}` is defined in terms of itself", name.text),
-                    "break the circle of names",
-                );
-            }
-            Progress::Waiting => {
-                let outer = mem::replace(&mut self.scope, Scope { declaring: Some(name.text.clone()), ..Scope::default() });
-                (self.declaration(declaration), mem::replace(&mut self.scope, outer).uses)
-            }
+    /// With no field, it is the time of the match.
+    pub(super) fn bound_value(&mut self, head: &str, field: Option<&str>, name: &Name) -> Option<Single> {
+        let label = if field.is_some() { name.text.clone() } else { format!("time_of({head})") };
+        let Some(binding) = self.gathered.bindings.iter().find(|binding| binding.name.text == head) else {
+            let remedy = "a name can be read only in the steps after its `as`";
+            return self.refuse(name.span, format!("`{head}` is not bound yet"), remedy);
         };
-        self.scope.uses.shadowed.extend(uses.shadowed.clone());
-        self.scope.uses.read.extend(&uses.read);
-        self.declared.insert(&declaration.name.text, (declaration, Progress::Done(meaning, uses)));
-        meaning
-    }
-
-    fn declaration(&mut self, declaration: &Declaration) -> Option<Meaning> {
-        let value = declaration.value.as_ref()?;
-        match (declaration.kind, &value.kind) {
-            (Declared::Signal, ExprKind::Name(name)) => self.signal(name).map(Meaning::Formula),
-            (Declared::Signal, _) => self.refuse(
-                value.span,
-                "`signal` takes only a signal's name",
-                "put the name in backticks, or use `let` for a formula",
-            ),
-            (_, &ExprKind::Duration(duration)) => Some(Meaning::Duration(duration)),
-            (_, ExprKind::Name(name))
-                if self.is_declared(name)
-                    && matches!(self.deeper(name.span, |this| this.meaning_of(name))?, Meaning::Duration(_)) =>
-            {
-                self.meaning_of(name)
-            }
-            (kind, _) => {
-                let id = self.expression(value)?;
-                if kind == Declared::Const && self.model.formulas.facts(id).reads_run {
-                    return self.refuse(value.span, "a `const` cannot depend on the run", "declare it with `let`");
-                }
-                Some(Meaning::Formula(id))
-            }
+        let (bound_by, events) = (binding.bound_by, binding.events.clone());
+        self.mark_read(binding.name.span);
+        let known = self.gathered.captures.iter().position(|(capture, _)| capture.name == label);
+        if known.is_none() {
+            let (source, quantity) = match field {
+                Some(field) => self.capture_source(events, field, name.span)?,
+                None => (CaptureSource::Value(self.add(Formula::Clock, name.span)?), Quantity::Duration),
+            };
+            self.gathered
+                .captures
+                .push((Capture { name: label, is_duration: quantity == Quantity::Duration, bound_by, source }, quantity));
         }
+        let slot = known.unwrap_or(self.gathered.captures.len() - 1);
+        self.make(Formula::Capture(slot), self.gathered.captures[slot].1.clone(), name.span)
     }
 
-    /// `inf` gives [`FOREVER`].
-    pub(super) fn duration(&mut self, written: &Expr) -> Option<Time> {
-        let id = match &written.kind {
-            &ExprKind::Duration(duration) => return Some(duration),
-            ExprKind::Name(name) if !self.is_declared(name) => {
-                let remedy = format!("write one such as `2s`, or declare `const {} = 2s`", name.text);
-                return self.refuse(name.span, format!("`{}` is not a duration", name.text), remedy);
-            }
-            ExprKind::Name(name) => match self.meaning_of(name)? {
-                Meaning::Duration(duration) => return Some(duration),
-                Meaning::Formula(id) => id,
-            },
-            _ => self.expression(written)?,
+    fn capture_source(&mut self, events: Option<Vec<EventId>>, field: &str, span: Span) -> Option<(CaptureSource, Quantity)> {
+        let Some(events) = events else {
+            let name = Name { text: field.to_owned(), head: field.find(['.', '[']).unwrap_or(field.len()), span };
+            let meaning = match self.local(name.split().0) {
+                Some(local) => self.member(local, &field[name.head..], span)?,
+                None => self.declared_or_signal(&name)?,
+            };
+            return self.single(&meaning).map(|single| (CaptureSource::Value(single.id), single.quantity));
         };
-        match self.model.formulas.literal(id).cloned() {
-            Some(Value::Number(0.0)) => Some(0),
-            Some(Value::Number(f64::INFINITY)) => Some(FOREVER),
-            Some(Value::Number(number)) => {
-                self.refuse(written.span, "this duration has no unit", format!("add one, as in `{number}s` or `{number}ms`"))
-            }
-            _ => self.refuse(written.span, "this is not a fixed duration", "write one such as `2s`"),
+        let (slots, quantities): (Vec<_>, Vec<_>) = events.iter().map(|&event| self.field_slot(event, field, span)).unzip();
+        if quantities.iter().any(|quantity| *quantity != quantities[0]) {
+            return self.refuse(span, format!("these events give `{field}` in different units"), "give each event its own check");
         }
-    }
-
-    pub(super) fn finite_duration(&mut self, written: &Expr) -> Option<Time> {
-        match self.duration(written)? {
-            FOREVER => self.refuse(written.span, "this cannot be `inf`", "write a duration such as `2s`"),
-            duration => Some(duration),
-        }
+        Some((CaptureSource::Field(events.into_iter().zip(slots).collect()), quantities.into_iter().next()?))
     }
 }

@@ -4,6 +4,7 @@ use invigil_ingest::{Time, Value};
 
 use crate::arithmetic::{Binary, Comparison};
 use crate::mistake::Span;
+use crate::{Severity, Unit};
 
 /// Such as `speed`, `att.q[1]` or `c.id`, with any backticks removed.
 #[derive(Clone, Debug, PartialEq)]
@@ -31,8 +32,14 @@ pub(crate) struct Expr {
 pub(crate) enum ExprKind {
     Literal(Value),
     Duration(Time),
+    /// A number with any other unit.
+    Quantity(Value, Box<Unit>),
     Name(Name),
-    Call(Name, Vec<Expr>),
+    Call(Name, Vec<Argument>),
+    /// `a: b` in a list is the list `[a, b]`.
+    List(Vec<Expr>),
+    /// `[element for x in list]`
+    Comprehension(Box<Expr>, Vec<Loop>),
     Event(Name, Option<Box<Expr>>),
     Negate(Box<Expr>),
     /// Operators of one precedence, applied from the left. Chains are flat so that a long one cannot overflow the stack.
@@ -48,6 +55,19 @@ pub(crate) enum ExprKind {
     Or(Vec<Expr>),
     Implies(Box<Expr>, Box<Expr>),
     Window(Box<Window>),
+}
+
+#[derive(Debug)]
+pub(crate) struct Argument {
+    pub name: Option<Name>,
+    pub value: Expr,
+}
+
+/// `for a, b in list`
+#[derive(Debug)]
+pub(crate) struct Loop {
+    pub names: Vec<Name>,
+    pub list: Expr,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -70,7 +90,12 @@ pub(crate) struct Window {
 #[derive(Debug)]
 pub(crate) enum Item {
     Declaration(Declaration),
-    Grace(Grace),
+    Function(Function),
+    Template(Template),
+    Import(String, Span),
+    /// It applies to every check in the file.
+    Setting(Setting),
+    Waiver(Name, String),
     Check(Check),
 }
 
@@ -79,32 +104,93 @@ pub(crate) enum Declared {
     Const,
     Signal,
     Let,
+    Measure,
 }
 
 #[derive(Debug)]
 pub(crate) struct Declaration {
     pub kind: Declared,
     pub name: Name,
-    /// `None` if it could not be parsed.
+    pub unit: Option<Unit>,
+    /// `None` if it could not be parsed, or if it only describes a signal.
     pub value: Option<Expr>,
+    pub max_age: Option<Expr>,
 }
 
-/// `warmup` or `cooldown`.
 #[derive(Debug)]
-pub(crate) struct Grace {
-    pub at_start: bool,
-    pub word: Span,
-    pub duration: Expr,
+pub(crate) struct Parameter {
+    pub name: Name,
+    pub default: Option<Expr>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Function {
+    pub name: Name,
+    pub parameters: Vec<Parameter>,
+    /// `None` if it could not be parsed.
+    pub body: Option<Expr>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Template {
+    pub name: Name,
+    pub parameters: Vec<Parameter>,
+    pub block: Block,
 }
 
 #[derive(Debug)]
 pub(crate) struct Check {
     pub name: Name,
     pub description: Option<String>,
-    pub clauses: Vec<Clause>,
-    pub graces: Vec<Grace>,
-    /// Whether every clause could be parsed.
+    pub block: Block,
+}
+
+#[derive(Debug)]
+pub(crate) struct Block {
+    pub loops: Vec<Loop>,
+    pub lines: Vec<Line>,
+    /// Between the braces.
+    pub span: Span,
+    /// Whether every line could be parsed.
     pub is_whole: bool,
+}
+
+#[derive(Debug)]
+pub(crate) enum Line {
+    Clause(Clause),
+    Setting(Setting),
+    Measure(Declaration),
+    Use(Name, Vec<Argument>),
+}
+
+/// A line that says where a check applies, or what its result means.
+#[derive(Debug)]
+pub(crate) struct Setting {
+    pub word: Span,
+    pub kind: SettingKind,
+}
+
+#[derive(Debug)]
+pub(crate) enum SettingKind {
+    Warmup(Expr),
+    Cooldown(Expr),
+    Per(Vec<Name>),
+    During(Expr),
+    /// `after`, `until`, both, or `between`, which must be closed.
+    Span {
+        opens: Option<Expr>,
+        closes: Option<Expr>,
+        must_close: bool,
+    },
+    Trim(Expr, Option<Expr>),
+    Abort(Expr),
+    /// With `assert`, `initially`, `finally` or `goal`.
+    Valid(ClauseKind, Expr),
+    Severity(Severity),
+    Requirements(Vec<String>),
+    Tags(Vec<String>),
+    Waive(String),
+    Required,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

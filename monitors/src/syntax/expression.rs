@@ -2,13 +2,14 @@
 
 use invigil_ingest::{TimeUnit, Value};
 use nom::Parser;
-use nom::combinator::{iterator, opt};
-use nom::sequence::{delimited, preceded, separated_pair};
+use nom::combinator::{cond, opt};
+use nom::sequence::{delimited, preceded, separated_pair, terminated};
 
-use super::ast::{Direction, Expr, ExprKind, Window};
+use super::ast::{Argument, Direction, Expr, ExprKind, Loop, Window};
 use super::file::starts_item;
 use super::lexer::Kind;
-use super::tokens::{Parsed, Tokens, just, nested, one_of, require};
+use super::tokens::{Parsed, Tokens, closed_by, just, name, nested, one_of, repeated, require, several};
+use crate::Unit;
 use crate::arithmetic::{Binary, Comparison};
 
 const INFIX_WINDOWS: &[(&str, Direction)] = &[("until", Direction::Future), ("since", Direction::Past)];
@@ -29,15 +30,6 @@ const COMPARISONS: &[(&str, (Comparison, bool))] = &[
 
 fn finish<'a>(start: Tokens<'a>, rest: Tokens<'a>, kind: ExprKind) -> Parsed<'a, Expr> {
     Ok((rest, Expr { kind, span: start.span_to(rest) }))
-}
-
-fn repeated<'a, T>(
-    input: Tokens<'a>,
-    parser: impl Parser<Tokens<'a>, Output = T, Error = super::tokens::Snag<'a>>,
-) -> Parsed<'a, Vec<T>> {
-    let mut items = iterator(input, parser);
-    let collected = items.by_ref().collect();
-    Ok((items.finish()?.0, collected))
 }
 
 pub(super) fn expression(input: Tokens<'_>) -> Parsed<'_, Expr> {
@@ -77,7 +69,7 @@ fn infix_window(input: Tokens<'_>) -> Parsed<'_, Expr> {
     finish(input, rest, ExprKind::Window(Window { direction, every: false, bounds, hold: Some(left), operand }.into()))
 }
 
-fn prefixed(input: Tokens<'_>) -> Parsed<'_, Expr> {
+pub(super) fn prefixed(input: Tokens<'_>) -> Parsed<'_, Expr> {
     if let (rest, Some(operand)) = opt(preceded(just("not"), nested(prefixed))).parse(input)? {
         return finish(input, rest, ExprKind::Not(operand.into()));
     }
@@ -102,7 +94,7 @@ fn bounds(input: Tokens<'_>) -> Parsed<'_, Option<(Expr, Expr)>> {
     opt(delimited(just("["), separated_pair(duration, require(",", REMEDY), duration), require("]", REMEDY))).parse(input)
 }
 
-/// A literal or a name. Whether it really is a duration is settled when names are resolved.
+/// Whether it really is a duration is settled when names are resolved.
 pub(super) fn duration(input: Tokens<'_>) -> Parsed<'_, Expr> {
     let (token, next) = (input.peek(), input.advance().peek());
     match &token.kind {
@@ -110,8 +102,8 @@ pub(super) fn duration(input: Tokens<'_>) -> Parsed<'_, Expr> {
             let unit = next.text.parse().map_or("s", TimeUnit::symbol);
             input.refuse(token.span.to(next.span), "a unit must touch its number", format!("write `{}{unit}`", token.text))
         }
-        Kind::Number(_) | Kind::Duration(_) | Kind::Name(_) => atom(input),
-        _ if token.text == "inf" => atom(input),
+        Kind::Number(_) | Kind::Duration(_) | Kind::Quantity(..) | Kind::Name(_) => sum(input),
+        _ if matches!(token.text, "inf" | "(") => sum(input),
         _ if token.text == "-" => {
             input.refuse(token.span, "a duration cannot be negative", "to look back, use `once` or `historically`")
         }
@@ -160,6 +152,11 @@ fn parenthesised(input: Tokens<'_>) -> Parsed<'_, Expr> {
     delimited(just("("), nested(expression), require(")", "close the parenthesis, or put an operator here")).parse(input)
 }
 
+fn is_detached_unit(input: Tokens<'_>) -> bool {
+    let token = input.peek();
+    matches!(token.kind, Kind::Name(_)) && !token.starts_line && token.text.parse::<Unit>().is_ok()
+}
+
 fn atom(input: Tokens<'_>) -> Parsed<'_, Expr> {
     let (token, rest) = (input.peek(), input.advance());
     let literal = |value| finish(input, rest, ExprKind::Literal(value));
@@ -167,7 +164,13 @@ fn atom(input: Tokens<'_>) -> Parsed<'_, Expr> {
         _ if token.starts_line && starts_item(input) => {
             input.refuse(input.previous().span, "the expression stops here, unfinished", "write a value after it")
         }
+        (Kind::Number(_), _) if is_detached_unit(rest) => {
+            let remedy = format!("write `{}{}`", token.text, rest.peek().text);
+            input.refuse(token.span.to(rest.peek().span), "a unit must touch its number", remedy)
+        }
         (Kind::Number(number), _) => literal(number.clone()),
+        (Kind::Quantity(number, unit), _) => finish(input, rest, ExprKind::Quantity(number.clone(), unit.clone())),
+        (_, "[") => nested(list)(rest).and_then(|(rest, list)| finish(input, rest, list)),
         (Kind::Text(text), _) => literal(Value::Text(text.into())),
         (_, "true" | "false") => literal(Value::Bool(token.text == "true")),
         (_, "inf") => literal(Value::Number(f64::INFINITY)),
@@ -189,9 +192,40 @@ fn atom(input: Tokens<'_>) -> Parsed<'_, Expr> {
     }
 }
 
-fn arguments(input: Tokens<'_>) -> Parsed<'_, Vec<Expr>> {
-    let (rest, first) = expression(input)?;
-    let (rest, others) = repeated(rest, preceded(just(","), expression))?;
-    let (rest, ()) = require(")", "separate arguments with `,` and end them with `)`")(rest)?;
-    Ok((rest, [first].into_iter().chain(others).collect()))
+/// What follows the opening parenthesis.
+pub(super) fn arguments(input: Tokens<'_>) -> Parsed<'_, Vec<Argument>> {
+    let argument = |input: Tokens<'_>| matches!(input.peek().kind, Kind::Name(_)) && input.advance().peek().text == "=";
+    closed_by(")", "separate arguments with `,` and end them with `)`", move |input| {
+        let (rest, name) = cond(argument(input), terminated(name, just("="))).parse(input)?;
+        expression(rest).map(|(rest, value)| (rest, Argument { name, value }))
+    })(input)
+}
+
+/// What follows the opening bracket.
+fn list(input: Tokens<'_>) -> Parsed<'_, ExprKind> {
+    const REMEDY: &str = "separate a list's elements with `,` and end it with `]`";
+    if input.peek().text == "]" {
+        return input.refuse(input.previous().span.to(input.peek().span), "this list is empty", "give it an element");
+    }
+    let (rest, first) = element(input)?;
+    if rest.peek().text == "for" {
+        let (rest, loops) = repeated(rest, preceded(just("for"), for_loop))?;
+        return require("]", REMEDY)(rest).map(|(rest, ())| (rest, ExprKind::Comprehension(first.into(), loops)));
+    }
+    let rest = if rest.peek().text == "]" { rest } else { require(",", REMEDY)(rest)?.0 };
+    closed_by("]", REMEDY, element)(rest)
+        .map(|(rest, others)| (rest, ExprKind::List([first].into_iter().chain(others).collect())))
+}
+
+fn element(input: Tokens<'_>) -> Parsed<'_, Expr> {
+    match (expression, opt(preceded(just(":"), expression))).parse(input)? {
+        (rest, (key, Some(value))) => finish(input, rest, ExprKind::List(vec![key, value])),
+        (rest, (alone, None)) => Ok((rest, alone)),
+    }
+}
+
+/// What follows `for`.
+pub(super) fn for_loop(input: Tokens<'_>) -> Parsed<'_, Loop> {
+    let remedy = "a loop reads `for name in [a, b, c]`";
+    separated_pair(several(name), require("in", remedy), atom).map(|(names, list)| Loop { names, list }).parse(input)
 }

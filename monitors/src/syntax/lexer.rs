@@ -10,18 +10,21 @@ use nom::sequence::{delimited, preceded};
 use nom::{IResult, Parser};
 
 use super::ast::Name;
-use crate::Mistake;
+use crate::Unit;
 use crate::limits::MAX_DURATION;
-use crate::mistake::Span;
+use crate::mistake::{Slip, Span};
 
 const RESERVED: [&str; 13] =
     ["implies", "or", "and", "until", "since", "not", "always", "eventually", "historically", "once", "true", "false", "inf"];
-const SYMBOLS: [&str; 19] = ["<=", ">=", "==", "!=", "<", ">", "=", "+", "-", "*", "/", "%", "(", ")", "[", "]", "{", "}", ","];
+const SYMBOLS: [&str; 20] =
+    ["<=", ">=", "==", "!=", "<", ">", "=", "+", "-", "*", "/", "%", "(", ")", "[", "]", "{", "}", ",", ":"];
+pub(super) const ABOUT_UNITS: &str =
+    "units look like `ms`, `km/h`, `m/s2` or `degC`; to divide or multiply after one, put a space before the operator";
 /// What people bring from other languages, and what to write in its place.
 const FOREIGN: [(&str, &str); 12] = [
     ("&&", "write `and`"),
     ("||", "write `or`"),
-    ("->", "write `implies`"),
+    ("->", "write `implies`, or `:` in a table"),
     ("=>", "write `implies`, or `>=` to compare"),
     ("=<", "write `<=`"),
     ("<>", "write `!=`"),
@@ -34,13 +37,16 @@ const FOREIGN: [(&str, &str); 12] = [
 ];
 
 #[derive(Debug, PartialEq)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     Name(Name),
     Reserved,
     Symbol,
     Event(Name),
     Number(Value),
     Duration(Time),
+    Quantity(Value, Box<Unit>),
+    /// The `in km/h` of a declaration.
+    Unit(Box<Unit>),
     Text(String),
     /// Already reported.
     Invalid,
@@ -48,7 +54,7 @@ pub(super) enum Kind {
 }
 
 #[derive(Debug)]
-pub(super) struct Token<'a> {
+pub(crate) struct Token<'a> {
     pub kind: Kind,
     pub text: &'a str,
     pub span: Span,
@@ -59,14 +65,15 @@ pub(super) struct Token<'a> {
 type Lexed = Result<Kind, (String, &'static str)>;
 
 /// The last token is always [`Kind::End`].
-pub(super) fn lex<'a>(source: &'a str, mistakes: &mut Vec<Mistake>) -> Vec<Token<'a>> {
+pub(crate) fn lex<'a>(source: &'a str, offset: usize, slips: &mut Vec<Slip>) -> Vec<Token<'a>> {
     let (mut tokens, mut rest) = (Vec::new(), source);
     loop {
         let (start, skipped) = blank(rest).unwrap_or((rest, ""));
-        let (after, (text, lexed)) = consumed(token).parse(start).unwrap_or(("", ("", Ok(Kind::End))));
-        let span = Span { start: source.len() - start.len(), end: source.len() - after.len() };
+        let next = if awaits_unit(&tokens) { declared_unit } else { token };
+        let (after, (text, lexed)) = consumed(next).parse(start).unwrap_or(("", ("", Ok(Kind::End))));
+        let span = Span { start: offset + source.len() - start.len(), end: offset + source.len() - after.len() };
         let mut kind = lexed.unwrap_or_else(|(message, remedy)| {
-            mistakes.push(Mistake::new(span, message, remedy));
+            slips.push(Slip::new(span, message, remedy));
             Kind::Invalid
         });
         if let Kind::Name(name) | Kind::Event(name) = &mut kind {
@@ -84,7 +91,7 @@ pub(super) fn lex<'a>(source: &'a str, mistakes: &mut Vec<Mistake>) -> Vec<Token
 /// The text with each stretch of space and comments reduced to one space.
 pub(crate) fn tidy(source: &str) -> String {
     let (mut tidied, mut end) = (String::new(), 0);
-    for token in lex(source, &mut Vec::new()) {
+    for token in lex(source, 0, &mut Vec::new()) {
         tidied.extend([if token.span.start > end && !token.text.is_empty() { " " } else { "" }, token.text]);
         end = token.span.end;
     }
@@ -97,6 +104,24 @@ pub fn quote_name(text: &str) -> String {
         Ok(("", name)) if name.text == text && !RESERVED.contains(&text) => text.to_owned(),
         _ => format!("`{}`", text.replace('`', "``")),
     }
+}
+
+/// A unit is spelt with characters that are operators elsewhere.
+fn awaits_unit(tokens: &[Token]) -> bool {
+    matches!(
+        tokens,
+        [
+            ..,
+            Token { text: "const" | "signal" | "let" | "measure", .. },
+            Token { kind: Kind::Name(_), .. },
+            Token { text: "in", .. }
+        ]
+    )
+}
+
+fn declared_unit(input: &str) -> IResult<&str, Lexed> {
+    let unit = |text: &str| text.parse().map(|unit| Kind::Unit(Box::new(unit))).map_err(|message| (message, ABOUT_UNITS));
+    alt((take_while1(|symbol: char| !symbol.is_whitespace() && !"=#}".contains(symbol)).map(unit), token)).parse(input)
 }
 
 fn blank(input: &str) -> IResult<&str, &str> {
@@ -140,17 +165,33 @@ fn number(input: &str) -> IResult<&str, Lexed> {
         Ok(integer) => Ok(Kind::Number(Value::from_integer(integer.into()))),
         Err(_) => Err(("this number needs more than 64 bits".to_owned(), "use at most 16 hexadecimal digits")),
     });
-    alt((hexadecimal, (decimal, take_while(is_word_part)).map(|(digits, unit)| quantity(digits, unit)))).parse(input)
+    alt((hexadecimal, (decimal, unit).map(|(digits, unit)| quantity(digits, unit)))).parse(input)
+}
+
+/// What touches a number. `%` is the remainder where an operand follows it.
+fn unit(input: &str) -> IResult<&str, &str> {
+    let is_percent = input.strip_prefix('%').is_some_and(|rest| {
+        !rest.starts_with(|next| is_word_part(next) || "-`".contains(next))
+            && !rest.trim_start_matches(' ').starts_with(|next: char| next.is_ascii_digit() || next == '(')
+    });
+    if is_percent || input.starts_with("%/") {
+        return recognize((char('%'), opt((char('/'), take_while(is_word_part))))).parse(input);
+    }
+    let factor = || (take_while1(|symbol| is_word_part(symbol) || symbol == '°'), opt((char('^'), opt(char('-')), digit1)));
+    recognize(opt((factor(), many0_count((one_of("*/"), opt(factor())))))).parse(input)
 }
 
 fn quantity(digits: &str, unit: &str) -> Lexed {
     let digits = digits.replace('_', "");
+    let number = parse_number(digits.as_bytes()).unwrap_or(Value::UNKNOWN);
     if unit.is_empty() {
-        return Ok(Kind::Number(parse_number(digits.as_bytes()).unwrap_or(Value::UNKNOWN)));
+        return Ok(Kind::Number(number));
     }
-    let unit = TimeUnit::from_symbol(&unit.replace(['µ', 'μ'], "u")).ok_or_else(|| {
-        (format!("`{unit}` is not a unit"), "durations take ns, us, ms, s, min, h or d; other numbers take no unit")
-    })?;
+    let Some(unit) = TimeUnit::from_symbol(&unit.replace(['µ', 'μ'], "u")) else {
+        let remedy = if unit.parse::<TimeUnit>().is_ok() { "durations take ns, us, ms, s, min, h or d" } else { ABOUT_UNITS };
+        let parsed = unit.parse().map_err(|_| (format!("`{unit}` is not a unit"), remedy))?;
+        return Ok(Kind::Quantity(number, Box::new(parsed)));
+    };
     let duration = parse_decimal_time(digits.as_bytes(), unit).filter(|&duration| duration <= MAX_DURATION);
     duration.map(Kind::Duration).ok_or_else(|| ("this duration is longer than 20000d".to_owned(), "for no limit, write `inf`"))
 }
@@ -186,6 +227,7 @@ fn symbol(input: &str) -> IResult<&str, Lexed> {
             '!' | '~' => "write `not`",
             '&' => "write `and`",
             '|' => "write `or`",
+            '^' => "write `pow(x, n)`",
             '@' => "put the event's name right after it, as in @Command or @`my event`",
             _ => "remove it, or put backticks around the whole name that it belongs to",
         };

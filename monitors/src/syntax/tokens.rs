@@ -1,13 +1,14 @@
 //! The input and error types that let nom's combinators run over tokens.
 
+use nom::combinator::{iterator, opt};
 use nom::error::{ErrorKind, ParseError};
-use nom::{Err, IResult};
+use nom::sequence::preceded;
+use nom::{Err, IResult, Parser};
 
 use super::ast::Name;
 use super::lexer::{Kind, Token};
-use crate::Mistake;
 use crate::limits::MAX_NESTING;
-use crate::mistake::Span;
+use crate::mistake::{Slip, Span};
 
 #[derive(Clone, Copy)]
 pub(super) struct Tokens<'a> {
@@ -19,14 +20,14 @@ pub(super) struct Tokens<'a> {
 /// Where parsing stopped. It has no mistake if another parser may yet match, or if the lexer has reported it.
 pub(super) struct Snag<'a> {
     pub at: Tokens<'a>,
-    pub mistake: Option<Box<Mistake>>,
+    pub slip: Option<Box<Slip>>,
 }
 
 pub(super) type Parsed<'a, T> = IResult<Tokens<'a>, T, Snag<'a>>;
 
 impl<'a> ParseError<Tokens<'a>> for Snag<'a> {
     fn from_error_kind(at: Tokens<'a>, _: ErrorKind) -> Snag<'a> {
-        Snag { at, mistake: None }
+        Snag { at, slip: None }
     }
 
     fn append(_: Tokens<'a>, _: ErrorKind, snag: Snag<'a>) -> Snag<'a> {
@@ -71,8 +72,8 @@ impl<'a> Tokens<'a> {
     }
 
     pub fn refuse<T>(self, span: Span, message: impl Into<String>, remedy: impl Into<String>) -> Parsed<'a, T> {
-        let mistake = (self.peek().kind != Kind::Invalid).then(|| Box::new(Mistake::new(span, message, remedy)));
-        Err(Err::Failure(Snag { at: self, mistake }))
+        let slip = (self.peek().kind != Kind::Invalid).then(|| Box::new(Slip::new(span, message, remedy)));
+        Err(Err::Failure(Snag { at: self, slip }))
     }
 
     /// Refuses the next token.
@@ -90,13 +91,13 @@ impl<'a> Tokens<'a> {
 pub(super) fn one_of<'a, T: Copy>(table: &'static [(&'static str, T)]) -> impl Fn(Tokens<'a>) -> Parsed<'a, T> {
     move |input| match table.iter().find(|(text, _)| *text == input.peek().text) {
         Some(&(_, meaning)) => Ok((input.advance(), meaning)),
-        None => Err(Err::Error(Snag { at: input, mistake: None })),
+        None => Err(Err::Error(Snag { at: input, slip: None })),
     }
 }
 
 pub(super) fn just<'a>(text: &'static str) -> impl Fn(Tokens<'a>) -> Parsed<'a, ()> {
     move |input| {
-        if input.peek().text == text { Ok((input.advance(), ())) } else { Err(Err::Error(Snag { at: input, mistake: None })) }
+        if input.peek().text == text { Ok((input.advance(), ())) } else { Err(Err::Error(Snag { at: input, slip: None })) }
     }
 }
 
@@ -111,6 +112,51 @@ pub(super) fn name(input: Tokens<'_>) -> Parsed<'_, Name> {
             input.expected("a name", format!("that word is reserved; as a name it needs backticks: `{}`", input.peek().text))
         }
         _ => input.expected("a name", "start it with a letter, or put it in backticks"),
+    }
+}
+
+pub(super) fn text<'a>(what: &'static str) -> impl Fn(Tokens<'a>) -> Parsed<'a, String> {
+    move |input| match &input.peek().kind {
+        Kind::Text(text) if !text.trim().is_empty() => Ok((input.advance(), text.clone())),
+        _ => input.expected(what, "write it in double quotes"),
+    }
+}
+
+pub(super) fn repeated<'a, T>(
+    input: Tokens<'a>,
+    parser: impl Parser<Tokens<'a>, Output = T, Error = Snag<'a>>,
+) -> Parsed<'a, Vec<T>> {
+    let mut items = iterator(input, parser);
+    let collected = items.by_ref().collect();
+    Ok((items.finish()?.0, collected))
+}
+
+/// One or more, with commas between them.
+pub(super) fn several<'a, T>(parser: impl Fn(Tokens<'a>) -> Parsed<'a, T>) -> impl Fn(Tokens<'a>) -> Parsed<'a, Vec<T>> {
+    move |input| {
+        let (rest, first) = parser(input)?;
+        let (rest, others) = repeated(rest, preceded(just(","), &parser))?;
+        Ok((rest, [first].into_iter().chain(others).collect()))
+    }
+}
+
+/// Any number, with commas between them and perhaps after the last, and then `closer`.
+pub(super) fn closed_by<'a, T>(
+    closer: &'static str,
+    remedy: &'static str,
+    parser: impl Fn(Tokens<'a>) -> Parsed<'a, T>,
+) -> impl Fn(Tokens<'a>) -> Parsed<'a, Vec<T>> {
+    move |mut input| {
+        let mut items = Vec::new();
+        while input.peek().text != closer {
+            let (rest, (item, comma)) = (&parser, opt(just(","))).parse(input)?;
+            items.push(item);
+            input = rest;
+            if comma.is_none() {
+                break;
+            }
+        }
+        require(closer, remedy)(input).map(|(rest, ())| (rest, items))
     }
 }
 

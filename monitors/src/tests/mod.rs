@@ -52,7 +52,7 @@ impl Case {
             monitor.feed(&batch).unwrap();
             between(&mut monitor, &catalog);
         }
-        self.rules.conclude(monitor, Ending::Complete, &catalog)
+        self.rules.conclude(monitor, Ending::Complete, &catalog).outcomes
     }
 }
 
@@ -92,7 +92,8 @@ fn a_failure_is_known_as_soon_as_it_is_certain_and_no_sooner() {
         let mut has_failed = vec![false; case.checks.len()];
         let probe = |monitor: &mut Monitor, catalog: &Catalog| {
             let reading = Reading::unfinished(&case.run, monitor.now);
-            for (index, outcome) in case.rules.conclude(monitor.clone(), Ending::Unfinished, catalog).iter().enumerate() {
+            for (index, outcome) in case.rules.conclude(monitor.clone(), Ending::Unfinished, catalog).outcomes.iter().enumerate()
+            {
                 has_failed[index] |= outcome.verdict == Verdict::Fail;
                 let check = &case.checks[index];
                 let is_certain =

@@ -24,7 +24,7 @@ fn judge(check: &str, records: i64, limits: StateLimits) -> (usize, Outcome) {
         monitor.feed(&batch).unwrap();
         largest = largest.max(postcard::to_stdvec(&monitor).unwrap().len());
     }
-    (largest, rules.conclude(monitor, Ending::Complete, &catalog).remove(0))
+    (largest, rules.conclude(monitor, Ending::Complete, &catalog).outcomes.remove(0))
 }
 
 #[test]
@@ -59,7 +59,7 @@ fn state_that_must_grow_stops_at_its_limit_with_an_error() {
         ("on @Ack as a assert once @Command(serial > a.serial)", "more than 400 records or keys"),
         ("on @Ack assert eventually @Never", "more than 400 records or keys"),
     ] {
-        let (_, outcome) = judge(check, 9_000, StateLimits { intervals: 500, entries: 400 });
+        let (_, outcome) = judge(check, 9_000, StateLimits { intervals: 500, entries: 400, keys: 300 });
         assert_eq!(outcome.verdict, Verdict::Error, "{check}");
         assert!(outcome.explanation.as_ref().is_some_and(|text| text.contains(message)), "{check}: {:?}", outcome.explanation);
     }

@@ -13,7 +13,8 @@ use std::str::FromStr;
 use clap::Args;
 use invigil_ingest::{Adjusted, Adjustments, Batch, Catalog, Chain, InputOptions, Merge, Problem, Source, Trimmed};
 use logs::{Log, is_stdin};
-use project::{Project, is_named_by};
+pub use project::Project;
+use project::is_named_by;
 use settings::{Offset, Settings, Spelt};
 
 use crate::console;
@@ -23,7 +24,13 @@ use crate::progress::Progress;
 pub struct InputArguments {
     /// Logs, folders of them, or patterns such as 'logs/*.ulg'; `-` is standard input
     #[arg(required = true, value_name = "INPUT")]
-    inputs: Vec<PathBuf>,
+    pub inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    pub reading: ReadingArguments,
+}
+
+#[derive(Args)]
+pub struct ReadingArguments {
     /// Join the inputs into one run, by time
     #[arg(long, help_heading = "Input")]
     merge: bool,
@@ -69,16 +76,22 @@ pub struct Run {
 
 impl InputArguments {
     /// A project file may lie beside the `rules`.
-    pub fn runs(&self, rules: Option<&Path>) -> Result<Vec<Run>, String> {
-        let (project, logs) = (Project::load(self.config.as_deref(), rules)?, self.logs()?);
-        let names = if self.merge { vec![logs.iter().map(Log::stem).collect::<Vec<_>>().join("+")] } else { unique_names(&logs) };
+    pub fn project(&self, rules: Option<&Path>) -> Result<Project, String> {
+        Project::load(self.reading.config.as_deref(), rules)
+    }
+
+    pub fn runs(&self, project: &Project) -> Result<Vec<Run>, String> {
+        let logs = self.logs()?;
+        let names =
+            if self.reading.merge { vec![logs.iter().map(Log::stem).collect::<Vec<_>>().join("+")] } else { unique_names(&logs) };
         let mut logs = logs.into_iter().map(|log| {
-            let mut settings = self.settings.clone();
-            settings.offset = self.offsets.iter().rev().find(|offset| offset.applies_to(&log)).map(|given| Spelt(given.offset));
+            let mut settings = self.reading.settings.clone();
+            settings.offset =
+                self.reading.offsets.iter().rev().find(|offset| offset.applies_to(&log)).map(|given| Spelt(given.offset));
             let settings = settings.or(&project.settings_for(&log.path));
             (log, settings)
         });
-        let logs_in_a_run = if self.merge { usize::MAX } else { 1 };
+        let logs_in_a_run = if self.reading.merge { usize::MAX } else { 1 };
         let run = |name| Run {
             name,
             logs: logs.by_ref().take(logs_in_a_run).collect(),
@@ -88,9 +101,9 @@ impl InputArguments {
         Ok(names.into_iter().map(run).collect())
     }
 
-    pub fn one_run(&self, command: &str) -> Result<Run, String> {
+    pub fn one_run(&self, command: &str, project: &Project) -> Result<Run, String> {
         let [run] = self
-            .runs(None)?
+            .runs(project)?
             .try_into()
             .map_err(|_| format!("`{command}` takes one run; give one input, or join several with --merge"))?;
         Ok(run)
@@ -109,6 +122,7 @@ impl InputArguments {
             console::note(&format!("passed over {count} with no log's extension, such as {}", first.display()));
         }
         match self
+            .reading
             .offsets
             .iter()
             .find(|offset| !logs.iter().any(|log| offset.applies_to(log)))

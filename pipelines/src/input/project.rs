@@ -1,13 +1,14 @@
-//! `invigil.toml`: the input options that a team would otherwise type each time.
+//! `invigil.toml`: the input options that a team would otherwise type each time, and its signals' units.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use invigil_ingest::Derived;
+use invigil_monitors::Unit;
 use serde::Deserialize;
 
-use super::settings::Settings;
+use super::settings::{Settings, Spelt};
 
 const FILE_NAME: &str = "invigil.toml";
 const MAX_BYTES: u64 = 4 << 20;
@@ -19,6 +20,7 @@ pub struct Project {
     pub path: Option<PathBuf>,
     input: Settings,
     signals: IndexMap<String, SignalSetting>,
+    units: IndexMap<String, Spelt<Unit>>,
     /// By a pattern for the input's path.
     inputs: IndexMap<String, Settings>,
 }
@@ -78,6 +80,10 @@ impl Project {
             return Err(format!("{name}: {error}"));
         }
         Ok(Project { path: Some(path), ..project })
+    }
+
+    pub fn units(&self) -> Vec<(String, Unit)> {
+        self.units.iter().map(|(signal, Spelt(unit))| (signal.clone(), unit.clone())).collect()
     }
 
     /// Where several sections match, the later has the last word.

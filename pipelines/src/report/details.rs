@@ -1,13 +1,27 @@
 //! One check's result in words, as the terminal and JUnit reports both give it.
 
-use invigil_ingest::{Value, format_duration, format_time};
-use invigil_monitors::{Finding, Outcome, Verdict, quote_name};
+use invigil_ingest::{Time, Value, format_duration, format_time};
+use invigil_monitors::{Finding, Measurement, Outcome, Verdict, quote_name};
+use invigil_oracle::CheckResult;
 
 use super::counted;
 
+/// How many keys and intervals have their measurements shown. The JSON has them all.
+const MEASURED_PARTS: usize = 10;
+
 /// Such as `1 violation, 4 activations, margin -1`.
-pub(super) fn headline(outcome: &Outcome) -> String {
+pub(super) fn headline(result @ CheckResult { check, outcome }: &CheckResult) -> String {
+    let share = |parts: &[Outcome], count: u64, noun| {
+        let like_the_whole = parts.iter().filter(|part| part.verdict == outcome.verdict).count() as u64;
+        let is_telling = outcome.verdict > Verdict::Pass && count == parts.len() as u64 && count > 1;
+        (count > 0)
+            .then(|| if is_telling { format!("{like_the_whole} of {}", counted(count, noun)) } else { counted(count, noun) })
+    };
     let parts = [
+        (result.is_excused() || check.labels.waiver.is_some()).then(|| excuse(result).to_owned()),
+        outcome.is_invalid.then(|| "invalid".to_owned()),
+        share(&outcome.slices, outcome.slices.len() as u64, "key"),
+        share(&outcome.intervals, outcome.interval_count, "interval"),
         (outcome.violations > 0).then(|| counted(outcome.violations, "violation")),
         (outcome.verdict != Verdict::Error).then(|| counted(outcome.activations, "activation")),
         outcome.margin.map(|margin| format!("margin {}", rounded(margin))),
@@ -17,16 +31,53 @@ pub(super) fn headline(outcome: &Outcome) -> String {
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
+fn excuse(result: &CheckResult) -> &'static str {
+    if result.check.labels.waiver.is_some() { "waived" } else { "only a warning" }
+}
+
+/// A line for the check's own measurements, or for those of each of its first keys and intervals.
+pub(super) fn measurement_lines(outcome: &Outcome) -> Vec<String> {
+    let wholes = [outcome].into_iter().chain(&outcome.slices);
+    let parts = wholes.flat_map(|whole| [whole].into_iter().chain(&whole.intervals).map(move |part| (&whole.key, part)));
+    let mut parts = parts.filter(|(_, part)| !part.measurements.is_empty());
+    let lines = parts.by_ref().take(MEASURED_PARTS).map(|(key, part)| {
+        let values = part.measurements.iter().map(measurement).collect::<Vec<_>>().join(", ");
+        format!("{}{values}", whose(key, part.interval))
+    });
+    let mut lines: Vec<_> = lines.collect();
+    lines.extend(Some(parts.count()).filter(|&count| count > 0).map(|count| format!("and {count} more, in the JSON report")));
+    lines
+}
+
+pub(super) fn measurement(Measurement { name, value, unit, .. }: &Measurement) -> String {
+    let unit = unit.as_ref().map_or(String::new(), |unit| format!(" {unit}"));
+    match value {
+        &Some(Value::Number(number)) if number.fract() != 0.0 => format!("{} = {}{unit}", quote_name(name), rounded(number)),
+        Some(value) => format!("{} = {value}{unit}", quote_name(name)),
+        None => format!("{} is unknown", quote_name(name)),
+    }
+}
+
+/// Such as `robot = 3, interval 2 s to 5 s: `.
+fn whose(key: &[(String, Value)], interval: Option<(Time, Time)>) -> String {
+    let interval = interval.map(|(start, end)| format!("interval {} to {}", format_time(start), format_time(end)));
+    let parts = key.iter().map(|(name, value)| format!("{} = {value}", quote_name(name))).chain(interval);
+    parts.reduce(|all, next| format!("{all}, {next}")).map_or(String::new(), |all| all + ": ")
+}
+
 /// The lines that explain any verdict but `pass`.
-pub(super) fn details(outcome: &Outcome) -> Vec<String> {
+pub(super) fn details(CheckResult { check, outcome }: &CheckResult) -> Vec<String> {
     let mut lines = Vec::new();
+    lines.extend(check.labels.waiver.iter().map(|reason| format!("waived: {reason}")));
     if outcome.verdict == Verdict::Fail {
         lines.extend(outcome.failures.iter().map(finding));
-        if let unlisted @ 1.. = outcome.violations.saturating_sub(outcome.failures.len() as u64) {
+        if let unlisted @ 1.. = outcome.violations.saturating_sub(outcome.failures.len().max(1) as u64) {
             lines.push(format!("and {unlisted} more"));
         }
-        let is_new = |closest: &&Finding| outcome.failures.iter().all(|failure| failure.start != closest.start);
-        lines.extend(outcome.closest.as_ref().filter(is_new).map(|closest| format!("worst {}", finding(closest))));
+        let is_new = |closest: &&Finding| {
+            outcome.failures.iter().all(|failure| (failure.start, &failure.key) != (closest.start, &closest.key))
+        };
+        lines.extend(outcome.closest.as_ref().filter(is_new).map(|closest| placed(closest, "worst ")));
     } else if outcome.verdict == Verdict::Inconclusive {
         lines.extend(outcome.doubts.iter().map(finding));
     }
@@ -36,9 +87,14 @@ pub(super) fn details(outcome: &Outcome) -> Vec<String> {
 }
 
 fn finding(finding: &Finding) -> String {
+    placed(finding, "")
+}
+
+fn placed(finding: &Finding, label: &str) -> String {
+    let whose = whose(&finding.key, finding.interval);
     let place = match finding.end - finding.start {
-        1 => format!("at {}", format_time(finding.start)),
-        length => format!("from {} for {}", format_time(finding.start), format_duration(length)),
+        1 => format!("{whose}{label}at {}", format_time(finding.start)),
+        length => format!("{whose}{label}from {} for {}", format_time(finding.start), format_duration(length)),
     };
     let value = |(name, value): &(String, Option<Value>)| match value {
         Some(value) => format!("{} = {value}", quote_name(name)),

@@ -1,7 +1,7 @@
 //! The report for programs. Its fields are a promise: add to them, and never rename or remove one.
 
-use invigil_ingest::Problem;
-use invigil_monitors::Finding;
+use invigil_ingest::{Problem, Time};
+use invigil_monitors::{Finding, Measurement, Outcome};
 use invigil_oracle::{CheckResult, Judgement, Losses, RunResult};
 use serde_json::{Map, Value, json};
 
@@ -29,6 +29,7 @@ fn run(run: &RunResult) -> Value {
         "error": run.error.as_ref().map(problem),
         "notes": run.notes.iter().map(problem).collect::<Value>(),
         "warnings": run.warnings,
+        "measurements": measurements(&run.measurements),
         "checks": run.checks.iter().map(check).collect::<Value>(),
     })
 }
@@ -47,6 +48,11 @@ fn check(CheckResult { check, outcome }: &CheckResult) -> Value {
         "id": check.id,
         "description": check.description,
         "verdict": outcome.verdict.to_string(),
+        "severity": check.labels.severity.to_string(),
+        "waiver": check.labels.waiver,
+        "requirements": check.labels.requirements,
+        "tags": check.labels.tags,
+        "invalid": outcome.is_invalid,
         "activations": outcome.activations,
         "violations": outcome.violations,
         "first_violation_ns": outcome.first_violation,
@@ -57,11 +63,61 @@ fn check(CheckResult { check, outcome }: &CheckResult) -> Value {
         "explanation": outcome.explanation,
         "failures": outcome.failures.iter().map(finding).collect::<Value>(),
         "doubts": outcome.doubts.iter().map(finding).collect::<Value>(),
+        "measurements": measurements(&outcome.measurements),
+        "interval_count": outcome.interval_count,
+        "intervals": outcome.intervals.iter().map(interval).collect::<Value>(),
+        "slices": outcome.slices.iter().map(slice).collect::<Value>(),
     })
+}
+
+fn slice(outcome: &Outcome) -> Value {
+    let own = json!({
+        "key": key(&outcome.key),
+        "invalid": outcome.is_invalid,
+        "interval_count": outcome.interval_count,
+        "intervals": outcome.intervals.iter().map(interval).collect::<Value>(),
+    });
+    part(own, outcome)
+}
+
+fn interval(outcome: &Outcome) -> Value {
+    part(outcome.interval.map_or(json!({}), bounds), outcome)
+}
+
+/// Adds what slices and intervals both have.
+fn part(mut own: Value, outcome: &Outcome) -> Value {
+    own["verdict"] = outcome.verdict.to_string().into();
+    own["activations"] = outcome.activations.into();
+    own["violations"] = outcome.violations.into();
+    own["first_violation_ns"] = outcome.first_violation.into();
+    own["margin"] = outcome.margin.into();
+    own["measurements"] = measurements(&outcome.measurements);
+    own
+}
+
+fn bounds((start, end): (Time, Time)) -> Value {
+    json!({ "start_ns": start, "end_ns": end })
+}
+
+fn key(parts: &[(String, invigil_ingest::Value)]) -> Value {
+    parts.iter().map(|(name, value)| (name.clone(), value.to_json())).collect::<Map<_, _>>().into()
+}
+
+fn measurements(measurements: &[Measurement]) -> Value {
+    let one =
+        |it: &Measurement| json!({ "name": it.name, "value": it.value.as_ref().map(|value| value.to_json()), "unit": it.unit });
+    measurements.iter().map(one).collect()
 }
 
 fn finding(finding: &Finding) -> Value {
     let values =
         finding.values.iter().map(|(name, value)| (name.clone(), value.as_ref().map_or(Value::Null, |value| value.to_json())));
-    json!({ "start_ns": finding.start, "end_ns": finding.end, "reason": finding.reason, "values": values.collect::<Map<_, _>>() })
+    json!({
+        "start_ns": finding.start,
+        "end_ns": finding.end,
+        "reason": finding.reason,
+        "values": values.collect::<Map<_, _>>(),
+        "key": (!finding.key.is_empty()).then(|| key(&finding.key)),
+        "interval": finding.interval.map(bounds),
+    })
 }

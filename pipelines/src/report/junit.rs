@@ -2,9 +2,9 @@
 
 use invigil_monitors::Verdict;
 use invigil_oracle::{CheckResult, Judgement, RunResult};
-use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use quick_junit::{NonSuccessKind, Property, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::details::{details, headline};
+use super::details::{details, headline, measurement, measurement_lines};
 
 /// No check has this name, short of backticks.
 const INPUT_TEST: &str = "(reading the input)";
@@ -21,6 +21,7 @@ pub fn render(judgement: &Judgement, rules: &str, require_exercised: bool) -> St
             test.set_classname(xml_safe(&run.name));
             suite.add_test_case(test);
         }
+        suite.add_properties(run.measurements.iter().map(|it| Property::new("measured", xml_safe(&measurement(it)))));
         let remarks = run.notes.iter().map(ToString::to_string).chain(run.warnings.iter().cloned());
         if let Some(remarks) = remarks.map(|remark| xml_safe(&remark)).reduce(|all, next| format!("{all}\n{next}")) {
             suite.set_system_err(remarks);
@@ -30,17 +31,24 @@ pub fn render(judgement: &Judgement, rules: &str, require_exercised: bool) -> St
     report.to_string().expect("writing to memory cannot fail")
 }
 
-fn check_test(CheckResult { check, outcome }: &CheckResult, must_be_exercised: bool) -> TestCase {
+fn check_test(result @ CheckResult { check, outcome }: &CheckResult, must_be_exercised: bool) -> TestCase {
     let status = match outcome.verdict {
         Verdict::Pass => TestCaseStatus::success(),
+        Verdict::Fail if result.is_excused() => TestCaseStatus::skipped(),
+        Verdict::Inconclusive if check.labels.waiver.is_some() => TestCaseStatus::skipped(),
         Verdict::Fail => TestCaseStatus::non_success(NonSuccessKind::Failure),
         Verdict::None if !must_be_exercised => TestCaseStatus::skipped(),
         _ => TestCaseStatus::non_success(NonSuccessKind::Error),
     };
-    let summary = Some(headline(outcome)).filter(|_| !matches!(outcome.verdict, Verdict::Error | Verdict::None));
+    let summary = Some(headline(result)).filter(|_| !matches!(outcome.verdict, Verdict::Error | Verdict::None));
     let summary = summary.or_else(|| outcome.explanation.clone()).unwrap_or_default();
     let mut test =
-        test_case(&check.id, status, outcome.verdict, &summary, check.description.iter().cloned().chain(details(outcome)));
+        test_case(&check.id, status, outcome.verdict, &summary, check.description.iter().cloned().chain(details(result)));
+    let labels =
+        [("requirement", &check.labels.requirements), ("tag", &check.labels.tags), ("measured", &measurement_lines(outcome))];
+    test.add_properties(
+        labels.iter().flat_map(|(name, values)| values.iter().map(|value| Property::new(*name, xml_safe(value)))),
+    );
     if outcome.verdict == Verdict::Pass {
         test.set_system_out(summary);
     }
@@ -62,7 +70,7 @@ fn test_case(
 ) -> TestCase {
     status.set_message(xml_safe(&format!("{verdict}: {summary}")));
     status.set_description(lines.map(|line| xml_safe(&line)).collect::<Vec<_>>().join("\n"));
-    if verdict != Verdict::None {
+    if !matches!(status, TestCaseStatus::Skipped { .. }) && verdict != Verdict::None {
         status.set_type(verdict.to_string());
     }
     TestCase::new(xml_safe(name), status)

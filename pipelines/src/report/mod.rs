@@ -9,7 +9,7 @@ pub mod text;
 use invigil_ingest::{Time, format_duration, format_time};
 
 /// The version of the JSON that the commands print. Fields are added without changing it.
-const JSON_FORMAT: u32 = 1;
+pub const JSON_FORMAT: u32 = 1;
 
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

@@ -3,16 +3,19 @@
 use invigil_monitors::Verdict;
 use invigil_oracle::{CheckResult, Judgement, RunResult};
 
-use super::details::{details, headline};
+use super::details::{details, headline, measurement, measurement_lines};
 use super::{counted, extent};
 use crate::console::{BOLD, FAINT, inert, style_of};
 
 const WORST_FIRST: [Verdict; 5] = [Verdict::Error, Verdict::Fail, Verdict::Inconclusive, Verdict::None, Verdict::Pass];
 
-pub fn render(judgement: &Judgement, rules: &str) -> String {
-    let mut lines: Vec<String> = judgement.runs.iter().flat_map(|run| run_lines(run, rules)).collect();
-    let checks = judgement.runs.iter().flat_map(|run| &run.checks).map(|result| result.outcome.verdict);
-    let mut totals = format!("{} ({})", counted(checks.clone().count() as u64, "check"), tally(checks));
+pub fn render(judgement: &Judgement) -> String {
+    let mut lines: Vec<String> = judgement.runs.iter().flat_map(run_lines).collect();
+    let checks = judgement.runs.iter().flat_map(|run| &run.checks);
+    let excused = Some(checks.clone().filter(|result| result.is_excused()).count() as u64).filter(|&count| count > 0);
+    let excused = excused.map_or(String::new(), |count| format!("; {} waived or only a warning", counted(count, "failure")));
+    let verdicts = tally(checks.clone().map(|result| result.outcome.verdict));
+    let mut totals = format!("{} ({verdicts}{excused})", counted(checks.count() as u64, "check"));
     if let runs @ [_, _, ..] = &judgement.runs[..] {
         totals = format!("{} runs ({}), {totals}", runs.len(), tally(runs.iter().map(|run| run.verdict)));
         if let unexercised @ [_, ..] = &judgement.unexercised()[..] {
@@ -38,7 +41,7 @@ fn tally(verdicts: impl Iterator<Item = Verdict> + Clone) -> String {
         .join(", ")
 }
 
-fn run_lines(run: &RunResult, rules: &str) -> Vec<String> {
+fn run_lines(run: &RunResult) -> Vec<String> {
     let mut lines = vec![format!("{BOLD}{}{BOLD:#}: {}", inert(&run.name), extent(run.records, run.span, run.gaps))];
     lines.extend(run.notes.iter().map(|note| format!("  {FAINT}note: {}{FAINT:#}", inert(&note.to_string()))));
     if let Some(first) = run.losses.first.first() {
@@ -51,16 +54,19 @@ fn run_lines(run: &RunResult, rules: &str) -> Vec<String> {
     let checks = if run.records == 0 { &[][..] } else { &run.checks };
     let verdict_width = checks.iter().map(|result| result.outcome.verdict.to_string().len()).max().unwrap_or(0);
     let id_width = checks.iter().map(|result| result.check.id.chars().count()).max().unwrap_or(0).min(40);
-    lines.extend(checks.iter().map(|CheckResult { check, outcome }| {
+    for result @ CheckResult { check, outcome } in checks {
         let line =
-            format!("  {}  {:id_width$}  {}", coloured(outcome.verdict, verdict_width), inert(&check.id), headline(outcome));
-        line.trim_end().to_owned()
-    }));
-    for CheckResult { check, outcome } in checks.iter().filter(|result| result.outcome.verdict != Verdict::Pass) {
+            format!("  {}  {:id_width$}  {}", coloured(outcome.verdict, verdict_width), inert(&check.id), headline(result));
+        lines.push(line.trim_end().to_owned());
+        lines.extend(measurement_lines(outcome).iter().map(|line| format!("  {:verdict_width$}    {}", "", inert(line))));
+    }
+    lines.extend(run.measurements.iter().filter(|_| run.records > 0).map(|it| format!("  measured {}", inert(&measurement(it)))));
+    for result @ CheckResult { check, outcome } in checks.iter().filter(|result| result.outcome.verdict != Verdict::Pass) {
         let description = check.description.as_ref().map_or(String::new(), |description| format!(": {}", inert(description)));
-        let source = format!("{FAINT}({}:{}){FAINT:#}", inert(rules), check.line);
+        let requirements: String = check.labels.requirements.iter().map(|id| format!("{}, ", inert(id))).collect();
+        let source = format!("{FAINT}({requirements}{}:{}){FAINT:#}", inert(&check.file), check.line);
         lines.push(format!("\n  {} {BOLD}{}{BOLD:#}{description} {source}", coloured(outcome.verdict, 0), inert(&check.id)));
-        lines.extend(details(outcome).iter().map(|line| format!("    {}", inert(line))));
+        lines.extend(details(result).iter().map(|line| format!("    {}", inert(line))));
     }
     lines.push(String::new());
     lines

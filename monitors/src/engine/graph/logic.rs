@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Wire;
 use crate::engine::feed::Ending;
-use crate::engine::trace::Levels;
+use crate::engine::series::Series;
+use crate::engine::trace::{Levels, Trace};
 use crate::level::Level;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -17,6 +18,8 @@ pub(crate) enum Connective {
     UnlessPossibly,
     /// The left, but marked as passed over where it is unknown and the right, which says whether it is starting up, is true.
     PassOver,
+    /// Like `PassOver`, but false there.
+    FalseAtStartUp,
 }
 
 impl Connective {
@@ -29,11 +32,12 @@ impl Connective {
             Connective::UnlessPossibly => {
                 combine(wires, operands, out, |left, right| if right.is_false() { left } else { Level::FALSE })
             }
-            Connective::PassOver => {
+            Connective::PassOver | Connective::FalseAtStartUp => {
+                let passed = if matches!(self, Connective::PassOver) { Level::PASSED_OVER } else { Level::FALSE };
                 // In an unfinished run an unknown may only be undecided, and may yet turn out true.
                 let is_final = ending != Some(Ending::Unfinished);
                 let pass = |left: Level, starting: Level| is_final && left.is_unknown() && starting.is_true();
-                combine(wires, operands, out, |left, starting| if pass(left, starting) { Level::PASSED_OVER } else { left });
+                combine(wires, operands, out, |left, starting| if pass(left, starting) { passed } else { left });
             }
         }
     }
@@ -53,6 +57,30 @@ pub(super) fn rise(wire: Wire, operand: &Levels, previous: &mut Level, from: Tim
         out.fill(from, end, level.min(!level));
         (*previous, start) = (level, end);
     }
+}
+
+/// True at the instant of each sample, given the time of the latest, and unknown where samples are being lost.
+pub(super) fn sampled(times: &Series, lost: &Series, from: Time, out: &mut Levels) {
+    let mut start = from;
+    if let (Series::Numbers(times), Series::Numbers(Trace { values, .. })) = (times, lost)
+        && values[..] == [0.0]
+    {
+        for (end, &time) in times.iter() {
+            if time == start as f64 {
+                out.push(start + 1, Level::TRUE);
+            }
+            out.fill(from, end, Level::FALSE);
+            start = end;
+        }
+        return;
+    }
+    times.to_mixed().zip_each(&lost.to_mixed(), |end, time, lost| {
+        if time.to_integer() == Some(start.into()) {
+            out.push(start + 1, Level::TRUE);
+        }
+        out.fill(from, end, if lost.to_f64() == Some(0.0) { Level::FALSE } else { Level::UNKNOWN });
+        start = end;
+    });
 }
 
 pub(super) fn cut(wire: Wire, operand: &Levels, last: Time, from: Time, out: &mut Levels) {

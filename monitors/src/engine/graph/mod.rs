@@ -1,5 +1,6 @@
 //! Formulas as a flat list of operators, each run once a batch on whole traces.
 
+pub(crate) mod crossing;
 pub(crate) mod events;
 pub(crate) mod logic;
 pub(crate) mod shift;
@@ -8,23 +9,26 @@ pub(crate) mod start_up;
 pub(crate) mod until;
 pub(crate) mod values;
 
+use crossing::Crossing;
 use events::Occurrences;
 use invigil_ingest::{Time, Value};
 use logic::Connective;
 use serde::{Deserialize, Serialize};
-use shift::{Advance, Delay};
+use shift::{Advance, Delay, Recall, ValueDelay};
 use since::{EverSince, Since};
-use start_up::Readiness;
+use start_up::{Latch, Readiness};
 use until::Until;
 
+use super::aggregate::Aggregator;
 use super::backlog::Pair;
 use super::fault::{Cause, Fault, Trouble};
-use super::feed::Feed;
+use super::feed::{Feed, LOST};
 use super::series::Series;
 use super::trace::{Levels, Piecewise};
 use crate::arithmetic::{Binary, Comparison, Unary};
 use crate::formula::FormulaId;
 use crate::level::Level;
+use crate::mapping::Mapping;
 
 /// A node's output as a condition. `not` costs nothing: whoever reads the wire negates as it reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -63,7 +67,13 @@ pub(crate) enum Operator {
     Capture(usize),
     Unary(Unary, Operand),
     Binary(Binary, [Operand; 2], Box<Pair<Series>>),
+    Map(Box<Mapping>, Operand),
     AsNumber(Wire),
+    FinalClock,
+    Delayed(Operand, Box<ValueDelay>),
+    Recalled([Operand; 2], Box<Recall>),
+    Aggregate(Box<Aggregator>),
+    Crossing(Box<Crossing>),
     // These give conditions.
     Truth(Operand),
     HasCapture(usize),
@@ -89,6 +99,9 @@ pub(crate) enum Operator {
     Delay(Wire, Box<Delay>),
     Advance(Wire, Advance),
     Occurrences(Box<Occurrences>),
+    /// With the source that has the samples' times.
+    Sampled(Operand),
+    Latch(Latch),
     Ready(Readiness),
     StartingUp(Readiness),
     /// Has hit a fault, and is unknown from then on.
@@ -164,7 +177,7 @@ impl Graph {
     }
 
     pub fn step<'a>(&mut self, feed: &'a Feed<'a>, workspace: &'a mut Workspace) -> View<'a> {
-        workspace.outputs.resize_with(self.nodes.len(), Output::default);
+        workspace.outputs.resize_with(workspace.outputs.len().max(self.nodes.len()), Output::default);
         for (index, node) in self.nodes.iter_mut().enumerate() {
             let (outputs, later) = workspace.outputs.split_at_mut(index);
             let (view, out) = (View { feed, outputs }, &mut later[0]);
@@ -202,6 +215,16 @@ impl Operator {
                 )?;
             }
             Operator::AsNumber(wire) => view.levels(*wire).map(numbers, |&level| wire.read(level).to_number()),
+            Operator::Map(mapping, operand) => values::map(mapping, view.series(*operand), from, numbers)?,
+            Operator::FinalClock => {
+                series.fill(from, feed.until, &feed.length.map_or(Value::UNKNOWN, |it| Value::from_integer(it.into())))
+            }
+            Operator::Delayed(operand, delay) => delay.step(view.series(*operand), from, series),
+            Operator::Recalled([operand, by], recall) => recall.step(view.series(*operand), view.series(*by), from, series)?,
+            Operator::Aggregate(aggregator) => aggregator.step(from, view, series)?,
+            Operator::Crossing(crossing) => crossing.step(from, view, numbers)?,
+            Operator::Sampled(times) => logic::sampled(view.series(*times), &feed.sources[LOST], from, levels),
+            Operator::Latch(latch) => latch.step(view.levels(latch.wire), from, levels),
             Operator::Truth(operand) => values::truth(view.series(*operand), from, levels)?,
             Operator::HasCapture(slot) => levels.fill(from, feed.until, Level::of(feed.captures[*slot].is_some())),
             Operator::Compare { comparison, graded, operands: [left, right], pair } => {
@@ -250,6 +273,10 @@ impl Operator {
             Operator::EverSince(operands, _) => operands.waiting(),
             Operator::Until(operands, until) => operands.waiting() + until.waiting(),
             Operator::Delay(_, delay) => delay.waiting(),
+            Operator::Delayed(_, delay) => delay.waiting(),
+            Operator::Recalled(_, recall) => recall.waiting(),
+            Operator::Aggregate(aggregator) => aggregator.waiting(),
+            Operator::Crossing(crossing) => crossing.inputs.waiting(),
             _ => 0,
         }
     }

@@ -1,11 +1,15 @@
-//! Moves a condition in time, for a window whose lower bound is not 0.
+//! Moves a value in time, or a condition, for a window whose lower bound is not 0.
 
-use invigil_ingest::Time;
+use invigil_ingest::{Time, Value};
 use serde::{Deserialize, Serialize};
 
 use super::Wire;
+use crate::arithmetic::number;
+use crate::engine::backlog::Backlog;
+use crate::engine::fault::{Trouble, clash_at};
 use crate::engine::feed::{Ending, Feed};
-use crate::engine::trace::{Levels, Piecewise};
+use crate::engine::series::Series;
+use crate::engine::trace::{Levels, Piecewise, Trace};
 use crate::level::Level;
 
 /// The operand as it was `by` ago.
@@ -32,6 +36,74 @@ impl Delay {
 
     pub(super) fn waiting(&self) -> usize {
         self.queue.len() / 2
+    }
+}
+
+/// A value as it was `by` ago, which is unknown at first.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct ValueDelay {
+    by: Time,
+    queue: Series,
+}
+
+impl ValueDelay {
+    pub fn new(by: Time) -> ValueDelay {
+        ValueDelay { by, queue: Series::Numbers(Trace { ends: vec![by], values: vec![f64::NAN] }) }
+    }
+
+    pub(super) fn step(&mut self, operand: &Series, from: Time, out: &mut Series) {
+        let Some(until) = operand.reach() else { return };
+        out.append(operand);
+        out.shift(self.by);
+        self.queue.append(out);
+        self.queue.copy_span(from, until, out);
+        self.queue.forget_before(until);
+    }
+
+    pub(super) fn waiting(&self) -> usize {
+        self.queue.len() / 2
+    }
+}
+
+/// A value as it was some time ago, where that time is itself a series.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Recall {
+    at_most: Time,
+    values: Backlog<Series>,
+    delays: Backlog<Series>,
+}
+
+impl Recall {
+    pub fn new(at_most: Time) -> Recall {
+        Recall { at_most, values: Backlog::default(), delays: Backlog::default() }
+    }
+
+    pub(super) fn step(&mut self, operand: &Series, by: &Series, from: Time, out: &mut Series) -> Result<(), Trouble> {
+        self.values.push(operand);
+        self.delays.push(by);
+        let (mut start, until) = (from, self.values.reach.min(self.delays.reach));
+        while start < until {
+            let delay = number(&self.delays.held.at(start)).map_err(|clash| clash_at(start)(clash.into()))?.round();
+            let mut end = self.delays.held.next_change(start).min(until);
+            match (0.0..=self.at_most as f64).contains(&delay).then_some((delay as Time).min(self.at_most)) {
+                Some(delay) if delay <= start => {
+                    end = end.min(self.values.held.next_change(start - delay) + delay);
+                    out.fill(from, end, &self.values.held.at(start - delay));
+                }
+                before_the_run => {
+                    end = before_the_run.map_or(end, |delay| end.min(delay));
+                    out.fill(from, end, &Value::UNKNOWN);
+                }
+            }
+            start = end;
+        }
+        self.values.forget_before(until - self.at_most);
+        self.delays.forget_before(until);
+        Ok(())
+    }
+
+    pub(super) fn waiting(&self) -> usize {
+        self.values.waiting() + self.delays.waiting()
     }
 }
 

@@ -7,13 +7,27 @@ use crate::engine::fault::{Cause, Trouble};
 use crate::engine::series::Series;
 use crate::engine::trace::{Levels, Sample, Trace};
 use crate::level::Level;
+use crate::mapping::Mapping;
 
 /// Gives each variant a copy of the body in which it is a constant, so that the loop has no dispatch inside.
 macro_rules! specialised {
     ($operator:ident in [$($variant:path),+] => $body:expr) => {
-        match $operator { $($variant => { let $operator = $variant; $body })+ }
+        match $operator {
+            $($variant => { let $operator = $variant; $body })+
+            #[allow(unreachable_patterns, reason = "only some lists leave variants out")]
+            _ => $body,
+        }
     };
 }
+
+macro_rules! for_binary {
+    ($function:ident => $body:expr) => {{
+        use crate::arithmetic::Binary::{Add, Divide, Either, Keep, Max, Min, Multiply, Subtract};
+        crate::engine::graph::values::specialised!($function in [Add, Subtract, Multiply, Divide, Min, Max, Keep, Either] => $body)
+    }};
+}
+
+pub(super) use {for_binary, specialised};
 
 pub(super) fn unary(function: Unary, operand: &Series, from: Time, out: &mut Series) -> Result<(), Trouble> {
     if let Series::Numbers(numbers) = operand {
@@ -26,16 +40,18 @@ pub(super) fn unary(function: Unary, operand: &Series, from: Time, out: &mut Ser
 
 pub(super) fn binary(function: Binary, operands: (&Series, &Series), from: Time, out: &mut Series) -> Result<(), Trouble> {
     if let (Series::Numbers(left), Series::Numbers(right)) = operands {
-        use Binary::{Add, Divide, Max, Min, Multiply, Remainder, Subtract};
         let numbers = out.reset();
-        specialised!(function in [Add, Subtract, Multiply, Divide, Remainder, Min, Max] => {
-            left.zip_map(right, numbers, |&left, &right| function.of_floats(left, right));
-        });
+        for_binary!(function => left.zip_map(right, numbers, |&left, &right| function.of_floats(left, right)));
         if !numbers.values.iter().fold(false, |any, number| any | (number.abs() >= Value::EXACT_LIMIT)) {
             return Ok(());
         }
     }
     *out = Series::Mixed(exactly(operands, from, |left, right| function.of(left, right))?);
+    Ok(())
+}
+
+pub(super) fn map(mapping: &Mapping, operand: &Series, from: Time, out: &mut Trace<f64>) -> Result<(), Trouble> {
+    *out = exactly((operand, operand), from, |value, _| Ok(mapping.of(value)?.to_f64().unwrap_or(f64::NAN)))?;
     Ok(())
 }
 

@@ -79,7 +79,7 @@ impl Trigger {
 }
 
 #[inline]
-fn judge_record(alternatives: &[(EventId, Option<Term>)], record: &Record, frame: &Frame) -> Result<Level, Trouble> {
+pub(crate) fn judge_record(alternatives: &[(EventId, Option<Term>)], record: &Record, frame: &Frame) -> Result<Level, Trouble> {
     let mut level = Level::FALSE;
     for (_, filter) in alternatives.iter().filter(|(name, _)| *name == record.name) {
         let context = frame.context(record.time, &record.fields, &[]);

@@ -1,0 +1,53 @@
+//! Compiles the comparison of values that move with the clock.
+
+use indexmap::IndexSet;
+use invigil_ingest::Value;
+
+use super::graph::GraphBuilder;
+use crate::arithmetic::{Binary, Unary};
+use crate::engine::graph::crossing::{Crossing, Moving};
+use crate::engine::graph::{Operand, Operator};
+use crate::engine::inbox::Inputs;
+use crate::formula::{Formula, FormulaId, Motion};
+
+impl GraphBuilder<'_> {
+    /// -1, 0 or 1 as the left is below, at or above the right, which is 0 if there is none.
+    pub(super) fn order(&mut self, blamed: FormulaId, left: FormulaId, right: Option<FormulaId>) -> Operand {
+        if let Some(&operand) = self.orders.get(&(left, right)) {
+            return operand;
+        }
+        let mut inputs = IndexSet::new();
+        let sides = [Some(left), right].map(|side| match side {
+            Some(side) => self.moving(side, &mut inputs),
+            None => Moving::Input(inputs.insert_full(self.zero(blamed)).0),
+        });
+        let crossing = Crossing { sides: sides.into(), inputs: Inputs::new(inputs.into_iter().collect()) };
+        let operand = Operand::Node(self.graph.add(blamed, Operator::Crossing(crossing.into())));
+        self.orders.insert((left, right), operand);
+        operand
+    }
+
+    pub(super) fn zero(&mut self, blamed: FormulaId) -> Operand {
+        Operand::Node(self.graph.add(blamed, Operator::Constant(Value::Number(0.0))))
+    }
+
+    fn moving(&mut self, id: FormulaId, inputs: &mut IndexSet<Operand>) -> Moving {
+        let formulas = &self.model.formulas;
+        let moves = |id| formulas.facts(id).motion != Motion::Steady;
+        let kink = match *formulas.get(id) {
+            _ if !moves(id) => return Moving::Input(inputs.insert_full(self.value(id)).0),
+            Formula::Unary(Unary::Abs | Unary::Sqrt | Unary::Ln | Unary::Log10, operand) => Some((operand, None)),
+            Formula::Binary(Binary::Divide, _, divisor) if moves(divisor) => Some((divisor, None)),
+            Formula::Binary(Binary::Min | Binary::Max, left, right) => Some((left, Some(right))),
+            _ => None,
+        };
+        inputs.extend(kink.map(|(left, right)| self.order(id, left, right)));
+        match *formulas.get(id) {
+            Formula::Unary(function, operand) => Moving::Unary(function, self.moving(operand, inputs).into()),
+            Formula::Binary(function, a, b) => Moving::Binary(function, [a, b].map(|side| self.moving(side, inputs)).into()),
+            Formula::Total(a, b) => Moving::Binary(Binary::Keep, [a, b].map(|side| self.moving(side, inputs)).into()),
+            Formula::Clock => Moving::Clock,
+            _ => unreachable!("anything else that moves is curved, and comparing that was refused"),
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! The monitor for each form of check.
+
+use super::graph::{GraphBuilder, Need};
+use super::steps::steps_monitor;
+use crate::engine::instant::{InstantMonitor, Witness};
+use crate::engine::panel::CheckMonitor;
+use crate::engine::when::WhenMonitor;
+use crate::formula::{Direction, FOREVER, Formula, FormulaId, Window};
+use crate::model::{Form, Grace, Instant};
+
+impl GraphBuilder<'_> {
+    pub(super) fn monitor(&mut self, form: &Form, grace: Grace) -> CheckMonitor {
+        match form {
+            &Form::When { scope, assertion } => {
+                let wires = [
+                    match scope {
+                        Some(scope) => self.condition(scope.id, Need::TRUTH),
+                        None => self.always_true(assertion),
+                    },
+                    self.starting_up(&form.roots()),
+                    self.condition(assertion, Need::MARGINS),
+                ];
+                CheckMonitor::When(WhenMonitor::new(wires, scope.is_some(), grace.warmup, self.shown(form)).into(), assertion)
+            }
+            &Form::Instant { at, formula } => {
+                let need = Need { last: if at == Instant::Finally { FOREVER } else { 0 }, ..Need::MARGINS };
+                let witness = self.witness(at, formula.id, form);
+                CheckMonitor::Instant(
+                    InstantMonitor { at, formula: self.condition(formula.id, need), level: None, witness }.into(),
+                )
+            }
+            Form::On(pattern) => CheckMonitor::Steps(steps_monitor(self, form, pattern, grace).into()),
+        }
+    }
+
+    /// The sources whose values a finding shows.
+    fn shown(&mut self, form: &Form) -> Vec<usize> {
+        let formulas = &self.model.formulas;
+        let parts = formulas.parts(form.roots()).into_iter().filter(|&(id, _)| matches!(formulas.get(id), Formula::Signal(_)));
+        parts.filter_map(|(id, _)| self.source(id)).collect()
+    }
+
+    fn witness(&mut self, at: Instant, mut id: FormulaId, form: &Form) -> Witness {
+        let formulas = &self.model.formulas;
+        while let &Formula::Not(operand) = formulas.get(id) {
+            id = operand;
+        }
+        let (wire, from, last) = match *formulas.get(id) {
+            _ if at == Instant::Finally => (self.always_true(id), 0, -1),
+            Formula::Window(Window { direction: Direction::Future, from, to, hold: None, goal }) => {
+                (self.condition(goal, Need { last: to, ..Need::MARGINS }), from, to)
+            }
+            _ => (self.always_true(id), 0, 0),
+        };
+        Witness { wire, from, last, signals: self.shown(form), best: None, reach: 0 }
+    }
+}

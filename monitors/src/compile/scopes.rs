@@ -1,0 +1,65 @@
+//! Compiles a check with a scope: its bounds go into the run's graph, and its clauses into a panel of their own.
+
+use super::graph::GraphBuilder;
+use super::terms::TermBuilder;
+use crate::engine::graph::Operand;
+use crate::engine::inbox::Inbox;
+use crate::engine::panel::{CheckMonitor, Panel, Trial};
+use crate::engine::scope::bounds::{Boundary, Bounds};
+use crate::engine::scope::results::Results;
+use crate::engine::scope::{Plan, ScopeMonitor};
+use crate::formula::{Direction, FOREVER, Formula, FormulaId};
+use crate::model::{self, Check, Form, Scope};
+
+impl GraphBuilder<'_> {
+    pub(super) fn scope_monitor(&mut self, check: &Check, scope: &Scope) -> CheckMonitor {
+        let model = self.model;
+        let mut inner = GraphBuilder::new(model);
+        let trial = Trial { monitors: vec![inner.monitor(&check.form, scope.grace)], ..inner.gauges_only(&check.measures) };
+        let sources: Vec<_> = inner.sources.iter().map(|&source| (source, self.sources.insert_full(source).0)).collect();
+        let events: Vec<_> = model.events_in(check.inner_roots()).into_iter().collect();
+        let data_inbox = Inbox::new(sources.iter().map(|&(_, place)| Operand::Source(place)).collect(), events.clone());
+        let mut terms = TermBuilder::new(self);
+        let (opens, closes, closes_as_it_opens) = match scope.bounds {
+            model::Bounds::During(id) => (Some(condition(&mut terms, id, false)), Some(condition(&mut terms, id, true)), false),
+            model::Bounds::Between { opens, closes, .. } => {
+                (opens.map(|id| boundary(&mut terms, id)), closes.map(|id| boundary(&mut terms, id)), opens == closes)
+            }
+        };
+        let abort = scope.abort.map(|id| boundary(&mut terms, id));
+        let bounds = Bounds { opens, closes, abort, closes_as_it_opens, warmup: check.grace.warmup, ..Bounds::default() };
+        let bounds_inbox = Inbox::new(terms.into_operands(), model.events_in(scope.roots()).into_iter().collect());
+        let remembers = |(id, _)| match model.formulas.get(id) {
+            Formula::Window(window) => window.direction == Direction::Past && window.to == FOREVER,
+            other => matches!(other, Formula::Clock | Formula::Aggregate(_) | Formula::Onset(_)),
+        };
+        let plan = Plan {
+            formula: scope.roots()[0],
+            blank: Panel::new(inner.graph, vec![trial]),
+            sources,
+            events,
+            trim: scope.trim,
+            cooldown: scope.grace.cooldown,
+            must_close: matches!(scope.bounds, model::Bounds::Between { must_close: true, .. }),
+            ignores_start: matches!(check.form, Form::When { .. })
+                && !model.formulas.parts(check.form.roots()).into_iter().any(remembers),
+        };
+        let results = Results::default();
+        CheckMonitor::Scoped(ScopeMonitor { bounds, bounds_inbox, data_inbox, plan: plan.into(), current: None, results }.into())
+    }
+}
+
+fn boundary(terms: &mut TermBuilder, id: FormulaId) -> Boundary {
+    match terms.graph.model.formulas.as_events(id) {
+        Some(events) => {
+            Boundary::Events(events.into_iter().map(|(name, filter)| (name, filter.map(|id| terms.term(id)))).collect())
+        }
+        None => condition(terms, id, false),
+    }
+}
+
+fn condition(terms: &mut TermBuilder, id: FormulaId, negated: bool) -> Boundary {
+    let wire = terms.graph.false_at_start_up(id);
+    let operand = terms.graph.as_number(id, if negated { !wire } else { wire });
+    Boundary::Condition(terms.input(operand))
+}

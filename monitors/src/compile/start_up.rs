@@ -1,0 +1,102 @@
+//! The wires that say when a formula is ready, and when it is starting up.
+
+use invigil_ingest::Time;
+
+use super::graph::{GraphBuilder, Import, Need};
+use crate::engine::graph::logic::Connective;
+use crate::engine::graph::start_up::{Latch, Readiness};
+use crate::engine::graph::{Operator, Wire};
+use crate::formula::{FOREVER, Formula, FormulaId};
+
+/// What a formula waits for: its signals, and its aggregates' first observations. With each comes how much longer.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Waits {
+    readiness: Readiness,
+    aggregates: Vec<(FormulaId, Time)>,
+}
+
+impl Waits {
+    fn is_empty(&self) -> bool {
+        self.readiness.after_start == 0 && self.readiness.after_signals.is_empty() && self.aggregates.is_empty()
+    }
+}
+
+impl GraphBuilder<'_> {
+    fn waits(&mut self, roots: &[FormulaId]) -> Waits {
+        let formulas = &self.model.formulas;
+        let parts = formulas.parts(roots.iter().copied());
+        let signals = parts.iter().filter(|&&(id, _)| !matches!(formulas.get(id), Formula::Sampled(_)));
+        let after_signals = signals.filter_map(|&(id, delay)| Some((self.source(id)?, delay))).collect();
+        let after_start = parts.iter().map(|&(_, delay)| delay).max().unwrap_or(0);
+        let must_observe =
+            |id| matches!(formulas.get(id), Formula::Aggregate(aggregate) if aggregate.summary.needs_an_observation());
+        Waits {
+            readiness: Readiness { after_signals, after_start },
+            aggregates: parts.into_iter().filter(|&(id, _)| must_observe(id)).collect(),
+        }
+    }
+
+    pub(super) fn ready(&mut self, id: FormulaId) -> Wire {
+        match self.import(Import::Ready(id)) {
+            Some(imported) => self.wire(id, Operator::Truth(imported)),
+            None => {
+                let waits = self.waits(&[id]);
+                self.ready_after(id, waits)
+            }
+        }
+    }
+
+    fn ready_after(&mut self, id: FormulaId, waits: Waits) -> Wire {
+        let mut wire = self.wire(id, Operator::Ready(waits.readiness));
+        for (part, delay) in waits.aggregates {
+            let Formula::Aggregate(aggregate) = self.model.formulas.get(part) else { continue };
+            let latch = self.latches.get(&(part, delay)).copied().unwrap_or_else(|| {
+                let observes = self.observes(part, aggregate);
+                self.wire(part, Operator::Latch(Latch { wire: observes, delay, true_from: None }))
+            });
+            self.latches.insert((part, delay), latch);
+            wire = self.connect(id, Connective::And, wire, latch);
+        }
+        wire
+    }
+
+    /// Whether the formulas together are starting up. The main graph leaves out events that read a bound name.
+    pub(super) fn starting_up(&mut self, roots: &[FormulaId]) -> Wire {
+        let (id, formulas, waits) = (roots[0], &self.model.formulas, self.waits(roots));
+        // An aggregate that waits for its window to fill sees events meanwhile, and nothing is amiss in that.
+        let parts =
+            formulas.parts_within(roots.iter().copied(), |part| !matches!(part, Formula::Aggregate(_) | Formula::Total(..)));
+        let is_ours = |part| !waits.is_empty() && formulas.facts(part).reads_capture == self.imports.is_some();
+        let events = parts.into_iter().map(|(part, _)| part).filter(|&part| matches!(formulas.get(part), Formula::Event(..)));
+        let key = (waits.clone(), events.filter(|&event| is_ours(event)).collect::<Vec<_>>());
+        if let Some(&wire) = self.start_ups.get(&key).filter(|_| self.imports.is_none()) {
+            return wire;
+        }
+        let mut wire = match self.import(Import::StartingUp(id)) {
+            Some(imported) => self.wire(id, Operator::Truth(imported)),
+            None if waits.aggregates.is_empty() => self.wire(id, Operator::StartingUp(waits.readiness)),
+            None => {
+                let nothing_is_missing =
+                    self.wire(id, Operator::StartingUp(Readiness { after_start: FOREVER, ..waits.readiness.clone() }));
+                let ready = self.ready_after(id, waits);
+                self.connect(id, Connective::And, nothing_is_missing, !ready)
+            }
+        };
+        for &event in &key.1 {
+            let occurs = self.condition(event, Need::TRUTH);
+            wire = self.connect(id, Connective::UnlessPossibly, wire, occurs);
+        }
+        self.start_ups.insert(key, wire);
+        wire
+    }
+
+    /// The condition, but false where it is unknown and starting up.
+    pub(super) fn false_at_start_up(&mut self, id: FormulaId) -> Wire {
+        let wire = self.condition(id, Need::TRUTH);
+        if self.waits(&[id]).is_empty() {
+            return wire;
+        }
+        let starting_up = self.starting_up(&[id]);
+        self.connect(id, Connective::FalseAtStartUp, wire, starting_up)
+    }
+}

@@ -1,0 +1,46 @@
+//! The highest or the lowest value in a sliding window.
+
+use std::collections::VecDeque;
+
+use invigil_ingest::Time;
+use serde::{Deserialize, Serialize};
+
+use crate::formula::FOREVER;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Extreme {
+    /// -1 turns the lowest into the highest.
+    sign: f64,
+    /// The values that may yet be the highest, falling, each with when it leaves.
+    candidates: VecDeque<(Time, f64)>,
+}
+
+impl Extreme {
+    pub fn new(sign: f64) -> Extreme {
+        Extreme { sign, candidates: VecDeque::new() }
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, expiry: Time, value: f64) {
+        let value = value * self.sign;
+        while self.candidates.pop_back_if(|(_, other)| *other <= value).is_some() {}
+        if self.candidates.back().is_none_or(|&(other, _)| other < expiry) {
+            self.candidates.push_back((expiry, value));
+        }
+    }
+
+    #[inline(always)]
+    pub fn expire(&mut self, now: Time) -> Time {
+        while self.candidates.pop_front_if(|(expiry, _)| *expiry <= now).is_some() {}
+        self.candidates.front().map_or(FOREVER, |&(expiry, _)| expiry)
+    }
+
+    #[inline(always)]
+    pub fn value(&self) -> f64 {
+        self.candidates.front().map_or(f64::NAN, |&(_, value)| value * self.sign)
+    }
+
+    pub fn len(&self) -> usize {
+        self.candidates.len()
+    }
+}

@@ -1,0 +1,70 @@
+//! A panel that is fed from batches: the whole run, or the records that one key sees.
+
+use invigil_ingest::{Batch, Time};
+use serde::{Deserialize, Serialize};
+
+use super::feed::{Ending, Feed, Record};
+use super::panel::{Panel, PanelScratch};
+use super::sampler::Sampler;
+use super::series::Series;
+use crate::limits::StateLimits;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Lane {
+    pub sampler: Sampler,
+    pub panel: Panel,
+    /// The instant up to which it has judged. More records may still come at it.
+    now: Time,
+    /// The records of that instant.
+    pub records: Vec<Record>,
+}
+
+/// How far the run has come.
+#[derive(Clone, Copy)]
+pub(crate) struct Progress {
+    /// The time of its first record.
+    pub start: Time,
+    pub until: Time,
+    pub ending: Option<Ending>,
+    pub limits: StateLimits,
+}
+
+/// Memory that is reused from step to step, and means nothing between them.
+#[derive(Debug, Default)]
+pub(crate) struct LaneScratch {
+    sources: Vec<Series>,
+    panel: PanelScratch,
+    pub batch: Batch,
+}
+
+impl Clone for LaneScratch {
+    fn clone(&self) -> LaneScratch {
+        LaneScratch::default()
+    }
+}
+
+impl Lane {
+    pub fn new(sampler: Sampler, panel: Panel) -> Lane {
+        Lane { sampler, panel, now: 0, records: Vec::new() }
+    }
+
+    pub fn step(&mut self, batch: &Batch, Progress { start, until, ending, limits }: Progress, scratch: &mut LaneScratch) {
+        let from = std::mem::replace(&mut self.now, until);
+        self.sampler.sample(batch, start, from, until, &mut scratch.sources);
+        self.sampler.collect_records(batch, start, &mut self.records);
+        let complete = self.records.partition_point(|record| record.time < until);
+        let (sources, records, onsets) = (&scratch.sources[..], &self.records[..complete], &self.sampler.onsets);
+        let length = (ending == Some(Ending::Complete)).then_some(until - 1);
+        self.panel
+            .step(&Feed { from, until, ending, length, sources, records, captures: &[], onsets, limits }, &mut scratch.panel);
+        self.records.drain(..complete);
+    }
+
+    /// `progress` is where the run has ended. Its last instant is judged in a step of its own.
+    pub fn close(&mut self, last_instant: Time, progress: Progress, scratch: &mut LaneScratch) {
+        if self.now < last_instant {
+            self.step(&Batch::default(), Progress { until: last_instant, ending: None, ..progress }, scratch);
+        }
+        self.step(&Batch::default(), progress, scratch);
+    }
+}

@@ -1,0 +1,107 @@
+//! Some checks and the graph that they share, judging one run, one key's part of it, or one interval.
+
+use invigil_ingest::Value;
+use serde::{Deserialize, Serialize};
+
+use super::fault::Fault;
+use super::feed::Feed;
+use super::graph::{Graph, Operand, View, Workspace};
+use super::history::History;
+use super::instant::InstantMonitor;
+use super::scope::ScopeMonitor;
+use super::steps::StepsMonitor;
+use super::trace::Piecewise;
+use super::when::{WhenMonitor, WhenScratch};
+use crate::formula::FormulaId;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Panel {
+    pub graph: Graph,
+    pub trials: Vec<Trial>,
+    history: History,
+}
+
+/// All that is followed for one check.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Trial {
+    /// For the check's own clauses, and then for each of its validity conditions.
+    pub monitors: Vec<CheckMonitor>,
+    /// Each measure, and its value once the run is over.
+    pub gauges: Vec<(Operand, Value)>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum CheckMonitor {
+    /// With the formula to blame for a fault.
+    When(Box<WhenMonitor>, FormulaId),
+    Instant(Box<InstantMonitor>),
+    Steps(Box<StepsMonitor>),
+    Scoped(Box<ScopeMonitor>),
+    Broken(Fault),
+}
+
+/// Memory that is reused from step to step, and means nothing between them.
+#[derive(Debug, Default)]
+pub(crate) struct PanelScratch {
+    workspace: Workspace,
+    when: WhenScratch,
+    /// For the panels of scopes.
+    inner: Option<Box<PanelScratch>>,
+}
+
+impl Panel {
+    pub fn new(graph: Graph, trials: Vec<Trial>) -> Panel {
+        Panel { graph, trials, history: History::default() }
+    }
+
+    pub fn step(&mut self, feed: &Feed, scratch: &mut PanelScratch) {
+        self.history.push(feed);
+        let view = self.graph.step(feed, &mut scratch.workspace);
+        for trial in &mut self.trials {
+            for monitor in &mut trial.monitors {
+                if let Err(fault) = monitor.step(&view, &self.history, &mut scratch.when, &mut scratch.inner) {
+                    *monitor = CheckMonitor::Broken(fault);
+                }
+            }
+            for (operand, value) in trial.gauges.iter_mut().filter(|_| feed.length.is_some()) {
+                let series = view.series(*operand);
+                *value = series.len().checked_sub(1).map_or(Value::UNKNOWN, |last| series.get(last).into_owned());
+            }
+        }
+        let readers = self.trials.iter().flat_map(|trial| &trial.monitors).filter_map(|monitor| match monitor {
+            CheckMonitor::When(when, _) => Some((&when.signals[..], when.judged_until())),
+            CheckMonitor::Instant(instant) => Some((&instant.witness.signals[..], instant.witness.needs_from()?)),
+            _ => None,
+        });
+        self.history.trim(feed.until, readers);
+    }
+}
+
+impl CheckMonitor {
+    fn step(
+        &mut self,
+        view: &View,
+        history: &History,
+        scratch: &mut WhenScratch,
+        inner: &mut Option<Box<PanelScratch>>,
+    ) -> Result<(), Fault> {
+        match self {
+            CheckMonitor::When(when, formula) => when.step(view, history, scratch).map_err(Fault::in_formula(*formula))?,
+            CheckMonitor::Instant(instant) => instant.step(view, history),
+            CheckMonitor::Steps(steps) => steps.step(view)?,
+            CheckMonitor::Scoped(scope) => scope.step(view, inner.get_or_insert_default())?,
+            CheckMonitor::Broken(_) => {}
+        }
+        Ok(())
+    }
+
+    /// Whether it has a `when`, an `on` or a scope that has yet to be activated.
+    pub fn is_idle(&self) -> bool {
+        match self {
+            CheckMonitor::When(when, _) => when.findings.activations == 0,
+            CheckMonitor::Steps(steps) => steps.tally.started == 0,
+            CheckMonitor::Scoped(scope) => scope.results.score.activations == 0,
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! Judges each interval of a scope as a run of its own, which starts with the values that the signals have then.
+
+pub(crate) mod bounds;
+pub(crate) mod results;
+
+use std::sync::Arc;
+
+use bounds::{Bounds, End, Interval};
+use invigil_ingest::{EventId, Time, Value};
+use results::{Judged, Results};
+use serde::{Deserialize, Serialize};
+
+use super::fault::Fault;
+use super::feed::{Ending, Feed, Record};
+use super::graph::View;
+use super::inbox::{Frame, Inbox};
+use super::panel::{CheckMonitor, Panel, PanelScratch};
+use super::sampler::{Onsets, Source};
+use super::series::Series;
+use super::trace::Piecewise;
+use crate::formula::{FOREVER, FormulaId};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct ScopeMonitor {
+    pub bounds: Bounds,
+    pub bounds_inbox: Inbox,
+    /// It holds the run back until it is known where in an interval each instant lies.
+    pub data_inbox: Inbox,
+    pub plan: Arc<Plan>,
+    /// The panel of the first of the intervals, and how far it has come in that.
+    pub current: Option<(Panel, Time)>,
+    pub results: Results,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Plan {
+    /// The formula to blame for a fault in the bounds.
+    pub formula: FormulaId,
+    pub blank: Panel,
+    /// The panel's sources, which are also the data inbox's inputs, with their places among the run's.
+    pub sources: Vec<(Source, usize)>,
+    pub events: Vec<EventId>,
+    pub trim: (Time, Time),
+    pub cooldown: Time,
+    pub must_close: bool,
+    /// Whether a failure would still be one if the interval had begun earlier.
+    pub ignores_start: bool,
+}
+
+/// One interval, in one frame.
+struct Visit<'a> {
+    plan: &'a Plan,
+    interval: Interval,
+    frame: &'a Frame<'a>,
+    feed: &'a Feed<'a>,
+    scratch: &'a mut PanelScratch,
+}
+
+impl ScopeMonitor {
+    pub fn step(&mut self, view: &View, scratch: &mut PanelScratch) -> Result<(), Fault> {
+        let (feed, blame) = (view.feed, Fault::in_formula(self.plan.formula));
+        let reach =
+            self.bounds_inbox.release(view, FOREVER, |frame| self.bounds.follow(frame).map(|()| frame.until)).map_err(&blame)?;
+        if let Some((ending, interval)) = feed.ending.zip(self.bounds.open_interval()) {
+            interval.end = Some(((reach, 0), if ending == Ending::Complete { End::WithTheRun } else { End::Unknown }));
+        }
+        let cap = if feed.ending.is_some() { reach } else { self.settled_until(reach) };
+        self.data_inbox.release(view, cap, |frame| {
+            while let Some(&interval) = self.bounds.intervals.front() {
+                let mut visit = Visit { plan: &self.plan, interval, frame, feed, scratch };
+                match interval.end.filter(|&((time, _), _)| time < frame.until || feed.ending.is_some()) {
+                    Some((mark, end)) => match visit.finish(self.current.take(), mark, end)? {
+                        Ok(judged) => self.results.add(judged, &self.plan, self.bounds.abort.is_some()),
+                        Err(reason) => self.results.left_out[reason as usize] += 1,
+                    },
+                    None => return visit.advance(&mut self.current, frame.until),
+                }
+                self.bounds.intervals.pop_front();
+            }
+            Ok(())
+        })?;
+        self.bounds_inbox.check_size(feed.limits).and(self.data_inbox.check_size(feed.limits)).map_err(blame)
+    }
+
+    /// An interval's trimmed end and its last instant are held back until it has closed, and all of that instant is there.
+    fn settled_until(&self, reach: Time) -> Time {
+        let mut cap = reach;
+        for interval in self.bounds.intervals.iter().rev() {
+            match interval.end.map_or(reach, |((end, _), _)| end) {
+                end if end < cap => break,
+                end => cap = cap.min(interval.start.0.max(end - self.plan.trim.1 - 1)),
+            }
+        }
+        cap
+    }
+}
+
+/// Why an interval is not judged.
+#[derive(Clone, Copy)]
+pub(crate) enum LeftOut {
+    Aborted,
+    NeverClosed,
+    TooShort,
+}
+
+impl Visit<'_> {
+    fn start(&self) -> Time {
+        self.interval.start.0 + self.plan.trim.0
+    }
+
+    /// Brings the interval's panel up to an instant of the run.
+    fn advance(&mut self, current: &mut Option<(Panel, Time)>, until: Time) -> Result<(), Fault> {
+        if until <= current.as_ref().map_or(self.start(), |&(_, reach)| reach) {
+            return Ok(());
+        }
+        let (panel, reach) = current.get_or_insert_with(|| (self.plan.blank.clone(), self.start()));
+        let from = std::mem::replace(reach, until);
+        self.feed_panel(panel, (from, until), from, None).map(drop)
+    }
+
+    fn finish(
+        &mut self,
+        mut current: Option<(Panel, Time)>,
+        (closed, order): (Time, u64),
+        end: End,
+    ) -> Result<Result<Judged, LeftOut>, Fault> {
+        let (start, stop) = (self.start(), closed - self.plan.trim.1);
+        // Records that come before the closing one at its instant are inside, though the signals of that instant are not.
+        let has_tail = stop == closed && start <= stop && self.records(stop, stop + 1).next().is_some() && order > 0;
+        match end {
+            End::Aborted => return Ok(Err(LeftOut::Aborted)),
+            End::WithTheRun if self.plan.must_close => return Ok(Err(LeftOut::NeverClosed)),
+            _ if stop <= start && !has_tail => return Ok(Err(LeftOut::TooShort)),
+            _ => {}
+        }
+        let ending = if end == End::Unknown { Ending::Unfinished } else { Ending::Complete };
+        let until = stop + Time::from(has_tail);
+        self.advance(&mut current, until - 1)?;
+        let (mut panel, length) = (current.map_or_else(|| self.plan.blank.clone(), |(panel, _)| panel), stop - start);
+        let length = if end == End::WithTheRun { length - 1 } else { length };
+        let onsets = self.feed_panel(&mut panel, (until - 1, until), (stop - 1).max(start), Some((ending, length)))?;
+        let trial = panel.trials.swap_remove(0);
+        Ok(Ok(Judged { interval: self.interval, start, length, until: until - start, ending, trial, onsets }))
+    }
+
+    fn records(&self, from: Time, until: Time) -> impl Iterator<Item = &Record> {
+        let records = &self.frame.records[self.frame.records.partition_point(|record| record.time < from)..];
+        let closing = self.interval.end.map(|((_, order), _)| order).filter(|&order| order > 0).unwrap_or(u64::MAX);
+        let orders = self.interval.start.1..closing;
+        let records = records.iter().take_while(move |record| record.time < until);
+        records.filter(move |record| orders.contains(&record.order) && self.plan.events.contains(&record.name))
+    }
+
+    /// Feeds a stretch of the run, with the signals of the equally long stretch from `signals_from`.
+    fn feed_panel(
+        &mut self,
+        panel: &mut Panel,
+        (from, until): (Time, Time),
+        signals_from: Time,
+        closing: Option<(Ending, Time)>,
+    ) -> Result<Onsets, Fault> {
+        let (start, outer) = (self.start(), self.feed.onsets);
+        let sources = self.plan.sources.iter().zip(self.frame.inputs).map(|((source, _), input)| {
+            let mut series = Series::default();
+            input.held.copy_span(signals_from, signals_from + (until - from), &mut series);
+            series.shift(from - signals_from - start);
+            if matches!(source, Source::Times(_)) { earlier_by(&series, from - start, start) } else { series }
+        });
+        let sources: Vec<_> = sources.collect();
+        let records: Vec<_> =
+            self.records(from, until).map(|record| Record { time: record.time - start, ..record.clone() }).collect();
+        let inside = |time: Option<Time>| time.map(|time| (time - start).max(0));
+        let onsets = Onsets {
+            sources: self.plan.sources.iter().map(|&(source, place)| (source, inside(outer.sources[place].1))).collect(),
+            first_gap: inside(outer.first_gap),
+        };
+        let (ending, length) = (closing.map(|it| it.0), closing.filter(|it| it.0 == Ending::Complete).map(|it| it.1));
+        let (from, until, sources, records) = (from - start, until - start, &sources[..], &records[..]);
+        panel.step(&Feed { from, until, ending, length, sources, records, onsets: &onsets, ..*self.feed }, self.scratch);
+        let broken = panel.trials[0]
+            .monitors
+            .iter()
+            .filter_map(|it| if let CheckMonitor::Broken(fault) = it { Some(fault) } else { None });
+        match panel.graph.faults.iter().chain(broken).min_by_key(|fault| (fault.time, fault.formula)) {
+            Some(fault) => Err(Fault { time: fault.time + start, ..fault.clone() }),
+            None => Ok(onsets),
+        }
+    }
+}
+
+/// A series of clock readings, for a clock that started later.
+fn earlier_by(times: &Series, from: Time, by: Time) -> Series {
+    let mut shifted = Series::default();
+    for (index, &end) in times.ends().iter().enumerate() {
+        let time = times.get(index).to_integer();
+        shifted.fill(from, end, &time.map_or(Value::UNKNOWN, |time| Value::from_integer(time - i128::from(by))));
+    }
+    shifted
+}

@@ -1,0 +1,130 @@
+//! What follows from a formula's shape alone.
+
+use invigil_ingest::Time;
+
+use super::{Direction, Formula, Formulas, Observed, Window};
+use crate::arithmetic::{Binary, Unary};
+use crate::mistake::Span;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Facts {
+    /// Where it was first written.
+    pub span: Span,
+    pub depth: u32,
+    /// How many operators it has, if those that it shares are counted each time and what is read from the run is one.
+    pub size: u32,
+    pub reads_run: bool,
+    /// Fields inside an event's own filter do not count.
+    pub reads_field: bool,
+    pub reads_capture: bool,
+    /// Whether its margin can be finite.
+    pub has_margin: bool,
+    pub motion: Motion,
+    /// Whether it rests on a comparison whose crossings cannot be found, so that it can only be judged at given instants.
+    pub is_untraceable: bool,
+    pub look_back: Time,
+    pub look_ahead: Time,
+}
+
+/// How a value moves while no signal changes, between the kinks that `abs`, `min`, `max` and division give it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Motion {
+    #[default]
+    Steady,
+    Linear,
+    Monotone,
+    Curved,
+}
+
+impl Motion {
+    fn of_unary(self, function: Unary) -> Motion {
+        use Unary::*;
+        match function {
+            _ if self == Motion::Steady => self,
+            Negate | Abs => self,
+            Sqrt | Sign | Floor | Ceil | Round | Exp | Ln | Log10 | Atan => self.max(Motion::Monotone),
+            _ => Motion::Curved,
+        }
+    }
+
+    fn of_binary(function: Binary, left: Motion, right: Motion) -> Motion {
+        use Binary::*;
+        let (lesser, greater) = (left.min(right), left.max(right));
+        match function {
+            _ if greater == Motion::Steady => greater,
+            Keep | Either => greater,
+            Add | Subtract | Min | Max if lesser == Motion::Steady || greater == Motion::Linear => greater,
+            Multiply if lesser == Motion::Steady => greater,
+            Divide if right == Motion::Steady => left,
+            Divide if left == Motion::Steady || greater == Motion::Linear => greater.max(Motion::Monotone),
+            _ => Motion::Curved,
+        }
+    }
+}
+
+impl Facts {
+    /// Whether it cannot be read from a series of constant intervals.
+    pub fn needs_the_clock(self) -> bool {
+        self.motion != Motion::Steady || self.is_untraceable
+    }
+
+    pub(super) fn derive(formula: &Formula, span: Span, formulas: &Formulas) -> Facts {
+        let mut facts = Facts { span, size: 1, ..Facts::default() };
+        for operand in formula.operands().into_iter().map(|id| formulas.facts(id)) {
+            facts.depth = facts.depth.max(operand.depth + 1);
+            let is_a_term = operand.reads_field || operand.reads_capture || operand.needs_the_clock();
+            facts.size = facts.size.saturating_add(if is_a_term { operand.size } else { 1 });
+            facts.reads_run |= operand.reads_run;
+            facts.reads_field |= operand.reads_field;
+            facts.reads_capture |= operand.reads_capture;
+            facts.has_margin |= operand.has_margin && formula.is_condition();
+            facts.is_untraceable |= operand.is_untraceable && formula.is_pointwise();
+            facts.look_back = facts.look_back.max(operand.look_back);
+            facts.look_ahead = facts.look_ahead.max(operand.look_ahead);
+        }
+        let motion = |id| formulas.facts(id).motion;
+        let temporal = Facts { reads_run: true, reads_field: false, ..facts };
+        let back = |by: Time| Facts { look_back: facts.look_back.saturating_add(by), ..temporal };
+        match *formula {
+            Formula::Signal(_) | Formula::SampledAt(_) | Formula::Sampled(_) | Formula::FinalClock => temporal,
+            Formula::Clock => Facts { motion: Motion::Linear, ..temporal },
+            Formula::Field(_) => Facts { reads_field: true, ..facts },
+            Formula::Capture(_) => Facts { reads_capture: true, ..facts },
+            Formula::Compare(_, left, right) => {
+                let difference = Motion::of_binary(Binary::Subtract, motion(left), motion(right));
+                let compares_values = !formulas.get(left).is_condition() && !formulas.get(right).is_condition();
+                let is_untraceable = facts.is_untraceable || difference == Motion::Curved;
+                Facts { has_margin: compares_values && difference == Motion::Steady, is_untraceable, ..facts }
+            }
+            Formula::Unary(function, operand) => Facts { motion: motion(operand).of_unary(function), ..facts },
+            Formula::Binary(function, a, b) => Facts { motion: Motion::of_binary(function, motion(a), motion(b)), ..facts },
+            Formula::Map(_, operand) => Facts { motion: motion(operand).of_unary(Unary::Sin), ..facts },
+            Formula::Total(partial, _) => Facts { motion: motion(partial), ..facts },
+            Formula::Delayed(_, by) | Formula::Recalled(.., by) => back(by),
+            Formula::Aggregate(ref aggregate) => back(aggregate.width),
+            Formula::Truth(_) => Facts { has_margin: false, ..facts },
+            Formula::Event(..) => Facts { has_margin: false, ..temporal },
+            Formula::Rise(_) | Formula::Onset(_) => Facts { has_margin: false, ..back(1) },
+            Formula::Window(Window { direction: Direction::Past, to, .. }) => back(to),
+            Formula::Window(Window { to, .. }) => Facts { look_ahead: facts.look_ahead.saturating_add(to), ..temporal },
+            _ => facts,
+        }
+    }
+}
+
+impl Formula {
+    /// The operands that it follows from instant to instant, which must therefore be constant in intervals.
+    pub fn traced_operands(&self) -> Vec<super::FormulaId> {
+        match self {
+            Formula::Aggregate(aggregate) => match aggregate.observed {
+                Observed::Throughout(value) => vec![value],
+                Observed::Instants { moments, .. } => vec![moments],
+                Observed::Records(_) => Vec::new(),
+            },
+            Formula::Delayed(..) | Formula::Recalled(..) | Formula::Rise(_) | Formula::Onset(_) | Formula::Window(_) => {
+                self.operands().into_vec()
+            }
+            _ => Vec::new(),
+        }
+    }
+}

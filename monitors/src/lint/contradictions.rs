@@ -1,0 +1,110 @@
+//! Two checks that can apply at one instant, and then cannot both hold.
+
+use foldhash::{HashMap, HashSet};
+use invigil_ingest::Value;
+
+use super::Found;
+use super::solver::{Answer, Free, solve};
+use crate::formula::{Formula, FormulaId};
+use crate::mistake::Slip;
+use crate::model::{Bounds, Check, Form, Instant, Model};
+use crate::quote_name;
+use crate::sources::Sources;
+
+/// Each check is held against at most this many earlier ones that require something of the same signals.
+const MAX_PARTNERS: usize = 200;
+
+/// What a check requires of single instants.
+struct Claim<'a> {
+    check: &'a Check,
+    /// `None` for every instant.
+    at: Option<Instant>,
+    premises: Vec<(FormulaId, bool)>,
+    assertion: FormulaId,
+}
+
+fn claim<'a>(model: &Model, check: &'a Check) -> Option<Claim<'a>> {
+    let (at, when, assertion) = match check.form {
+        Form::When { scope, assertion } => (None, scope.map(|scope| scope.id), assertion),
+        Form::Instant { at, formula } if check.scope.is_none() && at != Instant::Goal => (Some(at), None, formula.id),
+        _ => return None,
+    };
+    // In an interval, the clock and all that is remembered mean something else.
+    let is_timeless = || {
+        model
+            .formulas
+            .parts(check.form.roots())
+            .iter()
+            .all(|&(id, _)| model.formulas.facts(id).look_back == 0 && !model.formulas.facts(id).needs_the_clock())
+    };
+    let during = match check.scope.as_ref().map(|scope| scope.bounds) {
+        Some(Bounds::During(condition)) if is_timeless() => Some(condition),
+        Some(_) => return None,
+        None => None,
+    };
+    let claim = Claim { check, at, premises: when.into_iter().chain(during).map(|id| (id, true)).collect(), assertion };
+    let can_pass = matches!(solve(&model.formulas, &[&claim.premises[..], &[(assertion, true)]].concat()), Answer::Possible(_));
+    can_pass.then_some(claim)
+}
+
+pub(super) fn find(model: &Model, sources: &Sources) -> Vec<Found> {
+    let claims: Vec<_> = model.checks.iter().filter_map(|check| claim(model, check)).collect();
+    let (mut by_signal, mut found, mut said) = (HashMap::<_, Vec<usize>>::default(), Vec::new(), HashSet::default());
+    for (index, later) in claims.iter().enumerate() {
+        let signals = model.signals_in([later.assertion]);
+        let partners =
+            signals.iter().flat_map(|signal| by_signal.get(signal)).flat_map(|earlier| earlier.iter().rev().take(MAX_PARTNERS));
+        for earlier in partners.collect::<indexmap::IndexSet<_>>().into_iter().take(MAX_PARTNERS).map(|&earlier| &claims[earlier])
+        {
+            let Some(example) = clash(model, earlier, later).filter(|_| said.insert((earlier.check.span, later.check.span)))
+            else {
+                continue;
+            };
+            let (file, line) = sources.place(earlier.check.span);
+            let place = if file == sources.place(later.check.span).0 { format!("line {line}") } else { format!("{file}:{line}") };
+            let message = format!("`{}` contradicts `{}` ({place}){example}", later.check.name, earlier.check.name);
+            found
+                .push(("contradiction", Slip::new(later.check.span, message, "say in their conditions which of them gives way")));
+        }
+        signals.into_iter().for_each(|signal| by_signal.entry(signal).or_default().push(index));
+    }
+    found
+}
+
+/// Says when they clash, if they do.
+fn clash(model: &Model, one: &Claim, other: &Claim) -> Option<String> {
+    if one.at.zip(other.at).is_some_and(|(one, other)| one != other)
+        || one.check.keys.iter().map(|it| &it.name).ne(other.check.keys.iter().map(|it| &it.name))
+    {
+        return None;
+    }
+    let premises = [&one.premises[..], &other.premises].concat();
+    let Answer::Never = solve(&model.formulas, &[&premises[..], &[(one.assertion, true), (other.assertion, true)]].concat())
+    else {
+        return None;
+    };
+    let Answer::Possible(values) = solve(&model.formulas, &premises) else { return None };
+    let example = |(free, value): &(Free, Value)| match free {
+        &Free::Value(id) if let &Formula::Signal(signal) = model.formulas.get(id) => {
+            let name = quote_name(model.catalog.signal_name(signal));
+            Some(if matches!(value, Value::Text(text) if text.is_empty() || text.ends_with('\0')) {
+                format!("{name} is something else")
+            } else {
+                format!("{name} = {value}")
+            })
+        }
+        _ => None,
+    };
+    match values.iter().map(example).collect::<Option<Vec<_>>>() {
+        Some(example) if !example.is_empty() => Some(format!(", for example when {}", example.join(", "))),
+        // Two different conditions that look at other instants may well exclude each other.
+        _ if values.iter().any(|(free, _)| matches!(free, Free::Hidden(_)))
+            && one.premises != other.premises
+            && !one.premises.is_empty()
+            && !other.premises.is_empty() =>
+        {
+            None
+        }
+        _ => Some(" wherever both apply".to_owned()),
+    }
+}

@@ -1,0 +1,59 @@
+//! Functions of one value that carry data of their own: a pattern for text, or a table to interpolate in.
+
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use invigil_ingest::Value;
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use crate::arithmetic::{TypeClash, number};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Mapping {
+    Matches(#[serde(with = "serde_regex")] Regex),
+    /// Two or more finite points, in rising order of the first coordinate.
+    Curve(Arc<[(f64, f64)]>),
+}
+
+impl Mapping {
+    pub fn of(&self, operand: &Value) -> Result<Value, TypeClash> {
+        match (self, operand) {
+            _ if operand.is_unknown() => Ok(Value::UNKNOWN),
+            (Mapping::Matches(regex), Value::Text(text)) => Ok(Value::Number(f64::from(regex.is_match(text)))),
+            (Mapping::Matches(_), other) => Err(TypeClash::AsText(other.clone())),
+            (Mapping::Curve(points), _) => Ok(Value::Number(interpolate(points, number(operand)?))),
+        }
+    }
+}
+
+/// NaN outside the table, which says nothing of what lies there.
+fn interpolate(points: &[(f64, f64)], at: f64) -> f64 {
+    let above = points.partition_point(|&(x, _)| x < at);
+    match (above.checked_sub(1).map(|below| points[below]), points.get(above)) {
+        (_, Some(&(x, y))) if x == at => y,
+        (Some((x0, y0)), Some(&(x1, y1))) => y0 + (y1 - y0) * (at - x0) / (x1 - x0),
+        _ => f64::NAN,
+    }
+}
+
+impl PartialEq for Mapping {
+    fn eq(&self, other: &Mapping) -> bool {
+        match (self, other) {
+            (Mapping::Matches(ours), Mapping::Matches(theirs)) => ours.as_str() == theirs.as_str(),
+            (Mapping::Curve(ours), Mapping::Curve(theirs)) => ours == theirs,
+            _ => false,
+        }
+    }
+}
+
+impl Eq for Mapping {}
+
+impl Hash for Mapping {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        match self {
+            Mapping::Matches(regex) => regex.as_str().hash(hasher),
+            Mapping::Curve(points) => points.len().hash(hasher),
+        }
+    }
+}

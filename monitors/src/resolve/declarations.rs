@@ -1,0 +1,212 @@
+//! Constants, signals, named formulas and measures, and the values that `--set` gives constants.
+
+use std::mem;
+
+use invigil_ingest::{Value, nearest_name};
+
+use super::meaning::{Meaning, Quantity, Single};
+use super::{Gathered, Place, Progress, Resolver};
+use crate::Unit;
+use crate::formula::Formula;
+use crate::mistake::Span;
+use crate::model::Measure;
+use crate::sources::{MAIN, Override};
+use crate::syntax::ast::{Declaration, Declared, ExprKind, Item, Name};
+
+/// The name in the run of the signal that a declaration describes.
+fn described(declaration: &Declaration) -> Option<&Name> {
+    match declaration.value.as_ref().map(|value| &value.kind) {
+        _ if declaration.kind != Declared::Signal => None,
+        Some(ExprKind::Name(name)) => Some(name),
+        Some(_) => None,
+        None => Some(&declaration.name),
+    }
+}
+
+impl<'a> Resolver<'a> {
+    pub(super) fn declare(&mut self, files: &'a [Vec<Item>]) {
+        files.iter().flatten().for_each(|item| self.register(item));
+        self.overrides.iter().for_each(|it| self.check_override(it));
+        for item in files.iter().flatten() {
+            let Item::Declaration(declaration) = item else { continue };
+            self.gathered = Gathered::default();
+            let meaning = self.meaning_of(&declaration.name.text, declaration.name.span);
+            if let Some(meaning) = meaning.filter(|_| declaration.kind == Declared::Measure) {
+                let measure = self.measure(&declaration.name, &meaning);
+                self.model.measures.extend(measure.map(|measure| (measure, mem::take(&mut self.gathered.uses))));
+            }
+            self.set_max_age(declaration);
+        }
+    }
+
+    /// A misspelt name there would leave the real signal without its unit or its `max_age`.
+    pub(super) fn find_idle_descriptions(&mut self, main: &[Item]) {
+        for item in main {
+            if let Item::Declaration(Declaration { kind: Declared::Signal, value: None, name, .. }) = item
+                && !self.model.mentions.keys().any(|&signal| self.model.catalog.signal_name(signal) == name.text)
+            {
+                self.introduce(name, "signal");
+            }
+        }
+    }
+
+    fn register(&mut self, item: &'a Item) {
+        let (name, what, is_repeat) = match item {
+            Item::Declaration(declaration) => {
+                self.set_unit(declaration);
+                if declaration.kind == Declared::Signal && declaration.value.is_none() {
+                    return;
+                }
+                if matches!(declaration.kind, Declared::Let | Declared::Measure) {
+                    self.model.definitions.extend(declaration.value.as_ref().map(|value| (value.span, declaration.name.span)));
+                }
+                let is_repeat = self.declared.contains_key(declaration.name.text.as_str());
+                self.declared.entry(&declaration.name.text).or_insert((declaration, Progress::Waiting));
+                (&declaration.name, Some("name").filter(|_| declaration.kind != Declared::Measure), is_repeat)
+            }
+            Item::Function(function) => {
+                let key = (self.is_in_library(function.name.span), function.name.text.as_str());
+                (&function.name, Some("function"), self.functions.insert(key, function).is_some())
+            }
+            Item::Template(template) => {
+                (&template.name, Some("template"), self.templates.insert(&template.name.text, template).is_some())
+            }
+            _ => return,
+        };
+        if is_repeat {
+            self.refuse::<()>(name.span, format!("`{}` is declared twice", name.text), "rename one of them");
+        }
+        // An imported file is a library, of which each user needs only some.
+        if let Some(what) = what.filter(|_| self.sources.file_of(name.span) == MAIN) {
+            self.introduce(name, what);
+        }
+    }
+
+    /// Sees through `signal a = b`.
+    pub(super) fn name_in_run(&mut self, name: &Name) -> String {
+        let Some(&(declaration, _)) = self.declared.get(name.text.as_str()) else { return name.text.clone() };
+        self.mark_read(declaration.name.span);
+        described(declaration).unwrap_or(name).text.clone()
+    }
+
+    fn set_unit(&mut self, declaration: &Declaration) {
+        let Some((name, unit)) = described(declaration).zip(declaration.unit.as_ref()) else { return };
+        if let Some(other) = self.units.insert(name.text.clone(), unit.clone()).filter(|other| other != unit) {
+            let message = format!("`{}` is also declared to be in {other}, in the rules or in invigil.toml", name.text);
+            self.refuse::<()>(declaration.name.span, message, "say once what the run has; `let b in km/h = a` converts");
+        }
+    }
+
+    fn set_max_age(&mut self, declaration: &Declaration) -> Option<()> {
+        let (name, written) = described(declaration).zip(declaration.max_age.as_ref())?;
+        let (signal, age) = (self.model.catalog.want_signal(&name.text), self.duration(written)?);
+        match self.model.max_ages.insert(signal, age) {
+            Some(other) if other != age => {
+                self.refuse(written.span, format!("`{}` has another `max_age`", name.text), "keep one")
+            }
+            _ => Some(()),
+        }
+    }
+
+    /// Resolves a declaration the first time that it is needed, so that their order does not matter.
+    pub(super) fn meaning_of(&mut self, name: &str, span: Span) -> Option<Meaning> {
+        let (declaration, progress) = self.declared.get_mut(name)?;
+        let declaration = *declaration;
+        let (meaning, uses) = match mem::replace(progress, Progress::Underway) {
+            Progress::Done(meaning, uses) => (meaning, uses),
+            Progress::Underway => {
+                return self.refuse(span, format!("`{name}` is defined in terms of itself"), "break the circle of names");
+            }
+            Progress::Waiting => {
+                let place = mem::replace(&mut self.place, Place { declaring: Some(name.to_owned()), ..Place::default() });
+                let (gathered, expanding) = (mem::take(&mut self.gathered), mem::take(&mut self.expanding));
+                let meaning = self.deeper(span, |this| this.declaration(declaration));
+                (self.place, self.expanding) = (place, expanding);
+                (meaning, mem::replace(&mut self.gathered, gathered).uses)
+            }
+        };
+        self.gathered.uses.shadowed.extend(uses.shadowed.clone());
+        self.gathered.uses.read.extend(&uses.read);
+        self.declared.insert(&declaration.name.text, (declaration, Progress::Done(meaning.clone(), uses)));
+        meaning
+    }
+
+    pub(super) fn declaration(&mut self, declaration: &Declaration) -> Option<Meaning> {
+        let value = declaration.value.as_ref()?;
+        if declaration.kind == Declared::Signal {
+            let Some(name) = described(declaration) else {
+                let remedy = "put the name in backticks, or use `let` for a formula";
+                return self.refuse(value.span, "`signal` takes only a signal's name", remedy);
+            };
+            return self.signal(&name.text, name.span).map(Meaning::One);
+        }
+        let mut meaning = self.meaning(value)?;
+        if declaration.kind == Declared::Const {
+            if matches!(&meaning, Meaning::One(single) if self.model.formulas.facts(single.id).reads_run) {
+                return self.refuse(value.span, "a `const` cannot depend on the run", "declare it with `let`");
+            }
+            if let Some(new) = self.overrides.iter().rfind(|it| it.name == declaration.name.text) {
+                meaning = self.overridden(&meaning, new)?;
+            }
+        }
+        match &declaration.unit {
+            Some(unit) => self.single(&meaning).and_then(|single| self.declare_unit(single, unit)).map(Meaning::One),
+            None => Some(meaning),
+        }
+    }
+
+    fn check_override(&mut self, new: &Override) {
+        let constants = self.declared.iter().filter(|(_, (declaration, _))| declaration.kind == Declared::Const);
+        let mut constants: Vec<_> = constants.map(|(name, _)| *name).collect();
+        constants.sort_unstable();
+        if !constants.contains(&new.name.as_str()) {
+            let remedy = nearest_name(&new.name, constants)
+                .map_or("only what is declared with `const` can be set".to_owned(), |near| format!("did you mean `{near}`?"));
+            self.refuse::<()>(new.span, format!("the rules have no constant `{}`", new.name), remedy);
+        }
+    }
+
+    /// The new value must be of the old one's kind, since the rules were written for that.
+    fn overridden(&mut self, old: &Meaning, new: &Override) -> Option<Meaning> {
+        let is_text = |this: &Self, meaning: &Meaning| match meaning {
+            Meaning::One(single) => matches!(this.model.formulas.literal(single.id), Some(Value::Text(_))),
+            Meaning::List(..) => false,
+        };
+        if is_text(self, old) && !new.text.starts_with('"') {
+            return self.literal(Value::text(new.text.as_bytes()), Quantity::Bare, new.span).map(Meaning::One);
+        }
+        let written = new.value.as_ref().map_err(|slips| self.slips.extend_from_slice(slips)).ok()?;
+        let meaning = self.meaning(written)?;
+        let fits = match (old, &meaning) {
+            (Meaning::One(old), Meaning::One(single)) => {
+                let is_unit_free = |single: &Single| {
+                    let number = self.model.formulas.literal(single.id).and_then(Value::to_f64);
+                    single.quantity == Quantity::Bare && number.is_some_and(|number| number == 0.0 || number.is_infinite())
+                };
+                let units_agree = match (old.quantity.unit(), single.quantity.unit()) {
+                    (Some(old), Some(unit)) => old.measures_like(&unit),
+                    (Some(_), None) => is_unit_free(single),
+                    (None, _) => true,
+                };
+                units_agree && !self.model.formulas.facts(single.id).reads_run
+            }
+            (old, meaning) => matches!((old, meaning), (Meaning::List(..), Meaning::List(..))),
+        };
+        if !fits || is_text(self, old) != is_text(self, &meaning) {
+            let remedy = format!("write it like its value in the rules, `{}`", self.quote(old.span()));
+            return self.refuse(new.span, format!("this is not the kind of value that `{}` has", new.name), remedy);
+        }
+        Some(meaning)
+    }
+
+    pub(super) fn measure(&mut self, name: &Name, meaning: &Meaning) -> Option<Measure> {
+        let single = self.single(meaning)?;
+        let mut single = self.in_seconds(single)?;
+        if let Some(unit) = single.quantity.unit().filter(|unit| unit.is_derived) {
+            single = self.declare_unit(single, &unit.si())?;
+        }
+        let value = self.model.formulas.pin(single.id, Formula::FinalClock);
+        let unit = single.quantity.unit().map(|unit| (*unit).clone()).filter(|unit| *unit != Unit::one());
+        Some(Measure { name: name.text.clone(), unit, value })
+    }
+}

@@ -1,0 +1,239 @@
+//! Units of measurement: how they are spelt, how they combine, and how far apart two of them are.
+
+use std::f64::consts::PI;
+use std::fmt;
+use std::str::FromStr;
+
+/// The powers of metre, kilogram, second, ampere, kelvin, radian and bit.
+/// An angle has a dimension, so that rpm cannot be taken for Hz, which would be wrong by 2π.
+type Dimension = [i8; 7];
+
+const PLAIN: Dimension = [0; 7];
+const LENGTH: Dimension = [1, 0, 0, 0, 0, 0, 0];
+const MASS: Dimension = [0, 1, 0, 0, 0, 0, 0];
+const TIME: Dimension = [0, 0, 1, 0, 0, 0, 0];
+const CURRENT: Dimension = [0, 0, 0, 1, 0, 0, 0];
+const TEMPERATURE: Dimension = [0, 0, 0, 0, 1, 0, 0];
+const ANGLE: Dimension = [0, 0, 0, 0, 0, 1, 0];
+const DATA: Dimension = [0, 0, 0, 0, 0, 0, 1];
+const SPEED: Dimension = [1, 0, -1, 0, 0, 0, 0];
+const FORCE: Dimension = [1, 1, -2, 0, 0, 0, 0];
+const PRESSURE: Dimension = [-1, 1, -2, 0, 0, 0, 0];
+const ENERGY: Dimension = [2, 1, -2, 0, 0, 0, 0];
+
+const BASE_SYMBOLS: [&str; 7] = ["m", "kg", "s", "A", "K", "rad", "bit"];
+
+/// The spellings, the dimension, and the size in SI units as a fraction, which keeps 36km/h exactly 10m/s.
+type Definition = (&'static [&'static str], Dimension, f64, f64);
+
+/// These take a prefix.
+const METRIC: [Definition; 21] = [
+    (&["m"], LENGTH, 1.0, 1.0),
+    (&["g"], MASS, 1.0, 1e3),
+    (&["s"], TIME, 1.0, 1.0),
+    (&["A"], CURRENT, 1.0, 1.0),
+    (&["K"], TEMPERATURE, 1.0, 1.0),
+    (&["rad"], ANGLE, 1.0, 1.0),
+    (&["bit"], DATA, 1.0, 1.0),
+    (&["B"], DATA, 8.0, 1.0),
+    (&["Hz"], [0, 0, -1, 0, 0, 0, 0], 1.0, 1.0),
+    (&["N"], FORCE, 1.0, 1.0),
+    (&["Pa"], PRESSURE, 1.0, 1.0),
+    (&["bar"], PRESSURE, 1e5, 1.0),
+    (&["J", "Nm"], ENERGY, 1.0, 1.0),
+    (&["Wh"], ENERGY, 3600.0, 1.0),
+    (&["W"], [2, 1, -3, 0, 0, 0, 0], 1.0, 1.0),
+    (&["V"], [2, 1, -3, -1, 0, 0, 0], 1.0, 1.0),
+    (&["Ohm", "Ω"], [2, 1, -3, -2, 0, 0, 0], 1.0, 1.0),
+    (&["T"], [0, 1, -2, -1, 0, 0, 0], 1.0, 1.0),
+    (&["Ah"], [0, 0, 1, 1, 0, 0, 0], 3600.0, 1.0),
+    (&["L", "l"], [3, 0, 0, 0, 0, 0, 0], 1.0, 1e3),
+    (&["Ns"], [1, 1, -1, 0, 0, 0, 0], 1.0, 1.0),
+];
+const OTHERS: [Definition; 22] = [
+    (&["min"], TIME, 60.0, 1.0),
+    (&["h"], TIME, 3600.0, 1.0),
+    (&["d"], TIME, 86_400.0, 1.0),
+    (&["%"], PLAIN, 1.0, 100.0),
+    (&["ppm"], PLAIN, 1.0, 1e6),
+    (&["deg", "°"], ANGLE, PI, 180.0),
+    (&["arcsec"], ANGLE, PI, 648_000.0),
+    (&["rev"], ANGLE, 2.0 * PI, 1.0),
+    (&["rpm"], [0, 0, -1, 0, 0, 1, 0], PI, 30.0),
+    (&["degC", "°C"], TEMPERATURE, 1.0, 1.0),
+    (&["degF", "°F"], TEMPERATURE, 5.0, 9.0),
+    (&["inch"], LENGTH, 254.0, 1e4),
+    (&["ft"], LENGTH, 3048.0, 1e4),
+    (&["mi"], LENGTH, 1_609_344.0, 1e3),
+    (&["nmi"], LENGTH, 1852.0, 1.0),
+    (&["mph"], SPEED, 44_704.0, 1e5),
+    (&["kn", "kt"], SPEED, 1852.0, 3600.0),
+    (&["gn"], [1, 0, -2, 0, 0, 0, 0], 980_665.0, 1e5),
+    (&["lb"], MASS, 45_359_237.0, 1e8),
+    (&["lbf"], FORCE, 44_482_216_152_605.0, 1e13),
+    (&["psi"], PRESSURE, 44_482_216_152_605.0, 6_451_600_000.0),
+    (&["KiB"], DATA, 8192.0, 1.0),
+];
+const PREFIXES: [(&str, f64, f64); 13] = [
+    ("n", 1.0, 1e9),
+    ("u", 1.0, 1e6),
+    ("µ", 1.0, 1e6),
+    ("μ", 1.0, 1e6),
+    ("m", 1.0, 1e3),
+    ("c", 1.0, 1e2),
+    ("h", 1e2, 1.0),
+    ("k", 1e3, 1.0),
+    ("M", 1e6, 1.0),
+    ("G", 1e9, 1.0),
+    ("Mi", 1_048_576.0, 1.0),
+    ("Gi", 1_073_741_824.0, 1.0),
+    ("", 1.0, 1.0),
+];
+
+/// Such as `km/h`, `m/s2` or `N*m`.
+#[derive(Clone, Debug)]
+pub struct Unit {
+    name: String,
+    dimension: Dimension,
+    numerator: f64,
+    denominator: f64,
+    /// How far its zero lies above absolute zero, in its own steps.
+    pub(crate) zero: f64,
+    /// Whether it came out of a product, and is neither an SI unit nor one that somebody wrote.
+    pub(crate) is_derived: bool,
+}
+
+impl Unit {
+    fn coherent(dimension: Dimension) -> Unit {
+        let power = |(symbol, power): (&str, i8)| if power == 1 { symbol.to_owned() } else { format!("{symbol}{power}") };
+        let side = |sign: i8| BASE_SYMBOLS.into_iter().zip(dimension.map(|power| power * sign)).filter(|(_, power)| *power > 0);
+        let above = side(1).map(power).collect::<Vec<_>>().join("*");
+        let named = METRIC.iter().find(|&&(_, other, numerator, denominator)| other == dimension && numerator == denominator);
+        let name = named.map_or_else(
+            || side(-1).map(power).fold(if above.is_empty() { "1".to_owned() } else { above }, |name, below| name + "/" + &below),
+            |(symbols, ..)| symbols[0].to_owned(),
+        );
+        Unit { name, dimension, numerator: 1.0, denominator: 1.0, zero: 0.0, is_derived: false }
+    }
+
+    pub(crate) fn one() -> Unit {
+        Unit::coherent(PLAIN)
+    }
+
+    pub(crate) fn second() -> Unit {
+        Unit::coherent(TIME)
+    }
+
+    pub(crate) fn nanosecond() -> Unit {
+        Unit { name: "ns".to_owned(), denominator: 1e9, ..Unit::second() }
+    }
+
+    pub(crate) fn radian() -> Unit {
+        Unit::coherent(ANGLE)
+    }
+
+    /// The SI unit of the same dimension.
+    pub(crate) fn si(&self) -> Unit {
+        Unit::coherent(self.dimension)
+    }
+
+    pub(crate) fn measures_like(&self, other: &Unit) -> bool {
+        self.dimension == other.dimension
+    }
+
+    pub(crate) fn is_plain(&self) -> bool {
+        self.dimension == PLAIN
+    }
+
+    /// What to multiply and divide by, to get from this unit to another.
+    pub(crate) fn ratio_to(&self, other: &Unit) -> (f64, f64) {
+        let (mut above, mut below) = (self.numerator * other.denominator, self.denominator * other.numerator);
+        let (mut common, mut rest) = (above, below);
+        while rest > 0.0 && above.fract() == 0.0 && below.fract() == 0.0 {
+            (common, rest) = (rest, common % rest);
+        }
+        if rest == 0.0 || above == below {
+            (above, below) = (above / common, below / common);
+        }
+        (above, below)
+    }
+
+    /// This unit times another to some power, unless a power gets out of range.
+    pub(crate) fn times(&self, other: &Unit, power: i8) -> Option<Unit> {
+        let mut dimension = self.dimension;
+        for (ours, theirs) in dimension.iter_mut().zip(other.dimension) {
+            *ours = ours.checked_add(theirs.checked_mul(power)?).filter(|power| (-64..=64).contains(power))?;
+        }
+        let (above, below) = if power < 0 { (other.denominator, other.numerator) } else { (other.numerator, other.denominator) };
+        let [above, below] = [above, below].map(|size| size.powi(power.unsigned_abs().into()));
+        let (numerator, denominator) = (self.numerator * above, self.denominator * below);
+        let mut product = Unit { numerator, denominator, ..Unit::coherent(dimension) };
+        if product != product.si() {
+            let exponent = if power.unsigned_abs() == 1 { String::new() } else { format!("^{}", power.unsigned_abs()) };
+            let factor = if other.name.contains(['*', '/']) { format!("({other})") } else { other.name.clone() };
+            product.name = format!("{self}{}{factor}{exponent}", if power < 0 { '/' } else { '*' }).replace("1*", "");
+            product.is_derived = true;
+        }
+        (numerator.is_finite() && denominator.is_finite()).then_some(product)
+    }
+
+    pub(crate) fn square_root(&self) -> Option<Unit> {
+        let (numerator, denominator) = (self.numerator.sqrt(), self.denominator.sqrt());
+        let mut root = Unit { numerator, denominator, ..Unit::coherent(self.dimension.map(|power| power / 2)) };
+        if root != root.si() {
+            (root.name, root.is_derived) = (format!("sqrt({self})"), true);
+        }
+        self.dimension.iter().all(|power| power % 2 == 0).then_some(root)
+    }
+
+    fn from_symbol(symbol: &str) -> Option<Unit> {
+        let unit = |&(symbols, dimension, numerator, denominator): &Definition, (prefix, above, below): (&str, f64, f64)| {
+            let zero = [("degC", 273.15), ("degF", 459.67)].iter().find(|(name, _)| *name == symbols[0]).map_or(0.0, |it| it.1);
+            let (numerator, denominator) = (numerator * above, denominator * below);
+            symbols.contains(&symbol.strip_prefix(prefix)?).then(|| Unit {
+                name: symbol.to_owned(),
+                dimension,
+                numerator,
+                denominator,
+                zero,
+                is_derived: false,
+            })
+        };
+        let prefixed = || METRIC.iter().find_map(|definition| PREFIXES.into_iter().find_map(|prefix| unit(definition, prefix)));
+        OTHERS.iter().find_map(|definition| unit(definition, ("", 1.0, 1.0))).or_else(prefixed)
+    }
+}
+
+/// Equal units have one size and one zero, however they are spelt.
+impl PartialEq for Unit {
+    fn eq(&self, other: &Unit) -> bool {
+        self.measures_like(other) && self.zero == other.zero && self.ratio_to(other) == (1.0, 1.0)
+    }
+}
+
+impl FromStr for Unit {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Unit, String> {
+        let mut unit = Unit::one();
+        let signs = text.matches(['*', '/']).map(|operator| if operator == "/" { -1 } else { 1 });
+        for (factor, sign) in text.split(['*', '/']).zip([1].into_iter().chain(signs)).filter(|(factor, _)| *factor != "1") {
+            let factor = factor.replace('²', "2").replace('³', "3");
+            let (symbol, power) = factor.split_at(factor.find(|it: char| "^-0123456789".contains(it)).unwrap_or(factor.len()));
+            let power = if power.is_empty() { Some(1) } else { power.trim_start_matches('^').parse::<i8>().ok() };
+            let base = Unit::from_symbol(symbol).ok_or_else(|| format!("`{factor}` is not a unit"))?;
+            if symbol == text {
+                return Ok(base);
+            }
+            let product = power.and_then(|power| unit.times(&base, power.checked_mul(sign)?));
+            unit = product.ok_or_else(|| format!("`{factor}` is not a unit"))?;
+        }
+        Ok(Unit { name: text.to_owned(), is_derived: false, ..unit })
+    }
+}
+
+impl fmt::Display for Unit {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.name)
+    }
+}

@@ -1,0 +1,74 @@
+//! `invigil lint`
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, ValueEnum};
+use invigil_monitors::{Lint as Found, Verdict};
+use serde_json::{Value, json};
+
+use crate::console;
+use crate::input::{InputArguments, ReadingArguments, progress_of};
+use crate::report::{JSON_FORMAT, counted};
+use crate::rules_file::{RulesArguments, draw};
+
+const EXAMPLES: &str = "\
+Examples:
+  invigil lint pedal.rules
+  invigil lint flight.rules --against hover.ulg
+
+Exit codes: 0 nothing found, 1 something found, 2 error";
+
+/// Find likely mistakes in a rules file
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Lint {
+    #[command(flatten)]
+    rules: RulesArguments,
+    /// Also find the names that this log lacks. Repeat it, with --merge, for a run of several files
+    #[arg(long, value_name = "LOG")]
+    against: Vec<PathBuf>,
+    /// How to print the findings
+    #[arg(long, value_enum, default_value = "text", ignore_case = true)]
+    format: LintFormat,
+    #[command(flatten)]
+    reading: ReadingArguments,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum LintFormat {
+    Text,
+    Json,
+}
+
+impl Lint {
+    pub fn run(self) -> Result<ExitCode, String> {
+        let input = InputArguments { inputs: self.against, reading: self.reading };
+        let project = input.project(Some(&self.rules.path))?;
+        let rules = self.rules.load(&project)?;
+        let mut log = (!input.inputs.is_empty()).then(|| rules.catalog());
+        if let Some(catalog) = &mut log {
+            let run = input.one_run("lint", &project)?;
+            run.read(catalog, &progress_of(std::slice::from_ref(&run)), |_, _| Ok(())).map_err(|problem| problem.to_string())?;
+        }
+        let found = rules.lint(log.as_ref());
+        console::print(&match self.format {
+            LintFormat::Text => {
+                let mistakes: Vec<_> = found.iter().map(|found| found.mistake.clone()).collect();
+                let total = if found.is_empty() { String::new() } else { counted(found.len() as u64, "finding") + "\n" };
+                draw(&mistakes, miette::Severity::Warning) + &total
+            }
+            LintFormat::Json => {
+                format!("{:#}\n", json!({ "format": JSON_FORMAT, "findings": found.iter().map(to_json).collect::<Value>() }))
+            }
+        })?;
+        Ok(console::exit_code(if found.is_empty() { Verdict::Pass } else { Verdict::Fail }))
+    }
+}
+
+fn to_json(Found { kind, mistake }: &Found) -> Value {
+    let before = &mistake.file.text[..mistake.span.start];
+    let (line, column) =
+        (1 + before.matches('\n').count(), 1 + before.chars().rev().take_while(|&symbol| symbol != '\n').count());
+    json!({ "kind": kind, "file": mistake.file.name, "line": line, "column": column, "message": mistake.message, "remedy": mistake.remedy })
+}
