@@ -1,30 +1,18 @@
-//! Shows that a record's cost depends neither on a window's length nor on how many instances are open.
+//! Shows that a record's cost depends neither on a window's length nor on how many instances or keys there are.
 //! Each line times decoding and judging the same number of records twice, and gives the ratio.
 
-use std::hint::black_box;
-use std::time::{Duration, Instant};
+mod timing;
 
-use invigil_ingest::{Batch, Format, InputOptions, open};
-use invigil_monitors::{Ending, Rules, Verdict};
+use std::time::Duration;
+
+use invigil_ingest::Format;
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
 const RECORDS: u64 = 2_000_000;
 
 fn time(check: &str, log: &str, format: Format) -> Duration {
-    let rules = Rules::parse(&format!("check c {{ {check} }}")).expect("the rules are sound");
-    let once = |_| {
-        let (start, mut catalog, mut monitor, mut batch) = (Instant::now(), rules.catalog(), rules.monitor(), Batch::default());
-        let options = InputOptions { format: Some(format), ..InputOptions::default() };
-        let mut reader = open("log", log.as_bytes(), &options).expect("memory can be read");
-        while reader.read(&mut catalog, &mut batch).expect("the log is sound") {
-            monitor.feed(&batch).expect("the log is in order");
-        }
-        let outcomes = black_box(rules.conclude(monitor, Ending::Complete, &catalog)).outcomes;
-        assert!(outcomes[0].activations > 0 && outcomes[0].verdict != Verdict::Error, "{check}");
-        start.elapsed()
-    };
-    (0..3).map(once).min().unwrap_or_default()
+    timing::fastest(&format!("check c {{ {check} }}"), (log, format), true)
 }
 
 fn report(name: &str, [small, large]: [Duration; 2]) {
@@ -49,6 +37,10 @@ fn main() {
         ("historically", "assert historically[0, WIDTH] x < 2"),
         ("until", "assert x < 2 until[5ms, WIDTH] y > 0.01"),
         ("since", "assert x < 2 since[5ms, WIDTH] y > 0.01"),
+        ("mean", "assert mean(x, over = WIDTH) < 2"),
+        ("highest", "assert highest(x, over = WIDTH) < 2"),
+        ("integral", "assert integral(x, over = WIDTH) < 200"),
+        ("percentile", "assert percentile(x, 95%, over = WIDTH) < 2"),
     ] {
         let times = ["10ms", "100s"].map(|width| time(&check.replace("WIDTH", width), &noise, Format::Csv));
         report(&format!("{name}, over 10 and 100,000 samples"), times);
@@ -60,4 +52,15 @@ fn main() {
         "100 and 100,000 keys in an unbounded `once`",
         [100, 100_000].map(|ids| time(past, &commands(0, ids), Format::JsonLines)),
     );
+    let fleet = |robots: u64| {
+        let random = &mut StdRng::seed_from_u64(robots);
+        let rows =
+            (0..RECORDS).map(|time| format!("{time},r{:05},{:.4}\n", random.random_range(0..robots), random.random::<f64>()));
+        ["time_ms,robot,speed\n".to_owned()].into_iter().chain(rows).collect::<String>()
+    };
+    let fleets = [10, 10_000].map(fleet);
+    for (name, check) in [("a limit", "assert speed < 2"), ("a change", "when speed > 0.5 assert abs(change(speed)) < 2")] {
+        let times = fleets.each_ref().map(|log| time(&format!("per robot {check}"), log, Format::Csv));
+        report(&format!("10 and 10,000 keys with `per`, {name}"), times);
+    }
 }

@@ -46,6 +46,8 @@ struct Held {
     value: Value,
     /// The first instant at which it is too old.
     stale_at: Time,
+    /// The time of the latest sample, even one in a gap, if the samples are counted.
+    last_counted: Option<Time>,
 }
 
 /// A gap's row, start and end.
@@ -66,7 +68,7 @@ impl Onsets {
 impl Sampler {
     pub fn new(sources: impl IntoIterator<Item = Source>, fields: Arc<[Vec<SignalId>]>) -> Sampler {
         let onsets = Onsets { sources: sources.into_iter().map(|source| (source, None)).collect(), first_gap: None };
-        let held = vec![Held { value: Value::UNKNOWN, stale_at: FOREVER }; onsets.sources.len()];
+        let held = vec![Held { value: Value::UNKNOWN, stale_at: FOREVER, last_counted: None }; onsets.sources.len()];
         Sampler { held, fields, onsets, repeated: Vec::new(), lost_until: 0, records_read: 0 }
     }
 
@@ -82,7 +84,8 @@ impl Sampler {
             let times = column.rows.iter().map(|&row| time_of(row));
             *first_sample = first_sample.or(times.clone().next());
             if matches!(source, Source::Times(_)) && !self.repeated.contains(&signal) {
-                let latest = held.value.to_integer().map(|time| time as Time);
+                let latest = held.last_counted;
+                held.last_counted = times.clone().next_back().or(latest);
                 self.repeated.extend((!latest.into_iter().chain(times.clone()).is_sorted_by(|a, b| a < b)).then_some(signal));
             }
             let numbers = out.reset();
@@ -158,7 +161,7 @@ impl Held {
     fn set(&mut self, time: Time, value: Option<Value>, from: Time, out: &mut Series) {
         if self.stale_at <= time {
             out.fill(from, self.stale_at, &self.value);
-            *self = Held { value: Value::UNKNOWN, stale_at: FOREVER };
+            (self.value, self.stale_at) = (Value::UNKNOWN, FOREVER);
         }
         if value.as_ref().is_none_or(|value| !value.same(&self.value)) {
             out.fill(from, time, &self.value);

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use invigil_ingest::{EventId, Time, Value};
 
 use super::{Facts, Formula, FormulaId, Literal, Motion, Window};
-use crate::arithmetic::{Comparison, truth_of};
+use crate::arithmetic::{Binary, Comparison, truth_of};
 use crate::level::Level;
 use crate::mistake::Span;
 
@@ -38,6 +38,12 @@ impl Formulas {
 
     /// Makes conditions of the operands that must be ones, and does arithmetic on literals at once.
     pub fn add(&mut self, formula: Formula, span: Span) -> FormulaId {
+        let formula = match formula {
+            Formula::Binary(function, a, b) if let Some((partial, complete)) = self.scaled_total(function, a, b) => {
+                Formula::Total(self.add(partial, span), complete)
+            }
+            other => other,
+        };
         let mut condition = |id| self.as_condition(id);
         let formula = match formula {
             Formula::Not(operand) => Formula::Not(condition(operand)),
@@ -58,6 +64,15 @@ impl Formulas {
         let id = FormulaId(entry.index() as u32);
         entry.or_insert(facts);
         id
+    }
+
+    /// A total stays one when it is scaled, as by a change of unit, so that what is known of it still bounds it.
+    fn scaled_total(&self, function: Binary, left: FormulaId, right: FormulaId) -> Option<(Formula, FormulaId)> {
+        let (total, factor) =
+            if function == Binary::Multiply && self.literal(left).is_some() { (right, left) } else { (left, right) };
+        let &Formula::Total(partial, complete) = self.get(total) else { return None };
+        let keeps_order = matches!(function, Binary::Multiply | Binary::Divide) && self.literal(factor)?.to_f64()? > 0.0;
+        keeps_order.then_some((Formula::Binary(function, partial, factor), complete))
     }
 
     pub fn literal(&self, id: FormulaId) -> Option<&Value> {

@@ -6,32 +6,40 @@ use rand::seq::IndexedRandom;
 
 use super::language::{Check, Condition, Form, Number, Record, Run, Step, Window};
 
-const SIGNALS: [&str; 3] = ["a", "b", "c"];
+pub const SIGNALS: [&str; 3] = ["a", "b", "c"];
 const EVENTS: [&str; 3] = ["A", "B", "C"];
 
-struct Generator<'a> {
+pub struct Generator<'a> {
     random: &'a mut StdRng,
     /// The bound values that may be read here.
-    bound: Vec<Number>,
+    pub bound: Vec<Number>,
     /// Whether the next temporal formula ties every event to one bound value, as keyed requirements do.
-    is_keyed: bool,
+    pub is_keyed: bool,
+    /// Whether to go beyond temporal logic and steps.
+    remembers: bool,
 }
 
-pub fn case(random: &mut StdRng) -> (Vec<Check>, Run) {
-    let mut generator = Generator { random, bound: Vec::new(), is_keyed: false };
-    ((0..4).map(|_| generator.check()).collect(), generator.run())
+pub fn case(random: &mut StdRng, remembers: bool) -> (Vec<Check>, Run) {
+    let mut generator = Generator { random, bound: Vec::new(), is_keyed: false, remembers };
+    let (mut checks, mut run): (Vec<_>, _) = ((0..4).map(|_| generator.check()).collect(), generator.run());
+    if remembers {
+        let has_keys = generator.sometimes(0.3, |this| this.add_keys(&mut run)).is_some();
+        checks.iter_mut().for_each(|check| generator.add_settings(check, has_keys));
+        run.max_age_of_c = generator.sometimes(0.2, |this| this.below(6));
+    }
+    (checks, run)
 }
 
 impl Generator<'_> {
-    fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
+    pub fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
         choices.choose(self.random).unwrap().clone()
     }
 
-    fn below(&mut self, limit: i64) -> i64 {
+    pub fn below(&mut self, limit: i64) -> i64 {
         self.random.random_range(0..limit)
     }
 
-    fn sometimes<T>(&mut self, chance: f64, make: impl FnOnce(&mut Self) -> T) -> Option<T> {
+    pub fn sometimes<T>(&mut self, chance: f64, make: impl FnOnce(&mut Self) -> T) -> Option<T> {
         self.random.random_bool(chance).then(|| make(self))
     }
 
@@ -50,7 +58,7 @@ impl Generator<'_> {
             records.push(gap.unwrap_or(record));
             time += self.pick(&[0, 0, 1, 1, 1, 2, 4]);
         }
-        Run { start: self.pick(&[0, -17, 1_798_217_775_000_000_000]), records }
+        Run { start: self.pick(&[0, -17, 1_798_217_775_000_000_000]), records, max_age_of_c: None }
     }
 
     fn check(&mut self) -> Check {
@@ -63,7 +71,8 @@ impl Generator<'_> {
             3..7 => Form::When(self.sometimes(0.6, |this| this.condition(1)), self.condition(depth)),
             _ => self.on(),
         };
-        Check { form, warmup: self.pick(&[0, 0, 0, 1, 5]), cooldown: self.pick(&[0, 0, 0, 1, 5]) }
+        let (warmup, cooldown) = (self.pick(&[0, 0, 0, 1, 5]), self.pick(&[0, 0, 0, 1, 5]));
+        Check { form, warmup, cooldown, scope: None, validity: None, is_keyed: false }
     }
 
     fn on(&mut self) -> Form {
@@ -112,7 +121,7 @@ impl Generator<'_> {
         condition
     }
 
-    fn event(&mut self) -> Condition {
+    pub fn event(&mut self) -> Condition {
         let mut filter = self.sometimes(0.5, |this| this.filter(1));
         for _ in 0..if self.is_keyed { 1 } else { self.pick(&[0, 1, 1, 2]).min(self.bound.len()) } {
             let key = Condition::Compare("==", Number::Field(self.pick(&["id", "id", "n"])), self.pick(&self.bound.clone()));
@@ -138,7 +147,7 @@ impl Generator<'_> {
         }
     }
 
-    fn number(&mut self, depth: i64) -> Number {
+    pub fn number(&mut self, depth: i64) -> Number {
         match self.below(if depth > 0 { 12 } else { 8 }) {
             0..2 if !self.bound.is_empty() && !self.is_keyed => self.pick(&self.bound.clone()),
             0..5 => Number::Signal(self.pick(&SIGNALS)),
@@ -153,7 +162,10 @@ impl Generator<'_> {
         }
     }
 
-    fn condition(&mut self, depth: i64) -> Condition {
+    pub fn condition(&mut self, depth: i64) -> Condition {
+        if self.remembers && depth <= 0 && self.below(2) == 0 {
+            return self.remembering_comparison();
+        }
         let operand = |this: &mut Self| {
             let depth = depth - 1 - this.below(4) / 3;
             this.condition(depth)

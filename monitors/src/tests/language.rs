@@ -1,6 +1,4 @@
-//! The tests' own form of rules and runs, and how they are written out for the engine.
-
-use std::fmt::{self, Display, Formatter};
+//! The tests' own form of rules and runs.
 
 #[derive(Clone, Debug)]
 pub enum Number {
@@ -13,6 +11,25 @@ pub enum Number {
     Operation(&'static str, Box<Number>, Box<Number>),
     Abs(Box<Number>),
     Count(Box<Condition>),
+    /// `Event.field`, in an aggregate over that event's records.
+    FieldOf(&'static str, &'static str),
+    Clock,
+    Age(&'static str),
+    Delayed(Box<Number>, i64),
+    /// Delayed by a signal's value, if that is at most the last.
+    Recalled(Box<Number>, &'static str, i64),
+    Aggregate(Box<Aggregate>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Aggregate {
+    pub function: &'static str,
+    pub value: Number,
+    /// Written `at`, or first in `count`.
+    pub each: Option<Condition>,
+    pub filter: Option<Condition>,
+    pub width: Option<i64>,
+    pub initial: Option<f64>,
 }
 
 #[derive(Clone, Debug)]
@@ -21,6 +38,8 @@ pub enum Condition {
     NotZero(Number),
     Compare(&'static str, Number, Number),
     Has(&'static str),
+    Sampled(&'static str),
+    Onset(Box<Condition>),
     Not(Box<Condition>),
     Connective(&'static str, Box<Condition>, Box<Condition>),
     Edge(&'static str, Box<Condition>),
@@ -64,6 +83,50 @@ pub struct Check {
     pub form: Form,
     pub warmup: i64,
     pub cooldown: i64,
+    pub scope: Option<Scope>,
+    pub validity: Option<Form>,
+    /// Whether it has `per k`.
+    pub is_keyed: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Scope {
+    /// `during`, `after` or `between`.
+    pub word: &'static str,
+    pub opens: Option<Condition>,
+    pub closes: Option<Condition>,
+    pub abort: Option<Condition>,
+    pub trim: (i64, i64),
+}
+
+impl Form {
+    pub fn conditions(&self) -> Vec<&Condition> {
+        match self {
+            Form::When(scope, assertion) => scope.iter().chain([assertion]).collect(),
+            Form::Initially(formula) | Form::Finally(formula) | Form::Goal(formula) => vec![formula],
+            Form::On(trigger, steps) => steps
+                .iter()
+                .flat_map(|step| step.without.iter().chain(&step.unless).chain([&step.subject]))
+                .chain([trigger])
+                .collect(),
+        }
+    }
+}
+
+impl Check {
+    /// Its scope's bounds, and its `when` or its trigger.
+    pub fn activation(&self) -> Vec<&Condition> {
+        let own = match &self.form {
+            Form::When(scope, _) => scope.as_ref(),
+            Form::On(trigger, _) => Some(trigger),
+            _ => None,
+        };
+        self.scope.iter().flat_map(|scope| [&scope.opens, &scope.closes, &scope.abort]).flatten().chain(own).collect()
+    }
+
+    pub fn conditions(&self) -> Vec<&Condition> {
+        [self.activation(), self.form.conditions(), self.validity.iter().flat_map(Form::conditions).collect()].concat()
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -78,6 +141,7 @@ pub struct Record {
 pub struct Run {
     pub start: i64,
     pub records: Vec<Record>,
+    pub max_age_of_c: Option<i64>,
 }
 
 /// What some conditions read.
@@ -86,7 +150,13 @@ pub struct Leaves {
     pub signals: Vec<&'static str>,
     /// Signals that are read through a bound name.
     pub bound_signals: Vec<&'static str>,
+    /// Signals of which only the samples' instants are read.
+    pub counted_signals: Vec<&'static str>,
+    /// The signals whose values are read, and those whose ages are.
+    pub values: Vec<Number>,
+    /// Those outside any aggregate.
     pub events: Vec<Condition>,
+    pub event_names: Vec<&'static str>,
 }
 
 impl Leaves {
@@ -96,15 +166,21 @@ impl Leaves {
         leaves
     }
 
+    pub fn of_number(number: &Number) -> Leaves {
+        Leaves::of([&Condition::NotZero(number.clone())])
+    }
+
     fn add(&mut self, condition: &Condition) {
         match condition {
             Condition::Constant(_) | Condition::Has(_) => {}
             Condition::NotZero(number) => self.add_number(number),
             Condition::Compare(_, left, right) => [left, right].into_iter().for_each(|number| self.add_number(number)),
-            Condition::Not(operand) | Condition::Edge(_, operand) => self.add(operand),
+            Condition::Sampled(name) => self.counted_signals.push(name),
+            Condition::Not(operand) | Condition::Edge(_, operand) | Condition::Onset(operand) => self.add(operand),
             Condition::Connective(_, left, right) => [left, right].into_iter().for_each(|operand| self.add(operand)),
             Condition::Window(window) => window.left.iter().chain([&window.operand]).for_each(|operand| self.add(operand)),
-            Condition::Event(_, filter) => {
+            Condition::Event(name, filter) => {
+                self.event_names.push(name);
                 self.events.push(condition.clone());
                 filter.iter().for_each(|filter| self.add(filter));
             }
@@ -113,95 +189,24 @@ impl Leaves {
 
     fn add_number(&mut self, number: &Number) {
         match number {
-            Number::Signal(name) | Number::DeclaredSignal(name) => self.signals.push(name),
+            Number::Signal(name) | Number::DeclaredSignal(name) | Number::Age(name) => {
+                self.signals.push(name);
+                self.values.push(number.clone());
+            }
+            Number::Recalled(operand, by, _) => {
+                [operand, &Number::Signal(by)].into_iter().for_each(|number| self.add_number(number))
+            }
+            Number::Aggregate(aggregate) => {
+                let outside = self.events.len();
+                self.add_number(&aggregate.value);
+                aggregate.each.iter().chain(&aggregate.filter).for_each(|condition| self.add(condition));
+                self.events.truncate(outside);
+            }
             Number::Bound(_, name @ ("a" | "b")) => self.bound_signals.push(name),
             Number::Operation(_, left, right) => [left, right].into_iter().for_each(|number| self.add_number(number)),
-            Number::Abs(operand) => self.add_number(operand),
+            Number::Abs(operand) | Number::Delayed(operand, _) => self.add_number(operand),
             Number::Count(condition) => self.add(condition),
             _ => {}
         }
-    }
-}
-
-pub fn rules_text(checks: &[Check]) -> String {
-    let checks = checks.iter().enumerate().map(|(index, Check { form, warmup, cooldown })| {
-        format!("check c{index} {{ {form} warmup {warmup}ns cooldown {cooldown}ns }}\n")
-    });
-    checks.fold("signal the_a = a\n".to_owned(), |text, check| text + &check)
-}
-
-impl Display for Number {
-    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        match self {
-            Number::Constant(number) => write!(out, "{number}"),
-            Number::Signal(name) | Number::Field(name) => write!(out, "{name}"),
-            Number::DeclaredSignal(name) => write!(out, "the_{name}"),
-            Number::Bound(name, field) => write!(out, "{name}.{field}"),
-            Number::Operation(function @ ("min" | "max"), left, right) => write!(out, "{function}({left}, {right})"),
-            Number::Operation(operator, left, right) => write!(out, "({left} {operator} {right})"),
-            Number::Abs(operand) => write!(out, "abs({operand})"),
-            Number::Count(condition) => write!(out, "(({condition} and true) + 0)"),
-        }
-    }
-}
-
-impl Display for Condition {
-    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        match self {
-            Condition::Constant(flag) => write!(out, "{flag}"),
-            Condition::NotZero(number) => write!(out, "{number}"),
-            Condition::Compare(operator, left, right) => write!(out, "{left} {operator} {right}"),
-            Condition::Has(field) => write!(out, "has({field})"),
-            Condition::Not(operand) => write!(out, "not {operand}"),
-            Condition::Connective(word, left, right) => write!(out, "({left} {word} {right})"),
-            Condition::Edge(word, operand) => write!(out, "{word}({operand})"),
-            Condition::Event(name, None) => write!(out, "@{name}"),
-            Condition::Event(name, Some(filter)) => write!(out, "@{name}({filter})"),
-            Condition::Window(window) => {
-                let left = window.left.as_ref().map_or(String::new(), |left| format!("{left} "));
-                let to = window.to.map_or("inf".to_owned(), |to| format!("{to}ns"));
-                write!(out, "({left}{}[{}ns, {to}] {})", window.word, window.from, window.operand)
-            }
-        }
-    }
-}
-
-impl Display for Form {
-    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        match self {
-            Form::When(Some(scope), assertion) => write!(out, "when {scope} assert {assertion}"),
-            Form::When(None, assertion) => write!(out, "assert {assertion}"),
-            Form::Initially(formula) => write!(out, "initially {formula}"),
-            Form::Finally(formula) => write!(out, "finally {formula}"),
-            Form::Goal(formula) => write!(out, "goal {formula}"),
-            Form::On(trigger, steps) => {
-                write!(out, "on {trigger} as x")?;
-                steps.iter().try_for_each(|step| write!(out, " {step}"))
-            }
-        }
-    }
-}
-
-impl Display for Step {
-    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        let (within, unless) = if self.word == "forbid" { ("for", "before") } else { ("within", "unless") };
-        write!(out, "{} {}", self.word, self.subject)?;
-        self.name.iter().try_for_each(|name| write!(out, " as {name}"))?;
-        self.limit.iter().try_for_each(|limit| write!(out, " {within} {limit}ns"))?;
-        self.without.iter().try_for_each(|part| write!(out, " without {part}"))?;
-        self.unless.iter().try_for_each(|part| write!(out, " {unless} {part}"))
-    }
-}
-
-impl Display for Run {
-    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        for record in &self.records {
-            write!(out, "{{\"time_ns\": {}", self.start + record.time)?;
-            record.gap_until.iter().try_for_each(|until| write!(out, ", \"$gap\": {{\"until\": {}}}", self.start + until))?;
-            record.fields.iter().try_for_each(|(name, value)| write!(out, ", \"{name}\": {value}"))?;
-            record.event.iter().try_for_each(|name| write!(out, ", \"event\": \"{name}\""))?;
-            writeln!(out, "}}")?;
-        }
-        Ok(())
     }
 }

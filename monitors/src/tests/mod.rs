@@ -1,13 +1,18 @@
 //! Holds the engine against a slow reading of the language, on seeded random rules and runs.
 
 mod generate;
+mod generate_memory;
 mod language;
 mod reading;
+mod reading_memory;
+mod reading_parts;
 mod reading_steps;
 mod state_size;
+mod truth;
+mod writing;
 
 use invigil_ingest::{Batch, Catalog, Format, InputOptions};
-use language::{Check, Form, Run};
+use language::{Check, Form, Record, Run};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 use reading::{Expected, Reading};
@@ -33,8 +38,12 @@ struct Case {
 
 impl Case {
     fn new(seed: u64, random: &mut StdRng) -> Case {
-        let (checks, run) = generate::case(random);
-        let (text, log) = (language::rules_text(&checks), run.to_string());
+        let (checks, run) = generate::case(random, seed % 4 < 2);
+        Case::of(seed, checks, run)
+    }
+
+    fn of(seed: u64, checks: Vec<Check>, run: Run) -> Case {
+        let (text, log) = (writing::rules_text(&checks, &run), run.to_string());
         let rules = Rules::parse(&text).unwrap_or_else(|mistakes| panic!("seed {seed}\n{text}\n{mistakes:?}"));
         Case { checks, run, rules, story: format!("seed {seed}\n{text}\n{log}"), log }
     }
@@ -66,8 +75,10 @@ fn any_batching_and_any_restore_give_the_slow_reading() {
         for (index, (check, outcome)) in case.checks.iter().zip(&whole).enumerate() {
             let Outcome { verdict, activations, violations, first_violation, margin, .. } = *outcome;
             let found = Expected { verdict, activations, violations, first_violation, margin };
-            assert_eq!(found, Reading::whole(&case.run).judge(check), "check c{index}, {}", case.story);
-            verdicts[verdict as usize] += 1;
+            if let Some(expected) = Reading::whole(&case.run).judge(check) {
+                assert_eq!(found, expected, "check c{index}, {}", case.story);
+                verdicts[verdict as usize] += 1;
+            }
         }
         let longest = [8, 60, 300][seed as usize % 3];
         let restore = |monitor: &mut Monitor, _: &Catalog| {
@@ -77,7 +88,8 @@ fn any_batching_and_any_restore_give_the_slow_reading() {
         };
         for (index, pair) in case.judge(|| random.random_range(1..longest) + 20, restore).iter().zip(&whole).enumerate() {
             // Through their text, since NaN is not equal to itself.
-            assert_eq!(format!("{:#?}", pair.0), format!("{:#?}", pair.1), "check c{index}, {}", case.story);
+            let [in_pieces, whole] = [pair.0, pair.1].map(|outcome| format!("{outcome:#?}"));
+            assert_eq!(in_pieces.lines().zip(whole.lines()).find(|(a, b)| a != b), None, "check c{index}, {}", case.story);
         }
     }
     assert!(verdicts.iter().all(|&count| count > seeds().end / 200), "the cases should reach every verdict: {verdicts:?}");
@@ -96,8 +108,10 @@ fn a_failure_is_known_as_soon_as_it_is_certain_and_no_sooner() {
             {
                 has_failed[index] |= outcome.verdict == Verdict::Fail;
                 let check = &case.checks[index];
-                let is_certain =
-                    matches!(check.form, Form::When(..) | Form::Initially(_)) && reading.judge(check).verdict == Verdict::Fail;
+                let is_plain = check.scope.is_none() && check.validity.is_none() && !check.is_keyed;
+                let is_certain = matches!(check.form, Form::When(..) | Form::Initially(_))
+                    && is_plain
+                    && reading.judge_form(check).verdict == Verdict::Fail;
                 assert!(!is_certain || outcome.verdict == Verdict::Fail, "c{index} is late at {}, {}", monitor.now, case.story);
             }
         };
@@ -108,4 +122,34 @@ fn a_failure_is_known_as_soon_as_it_is_certain_and_no_sooner() {
         }
     }
     assert!(early > seeds().end / 2);
+}
+
+/// Whatever a gap hides, it turns no failure into a pass, and no pass into a failure.
+#[test]
+fn a_gap_never_reverses_a_verdict() {
+    let mut doubted = 0;
+    for seed in seeds() {
+        let random = &mut StdRng::seed_from_u64(seed << 32);
+        let Case { mut checks, run, .. } = Case::new(seed, random);
+        // A gap may hide every record of a key, and `warmup` and `cooldown` ask for gaps to be forgiven.
+        checks.iter_mut().for_each(|check| (check.is_keyed, check.warmup, check.cooldown) = (false, 0, 0));
+        let (last, mut records) = (run.records.last().unwrap().time, run.records.clone());
+        let Some(from) = (last > 0).then(|| random.random_range(0..last)) else { continue };
+        let until = random.random_range(from + 1..=last.min(from + 4));
+        records.retain(|record| !(from..until).contains(&record.time) || record.gap_until.is_some());
+        let place = records.partition_point(|record| record.time < from);
+        records.insert(place, Record { time: from, gap_until: Some(until), ..Record::default() });
+        let damaged = Case::of(seed, checks.clone(), Run { records, ..run });
+        let outcomes = [&Case::of(seed, checks, run), &damaged].map(|case| case.judge(|| usize::MAX, |_, _| ()));
+        for (index, (whole, seen)) in outcomes[0].iter().zip(&outcomes[1]).enumerate() {
+            let is_reversed = match (whole.verdict, seen.verdict) {
+                // A condition that is true again after a gap starts another instance, which may fail.
+                (Verdict::Pass, Verdict::Fail) => !matches!(damaged.checks[index].form, Form::On(..)),
+                verdicts => verdicts == (Verdict::Fail, Verdict::Pass),
+            };
+            assert!(!is_reversed, "c{index} was {} before the gap from {from}, {}", whole.verdict, damaged.story);
+            doubted += u64::from(whole.verdict == Verdict::Fail && seen.verdict == Verdict::Inconclusive);
+        }
+    }
+    assert!(doubted > seeds().end / 20);
 }

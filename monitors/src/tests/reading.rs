@@ -1,9 +1,8 @@
 //! The language read as its manual states it, one instant at a time. It shares no evaluation code with the engine.
 
 use super::language::{Check, Condition, Form, Leaves, Number, Record, Run, Window};
+use super::truth::{Truth, UNKNOWN, compare};
 use crate::Verdict;
-
-const INFINITY: f64 = f64::INFINITY;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Expected {
@@ -12,44 +11,6 @@ pub struct Expected {
     pub violations: u64,
     pub first_violation: Option<i64>,
     pub margin: Option<f64>,
-}
-
-/// Kleene's truth, and the least and greatest margin that the unknowns allow.
-#[derive(Clone, Copy, Debug)]
-pub struct Truth {
-    pub holds: Option<bool>,
-    least: f64,
-    greatest: f64,
-}
-
-const UNKNOWN: Truth = Truth { holds: None, least: -INFINITY, greatest: INFINITY };
-
-impl Truth {
-    fn exactly(holds: bool, margin: f64) -> Truth {
-        Truth { holds: Some(holds), least: margin, greatest: margin }
-    }
-
-    fn plain(holds: Option<bool>) -> Truth {
-        holds.map_or(UNKNOWN, |holds| Truth::exactly(holds, if holds { INFINITY } else { -INFINITY }))
-    }
-
-    fn not(self) -> Truth {
-        Truth { holds: self.holds.map(|holds| !holds), least: -self.greatest, greatest: -self.least }
-    }
-
-    fn and(self, other: Truth) -> Truth {
-        let holds =
-            if self.holds == Some(false) || other.holds == Some(false) { Some(false) } else { self.holds.and(other.holds) };
-        Truth { holds, least: self.least.min(other.least), greatest: self.greatest.min(other.greatest) }
-    }
-
-    fn or(self, other: Truth) -> Truth {
-        self.not().and(other.not()).not()
-    }
-
-    fn margin(self) -> Option<f64> {
-        self.holds.map(|holds| if holds { self.least } else { self.greatest })
-    }
 }
 
 /// What a name was bound to.
@@ -64,14 +25,28 @@ pub struct Reading<'a> {
     pub run: &'a Run,
     /// How many instants there are.
     pub length: i64,
-    is_unfinished: bool,
+    pub is_unfinished: bool,
+    /// What the clock reads for `finally`, and whether that is being judged.
+    final_clock: (i64, bool),
+    /// Signals keep their values from this instant on.
+    frozen_at: i64,
     pub names: Vec<(&'static str, Match)>,
     /// The record that a filter is judging.
     record: Option<&'a Record>,
 }
 
-fn field(record: &Record, name: &str) -> Option<f64> {
+pub fn field(record: &Record, name: &str) -> Option<f64> {
     record.fields.iter().find(|(other, _)| *other == name).map(|&(_, value)| value)
+}
+
+/// Whether it changes with the clock alone. A comparison of such has no margin.
+fn moves(number: &Number) -> bool {
+    match number {
+        Number::Operation(_, left, right) => moves(left) || moves(right),
+        Number::Abs(operand) => moves(operand),
+        Number::Aggregate(aggregate) => aggregate.moves(),
+        other => matches!(other, Number::Clock | Number::Age(_)),
+    }
 }
 
 fn starts(flags: &[bool]) -> Vec<i64> {
@@ -80,7 +55,34 @@ fn starts(flags: &[bool]) -> Vec<i64> {
 
 impl<'a> Reading<'a> {
     pub fn whole(run: &'a Run) -> Reading<'a> {
-        Reading { run, length: run.records.last().unwrap().time + 1, is_unfinished: false, names: Vec::new(), record: None }
+        let last = run.records.last().unwrap().time;
+        Reading::interval(run, last + 1, last, i64::MAX)
+    }
+
+    /// Its run may have samples from before its start.
+    pub fn interval(run: &'a Run, length: i64, final_clock: i64, frozen_at: i64) -> Reading<'a> {
+        Reading {
+            run,
+            length,
+            is_unfinished: false,
+            final_clock: (final_clock, false),
+            frozen_at,
+            names: Vec::new(),
+            record: None,
+        }
+    }
+
+    pub fn for_record(&self, record: &'a Record) -> Reading<'a> {
+        Reading { record: Some(record), ..self.unpinned() }
+    }
+
+    /// For what looks at other instants than the one being judged.
+    pub fn unpinned(&self) -> Reading<'a> {
+        Reading { final_clock: (self.final_clock.0, false), ..self.clone() }
+    }
+
+    pub fn clock(&self, time: i64) -> i64 {
+        if self.final_clock.1 { self.final_clock.0 } else { time }
     }
 
     /// Only the instants before `length` are known, and the run goes on.
@@ -89,30 +91,50 @@ impl<'a> Reading<'a> {
     }
 
     pub fn is_lost(&self, time: i64) -> bool {
+        let time = time.min(self.frozen_at);
         self.run.records.iter().any(|record| record.gap_until.is_some_and(|until| (record.time..until).contains(&time)))
     }
 
-    /// `None` before the first sample or gap.
-    fn signal(&self, name: &str, time: i64) -> Option<f64> {
+    /// The latest sample's time and value. `None` before the first sample or gap.
+    fn sample(&self, name: &str, time: i64) -> Option<(f64, f64)> {
+        let time = time.min(self.frozen_at);
         let mut earlier = self.run.records.iter().rev().filter(|record| record.time <= time && record.event.is_none());
         let latest = earlier.find(|record| record.gap_until.is_some() || field(record, name).is_some())?;
-        Some(if self.is_lost(latest.time) { f64::NAN } else { field(latest, name)? })
+        Some(if self.is_lost(latest.time) { (f64::NAN, f64::NAN) } else { (latest.time as f64, field(latest, name)?) })
+    }
+
+    fn signal(&self, name: &str, time: i64) -> Option<f64> {
+        let (sampled, value) = self.sample(name, time)?;
+        let is_stale =
+            self.run.max_age_of_c.is_some_and(|age| name == "c" && time.min(self.frozen_at) as f64 - sampled > age as f64);
+        Some(if is_stale { f64::NAN } else { value })
     }
 
     pub fn first_sample(&self, name: &str) -> Option<i64> {
-        self.run.records.iter().find(|record| record.event.is_none() && field(record, name).is_some()).map(|record| record.time)
+        self.run
+            .records
+            .iter()
+            .find(|record| record.event.is_none() && field(record, name).is_some())
+            .map(|record| record.time.max(0))
     }
 
-    fn each<T>(&self, function: impl FnMut(i64) -> T) -> Vec<T> {
+    pub fn each<T>(&self, function: impl FnMut(i64) -> T) -> Vec<T> {
         (0..self.length).map(function).collect()
     }
 
-    fn numbers(&self, number: &Number) -> Vec<f64> {
+    pub fn numbers(&self, number: &Number) -> Vec<f64> {
         let constant = |value: Option<f64>| self.each(|_| value.unwrap_or(f64::NAN));
         match number {
             Number::Constant(value) => constant(Some(*value)),
             Number::Signal(name) | Number::DeclaredSignal(name) => self.each(|time| self.signal(name, time).unwrap_or(f64::NAN)),
-            Number::Field(name) => constant(field(self.record.unwrap(), name)),
+            Number::Clock => self.each(|time| self.clock(time) as f64),
+            Number::Age(name) => self.each(|time| self.clock(time) as f64 - self.sample(name, time).map_or(f64::NAN, |it| it.0)),
+            Number::Delayed(operand, by) => self.earlier(operand, |_| Some(*by)),
+            Number::Recalled(operand, by, most) => {
+                self.earlier(operand, |time| self.signal(by, time).filter(|&by| by <= *most as f64).map(|by| by as i64))
+            }
+            Number::Aggregate(aggregate) => self.aggregate(aggregate),
+            Number::Field(name) | Number::FieldOf(_, name) => constant(field(self.record.unwrap(), name)),
             Number::Bound(name, part) => constant(match self.names.iter().find(|(other, _)| other == name).unwrap().1 {
                 Match::Record(index) => field(&self.run.records[index], part),
                 Match::Instant(time) => self.signal(part, time),
@@ -138,6 +160,20 @@ impl<'a> Reading<'a> {
         }
     }
 
+    fn earlier(&self, operand: &Number, delay_at: impl Fn(i64) -> Option<i64>) -> Vec<f64> {
+        let values = self.unpinned().numbers(operand);
+        self.each(|time| delay_at(time).filter(|&delay| delay <= time).map_or(f64::NAN, |delay| values[(time - delay) as usize]))
+    }
+
+    fn comparison(&self, operator: &str, left: &Number, right: &Number) -> Vec<Truth> {
+        let bounded =
+            if let Number::Aggregate(aggregate) = left { self.compare_bounded(operator, aggregate, right) } else { None };
+        let truths = bounded.unwrap_or_else(|| {
+            self.numbers(left).into_iter().zip(self.numbers(right)).map(|(left, right)| compare(operator, left, right)).collect()
+        });
+        if moves(left) && !self.final_clock.1 { truths.iter().map(|truth| Truth::plain(truth.holds)).collect() } else { truths }
+    }
+
     pub fn truths(&self, condition: &Condition) -> Vec<Truth> {
         match condition {
             Condition::Constant(holds) => self.each(|_| Truth::plain(Some(*holds))),
@@ -145,12 +181,16 @@ impl<'a> Reading<'a> {
             Condition::NotZero(number) => {
                 self.numbers(number).iter().map(|value| Truth::plain((!value.is_nan()).then_some(*value != 0.0))).collect()
             }
-            Condition::Compare(operator, left, right) => self
-                .numbers(left)
-                .into_iter()
-                .zip(self.numbers(right))
-                .map(|(left, right)| compare(operator, left, right))
-                .collect(),
+            Condition::Compare(operator, left, right) => self.comparison(operator, left, right),
+            Condition::Sampled(name) => self.each(|time| {
+                Truth::plain(
+                    (!self.is_lost(time)).then(|| self.sample(name, time).is_some_and(|(sampled, _)| sampled == time as f64)),
+                )
+            }),
+            Condition::Onset(operand) => {
+                let truths: Vec<_> = self.false_at_start_up(operand).into_iter().map(Truth::plain).collect();
+                self.each(|time| if time == 0 { truths[0] } else { truths[time as usize].and(truths[time as usize - 1].not()) })
+            }
             Condition::Not(operand) => self.truths(operand).into_iter().map(Truth::not).collect(),
             Condition::Connective(word, left, right) => {
                 let connect = |(left, right): (Truth, Truth)| match *word {
@@ -161,7 +201,7 @@ impl<'a> Reading<'a> {
                 self.truths(left).into_iter().zip(self.truths(right)).map(connect).collect()
             }
             Condition::Edge(word, operand) => {
-                let truths = self.truths(operand);
+                let truths = self.unpinned().truths(operand);
                 let at = |time: i64| if *word == "rise" { self.at(&truths, time) } else { self.at(&truths, time).not() };
                 self.each(|time| Truth::plain(at(time).and(at(time - 1).not()).holds))
             }
@@ -170,7 +210,7 @@ impl<'a> Reading<'a> {
                 let otherwise = Truth::plain((!self.is_lost(time)).then_some(false));
                 records.map(|record| Truth::plain(self.matches(condition, record))).fold(otherwise, Truth::or)
             }),
-            Condition::Window(window) => self.window(condition, window),
+            Condition::Window(window) => self.unpinned().window(condition, window),
         }
     }
 
@@ -181,9 +221,7 @@ impl<'a> Reading<'a> {
                 Truth::plain(self.matches(left, record)).or(Truth::plain(self.matches(right, record))).holds
             }
             Condition::Event(name, _) if record.event != Some(name) => Some(false),
-            Condition::Event(_, Some(filter)) => {
-                Reading { record: Some(record), ..self.clone() }.truths(filter)[record.time as usize].holds
-            }
+            Condition::Event(_, Some(filter)) => self.for_record(record).truths(filter)[record.time as usize].holds,
             _ => Some(true),
         }
     }
@@ -222,12 +260,12 @@ impl<'a> Reading<'a> {
         })
     }
 
-    fn ready(&self, condition: &Condition) -> i64 {
+    pub fn ready(&self, condition: &Condition) -> i64 {
         match condition {
-            Condition::Constant(_) | Condition::Has(_) | Condition::Event(_, None) => 0,
+            Condition::Constant(_) | Condition::Has(_) | Condition::Sampled(_) | Condition::Event(_, None) => 0,
             Condition::NotZero(number) => self.number_ready(number),
             Condition::Compare(_, left, right) => self.number_ready(left).max(self.number_ready(right)),
-            Condition::Not(operand) | Condition::Event(_, Some(operand)) => self.ready(operand),
+            Condition::Not(operand) | Condition::Onset(operand) | Condition::Event(_, Some(operand)) => self.ready(operand),
             Condition::Connective(_, left, right) => self.ready(left).max(self.ready(right)),
             Condition::Edge(_, operand) => self.ready(operand) + 1,
             Condition::Window(window) => {
@@ -237,9 +275,12 @@ impl<'a> Reading<'a> {
         }
     }
 
-    fn number_ready(&self, number: &Number) -> i64 {
+    pub fn number_ready(&self, number: &Number) -> i64 {
         match number {
-            Number::Signal(name) | Number::DeclaredSignal(name) => self.first_sample(name).unwrap_or(1 << 40),
+            Number::Signal(name) | Number::DeclaredSignal(name) | Number::Age(name) => self.first_sample(name).unwrap_or(1 << 40),
+            Number::Delayed(operand, by) => self.number_ready(operand) + by,
+            Number::Recalled(operand, by, most) => self.number_ready(operand).max(self.number_ready(&Number::Signal(by))) + most,
+            Number::Aggregate(aggregate) => self.aggregate_ready(aggregate),
             Number::Operation(_, left, right) => self.number_ready(left).max(self.number_ready(right)),
             Number::Abs(operand) => self.number_ready(operand),
             Number::Count(condition) => self.ready(condition),
@@ -251,7 +292,11 @@ impl<'a> Reading<'a> {
         let (leaves, ready) = (Leaves::of([condition]), self.ready(condition));
         let events: Vec<_> = leaves.events.iter().map(|event| self.truths(event)).collect();
         self.each(|time| {
-            let has_nan = leaves.signals.iter().any(|name| self.signal(name, time).is_some_and(f64::is_nan));
+            let has_nan = leaves.values.iter().any(|value| match value {
+                Number::Signal(name) | Number::DeclaredSignal(name) => self.signal(name, time).is_some_and(f64::is_nan),
+                Number::Age(name) => self.sample(name, time).is_some_and(|(sampled, _)| sampled.is_nan()),
+                _ => false,
+            });
             time < ready && !has_nan && events.iter().all(|event| event[time as usize].holds == Some(false))
         })
     }
@@ -260,24 +305,16 @@ impl<'a> Reading<'a> {
         time < check.warmup || self.length - 1 - time < check.cooldown
     }
 
-    pub fn judge(&self, check: &Check) -> Expected {
-        let conditions: Vec<&Condition> = match &check.form {
-            Form::When(scope, assertion) => scope.iter().chain([assertion]).collect(),
-            Form::Initially(formula) | Form::Finally(formula) | Form::Goal(formula) => vec![formula],
-            Form::On(trigger, steps) => steps
-                .iter()
-                .flat_map(|step| step.without.iter().chain(&step.unless).chain([&step.subject]))
-                .chain([trigger])
-                .collect(),
-        };
-        let leaves = Leaves::of(conditions);
-        if leaves.signals.iter().chain(&leaves.bound_signals).any(|name| self.first_sample(name).is_none()) {
-            return Expected { verdict: Verdict::Error, ..Expected::default() };
-        }
+    /// Leaves aside the check's scope, key and validity.
+    pub fn judge_form(&self, check: &Check) -> Expected {
         let mut expected = match &check.form {
             Form::When(scope, assertion) => self.when(check, scope.as_ref(), assertion),
             Form::Initially(formula) => self.instant(formula, 0, 0),
-            Form::Finally(formula) => self.instant(formula, self.length - 1, self.length - 1),
+            Form::Finally(formula) => Reading { final_clock: (self.final_clock.0, true), ..self.clone() }.instant(
+                formula,
+                self.length - 1,
+                self.length - 1,
+            ),
             Form::Goal(goal) => {
                 let window = Window { word: "eventually", from: 0, to: None, left: None, operand: goal.clone() };
                 self.instant(&Condition::Window(window.into()), 0, self.length - 1)
@@ -331,17 +368,5 @@ impl<'a> Reading<'a> {
 
     pub fn interval_starts(&self, condition: &Condition) -> Vec<i64> {
         starts(&self.truths(condition).iter().map(|truth| truth.holds == Some(true)).collect::<Vec<_>>())
-    }
-}
-
-fn compare(operator: &str, left: f64, right: f64) -> Truth {
-    match operator {
-        _ if left.is_nan() || right.is_nan() => UNKNOWN,
-        "<" => Truth::exactly(left < right, right - left),
-        "<=" => Truth::exactly(left <= right, right - left),
-        ">" => Truth::exactly(left > right, left - right),
-        ">=" => Truth::exactly(left >= right, left - right),
-        "==" => Truth::exactly(left == right, if left == right { INFINITY } else { -(left - right).abs() }),
-        _ => compare("==", left, right).not(),
     }
 }

@@ -135,10 +135,11 @@ impl Visit<'_> {
         }
         let ending = if end == End::Unknown { Ending::Unfinished } else { Ending::Complete };
         let until = stop + Time::from(has_tail);
-        self.advance(&mut current, until - 1)?;
+        let last = until - Time::from(ending == Ending::Complete);
+        self.advance(&mut current, last)?;
         let (mut panel, length) = (current.map_or_else(|| self.plan.blank.clone(), |(panel, _)| panel), stop - start);
         let length = if end == End::WithTheRun { length - 1 } else { length };
-        let onsets = self.feed_panel(&mut panel, (until - 1, until), (stop - 1).max(start), Some((ending, length)))?;
+        let onsets = self.feed_panel(&mut panel, (last, until), (stop - 1).max(start), Some((ending, length)))?;
         let trial = panel.trials.swap_remove(0);
         Ok(Ok(Judged { interval: self.interval, start, length, until: until - start, ending, trial, onsets }))
     }
@@ -169,7 +170,7 @@ impl Visit<'_> {
         let sources: Vec<_> = sources.collect();
         let records: Vec<_> =
             self.records(from, until).map(|record| Record { time: record.time - start, ..record.clone() }).collect();
-        let inside = |time: Option<Time>| time.map(|time| (time - start).max(0));
+        let inside = |time: Option<Time>| time.filter(|&time| time < until).map(|time| (time - start).max(0));
         let onsets = Onsets {
             sources: self.plan.sources.iter().map(|&(source, place)| (source, inside(outer.sources[place].1))).collect(),
             first_gap: inside(outer.first_gap),

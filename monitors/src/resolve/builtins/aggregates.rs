@@ -182,7 +182,8 @@ impl Resolver<'_> {
         let formulas = &self.model.formulas;
         let counts = |value| formulas.get(value).is_condition() || *formulas.get(value) == Formula::number(1.0);
         let aggregate = match formulas.get(partial) {
-            &Formula::Binary(Binary::Add, intercept, _) => return self.can_only_rise(intercept),
+            // It is scaled, or it is an integral's line.
+            &Formula::Binary(_, first, _) => return self.can_only_rise(first),
             Formula::Aggregate(aggregate) => aggregate,
             _ => return None,
         };

@@ -1,0 +1,30 @@
+//! Times a log in memory, on one core.
+
+use std::hint::black_box;
+use std::time::{Duration, Instant};
+
+use invigil_ingest::{Batch, Format, InputOptions, open};
+use invigil_monitors::{Ending, Rules, Verdict};
+
+/// The fastest of three. Without `judges`, it only decodes what the rules read.
+pub fn fastest(rules: &str, (log, format): (&str, Format), judges: bool) -> Duration {
+    let rules = Rules::parse(rules).expect("the rules are sound");
+    let once = |_| {
+        let (start, mut catalog, mut monitor, mut batch) = (Instant::now(), rules.catalog(), rules.monitor(), Batch::default());
+        let options = InputOptions { format: Some(format), ..InputOptions::default() };
+        let mut reader = open("log", log.as_bytes(), &options).expect("memory can be read");
+        while reader.read(&mut catalog, &mut batch).expect("the log is sound") {
+            if judges {
+                monitor.feed(&batch).expect("the log is in order");
+            }
+            black_box(&batch);
+        }
+        if judges {
+            for (outcome, check) in rules.conclude(monitor, Ending::Complete, &catalog).outcomes.iter().zip(rules.checks()) {
+                assert!(outcome.activations > 0 && outcome.verdict != Verdict::Error, "{} is not exercised", check.id);
+            }
+        }
+        start.elapsed()
+    };
+    (0..3).map(once).min().unwrap_or_default()
+}
