@@ -26,7 +26,8 @@ impl Level {
 
     #[inline(always)]
     pub fn graded(holds: bool, distance: f64) -> Level {
-        Level(distance.abs().to_bits() as i64 + 1).negated_if(!holds)
+        // A NaN may have every bit set. Its level is not used.
+        Level((distance.abs().to_bits() as i64).wrapping_add(1)).negated_if(!holds)
     }
 
     #[inline(always)]

@@ -2,30 +2,39 @@
 
 use super::graph::{GraphBuilder, Need};
 use super::terms::TermBuilder;
-use crate::arithmetic::Comparison;
+use crate::arithmetic::{Binary, Comparison};
 use crate::engine::aggregate::Aggregator;
-use crate::engine::aggregate::observer::{Alternative, Observer};
-use crate::engine::backlog::Backlog;
+use crate::engine::aggregate::observer::{Alternative, Instants, Observer};
 use crate::engine::graph::logic::Connective;
+use crate::engine::graph::pulses::Pulses;
+use crate::engine::graph::sliding::SlidingExtreme;
 use crate::engine::graph::{Operator, Wire};
 use crate::engine::inbox::Inbox;
-use crate::formula::{Aggregate, Formula, FormulaId, Observed, Summary};
+use crate::formula::{Aggregate, FOREVER, Formula, FormulaId, Observed, Summary};
 
 impl GraphBuilder<'_> {
-    pub(super) fn aggregator(&mut self, id: FormulaId, aggregate: &Aggregate) -> Aggregator {
-        let formulas = &self.model.formulas;
+    pub(super) fn aggregator(&mut self, id: FormulaId, aggregate: &Aggregate) -> Operator {
+        let (formulas, &Aggregate { ref summary, width, .. }) = (&self.model.formulas, aggregate);
         let observer = match aggregate.observed {
+            Observed::Throughout(value) if matches!(summary, Summary::Highest | Summary::Lowest) && width != FOREVER => {
+                return Operator::Extreme(self.value(value), SlidingExtreme::new(width, *summary == Summary::Highest).into());
+            }
             Observed::Throughout(value) => Observer::Throughout(self.value(value)),
             Observed::Instants { moments, value } => {
-                let mut wire = self.false_at_start_up(moments);
-                // One unknown would otherwise spoil a streak until it is broken.
-                if aggregate.summary == Summary::Streak {
+                // One unknown would spoil a streak until it is broken, so it passes over those of the start-up.
+                let pulses = if *summary == Summary::Streak && !self.is_known_at_its_samples(value, moments) {
                     let (known, starting_up) = (self.is_known(value), self.starting_up(&[value]));
-                    let counts = self.connect(id, Connective::FalseAtStartUp, known, starting_up);
-                    wire = self.connect(id, Connective::And, wire, counts);
-                }
-                let value = (*formulas.get(value) != Formula::Clock).then(|| (self.value(value), Backlog::default()));
-                Observer::Instants { moments: (wire, Backlog::default()), value }
+                    let (counts, wire) =
+                        (self.connect(id, Connective::FalseAtStartUp, known, starting_up), self.false_at_start_up(moments));
+                    Pulses::Wire(self.connect(id, Connective::And, wire, counts))
+                } else {
+                    self.pulses(moments)
+                };
+                Observer::Instants(match *formulas.get(value) {
+                    Formula::Clock => Instants::new(pulses, None, false),
+                    Formula::Delayed(operand, 1) => Instants::new(pulses, Some(self.value(operand)), true),
+                    _ => Instants::new(pulses, Some(self.value(value)), false),
+                })
             }
             Observed::Records(ref rows) => {
                 let mut terms = TermBuilder::new(self);
@@ -41,7 +50,21 @@ impl GraphBuilder<'_> {
                 Observer::Records { alternatives: alternatives.into(), inbox }
             }
         };
-        Aggregator::new(&aggregate.summary, observer, aggregate.width)
+        Operator::Aggregate(Aggregator::new(summary, observer, width).into())
+    }
+
+    pub(super) fn pulses(&mut self, moments: FormulaId) -> Pulses {
+        let source = matches!(self.model.formulas.get(moments), Formula::Sampled(_)).then(|| self.source(moments)).flatten();
+        source.map_or_else(|| Pulses::Wire(self.false_at_start_up(moments)), Pulses::Samples)
+    }
+
+    /// Whether it is past its start-up at each of the moments, because they are the samples of all that it reads.
+    fn is_known_at_its_samples(&self, value: FormulaId, moments: FormulaId) -> bool {
+        let formulas = &self.model.formulas;
+        formulas.parts([value]).into_iter().all(|(part, _)| match formulas.get(part) {
+            &Formula::Signal(signal) => *formulas.get(moments) == Formula::Sampled(signal),
+            other => other.is_pointwise() || matches!(other, Formula::Literal(_)),
+        })
     }
 
     fn is_known(&mut self, id: FormulaId) -> Wire {
@@ -49,24 +72,19 @@ impl GraphBuilder<'_> {
         self.wire(id, Operator::Compare { comparison: Comparison::Equal, graded: false, operands, pair: Box::default() })
     }
 
-    /// Not false where it observes a value that is ready.
-    pub(super) fn observes(&mut self, id: FormulaId, aggregate: &Aggregate) -> Wire {
+    /// Where it may observe something, and whether that is ready.
+    pub(super) fn observes(&mut self, id: FormulaId, aggregate: &Aggregate) -> (Pulses, Wire) {
         match aggregate.observed {
-            Observed::Instants { moments, value } => {
-                let (wire, ready) = (self.false_at_start_up(moments), self.ready(value));
-                self.connect(id, Connective::And, wire, ready)
-            }
+            Observed::Instants { moments, value } => (self.pulses(moments), self.ready(value)),
             Observed::Records(ref rows) => {
                 let events: Vec<_> = rows.iter().map(|&(event, _)| !self.condition(event, Need::TRUTH)).collect();
-                !events.into_iter().reduce(|none, next| self.connect(id, Connective::And, none, next)).expect("there is a row")
+                let none = events.into_iter().reduce(|none, next| self.connect(id, Connective::And, none, next));
+                (Pulses::Wire(!none.expect("there is a row")), self.always_true(id))
             }
             // Outside its `where`, the value is unknown although nothing is missing.
             Observed::Throughout(value) => match *self.model.formulas.get(value) {
-                Formula::Binary(crate::arithmetic::Binary::Keep, kept, filter) => {
-                    let (wire, ready) = (self.false_at_start_up(filter), self.ready(kept));
-                    self.connect(id, Connective::And, wire, ready)
-                }
-                _ => self.ready(value),
+                Formula::Binary(Binary::Keep, kept, filter) => (self.pulses(filter), self.ready(kept)),
+                _ => (Pulses::Wire(self.always_true(id)), self.ready(value)),
             },
         }
     }

@@ -129,7 +129,7 @@ impl<'a> GraphBuilder<'a> {
             Formula::Recalled(operand, by, at_most) => {
                 Operator::Recalled([self.value(operand), self.value(by)], Recall::new(at_most).into())
             }
-            Formula::Aggregate(ref aggregate) => Operator::Aggregate(self.aggregator(id, aggregate).into()),
+            Formula::Aggregate(ref aggregate) => self.aggregator(id, aggregate),
             Formula::Total(partial, complete) => {
                 Operator::Binary(Binary::Keep, [self.value(partial), self.value(complete)], Box::default())
             }
@@ -187,7 +187,7 @@ impl<'a> GraphBuilder<'a> {
             },
             Formula::Rise(operand) => Operator::Rise { operand: self.condition(operand, need), previous: Level::UNKNOWN },
             Formula::Onset(operand) => Operator::Rise { operand: self.false_at_start_up(operand), previous: Level::FALSE },
-            Formula::Sampled(_) => Operator::Sampled(Operand::Source(self.source(id).expect("this reads a source"))),
+            Formula::Sampled(_) => Operator::Sampled(self.pulses(id)),
             Formula::Window(window) => return self.window(id, window, need),
             Formula::Event(name, filter) => {
                 let mut terms = TermBuilder::new(self);

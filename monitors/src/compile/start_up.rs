@@ -51,8 +51,8 @@ impl GraphBuilder<'_> {
         for (part, delay) in waits.aggregates {
             let Formula::Aggregate(aggregate) = self.model.formulas.get(part) else { continue };
             let latch = self.latches.get(&(part, delay)).copied().unwrap_or_else(|| {
-                let observes = self.observes(part, aggregate);
-                self.wire(part, Operator::Latch(Latch { wire: observes, delay, true_from: None }))
+                let (pulses, ready) = self.observes(part, aggregate);
+                self.wire(part, Operator::Latch(Latch::Waiting { pulses, ready, pair: Box::default(), delay }))
             });
             self.latches.insert((part, delay), latch);
             wire = self.connect(id, Connective::And, wire, latch);

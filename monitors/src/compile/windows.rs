@@ -4,6 +4,7 @@ use super::graph::{GraphBuilder, Need};
 use crate::engine::graph::logic::Connective;
 use crate::engine::graph::shift::{Advance, Delay};
 use crate::engine::graph::since::{EverSince, Since};
+use crate::engine::graph::sliding::SlidingLevel;
 use crate::engine::graph::until::Until;
 use crate::engine::graph::{Operator, WindowOperands, Wire};
 use crate::formula::{Direction, FOREVER, FormulaId, Window};
@@ -23,6 +24,10 @@ impl GraphBuilder<'_> {
         let from_now = |hold: Option<Wire>, goal, width, last| {
             let operands = WindowOperands { hold: hold.map(|hold| (hold, Box::default())), goal };
             match direction {
+                // Margins change at every sample. Truth seldom does, and the others decide it sooner.
+                _ if need.graded && hold.is_none() && width != FOREVER && last == FOREVER => {
+                    Operator::Sliding(goal, SlidingLevel::new(width, direction == Direction::Future).into())
+                }
                 Direction::Past if width == FOREVER => Operator::EverSince(operands, EverSince::default()),
                 Direction::Past => Operator::Since(operands, Since::new(width)),
                 Direction::Future => Operator::Until(operands, Until::new(width, last).into()),

@@ -139,7 +139,12 @@ fn sample_in_row(column: &Column, row: u32, cursor: &mut usize) -> Option<Value>
 }
 
 /// Writes every sample, and keeps it only if it ends a different value, so that there is no branch to mispredict.
-fn hold_numbers(samples: impl ExactSizeIterator<Item = (Time, f64)>, held: &mut f64, from: Time, out: &mut Trace<f64>) {
+pub(super) fn hold_numbers(
+    samples: impl ExactSizeIterator<Item = (Time, f64)>,
+    held: &mut f64,
+    from: Time,
+    out: &mut Trace<f64>,
+) {
     out.ends.resize(samples.len(), 0);
     out.values.resize(samples.len(), 0.0);
     let (mut count, mut reach, mut previous) = (0, from, *held);

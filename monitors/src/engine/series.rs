@@ -48,9 +48,23 @@ impl Series {
         values
     }
 
-    pub fn shift(&mut self, by: Time) {
+    pub fn ends_mut(&mut self) -> &mut Vec<Time> {
         let (Series::Numbers(Trace { ends, .. }) | Series::Mixed(Trace { ends, .. })) = self;
-        ends.iter_mut().for_each(|end| *end += by);
+        ends
+    }
+
+    pub fn shift(&mut self, by: Time) {
+        self.ends_mut().iter_mut().for_each(|end| *end += by);
+    }
+
+    /// Appends an entry, even if its value is that of the one before.
+    #[inline]
+    pub fn add(&mut self, end: Time, value: &Value) {
+        match (&mut *self, value) {
+            (Series::Numbers(numbers), &Value::Number(number)) => numbers.values.push(number),
+            _ => self.make_mixed().values.push(value.clone()),
+        }
+        self.ends_mut().push(end);
     }
 
     /// See [`Trace::fill`].

@@ -26,6 +26,13 @@ impl Sample for Level {
     }
 }
 
+impl Sample for i64 {
+    #[inline(always)]
+    fn same(&self, other: &i64) -> bool {
+        self == other
+    }
+}
+
 impl Sample for f64 {
     #[inline(always)]
     fn same(&self, other: &f64) -> bool {
@@ -120,6 +127,14 @@ impl<T> Trace<T> {
             left += usize::from(left_end <= right_end);
             right += usize::from(right_end <= left_end);
         }
+    }
+}
+
+impl Trace<f64> {
+    /// It does not stop early, so that it is vectorised.
+    #[inline]
+    pub fn has_nan(&self) -> bool {
+        self.values.iter().fold(false, |any, number| any | number.is_nan())
     }
 }
 

@@ -39,6 +39,9 @@ impl Formulas {
     /// Makes conditions of the operands that must be ones, and does arithmetic on literals at once.
     pub fn add(&mut self, formula: Formula, span: Span) -> FormulaId {
         let formula = match formula {
+            Formula::Binary(Binary::Multiply, one, other) if self.is_one(one) && self.facts(other).motion != Motion::Steady => {
+                return other;
+            }
             Formula::Binary(function, a, b) if let Some((partial, complete)) = self.scaled_total(function, a, b) => {
                 Formula::Total(self.add(partial, span), complete)
             }
@@ -73,6 +76,10 @@ impl Formulas {
         let &Formula::Total(partial, complete) = self.get(total) else { return None };
         let keeps_order = matches!(function, Binary::Multiply | Binary::Divide) && self.literal(factor)?.to_f64()? > 0.0;
         keeps_order.then_some((Formula::Binary(function, partial, factor), complete))
+    }
+
+    fn is_one(&self, id: FormulaId) -> bool {
+        self.literal(id) == Some(&Value::Number(1.0))
     }
 
     pub fn literal(&self, id: FormulaId) -> Option<&Value> {

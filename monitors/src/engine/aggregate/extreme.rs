@@ -1,10 +1,11 @@
-//! The highest or the lowest value in a sliding window.
+//! The highest or the lowest of the observations in a window.
 
 use std::collections::VecDeque;
 
 use invigil_ingest::Time;
 use serde::{Deserialize, Serialize};
 
+use super::Accumulate;
 use crate::formula::FOREVER;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -19,28 +20,30 @@ impl Extreme {
     pub fn new(sign: f64) -> Extreme {
         Extreme { sign, candidates: VecDeque::new() }
     }
+}
 
+impl Accumulate for Extreme {
     #[inline(always)]
-    pub fn add(&mut self, expiry: Time, value: f64) {
-        let value = value * self.sign;
+    fn add(&mut self, _: Time, expiry: Option<Time>, value: f64) {
+        let (expiry, value) = (expiry.unwrap_or(FOREVER), value * self.sign);
         while self.candidates.pop_back_if(|(_, other)| *other <= value).is_some() {}
-        if self.candidates.back().is_none_or(|&(other, _)| other < expiry) {
+        if !value.is_nan() && self.candidates.back().is_none_or(|&(other, _)| other < expiry) {
             self.candidates.push_back((expiry, value));
         }
     }
 
     #[inline(always)]
-    pub fn expire(&mut self, now: Time) -> Time {
+    fn expire(&mut self, now: Time) -> Time {
         while self.candidates.pop_front_if(|(expiry, _)| *expiry <= now).is_some() {}
         self.candidates.front().map_or(FOREVER, |&(expiry, _)| expiry)
     }
 
     #[inline(always)]
-    pub fn value(&self) -> f64 {
+    fn value(&mut self) -> f64 {
         self.candidates.front().map_or(f64::NAN, |&(_, value)| value * self.sign)
     }
 
-    pub fn len(&self) -> usize {
+    fn size(&self) -> usize {
         self.candidates.len()
     }
 }

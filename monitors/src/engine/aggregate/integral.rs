@@ -1,43 +1,50 @@
 //! The area under a held value, over a sliding window. Between changes at either end of the window it is a straight line.
+//! What is not finite counts as 0.
+
+use std::collections::VecDeque;
 
 use invigil_ingest::Time;
 use serde::{Deserialize, Serialize};
 
+use super::Accumulate;
 use super::queue::Queue;
 use crate::formula::FOREVER;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Integral {
+pub(super) struct Intercept {
     width: Time,
     /// The present height, and when it began.
     newest: (f64, Time),
-    /// The areas of the steps that lie wholly in the window, each with its height and end.
+    /// The areas of the steps that lie wholly in the window, each with its height and when it will have left.
     whole: Queue<(f64, Time), f64>,
-    /// The height and the end of the step in which the window starts, unless that is the newest.
+    /// The same two of the step in which the window starts, unless that is the newest.
     oldest: Option<(f64, Time)>,
 }
 
-impl Integral {
-    pub fn new(width: Time) -> Integral {
-        Integral { width, newest: (0.0, 0), whole: Queue::default(), oldest: Some((0.0, 0)) }
+impl Intercept {
+    pub fn new(width: Time) -> Intercept {
+        Intercept { width, newest: (0.0, 0), whole: Queue::default(), oldest: Some((0.0, width)) }
     }
+}
 
+impl Accumulate for Intercept {
     #[inline(always)]
-    pub fn add(&mut self, time: Time, height: f64) {
-        let (previous, since) = self.newest;
+    fn add(&mut self, time: Time, expiry: Option<Time>, height: f64) {
+        let (height, (previous, since)) = (if height.is_finite() { height } else { 0.0 }, self.newest);
         if height != previous {
             self.newest = (height, time);
+            let ended = expiry.map(|expiry| (previous, expiry));
             match self.oldest {
-                Some(_) => self.whole.push((self.width != FOREVER).then_some((previous, time)), previous * (time - since) as f64),
-                None => self.oldest = Some((previous, time)),
+                Some(_) => self.whole.push(ended, previous * (time - since) as f64),
+                None => self.oldest = ended,
             }
         }
     }
 
     #[inline(always)]
-    pub fn expire(&mut self, now: Time) -> Time {
+    fn expire(&mut self, now: Time) -> Time {
         loop {
-            match self.oldest.map_or(FOREVER, |(_, end)| end.saturating_add(self.width)) {
+            match self.oldest.map_or(FOREVER, |(_, expiry)| expiry) {
                 expiry if expiry > now => return expiry,
                 _ => self.oldest = self.whole.pop(),
             }
@@ -45,20 +52,52 @@ impl Integral {
     }
 
     #[inline(always)]
-    pub fn intercept(&self) -> f64 {
+    fn value(&mut self) -> f64 {
         let (height, since) = self.newest;
         match self.oldest {
-            Some((oldest, end)) => self.whole.total() + oldest * end.saturating_add(self.width) as f64 - height * since as f64,
+            Some((oldest, expiry)) => self.whole.total() + oldest * expiry as f64 - height * since as f64,
             None => height * self.width as f64,
         }
     }
 
+    fn size(&self) -> usize {
+        self.whole.len()
+    }
+}
+
+/// The height that enters the window, less the one that leaves it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Slope {
+    entering: f64,
+    leaving: f64,
+    /// Each later height, with when it starts to leave.
+    changes: VecDeque<(Time, f64)>,
+}
+
+impl Accumulate for Slope {
     #[inline(always)]
-    pub fn slope(&self) -> f64 {
-        self.oldest.map_or(0.0, |(oldest, _)| self.newest.0 - oldest)
+    fn add(&mut self, _: Time, expiry: Option<Time>, height: f64) {
+        let height = if height.is_finite() { height } else { 0.0 };
+        if let Some(expiry) = expiry.filter(|_| height != self.entering) {
+            self.changes.push_back((expiry, height));
+        }
+        self.entering = height;
     }
 
-    pub fn len(&self) -> usize {
-        self.whole.len()
+    #[inline(always)]
+    fn expire(&mut self, now: Time) -> Time {
+        while let Some((_, height)) = self.changes.pop_front_if(|(time, _)| *time <= now) {
+            self.leaving = height;
+        }
+        self.changes.front().map_or(FOREVER, |&(time, _)| time)
+    }
+
+    #[inline(always)]
+    fn value(&mut self) -> f64 {
+        self.entering - self.leaving
+    }
+
+    fn size(&self) -> usize {
+        self.changes.len()
     }
 }

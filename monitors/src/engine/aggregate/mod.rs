@@ -1,66 +1,162 @@
 //! Turns observations into a series: the summary of those in the window that ends at each instant.
 
-mod accumulator;
 mod extreme;
 mod integral;
 mod moments;
 pub(crate) mod observer;
 mod percentile;
 mod queue;
+mod running;
 
-use accumulator::Accumulator;
+use extreme::Extreme;
+use integral::{Intercept, Slope};
 use invigil_ingest::{Time, Value};
+use moments::{Moments, Spread};
 use observer::Observer;
+use percentile::Percentile;
+use queue::Queue;
+use running::{LowPass, Streak};
 use serde::{Deserialize, Serialize};
 
 use super::fault::{Trouble, clash_at};
-use super::graph::View;
+use super::graph::{Scratch, View};
+use super::sampler::hold_numbers;
 use super::series::Series;
+use super::trace::{Piecewise, Trace};
+use crate::arithmetic::number;
 use crate::formula::{FOREVER, Summary};
+
+/// A summary of numbers.
+trait Accumulate {
+    /// Takes a value that is in the window from `time` up to `expiry`, or for ever. NaN may or may not have been observed.
+    fn add(&mut self, time: Time, expiry: Option<Time>, value: f64);
+
+    /// Drops what has left the window by `now`, and returns when the next thing will.
+    fn expire(&mut self, _now: Time) -> Time {
+        FOREVER
+    }
+
+    fn value(&mut self) -> f64;
+
+    /// How many values it holds.
+    fn size(&self) -> usize {
+        0
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+enum State {
+    First(Option<Value>),
+    Last(Value),
+    Streak(Streak),
+    LowPass(LowPass),
+    Sum(Queue<Time, f64>),
+    Mean(Queue<Time, Moments>),
+    Deviation(Queue<Time, Spread>),
+    Percentile(Percentile),
+    Extreme(Extreme),
+    Intercept(Intercept),
+    Slope(Slope),
+}
+
+/// Gives each kind of accumulator its own copy of `$body`, with no dispatch inside.
+macro_rules! for_accumulator {
+    ($state:expr, $name:ident => $body:expr, $($other:tt)+) => {
+        for_accumulator!(@ $state, $name, $body, [Streak, LowPass, Sum, Mean, Deviation, Percentile, Extreme, Intercept, Slope], $($other)+)
+    };
+    (@ $state:expr, $name:ident, $body:expr, [$($kind:ident),+], $($other:tt)+) => {
+        match $state { $(State::$kind($name) => $body,)+ $($other)+ }
+    };
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Aggregator {
     observer: Observer,
-    accumulator: Accumulator,
+    state: State,
     width: Time,
 }
 
-/// Writes the output of one step.
-struct Writer<'a> {
-    accumulator: &'a mut Accumulator,
-    out: &'a mut Series,
+/// The stretch that a step writes.
+#[derive(Clone, Copy)]
+struct Stretch {
     from: Time,
-    reach: Time,
+    until: Time,
 }
 
 impl Aggregator {
     pub fn new(summary: &Summary, observer: Observer, width: Time) -> Aggregator {
-        Aggregator { observer, accumulator: Accumulator::new(summary, width), width }
+        let state = match *summary {
+            Summary::First => State::First(None),
+            Summary::Last(ref initial) => State::Last(initial.as_ref().map_or(Value::UNKNOWN, |initial| initial.0.clone())),
+            Summary::Streak => State::Streak(Streak::default()),
+            Summary::LowPass(time_constant) => State::LowPass(LowPass::new(time_constant)),
+            Summary::Sum => State::Sum(Queue::default()),
+            Summary::Mean => State::Mean(Queue::default()),
+            Summary::Deviation => State::Deviation(Queue::default()),
+            Summary::Percentile(rank) => State::Percentile(Percentile::new(rank)),
+            Summary::Highest => State::Extreme(Extreme::new(1.0)),
+            Summary::Lowest => State::Extreme(Extreme::new(-1.0)),
+            Summary::Intercept => State::Intercept(Intercept::new(width)),
+            Summary::Slope => State::Slope(Slope::default()),
+        };
+        Aggregator { observer, state, width }
     }
 
-    pub(super) fn step(&mut self, from: Time, view: &View, out: &mut Series) -> Result<(), Trouble> {
-        let (mut writer, width) = (Writer { accumulator: &mut self.accumulator, out, from, reach: from }, self.width);
-        let reach = self.observer.step(from, view, |start, end, value: &Value| {
-            writer.advance(start);
-            let expiry = if width == FOREVER { FOREVER } else { end - 1 + width };
-            writer.accumulator.add(start, expiry, value).map_err(clash_at(start))
-        })?;
-        writer.advance(reach);
+    pub(super) fn step(&mut self, from: Time, view: &View, scratch: &mut Scratch, out: &mut Series) -> Result<(), Trouble> {
+        let stretch = Stretch { from, until: self.observer.step(from, view, scratch)? };
+        let observed = &mut scratch.observed;
+        for_accumulator!(&mut self.state,
+            accumulator => accumulate(accumulator, as_numbers(observed)?, (stretch, self.width), out.reset()),
+            State::Last(last) => hold(last, observed, stretch, out),
+            State::First(first) => {
+                if first.is_none() && observed.len() > 0 {
+                    out.fill(from, observed.ends()[0], &Value::UNKNOWN);
+                    *first = Some(observed.get(0).into_owned());
+                }
+                out.fill(from, stretch.until, first.as_ref().unwrap_or(&Value::UNKNOWN));
+            }
+        );
         Ok(())
     }
 
     pub(super) fn waiting(&self) -> usize {
-        self.observer.waiting() + self.accumulator.len()
+        self.observer.waiting() + for_accumulator!(&self.state, accumulator => accumulator.size(), _ => 0)
     }
 }
 
-impl Writer<'_> {
-    #[inline(always)]
-    fn advance(&mut self, until: Time) {
-        while self.reach < until {
-            let end = self.accumulator.expire(self.reach).min(until);
-            self.accumulator.write(self.from, end, self.out);
-            self.reach = end;
+fn as_numbers(observed: &mut Series) -> Result<&Trace<f64>, Trouble> {
+    if let Series::Mixed(mixed) = observed {
+        let values = mixed.iter().map(|(time, value)| number(value).map_err(|clash| clash_at(time)(clash.into())));
+        *observed = Series::Numbers(Trace { values: values.collect::<Result<_, _>>()?, ends: std::mem::take(&mut mixed.ends) });
+    }
+    let Series::Numbers(numbers) = observed else { unreachable!("it was just made so") };
+    Ok(numbers)
+}
+
+fn accumulate(accumulator: &mut impl Accumulate, observed: &Trace<f64>, (stretch, width): (Stretch, Time), out: &mut Trace<f64>) {
+    let mut reach = stretch.from;
+    for index in 0..=observed.len() {
+        let next = observed.ends.get(index).copied().unwrap_or(stretch.until);
+        while reach < next {
+            reach = accumulator.expire(reach).min(next);
+            out.ends.push(reach);
+            out.values.push(accumulator.value());
+        }
+        if let Some(&value) = observed.values.get(index) {
+            accumulator.add(next, (width != FOREVER).then(|| next + width), value);
         }
     }
+    out.coalesce();
+}
+
+fn hold(last: &mut Value, observed: &Series, Stretch { from, until }: Stretch, out: &mut Series) {
+    if let (Series::Numbers(observed), Value::Number(last)) = (observed, &mut *last) {
+        hold_numbers(observed.ends.iter().copied().zip(observed.values.iter().copied()), last, from, out.reset());
+    } else {
+        for (index, &time) in observed.ends().iter().enumerate() {
+            out.fill(from, time, last);
+            *last = observed.get(index).into_owned();
+        }
+    }
+    out.fill(from, until, last);
 }

@@ -18,15 +18,15 @@ impl Default for Moments {
     }
 }
 
-impl Moments {
+impl Total for Moments {
     #[inline(always)]
-    pub fn of(sample: f64) -> Moments {
+    fn of(sample: f64) -> Moments {
         Moments { count: 1.0, sum: sample, low: sample, high: sample }
     }
 
     /// Rounding never takes it outside the samples, so a constant's mean is that constant.
     #[inline(always)]
-    pub fn mean(self) -> f64 {
+    fn result(self) -> f64 {
         let mean = self.sum / self.count;
         if mean < self.low {
             self.low
@@ -36,9 +36,7 @@ impl Moments {
             mean
         }
     }
-}
 
-impl Total for Moments {
     #[inline(always)]
     fn then(self, later: Moments) -> Moments {
         Moments {
@@ -58,19 +56,17 @@ pub(super) struct Spread {
     squares: f64,
 }
 
-impl Spread {
+impl Total for Spread {
     #[inline(always)]
-    pub fn of(sample: f64) -> Spread {
+    fn of(sample: f64) -> Spread {
         Spread { count: 1.0, mean: sample, squares: if sample.is_finite() { 0.0 } else { f64::NAN } }
     }
 
     #[inline(always)]
-    pub fn deviation(self) -> f64 {
+    fn result(self) -> f64 {
         (self.squares / self.count).sqrt()
     }
-}
 
-impl Total for Spread {
     #[inline(always)]
     fn then(self, later: Spread) -> Spread {
         if self.count == 0.0 || later.count == 0.0 {

@@ -7,26 +7,29 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::backlog::Backlog;
 use crate::engine::fault::{Trouble, clash_at};
-use crate::engine::graph::{Operand, View, Wire};
+use crate::engine::graph::pulses::Pulses;
+use crate::engine::graph::{Operand, Scratch, View};
 use crate::engine::inbox::{Frame, Inbox};
 use crate::engine::series::Series;
 use crate::engine::term::Term;
-use crate::engine::trace::{Levels, Piecewise};
+use crate::engine::trace::{Levels, Piecewise, Trace};
 use crate::formula::FOREVER;
 use crate::level::Level;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Observer {
     Throughout(Operand),
-    /// With no operand, the value is the clock.
-    Instants {
-        moments: (Wire, Backlog<Levels>),
-        value: Option<(Operand, Backlog<Series>)>,
-    },
-    Records {
-        alternatives: Arc<[Alternative]>,
-        inbox: Inbox,
-    },
+    Instants(Instants),
+    Records { alternatives: Arc<[Alternative]>, inbox: Inbox },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Instants {
+    pulses: (Pulses, Backlog<Levels>),
+    /// With none, the value is the clock.
+    value: Option<(Operand, Backlog<Series>)>,
+    /// If the value is to be taken an instant earlier, what it was at the last instant so far.
+    before: Option<Value>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -37,33 +40,25 @@ pub(crate) struct Alternative {
 }
 
 impl Observer {
-    /// Hands over each observation with its start and end, and returns how far they reach.
+    /// Puts the observations in `scratch.observed`, with their times in place of ends, and returns how far they reach.
     /// One that may or may not have happened has an unknown value.
-    #[inline(always)]
-    pub(super) fn step(
-        &mut self,
-        from: Time,
-        view: &View,
-        mut observe: impl FnMut(Time, Time, &Value) -> Result<(), Trouble>,
-    ) -> Result<Time, Trouble> {
+    pub(super) fn step(&mut self, from: Time, view: &View, scratch: &mut Scratch) -> Result<Time, Trouble> {
+        let observed = &mut scratch.observed;
+        observed.reset();
         match self {
             Observer::Throughout(operand) => {
-                let (series, mut start) = (view.series(*operand), from);
-                for (index, &end) in series.ends().iter().enumerate() {
-                    observe(std::mem::replace(&mut start, end), end, &series.get(index))?;
+                observed.append(view.series(*operand));
+                let until = observed.reach().unwrap_or(from);
+                if let Some(first) = observed.ends_mut().last_mut() {
+                    *first = from;
+                    observed.ends_mut().rotate_right(1);
                 }
-                Ok(start)
+                Ok(until)
             }
-            Observer::Instants { moments: (wire, levels), value } => {
-                let (mut scratch, next) = (<(Levels, Series)>::default(), view.levels(*wire));
-                let reach = value.as_ref().map_or(FOREVER, |(operand, held)| held.reach_with(view.series(*operand)));
-                let until = levels.reach_with(next).min(reach);
-                let values = value.as_mut().map(|(operand, held)| held.release(view.series(*operand), until, &mut scratch.1));
-                at_instants((*wire, levels.release(next, until, &mut scratch.0)), values, from, observe).map(|()| until)
-            }
+            Observer::Instants(instants) => Ok(instants.step(from, view, scratch)),
             Observer::Records { alternatives, inbox } => {
                 let until =
-                    inbox.release(view, FOREVER, |frame| in_records(alternatives, frame, observe).map(|()| frame.until))?;
+                    inbox.release(view, FOREVER, |frame| in_records(alternatives, frame, observed).map(|()| frame.until))?;
                 inbox.check_size(view.feed.limits).map(|()| until)
             }
         }
@@ -71,44 +66,84 @@ impl Observer {
 
     pub(super) fn waiting(&self) -> usize {
         match self {
-            Observer::Instants { moments, value } => moments.1.waiting() + value.as_ref().map_or(0, |(_, held)| held.waiting()),
+            Observer::Instants(it) => it.pulses.1.waiting() + it.value.as_ref().map_or(0, |(_, held)| held.waiting()),
             _ => 0,
         }
     }
 }
 
-#[inline(always)]
-fn at_instants(
-    (wire, levels): (Wire, &Levels),
-    values: Option<&Series>,
-    from: Time,
-    mut observe: impl FnMut(Time, Time, &Value) -> Result<(), Trouble>,
-) -> Result<(), Trouble> {
+impl Instants {
+    pub fn new(pulses: Pulses, value: Option<Operand>, takes_it_earlier: bool) -> Instants {
+        let value = value.map(|operand| (operand, Backlog::default()));
+        Instants { pulses: (pulses, Backlog::default()), value, before: takes_it_earlier.then_some(Value::UNKNOWN) }
+    }
+
+    fn step(&mut self, from: Time, view: &View, scratch: &mut Scratch) -> Time {
+        let (Scratch { levels: [next, aligned], series: [values, _], observed }, (pulses, waiting)) = (scratch, &mut self.pulses);
+        let reach = self.value.as_ref().map_or(view.feed.until, |(operand, held)| held.reach_with(view.series(*operand)));
+        let samples = pulses.sample_times(view).filter(|_| (from, reach) == (view.feed.from, view.feed.until));
+        if samples.is_none() {
+            pulses.write(view, next);
+        }
+        let until = if samples.is_some() { reach } else { waiting.reach_with(next).min(reach) };
+        let values = self.value.as_mut().map(|(operand, held)| held.release(view.series(*operand), until, values));
+        match (samples, values, &self.before) {
+            (Some(times), Some(Series::Numbers(values)), None | Some(Value::Number(_))) => {
+                at_samples(times, values, self.before.as_ref().and_then(Value::to_f64), observed.reset());
+                (waiting.from, waiting.reach) = (until, until);
+            }
+            _ => {
+                if samples.is_some() {
+                    pulses.write(view, next);
+                }
+                at_pulses(waiting.release(next, until, aligned), (values, self.before.as_ref()), from, observed);
+            }
+        }
+        if let Some((before, values)) = self.before.as_mut().zip(values).filter(|(_, values)| values.len() > 0) {
+            *before = values.get(values.len() - 1).into_owned();
+        }
+        until
+    }
+}
+
+/// The usual case, in which the value changes at every sample, is a copy.
+fn at_samples((first, later): (Option<Time>, &[Time]), values: &Trace<f64>, before: Option<f64>, observed: &mut Trace<f64>) {
+    observed.ends.extend(first.iter().chain(later));
+    observed.values.extend(first.map(|_| before.unwrap_or(values.values[0])));
+    let (lag, changes) = (before.is_some(), &values.ends[..values.len() - 1]);
+    if changes == later {
+        return observed.values.extend_from_slice(&values.values[usize::from(!lag)..][..later.len()]);
+    }
+    let mut index = 0;
+    observed.values.extend(later.iter().map(|&time| {
+        while values.ends[index] <= time - Time::from(lag) {
+            index += 1;
+        }
+        values.values[index]
+    }));
+}
+
+fn at_pulses(pulses: &Levels, (values, before): (Option<&Series>, Option<&Value>), from: Time, observed: &mut Series) {
     let (mut start, mut index, ends) = (from, 0, values.map_or(&[FOREVER][..], Series::ends));
-    for (end, &level) in levels.iter() {
-        let level = wire.read(level);
+    for (end, level) in pulses.iter() {
         if level.is_unknown() {
-            observe(start, start + 1, &Value::UNKNOWN)?;
+            observed.add(start, &Value::UNKNOWN);
         }
         for time in start..if level.is_true() { end } else { start } {
-            while ends[index] <= time {
+            while ends[index] <= time - Time::from(before.is_some()) {
                 index += 1;
             }
-            match values {
-                Some(values) => observe(time, time + 1, &values.get(index))?,
-                None => observe(time, time + 1, &Value::from_integer(time.into()))?,
+            match (values, before) {
+                (_, Some(before)) if time == from => observed.add(time, before),
+                (Some(values), _) => observed.add(time, &values.get(index)),
+                (None, _) => observed.add(time, &Value::from_integer(time.into())),
             }
         }
         start = end;
     }
-    Ok(())
 }
 
-fn in_records(
-    alternatives: &[Alternative],
-    frame: &Frame,
-    mut observe: impl FnMut(Time, Time, &Value) -> Result<(), Trouble>,
-) -> Result<(), Trouble> {
+fn in_records(alternatives: &[Alternative], frame: &Frame, observed: &mut Series) -> Result<(), Trouble> {
     let (mut records, mut start) = (frame.records.iter().peekable(), frame.from);
     while start < frame.until {
         let (is_lost, end) = frame.loss_at(start);
@@ -123,13 +158,13 @@ fn in_records(
                     _ => std::borrow::Cow::Owned(Value::UNKNOWN),
                 };
                 // A lost record may have come just before this one, or just after it.
-                doubted.take().map_or(Ok(()), |time| observe(time, time + 1, &Value::UNKNOWN))?;
-                observe(time, time + 1, &value)?;
+                doubted.into_iter().for_each(|time| observed.add(time, &Value::UNKNOWN));
+                observed.add(time, &value);
                 doubted = is_lost.then_some(time);
                 break;
             }
         }
-        doubted.map_or(Ok(()), |time| observe(time, time + 1, &Value::UNKNOWN))?;
+        doubted.into_iter().for_each(|time| observed.add(time, &Value::UNKNOWN));
         start = end;
     }
     Ok(())

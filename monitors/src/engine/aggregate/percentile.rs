@@ -1,9 +1,13 @@
 //! The sample of a given rank among those that come and go.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
+use invigil_ingest::Time;
 use serde::{Deserialize, Serialize};
 
+use super::Accumulate;
+use crate::engine::graph::sliding::flipped;
+use crate::formula::FOREVER;
 use crate::limits::EXACT_PERCENTILE_VALUES;
 
 /// Rounding keeps 12 bits after the leading one, which is within 0.013%.
@@ -12,8 +16,9 @@ const DROPPED_BITS: u32 = 52 - 12;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Percentile {
     millionths: u32,
+    /// The samples that will leave, each with when.
+    window: VecDeque<(Time, f64)>,
     /// Only where samples never leave, since a window holds them all anyway.
-    may_round: bool,
     rounds: bool,
     counts: BTreeMap<i64, u64>,
     total: u64,
@@ -21,25 +26,12 @@ pub(super) struct Percentile {
     cursor: (i64, u64),
 }
 
-/// Orders floats as integers. It is its own inverse.
-fn flipped(bits: i64) -> i64 {
-    bits ^ (((bits >> 63) as u64) >> 1) as i64
-}
-
 impl Percentile {
-    pub fn new(millionths: u32, may_round: bool) -> Percentile {
-        Percentile { millionths, may_round, rounds: false, counts: BTreeMap::new(), total: 0, cursor: (0, 0) }
+    pub fn new(millionths: u32) -> Percentile {
+        Percentile { millionths, window: VecDeque::new(), rounds: false, counts: BTreeMap::new(), total: 0, cursor: (0, 0) }
     }
 
-    pub fn insert(&mut self, sample: f64) {
-        self.add(sample, 1);
-        if self.may_round && !self.rounds && self.counts.len() > EXACT_PERCENTILE_VALUES {
-            let exact = std::mem::replace(self, Percentile { rounds: true, ..Percentile::new(self.millionths, true) });
-            exact.counts.into_iter().for_each(|(key, count)| self.add(f64::from_bits(flipped(key) as u64), count));
-        }
-    }
-
-    fn add(&mut self, sample: f64, count: u64) {
+    fn insert(&mut self, sample: f64, count: u64) {
         let dropped = if self.rounds { DROPPED_BITS } else { 0 };
         let key = flipped(((sample.to_bits() + ((1 << dropped) >> 1)) >> dropped << dropped) as i64);
         *self.counts.entry(key).or_default() += count;
@@ -47,7 +39,7 @@ impl Percentile {
         self.cursor.1 += if key < self.cursor.0 { count } else { 0 };
     }
 
-    pub fn remove(&mut self, sample: f64) {
+    fn remove(&mut self, sample: f64) {
         let key = flipped(sample.to_bits() as i64);
         if let std::collections::btree_map::Entry::Occupied(mut entry) = self.counts.entry(key) {
             *entry.get_mut() -= 1;
@@ -58,9 +50,34 @@ impl Percentile {
         self.total -= 1;
         self.cursor.1 -= u64::from(key < self.cursor.0);
     }
+}
+
+impl Accumulate for Percentile {
+    fn add(&mut self, _: Time, expiry: Option<Time>, sample: f64) {
+        if sample.is_nan() {
+            return;
+        }
+        self.insert(sample, 1);
+        self.window.extend(expiry.map(|expiry| (expiry, sample)));
+        if expiry.is_none() && !self.rounds && self.counts.len() > EXACT_PERCENTILE_VALUES {
+            let exact = std::mem::replace(self, Percentile { rounds: true, ..Percentile::new(self.millionths) });
+            exact.counts.into_iter().for_each(|(key, count)| self.insert(f64::from_bits(flipped(key) as u64), count));
+        }
+    }
+
+    fn expire(&mut self, now: Time) -> Time {
+        while let Some((_, sample)) = self.window.pop_front_if(|(expiry, _)| *expiry <= now) {
+            self.remove(sample);
+        }
+        self.window.front().map_or(FOREVER, |&(expiry, _)| expiry)
+    }
+
+    fn size(&self) -> usize {
+        self.window.len()
+    }
 
     /// The least sample that at least the wanted share of them do not exceed.
-    pub fn value(&mut self) -> f64 {
+    fn value(&mut self) -> f64 {
         let rank = ((u128::from(self.total) * u128::from(self.millionths)).div_ceil(1_000_000) as u64).max(1);
         let (cursor, mut below) = self.cursor;
         let found = if below >= rank {

@@ -3,17 +3,28 @@
 use invigil_ingest::Time;
 use serde::{Deserialize, Serialize};
 
+use super::Accumulate;
 use crate::formula::FOREVER;
 
 /// The default is the total of nothing.
 pub(super) trait Total: Copy + Default {
+    fn of(sample: f64) -> Self;
     fn then(self, later: Self) -> Self;
+    fn result(self) -> f64;
 }
 
 impl Total for f64 {
+    fn of(sample: f64) -> f64 {
+        sample
+    }
+
     #[inline(always)]
     fn then(self, later: f64) -> f64 {
         self + later
+    }
+
+    fn result(self) -> f64 {
+        self
     }
 }
 
@@ -63,15 +74,30 @@ impl<L: Copy, T: Total> Queue<L, T> {
     }
 }
 
-impl<T: Total> Queue<Time, T> {
-    /// Drops what leaves by `now`, and returns when the next item will.
+impl<T: Total> Accumulate for Queue<Time, T> {
     #[inline(always)]
-    pub fn expire(&mut self, now: Time) -> Time {
+    fn add(&mut self, _: Time, expiry: Option<Time>, value: f64) {
+        if !value.is_nan() {
+            self.push(expiry, T::of(value));
+        }
+    }
+
+    #[inline(always)]
+    fn expire(&mut self, now: Time) -> Time {
         loop {
             match self.older.last().or(self.newer.first()).map_or(FOREVER, |&(expiry, _)| expiry) {
                 expiry if expiry > now => return expiry,
                 _ => self.pop(),
             };
         }
+    }
+
+    #[inline(always)]
+    fn value(&mut self) -> f64 {
+        self.total().result()
+    }
+
+    fn size(&self) -> usize {
+        self.len()
     }
 }

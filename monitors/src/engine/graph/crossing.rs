@@ -9,6 +9,7 @@ use super::View;
 use crate::arithmetic::{Binary, Unary, number};
 use crate::engine::fault::{Trouble, clash_at};
 use crate::engine::inbox::Inputs;
+use crate::engine::series::Series;
 use crate::engine::trace::{Piecewise, Sample, Trace};
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -120,13 +121,21 @@ impl Crossing {
         let firsts = [from].iter().chain(ends).take(ends.len()).map(|&start| start as f64).collect();
         let mut stretches = Stretches { firsts, lasts: ends.iter().map(|&end| (end - 1) as f64).collect(), inputs: Vec::new() };
         for held in self.inputs.series.iter().map(|input| &input.held) {
-            let (mut index, own, mut values) = (held.index_at(from), held.ends(), Vec::with_capacity(ends.len()));
-            for &end in ends {
-                let start = index.checked_sub(1).map_or(from, |before| own[before].max(from));
-                values.push(number(&held.get(index)).map_err(|clash| clash_at(start)(clash.into()))?);
-                index += usize::from(own[index] == end);
-            }
-            stretches.inputs.push(values);
+            let (first, own) = (held.index_at(from), held.ends());
+            let indices =
+                ends.iter().scan(first, |next, &end| Some(std::mem::replace(next, *next + usize::from(own[*next] == end))));
+            stretches.inputs.push(match held {
+                Series::Numbers(numbers) if own.get(first) >= ends.last() => {
+                    vec![numbers.values.get(first).copied().unwrap_or(0.0); ends.len()]
+                }
+                Series::Numbers(numbers) if own[first..] == *ends => numbers.values[first..].to_vec(),
+                Series::Numbers(numbers) => indices.map(|index| numbers.values[index]).collect(),
+                Series::Mixed(mixed) => {
+                    let starts = [from].into_iter().chain(ends.iter().copied());
+                    let as_number = |(index, start)| number(&mixed.values[index]).map_err(|clash| clash_at(start)(clash.into()));
+                    indices.zip(starts).map(as_number).collect::<Result<_, _>>()?
+                }
+            });
         }
         Ok(stretches)
     }

@@ -5,8 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Wire;
 use crate::engine::feed::Ending;
-use crate::engine::series::Series;
-use crate::engine::trace::{Levels, Trace};
+use crate::engine::trace::Levels;
 use crate::level::Level;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -57,30 +56,6 @@ pub(super) fn rise(wire: Wire, operand: &Levels, previous: &mut Level, from: Tim
         out.fill(from, end, level.min(!level));
         (*previous, start) = (level, end);
     }
-}
-
-/// True at the instant of each sample, given the time of the latest, and unknown where samples are being lost.
-pub(super) fn sampled(times: &Series, lost: &Series, from: Time, out: &mut Levels) {
-    let mut start = from;
-    if let (Series::Numbers(times), Series::Numbers(Trace { values, .. })) = (times, lost)
-        && values[..] == [0.0]
-    {
-        for (end, &time) in times.iter() {
-            if time == start as f64 {
-                out.push(start + 1, Level::TRUE);
-            }
-            out.fill(from, end, Level::FALSE);
-            start = end;
-        }
-        return;
-    }
-    times.to_mixed().zip_each(&lost.to_mixed(), |end, time, lost| {
-        if time.to_integer() == Some(start.into()) {
-            out.push(start + 1, Level::TRUE);
-        }
-        out.fill(from, end, if lost.to_f64() == Some(0.0) { Level::FALSE } else { Level::UNKNOWN });
-        start = end;
-    });
 }
 
 pub(super) fn cut(wire: Wire, operand: &Levels, last: Time, from: Time, out: &mut Levels) {

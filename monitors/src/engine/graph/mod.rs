@@ -3,8 +3,10 @@
 pub(crate) mod crossing;
 pub(crate) mod events;
 pub(crate) mod logic;
+pub(crate) mod pulses;
 pub(crate) mod shift;
 pub(crate) mod since;
+pub(crate) mod sliding;
 pub(crate) mod start_up;
 pub(crate) mod until;
 pub(crate) mod values;
@@ -13,16 +15,18 @@ use crossing::Crossing;
 use events::Occurrences;
 use invigil_ingest::{Time, Value};
 use logic::Connective;
+use pulses::Pulses;
 use serde::{Deserialize, Serialize};
 use shift::{Advance, Delay, Recall, ValueDelay};
 use since::{EverSince, Since};
+use sliding::{SlidingExtreme, SlidingLevel};
 use start_up::{Latch, Readiness};
 use until::Until;
 
 use super::aggregate::Aggregator;
 use super::backlog::Pair;
 use super::fault::{Cause, Fault, Trouble};
-use super::feed::{Feed, LOST};
+use super::feed::Feed;
 use super::series::Series;
 use super::trace::{Levels, Piecewise};
 use crate::arithmetic::{Binary, Comparison, Unary};
@@ -73,6 +77,7 @@ pub(crate) enum Operator {
     Delayed(Operand, Box<ValueDelay>),
     Recalled([Operand; 2], Box<Recall>),
     Aggregate(Box<Aggregator>),
+    Extreme(Operand, Box<SlidingExtreme>),
     Crossing(Box<Crossing>),
     // These give conditions.
     Truth(Operand),
@@ -99,8 +104,8 @@ pub(crate) enum Operator {
     Delay(Wire, Box<Delay>),
     Advance(Wire, Advance),
     Occurrences(Box<Occurrences>),
-    /// With the source that has the samples' times.
-    Sampled(Operand),
+    Sampled(Pulses),
+    Sliding(Wire, Box<SlidingLevel>),
     Latch(Latch),
     Ready(Readiness),
     StartingUp(Readiness),
@@ -145,9 +150,10 @@ pub(crate) struct Workspace {
 }
 
 #[derive(Clone, Debug, Default)]
-struct Scratch {
-    levels: [Levels; 2],
-    series: [Series; 2],
+pub(crate) struct Scratch {
+    pub levels: [Levels; 2],
+    pub series: [Series; 2],
+    pub observed: Series,
 }
 
 /// A stretch of the run, and what the nodes have made of it.
@@ -221,10 +227,12 @@ impl Operator {
             }
             Operator::Delayed(operand, delay) => delay.step(view.series(*operand), from, series),
             Operator::Recalled([operand, by], recall) => recall.step(view.series(*operand), view.series(*by), from, series)?,
-            Operator::Aggregate(aggregator) => aggregator.step(from, view, series)?,
+            Operator::Aggregate(aggregator) => aggregator.step(from, view, scratch, series)?,
+            Operator::Extreme(operand, extreme) => extreme.step(view.series(*operand), from, numbers)?,
             Operator::Crossing(crossing) => crossing.step(from, view, numbers)?,
-            Operator::Sampled(times) => logic::sampled(view.series(*times), &feed.sources[LOST], from, levels),
-            Operator::Latch(latch) => latch.step(view.levels(latch.wire), from, levels),
+            Operator::Sampled(pulses) => pulses.write(view, levels),
+            Operator::Sliding(wire, window) => window.step((*wire, view.levels(*wire)), feed, &mut scratch.levels[0], levels),
+            Operator::Latch(latch) => latch.step(from, view, &mut scratch.levels, levels),
             Operator::Truth(operand) => values::truth(view.series(*operand), from, levels)?,
             Operator::HasCapture(slot) => levels.fill(from, feed.until, Level::of(feed.captures[*slot].is_some())),
             Operator::Compare { comparison, graded, operands: [left, right], pair } => {
@@ -276,6 +284,8 @@ impl Operator {
             Operator::Delayed(_, delay) => delay.waiting(),
             Operator::Recalled(_, recall) => recall.waiting(),
             Operator::Aggregate(aggregator) => aggregator.waiting(),
+            Operator::Sliding(_, window) => window.waiting(),
+            Operator::Extreme(_, extreme) => extreme.waiting(),
             Operator::Crossing(crossing) => crossing.inputs.waiting(),
             _ => 0,
         }

@@ -3,7 +3,9 @@
 use invigil_ingest::Time;
 use serde::{Deserialize, Serialize};
 
-use super::Wire;
+use super::pulses::Pulses;
+use super::{View, Wire};
+use crate::engine::backlog::Pair;
 use crate::engine::feed::Feed;
 use crate::engine::series::Series;
 use crate::engine::trace::{Levels, Piecewise};
@@ -37,8 +39,7 @@ impl Readiness {
         for &(place, _) in self.after_signals.iter().filter(|_| ready_at > feed.from) {
             let expected_from = feed.onsets.sources[place].1.into_iter().chain(feed.onsets.first_gap).min().unwrap_or(FOREVER);
             let (series, mut start) = (&feed.sources[place], feed.from);
-            if matches!(series, Series::Numbers(numbers) if !numbers.values.iter().fold(false, |any, number| any | number.is_nan()))
-            {
+            if matches!(series, Series::Numbers(numbers) if !numbers.has_nan()) {
                 continue;
             }
             for (index, &end) in series.ends().iter().enumerate() {
@@ -56,23 +57,30 @@ impl Readiness {
     }
 }
 
-/// True from `delay` after the first instant at which a condition is not false.
+/// True from `delay` after the first instant at which there may be a pulse, and something else is ready.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Latch {
-    pub wire: Wire,
-    pub delay: Time,
-    pub true_from: Option<Time>,
+pub(crate) enum Latch {
+    Waiting { pulses: Pulses, ready: Wire, pair: Box<Pair<Levels>>, delay: Time },
+    TrueFrom(Time),
 }
 
 impl Latch {
-    pub(super) fn step(&mut self, operand: &Levels, from: Time, out: &mut Levels) {
-        let Some(until) = operand.reach() else { return };
-        if self.true_from.is_none() {
-            let first = operand.values.iter().position(|&level| !self.wire.read(level).is_false());
-            let start = first.map(|first| first.checked_sub(1).map_or(from, |before| operand.ends[before]));
-            self.true_from = start.map(|start| start.saturating_add(self.delay));
+    pub(super) fn step(&mut self, from: Time, view: &View, scratch: &mut [Levels; 2], out: &mut Levels) {
+        if let Latch::Waiting { pulses, ready, pair, delay } = self {
+            pulses.write(view, out);
+            let (pulses, readiness) = pair.align(out, view.levels(*ready), scratch);
+            let (mut start, mut first) = (from, None);
+            pulses.zip_each(readiness, |end, pulse, &level| {
+                first = first.or((!pulse.is_false() && ready.read(level).is_true()).then_some(start));
+                start = end;
+            });
+            out.clear();
+            let Some(first) = first else { return out.fill(from, start, Level::FALSE) };
+            *self = Latch::TrueFrom(first.saturating_add(*delay));
         }
-        out.fill(from, self.true_from.unwrap_or(until).min(until), Level::FALSE);
-        out.fill(from, until, Level::TRUE);
+        if let Latch::TrueFrom(time) = *self {
+            out.fill(from, time.min(view.feed.until), Level::FALSE);
+            out.fill(from, view.feed.until, Level::TRUE);
+        }
     }
 }

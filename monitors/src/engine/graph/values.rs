@@ -5,7 +5,7 @@ use invigil_ingest::{Time, Value};
 use crate::arithmetic::{Binary, Comparison, TypeClash, Unary, truth_of};
 use crate::engine::fault::{Cause, Trouble};
 use crate::engine::series::Series;
-use crate::engine::trace::{Levels, Sample, Trace};
+use crate::engine::trace::{Levels, Piecewise, Sample, Trace};
 use crate::level::Level;
 use crate::mapping::Mapping;
 
@@ -66,6 +66,11 @@ pub(super) fn compare(
         *out = exactly(operands, from, |left, right| comparison.of(left, right, graded))?;
         return Ok(());
     };
+    // This asks whether a value is known, and it seldom is not.
+    if std::ptr::eq(left, right) && comparison == Comparison::Equal && !left.has_nan() {
+        out.fill(from, left.reach().unwrap_or(from), Level::TRUE);
+        return Ok(());
+    }
     specialised!(comparison in [Comparison::Less, Comparison::AtMost, Comparison::Equal] => if graded {
         left.zip_map(right, out, |&left, &right| comparison.of_floats(left, right, true));
     } else {

@@ -114,12 +114,10 @@ fn integral(resolver: &mut Resolver, call: &Call) -> Option<Single> {
     } else {
         // An infinity counts as unknown, as no straight line passes through it.
         let nothing = resolver.add(Formula::Binary(Binary::Subtract, integrand, integrand), span)?;
-        integrand = resolver.add(Formula::Binary(Binary::Add, integrand, nothing), span)?;
         resolver.is_known(nothing, span)?
     };
-    let height = resolver.add(Formula::Binary(Binary::Either, integrand, zero), span)?;
-    let intercept = resolver.aggregate(Summary::Intercept, Observed::Throughout(height), width, span)?;
-    let slope = resolver.aggregate(Summary::Slope, Observed::Throughout(height), width, span)?;
+    let intercept = resolver.aggregate(Summary::Intercept, Observed::Throughout(integrand), width, span)?;
+    let slope = resolver.aggregate(Summary::Slope, Observed::Throughout(integrand), width, span)?;
     let clock = resolver.add(Formula::Clock, span)?;
     let growth = resolver.add(Formula::Binary(Binary::Multiply, slope, clock), span)?;
     let partial = resolver.add(Formula::Binary(Binary::Add, intercept, growth), span)?;
@@ -191,7 +189,7 @@ impl Resolver<'_> {
             (Summary::Highest | Summary::Lowest, _) => Some(aggregate.summary == Summary::Highest),
             (Summary::Sum, &Observed::Instants { value, .. }) => counts(value).then_some(true),
             (Summary::Sum, Observed::Records(rows)) => rows.iter().all(|&(_, value)| counts(value)).then_some(true),
-            (Summary::Intercept, &Observed::Throughout(height)) => counts(formulas.get(height).operands()[0]).then_some(true),
+            (Summary::Intercept, &Observed::Throughout(height)) => counts(height).then_some(true),
             _ => None,
         }
     }

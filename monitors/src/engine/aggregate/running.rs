@@ -1,0 +1,62 @@
+//! Summaries that each observation brings up to date, and that an unknown one spoils for a while.
+
+use invigil_ingest::Time;
+use serde::{Deserialize, Serialize};
+
+use super::Accumulate;
+use crate::formula::FOREVER;
+
+/// After this many time constants, a filter keeps less than 1% of what it held.
+const SETTLING: Time = 5;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Streak(f64);
+
+impl Accumulate for Streak {
+    #[inline(always)]
+    fn add(&mut self, _: Time, _: Option<Time>, value: f64) {
+        self.0 = if value == 0.0 { 0.0 } else { self.0 + value.abs().signum() };
+    }
+
+    fn value(&mut self) -> f64 {
+        self.0
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct LowPass {
+    time_constant: Time,
+    /// With the time of the sample that gave it.
+    output: Option<(Time, f64)>,
+    /// The output is unknown until a sample comes at or after this. [`FOREVER`] if the last one was unknown.
+    settled_at: Time,
+}
+
+impl LowPass {
+    pub fn new(time_constant: Time) -> LowPass {
+        LowPass { time_constant, output: None, settled_at: 0 }
+    }
+}
+
+impl Accumulate for LowPass {
+    fn add(&mut self, time: Time, _: Option<Time>, sample: f64) {
+        match self.output {
+            None if !sample.is_finite() => {}
+            Some(_) if !sample.is_finite() => self.settled_at = FOREVER,
+            Some((before, output)) if self.settled_at != FOREVER && self.time_constant > 0 => {
+                let share = -(-((time - before) as f64) / self.time_constant as f64).exp_m1();
+                self.output = Some((time, output + share * (sample - output)));
+            }
+            _ => {
+                if self.settled_at == FOREVER {
+                    self.settled_at = time.saturating_add(SETTLING * self.time_constant).min(FOREVER - 1);
+                }
+                self.output = Some((time, sample));
+            }
+        }
+    }
+
+    fn value(&mut self) -> f64 {
+        self.output.filter(|&(time, _)| time >= self.settled_at).map_or(f64::NAN, |(_, output)| output)
+    }
+}

@@ -1,0 +1,170 @@
+//! The maximum over a sliding window, for traces that change at every sample.
+//!
+//! A queue of candidates would mispredict a branch or two for each of them. So the trace is taken in pieces no longer than
+//! the window. Inside a piece nothing of its own leaves the window, and the answer is the greater of its running maximum
+//! and what earlier pieces left behind.
+
+use invigil_ingest::{Time, Value};
+use serde::{Deserialize, Serialize};
+
+use super::Wire;
+use crate::arithmetic::number;
+use crate::engine::fault::{Trouble, clash_at};
+use crate::engine::feed::Feed;
+use crate::engine::series::Series;
+use crate::engine::trace::{Levels, Piecewise, Sample, Trace};
+use crate::formula::FOREVER;
+use crate::level::Level;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct SlidingMax<T> {
+    /// How long a value stays in the window after its interval has ended.
+    width: Time,
+    /// What the past alone gives for the instants to come. It falls, and ends in the least value, for ever.
+    tail: Trace<T>,
+    /// How much of `tail` is over.
+    head: usize,
+}
+
+impl<T: Sample + Copy + Ord> SlidingMax<T> {
+    fn new(width: Time, before_the_run: T, least: T) -> SlidingMax<T> {
+        SlidingMax {
+            width,
+            tail: Trace { ends: vec![width, FOREVER], values: vec![before_the_run, least] },
+            head: usize::from(width == 0),
+        }
+    }
+
+    fn step(&mut self, input: &Trace<T>, out: &mut Trace<T>) {
+        let (mut ends, mut values) = (&input.ends[..], &input.values[..]);
+        while let Some(&first_end) = ends.first() {
+            let length = ends.iter().take_while(|&&end| end <= first_end + self.width).count();
+            let greatest = self.emit(&ends[..length], &values[..length], out);
+            self.remember(&ends[..length], &values[..length], greatest);
+            (ends, values) = (&ends[length..], &values[length..]);
+        }
+        out.coalesce();
+        if self.head * 2 >= self.tail.len() {
+            self.tail.drop_first(std::mem::take(&mut self.head));
+        }
+    }
+
+    /// Returns the piece's maximum.
+    #[inline(always)]
+    fn emit(&mut self, ends: &[Time], values: &[T], out: &mut Trace<T>) -> T {
+        let (mut index, mut running) = (0, values[0]);
+        while let Some((&end, &value)) = ends.get(index).zip(values.get(index)) {
+            let expiry = self.tail.ends[self.head];
+            running = running.max(value);
+            out.ends.push(end.min(expiry));
+            out.values.push(running.max(self.tail.values[self.head]));
+            index += usize::from(end <= expiry);
+            self.head += usize::from(expiry <= end);
+        }
+        running
+    }
+
+    #[inline(always)]
+    fn remember(&mut self, ends: &[Time], values: &[T], greatest: T) {
+        let Trace { ends: expiries, values: levels } = &mut self.tail;
+        let least = levels[levels.len() - 1];
+        let kept = self.head + levels[self.head..].partition_point(|&level| level > greatest);
+        expiries.resize(kept + ends.len() + 1, 0);
+        levels.resize(kept + ends.len() + 1, least);
+        // Backwards, it keeps each value that is above all later ones.
+        let (mut free, mut running) = (kept + ends.len(), least);
+        (expiries[free], levels[free]) = (FOREVER, least);
+        for (&end, &value) in ends.iter().zip(values).rev() {
+            (expiries[free - 1], levels[free - 1]) = (end + self.width, value);
+            free -= usize::from(value > running);
+            running = running.max(value);
+        }
+        expiries.drain(kept..free);
+        levels.drain(kept..free);
+        self.head += usize::from(expiries[self.head] <= ends[ends.len() - 1]);
+    }
+}
+
+/// `once[0, width]`, or `eventually[0, width]`, which is the same but earlier.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct SlidingLevel {
+    window: SlidingMax<Level>,
+    earlier_by: Time,
+}
+
+impl SlidingLevel {
+    pub fn new(width: Time, looks_ahead: bool) -> SlidingLevel {
+        SlidingLevel {
+            window: SlidingMax::new(width, Level::UNKNOWN, Level::PASSED_OVER),
+            earlier_by: if looks_ahead { width } else { 0 },
+        }
+    }
+
+    pub(super) fn step(&mut self, (wire, operand): (Wire, &Levels), feed: &Feed, scratch: &mut Levels, out: &mut Levels) {
+        scratch.clear();
+        operand.map(scratch, |&level| wire.read(level));
+        if feed.ending.is_some() {
+            scratch.fill(feed.until, feed.until + self.earlier_by, Level::UNKNOWN);
+        }
+        self.window.step(scratch, out);
+        if self.earlier_by > 0 {
+            out.drop_first(out.index_at(self.earlier_by));
+            out.ends.iter_mut().for_each(|end| *end -= self.earlier_by);
+        }
+    }
+
+    pub(super) fn waiting(&self) -> usize {
+        self.window.tail.len() - self.window.head
+    }
+}
+
+/// The highest or the lowest known value of the last `width`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct SlidingExtreme {
+    window: SlidingMax<i64>,
+    /// -1 turns the lowest into the highest.
+    sign: f64,
+}
+
+/// Orders floats as integers. It is its own inverse.
+#[inline(always)]
+pub(crate) fn flipped(bits: i64) -> i64 {
+    bits ^ (((bits >> 63) as u64) >> 1) as i64
+}
+
+impl SlidingExtreme {
+    /// Below every number.
+    const NOTHING: i64 = i64::MIN;
+
+    pub fn new(width: Time, is_highest: bool) -> SlidingExtreme {
+        SlidingExtreme {
+            window: SlidingMax::new(width - 1, Self::NOTHING, Self::NOTHING),
+            sign: if is_highest { 1.0 } else { -1.0 },
+        }
+    }
+
+    pub(super) fn step(&mut self, operand: &Series, from: Time, out: &mut Trace<f64>) -> Result<(), Trouble> {
+        let key = |&number: &f64| if number.is_nan() { Self::NOTHING } else { flipped((number * self.sign).to_bits() as i64) };
+        let (mut keys, mut highest) = Default::default();
+        match operand {
+            Series::Numbers(numbers) => numbers.map(&mut keys, key),
+            Series::Mixed(values) => {
+                let starts = [from].into_iter().chain(values.ends.iter().copied());
+                let as_key = |(start, value): (Time, &Value)| {
+                    number(value).map(|it| key(&it)).map_err(|clash| clash_at(start)(clash.into()))
+                };
+                keys = Trace {
+                    ends: values.ends.clone(),
+                    values: starts.zip(&values.values).map(as_key).collect::<Result<_, _>>()?,
+                };
+            }
+        }
+        self.window.step(&keys, &mut highest);
+        highest.map(out, |&key| if key == Self::NOTHING { f64::NAN } else { f64::from_bits(flipped(key) as u64) * self.sign });
+        Ok(())
+    }
+
+    pub(super) fn waiting(&self) -> usize {
+        self.window.tail.len() - self.window.head
+    }
+}
