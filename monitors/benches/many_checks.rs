@@ -54,14 +54,13 @@ fn main() {
     let log = log();
     let all = rules(|signal| [&COMMON[..], &[VARIED[signal % VARIED.len()]]].concat());
     let time = |rules: &str, judges| timing::fastest(rules, (&log, Format::Csv), judges).as_nanos() as f64 / RECORDS as f64;
-    let reading = time(&all, false);
-    let report = |name: &str, rules: &str| {
-        let judging = time(rules, true);
-        println!("{name:<58}{judging:>7.0} ns{:>7.2}", judging / reading);
-    };
-    println!("{:<58}{reading:>7.0} ns{:>7.2}", "a record's cost, only decoded", 1.0);
-    report("with 200 checks", &all);
+    // In turns, so that a busy spell of the machine does not fall on one side alone.
+    let turns = (0..5).map(|_| (time(&all, false), time(&all, true)));
+    let (reading, judging) = turns.fold((f64::MAX, f64::MAX), |best, turn| (best.0.min(turn.0), best.1.min(turn.1)));
+    let report = |name: &str, cost: f64| println!("{name:<58}{cost:>7.0} ns{:>7.2}", cost / reading);
+    report("a record's cost, only decoded", reading);
+    report("with 200 checks", judging);
     for check in COMMON.into_iter().chain(VARIED) {
-        report(&format!("with 50 of `{check}`"), &rules(|_| vec![check]));
+        report(&format!("with 50 of `{check}`"), time(&rules(|_| vec![check]), true));
     }
 }

@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use invigil_ingest::Value;
 
-use super::graph::GraphBuilder;
+use super::graph::{Built, GraphBuilder};
 use crate::arithmetic::{Binary, Unary};
 use crate::engine::graph::crossing::{Crossing, Moving};
 use crate::engine::graph::{Operand, Operator};
@@ -13,18 +13,16 @@ use crate::formula::{Formula, FormulaId, Motion};
 impl GraphBuilder<'_> {
     /// -1, 0 or 1 as the left is below, at or above the right, which is 0 if there is none.
     pub(super) fn order(&mut self, blamed: FormulaId, left: FormulaId, right: Option<FormulaId>) -> Operand {
-        if let Some(&operand) = self.orders.get(&(left, right)) {
-            return operand;
-        }
-        let mut inputs = IndexSet::new();
-        let sides = [Some(left), right].map(|side| match side {
-            Some(side) => self.moving(side, &mut inputs),
-            None => Moving::Input(inputs.insert_full(self.zero(blamed)).0),
-        });
-        let crossing = Crossing { sides: sides.into(), inputs: Inputs::new(inputs.into_iter().collect()) };
-        let operand = Operand::Node(self.graph.add(blamed, Operator::Crossing(crossing.into())));
-        self.orders.insert((left, right), operand);
-        operand
+        let build = |this: &mut Self| {
+            let mut inputs = IndexSet::new();
+            let sides = [Some(left), right].map(|side| match side {
+                Some(side) => this.moving(side, &mut inputs),
+                None => Moving::Input(inputs.insert_full(this.zero(blamed)).0),
+            });
+            let crossing = Crossing { sides: sides.into(), inputs: Inputs::new(inputs.into_iter().collect()) };
+            this.wire(blamed, Operator::Crossing(crossing.into()))
+        };
+        Operand::Node(self.once(Built::Order(left, right), build).node)
     }
 
     pub(super) fn zero(&mut self, blamed: FormulaId) -> Operand {

@@ -47,19 +47,36 @@ pub(super) struct GraphBuilder<'a> {
     pub sources: IndexSet<Source>,
     /// What it has in place of sources, if it is a slice's graph.
     pub imports: Option<IndexSet<Import>>,
-    conditions: HashMap<(FormulaId, Need), Wire>,
-    values: HashMap<FormulaId, Operand>,
-    pub orders: HashMap<(FormulaId, Option<FormulaId>), Operand>,
-    pub latches: HashMap<(FormulaId, Time), Wire>,
-    pub start_ups: HashMap<(Waits, Vec<FormulaId>), Wire>,
-    always_true: Option<Wire>,
+    built: HashMap<Built, Wire>,
+    /// The first node of the trial being built, and the nodes that a later trial than their own reads.
+    pub trial_start: usize,
+    pub read_later: IndexSet<usize>,
+}
+
+/// What a node that may be used again stands for.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Built {
+    Condition(FormulaId, Need),
+    Value(FormulaId),
+    Order(FormulaId, Option<FormulaId>),
+    Latch(FormulaId, Time),
+    /// With the events that end it.
+    StartingUp(Waits, Vec<FormulaId>),
+    AlwaysTrue,
 }
 
 impl<'a> GraphBuilder<'a> {
     pub fn new(model: &'a Model) -> GraphBuilder<'a> {
-        let (graph, imports, conditions, values, orders, latches, start_ups, always_true) = Default::default();
-        let sources = IndexSet::from([Source::Lost]);
-        GraphBuilder { model, graph, sources, imports, conditions, values, orders, latches, start_ups, always_true }
+        let (graph, imports, built, trial_start, read_later) = Default::default();
+        GraphBuilder { model, graph, sources: IndexSet::from([Source::Lost]), imports, built, trial_start, read_later }
+    }
+
+    /// The only way to a node of an earlier trial.
+    pub fn once(&mut self, what: Built, build: impl FnOnce(&mut Self) -> Wire) -> Wire {
+        let wire = self.built.get(&what).copied().unwrap_or_else(|| build(self));
+        self.built.insert(what, wire);
+        self.read_later.extend((wire.node < self.trial_start).then_some(wire.node));
+        wire
     }
 
     pub fn for_slices(model: &'a Model) -> GraphBuilder<'a> {
@@ -104,11 +121,10 @@ impl<'a> GraphBuilder<'a> {
     }
 
     pub fn always_true(&mut self, id: FormulaId) -> Wire {
-        let wire = self.always_true.unwrap_or_else(|| {
-            let one = Operand::Node(self.graph.add(id, Operator::Constant(Value::Number(1.0))));
-            self.wire(id, Operator::Truth(one))
-        });
-        *self.always_true.insert(wire)
+        self.once(Built::AlwaysTrue, |this| {
+            let one = Operand::Node(this.graph.add(id, Operator::Constant(Value::Number(1.0))));
+            this.wire(id, Operator::Truth(one))
+        })
     }
 
     fn is_imported(&self, id: FormulaId) -> bool {
@@ -116,13 +132,18 @@ impl<'a> GraphBuilder<'a> {
     }
 
     pub fn value(&mut self, id: FormulaId) -> Operand {
-        if let Some(&operand) = self.values.get(&id) {
-            return operand;
-        }
-        let operator = match *self.model.formulas.get(id) {
-            Formula::Literal(Literal(ref value)) => Operator::Constant(value.clone()),
+        match self.model.formulas.get(id) {
+            Formula::Literal(_) => {}
             _ if self.is_imported(id) => return self.import(Import::Value(id)).expect("only a slice's graph imports"),
             Formula::Signal(_) | Formula::SampledAt(_) => return Operand::Source(self.source(id).expect("these are sources")),
+            _ => {}
+        }
+        Operand::Node(self.once(Built::Value(id), |this| this.new_value(id)).node)
+    }
+
+    fn new_value(&mut self, id: FormulaId) -> Wire {
+        let operator = match *self.model.formulas.get(id) {
+            Formula::Literal(Literal(ref value)) => Operator::Constant(value.clone()),
             Formula::FinalClock => Operator::FinalClock,
             Formula::Map(ref mapping, operand) => Operator::Map(mapping.clone().into(), self.value(operand)),
             Formula::Delayed(operand, by) => Operator::Delayed(self.value(operand), ValueDelay::new(by).into()),
@@ -141,24 +162,18 @@ impl<'a> GraphBuilder<'a> {
             Formula::Field(_) | Formula::Clock => unreachable!("these become terms or crossings"),
             _ => Operator::AsNumber(self.condition(id, Need::TRUTH)),
         };
-        let operand = Operand::Node(self.graph.add(id, operator));
-        self.values.insert(id, operand);
-        operand
+        self.wire(id, operator)
     }
 
     pub fn condition(&mut self, id: FormulaId, mut need: Need) -> Wire {
         need.graded &= self.model.formulas.facts(id).has_margin;
-        if let Some(&wire) = self.conditions.get(&(id, need)) {
-            return wire;
-        }
-        let wire = if need.last != FOREVER && self.model.formulas.facts(id).look_ahead != FOREVER {
-            let operand = self.condition(id, Need { last: FOREVER, ..need });
-            self.wire(id, Operator::Cut { operand, last: need.last })
-        } else {
-            self.new_condition(id, need)
-        };
-        self.conditions.insert((id, need), wire);
-        wire
+        self.once(Built::Condition(id, need), |this| {
+            if need.last == FOREVER || this.model.formulas.facts(id).look_ahead == FOREVER {
+                return this.new_condition(id, need);
+            }
+            let operand = this.condition(id, Need { last: FOREVER, ..need });
+            this.wire(id, Operator::Cut { operand, last: need.last })
+        })
     }
 
     fn new_condition(&mut self, id: FormulaId, need: Need) -> Wire {

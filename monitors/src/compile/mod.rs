@@ -19,7 +19,7 @@ use invigil_ingest::{SignalId, Value};
 use crate::engine::keyed::{KeyedLanes, Layout};
 use crate::engine::lane::Lane;
 use crate::engine::monitor::Monitor;
-use crate::engine::panel::{Panel, Trial};
+use crate::engine::panel::{CheckMonitor, Panel, Trial};
 use crate::engine::sampler::Sampler;
 use crate::model::{Check, Key, Measure, Model};
 
@@ -50,7 +50,8 @@ pub(crate) fn compile(model: &Model) -> (Monitor, Vec<Seat>) {
 fn lane(model: &Model, checks: &[&Check], measures: Option<&[Measure]>, fields: &Arc<[Vec<SignalId>]>) -> Lane {
     let mut builder = GraphBuilder::new(model);
     let mut trials: Vec<_> = checks.iter().map(|check| builder.trial(check)).collect();
-    trials.extend(measures.map(|measures| builder.gauges_only(measures)));
+    trials.extend(measures.map(|measures| builder.end_trial(Vec::new(), measures)));
+    builder.graph.share_memory(&trials.iter().map(|trial| trial.nodes_end).collect::<Vec<_>>(), &builder.read_later);
     Lane::new(Sampler::new(builder.sources, fields.clone()), Panel::new(builder.graph, trials))
 }
 
@@ -70,13 +71,13 @@ impl GraphBuilder<'_> {
             None => (self.monitor(&check.form, check.grace), &check.measures[..]),
         };
         let validity = check.validity.iter().map(|(form, _)| self.monitor(form, check.grace));
-        Trial { monitors: [monitor].into_iter().chain(validity).collect(), ..self.gauges_only(measures) }
+        let monitors = [monitor].into_iter().chain(validity).collect();
+        self.end_trial(monitors, measures)
     }
 
-    fn gauges_only(&mut self, measures: &[Measure]) -> Trial {
-        Trial {
-            monitors: Vec::new(),
-            gauges: measures.iter().map(|measure| (self.value(measure.value), Value::UNKNOWN)).collect(),
-        }
+    fn end_trial(&mut self, monitors: Vec<CheckMonitor>, measures: &[Measure]) -> Trial {
+        let gauges = measures.iter().map(|measure| (self.value(measure.value), Value::UNKNOWN)).collect();
+        self.trial_start = self.graph.len();
+        Trial { monitors, gauges, nodes_end: self.graph.len() }
     }
 }

@@ -4,7 +4,7 @@ use super::graph::GraphBuilder;
 use super::terms::TermBuilder;
 use crate::engine::graph::Operand;
 use crate::engine::inbox::Inbox;
-use crate::engine::panel::{CheckMonitor, Panel, Trial};
+use crate::engine::panel::{CheckMonitor, Panel};
 use crate::engine::scope::bounds::{Boundary, Bounds};
 use crate::engine::scope::results::Results;
 use crate::engine::scope::{Plan, ScopeMonitor};
@@ -15,7 +15,8 @@ impl GraphBuilder<'_> {
     pub(super) fn scope_monitor(&mut self, check: &Check, scope: &Scope) -> CheckMonitor {
         let model = self.model;
         let mut inner = GraphBuilder::new(model);
-        let trial = Trial { monitors: vec![inner.monitor(&check.form, scope.grace)], ..inner.gauges_only(&check.measures) };
+        let monitor = inner.monitor(&check.form, scope.grace);
+        let trial = inner.end_trial(vec![monitor], &check.measures);
         let sources: Vec<_> = inner.sources.iter().map(|&source| (source, self.sources.insert_full(source).0)).collect();
         let events: Vec<_> = model.events_in(check.inner_roots()).into_iter().collect();
         let data_inbox = Inbox::new(sources.iter().map(|&(_, place)| Operand::Source(place)).collect(), events.clone());

@@ -2,7 +2,7 @@
 
 use invigil_ingest::Time;
 
-use super::graph::{GraphBuilder, Import, Need};
+use super::graph::{Built, GraphBuilder, Import, Need};
 use crate::engine::graph::logic::Connective;
 use crate::engine::graph::start_up::{Latch, Readiness};
 use crate::engine::graph::{Operator, Wire};
@@ -50,11 +50,10 @@ impl GraphBuilder<'_> {
         let mut wire = self.wire(id, Operator::Ready(waits.readiness));
         for (part, delay) in waits.aggregates {
             let Formula::Aggregate(aggregate) = self.model.formulas.get(part) else { continue };
-            let latch = self.latches.get(&(part, delay)).copied().unwrap_or_else(|| {
-                let (pulses, ready) = self.observes(part, aggregate);
-                self.wire(part, Operator::Latch(Latch::Waiting { pulses, ready, pair: Box::default(), delay }))
+            let latch = self.once(Built::Latch(part, delay), |this| {
+                let (pulses, ready) = this.observes(part, aggregate);
+                this.wire(part, Operator::Latch(Latch::Waiting { pulses, ready, pair: Box::default(), delay }))
             });
-            self.latches.insert((part, delay), latch);
             wire = self.connect(id, Connective::And, wire, latch);
         }
         wire
@@ -68,10 +67,14 @@ impl GraphBuilder<'_> {
             formulas.parts_within(roots.iter().copied(), |part| !matches!(part, Formula::Aggregate(_) | Formula::Total(..)));
         let is_ours = |part| !waits.is_empty() && formulas.facts(part).reads_capture == self.imports.is_some();
         let events = parts.into_iter().map(|(part, _)| part).filter(|&part| matches!(formulas.get(part), Formula::Event(..)));
-        let key = (waits.clone(), events.filter(|&event| is_ours(event)).collect::<Vec<_>>());
-        if let Some(&wire) = self.start_ups.get(&key).filter(|_| self.imports.is_none()) {
-            return wire;
+        let events: Vec<_> = events.filter(|&event| is_ours(event)).collect();
+        if self.imports.is_some() {
+            return self.new_start_up(id, waits, &events);
         }
+        self.once(Built::StartingUp(waits.clone(), events.clone()), |this| this.new_start_up(id, waits, &events))
+    }
+
+    fn new_start_up(&mut self, id: FormulaId, waits: Waits, events: &[FormulaId]) -> Wire {
         let mut wire = match self.import(Import::StartingUp(id)) {
             Some(imported) => self.wire(id, Operator::Truth(imported)),
             None if waits.aggregates.is_empty() => self.wire(id, Operator::StartingUp(waits.readiness)),
@@ -82,11 +85,10 @@ impl GraphBuilder<'_> {
                 self.connect(id, Connective::And, nothing_is_missing, !ready)
             }
         };
-        for &event in &key.1 {
+        for &event in events {
             let occurs = self.condition(event, Need::TRUTH);
             wire = self.connect(id, Connective::UnlessPossibly, wire, occurs);
         }
-        self.start_ups.insert(key, wire);
         wire
     }
 

@@ -28,6 +28,8 @@ pub(crate) struct Trial {
     pub monitors: Vec<CheckMonitor>,
     /// Each measure, and its value once the run is over.
     pub gauges: Vec<(Operand, Value)>,
+    /// It reads only the graph's nodes before this one.
+    pub nodes_end: usize,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -56,8 +58,13 @@ impl Panel {
 
     pub fn step(&mut self, feed: &Feed, scratch: &mut PanelScratch) {
         self.history.push(feed);
-        let view = self.graph.step(feed, &mut scratch.workspace);
+        let mut nodes_run = 0;
         for trial in &mut self.trials {
+            let view = self.graph.step(
+                std::mem::replace(&mut nodes_run, trial.nodes_end)..trial.nodes_end,
+                feed,
+                &mut scratch.workspace,
+            );
             for monitor in &mut trial.monitors {
                 if let Err(fault) = monitor.step(&view, &self.history, &mut scratch.when, &mut scratch.inner) {
                     *monitor = CheckMonitor::Broken(fault);

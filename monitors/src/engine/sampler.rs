@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::feed::{LOST, Record, Slots};
 use super::series::Series;
-use super::trace::{Sample, Trace};
+use super::trace::{Piecewise, Sample, Trace};
 use crate::formula::FOREVER;
 
 /// A series that comes straight from the run.
@@ -83,18 +83,25 @@ impl Sampler {
             let column = batch.column(signal);
             let times = column.rows.iter().map(|&row| time_of(row));
             *first_sample = first_sample.or(times.clone().next());
-            if matches!(source, Source::Times(_)) && !self.repeated.contains(&signal) {
+            let is_distinct = matches!(source, Source::Times(_)) && {
                 let latest = held.last_counted;
                 held.last_counted = times.clone().next_back().or(latest);
-                self.repeated.extend((!latest.into_iter().chain(times.clone()).is_sorted_by(|a, b| a < b)).then_some(signal));
-            }
+                let is_distinct =
+                    times.clone().next().is_none_or(|first| latest < Some(first)) && times.clone().is_sorted_by(|a, b| a < b);
+                self.repeated.extend((!is_distinct && !self.repeated.contains(&signal)).then_some(signal));
+                is_distinct
+            };
             let numbers = out.reset();
             match (*source, &column.values, &mut held.value) {
                 (Source::Values(_, FOREVER), Values::Numbers(values), Value::Number(held)) if is_whole => {
                     hold_numbers(times.zip(values.iter().copied()), held, from, numbers);
                 }
-                (Source::Times(_), _, Value::Number(held)) if is_whole && (until as f64) < Value::EXACT_LIMIT => {
-                    hold_numbers(times.map(|time| (time, time as f64)), held, from, numbers);
+                (Source::Times(_), _, Value::Number(held)) if is_whole && is_distinct && (until as f64) < Value::EXACT_LIMIT => {
+                    numbers.ends.extend(times);
+                    numbers.values.push(*held);
+                    numbers.values.extend(numbers.ends.iter().map(|&time| time as f64));
+                    *held = numbers.values.pop().unwrap_or(*held);
+                    numbers.drop_first(usize::from(numbers.ends.first() == Some(&from)));
                 }
                 _ => held.follow(*source, (column, time_of), (&gaps, self.lost_until), from, out),
             }

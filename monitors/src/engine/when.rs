@@ -130,6 +130,16 @@ impl WhenMonitor {
     }
 }
 
+/// It takes few steps whether the answer is near or far.
+#[inline]
+fn count_before(ends: &[Time], end: Time) -> usize {
+    let mut reach = 1;
+    while reach < ends.len() && ends[reach - 1] < end {
+        reach *= 4;
+    }
+    ends[..reach.min(ends.len())].partition_point(|&other| other < end)
+}
+
 impl Findings {
     fn judge(
         &mut self,
@@ -142,15 +152,18 @@ impl Findings {
         let mut least = (self.least.as_ref().map(|(level, _)| *level), None);
         let (mut start, mut first) = (from, 0);
         for (end, &(scope, is_forgiven)) in scopes.iter() {
-            let last = first + assertion.ends[first..].iter().position(|&reach| reach >= end).unwrap_or(0);
+            let last = first + count_before(&assertion.ends[first..], end);
             let (ends, levels) = (&assertion.ends[first..=last], &assertion.values[first..=last]);
             if scope.is_true() {
                 self.activations += u64::from(self.active_until.replace(end) != Some(start));
             }
-            let lowest = || levels.iter().map(|&level| wire.read(level)).min().unwrap_or(Level::TRUE);
-            // Most of a run neither fails nor sets a new margin, and is passed over in one vectorised sweep.
+            let stays_above = |bound: Level| match wire.negated {
+                false => levels.iter().all(|&level| level >= bound),
+                true => levels.iter().all(|&level| level <= !bound),
+            };
+            // Most of a run neither fails nor sets a new margin, and is passed over in one sweep.
             let is_uneventful =
-                scope.is_false() || (self.ever_held && Some(lowest()) >= least.0.max(Some(Level::graded(true, 0.0))));
+                scope.is_false() || (self.ever_held && least.0.max(Some(Level::graded(true, 0.0))).is_some_and(stays_above));
             if !is_uneventful {
                 let mut from = start;
                 for (&until, &level) in ends.iter().zip(levels) {

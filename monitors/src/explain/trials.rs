@@ -28,7 +28,7 @@ impl<'a> Run<'a> {
 
     /// Without `in_words`, it has no findings and no explanation, which is much quicker.
     pub(super) fn trial(&self, check: &'a Check, lane: &'a Lane, index: usize, in_words: bool) -> Outcome {
-        let (Trial { monitors, gauges }, Run { model, ending, .. }) = (&lane.panel.trials[index], *self);
+        let (Trial { monitors, gauges, .. }, Run { model, ending, .. }) = (&lane.panel.trials[index], *self);
         let (onsets, start, until, cooldown) = (&lane.sampler.onsets, self.start(), self.monitor.now, check.grace.cooldown);
         let explainer =
             |form| Explainer { run: *self, model, check, form, onsets, start, until, cooldown, ending, stretch: "run" };

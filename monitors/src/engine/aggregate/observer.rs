@@ -116,7 +116,10 @@ fn at_samples((first, later): (Option<Time>, &[Time]), values: &Trace<f64>, befo
     }
     let mut index = 0;
     observed.values.extend(later.iter().map(|&time| {
-        while values.ends[index] <= time - Time::from(lag) {
+        let time = time - Time::from(lag);
+        // One step is the rule and none the exception, so only further ones branch.
+        index += usize::from(values.ends[index] <= time);
+        while values.ends[index] <= time {
             index += 1;
         }
         values.values[index]

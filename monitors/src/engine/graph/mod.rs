@@ -3,6 +3,7 @@
 pub(crate) mod crossing;
 pub(crate) mod events;
 pub(crate) mod logic;
+mod operator;
 pub(crate) mod pulses;
 pub(crate) mod shift;
 pub(crate) mod since;
@@ -11,28 +12,19 @@ pub(crate) mod start_up;
 pub(crate) mod until;
 pub(crate) mod values;
 
-use crossing::Crossing;
-use events::Occurrences;
-use invigil_ingest::{Time, Value};
-use logic::Connective;
-use pulses::Pulses;
-use serde::{Deserialize, Serialize};
-use shift::{Advance, Delay, Recall, ValueDelay};
-use since::{EverSince, Since};
-use sliding::{SlidingExtreme, SlidingLevel};
-use start_up::{Latch, Readiness};
-use until::Until;
+use std::ops::Range;
 
-use super::aggregate::Aggregator;
-use super::backlog::Pair;
-use super::fault::{Cause, Fault, Trouble};
+use indexmap::IndexSet;
+use invigil_ingest::Time;
+pub(crate) use operator::{Operator, WindowOperands};
+use serde::{Deserialize, Serialize};
+
+use super::fault::{Cause, Fault};
 use super::feed::Feed;
 use super::series::Series;
 use super::trace::{Levels, Piecewise};
-use crate::arithmetic::{Binary, Comparison, Unary};
 use crate::formula::FormulaId;
 use crate::level::Level;
-use crate::mapping::Mapping;
 
 /// A node's output as a condition. `not` costs nothing: whoever reads the wire negates as it reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -63,62 +55,6 @@ pub(crate) enum Operand {
     Node(usize),
 }
 
-/// An operator with its operands and its state.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) enum Operator {
-    // These give values.
-    Constant(Value),
-    Capture(usize),
-    Unary(Unary, Operand),
-    Binary(Binary, [Operand; 2], Box<Pair<Series>>),
-    Map(Box<Mapping>, Operand),
-    AsNumber(Wire),
-    FinalClock,
-    Delayed(Operand, Box<ValueDelay>),
-    Recalled([Operand; 2], Box<Recall>),
-    Aggregate(Box<Aggregator>),
-    Extreme(Operand, Box<SlidingExtreme>),
-    Crossing(Box<Crossing>),
-    // These give conditions.
-    Truth(Operand),
-    HasCapture(usize),
-    Compare {
-        comparison: Comparison,
-        graded: bool,
-        operands: [Operand; 2],
-        pair: Box<Pair<Series>>,
-    },
-    Connective(Connective, [Wire; 2], Box<Pair<Levels>>),
-    Rise {
-        operand: Wire,
-        previous: Level,
-    },
-    /// Unknown after `last`, where nothing needs it, so that nothing piles up behind a window that waits for the run's end.
-    Cut {
-        operand: Wire,
-        last: Time,
-    },
-    Since(WindowOperands, Since),
-    EverSince(WindowOperands, EverSince),
-    Until(WindowOperands, Box<Until>),
-    Delay(Wire, Box<Delay>),
-    Advance(Wire, Advance),
-    Occurrences(Box<Occurrences>),
-    Sampled(Pulses),
-    Sliding(Wire, Box<SlidingLevel>),
-    Latch(Latch),
-    Ready(Readiness),
-    StartingUp(Readiness),
-    /// Has hit a fault, and is unknown from then on.
-    Broken,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct WindowOperands {
-    pub hold: Option<(Wire, Box<Pair<Levels>>)>,
-    pub goal: Wire,
-}
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Node {
     /// The formula to blame for a fault.
@@ -132,6 +68,8 @@ struct Node {
 pub(crate) struct Graph {
     /// Operands come before their users.
     nodes: Vec<Node>,
+    /// Where in the workspace each node's output goes.
+    slots: Vec<u32>,
     pub faults: Vec<Fault>,
 }
 
@@ -146,6 +84,8 @@ pub(crate) struct Output {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Workspace {
     outputs: Vec<Output>,
+    /// What the running node writes to.
+    spare: Output,
     scratch: Scratch,
 }
 
@@ -160,18 +100,19 @@ pub(crate) struct Scratch {
 pub(crate) struct View<'a> {
     pub feed: &'a Feed<'a>,
     outputs: &'a [Output],
+    slots: &'a [u32],
 }
 
 impl<'a> View<'a> {
     /// As the node gave them: pass each through [`Wire::read`].
     pub fn levels(&self, wire: Wire) -> &'a Levels {
-        &self.outputs[wire.node].levels
+        &self.outputs[self.slots[wire.node] as usize].levels
     }
 
     pub fn series(&self, operand: Operand) -> &'a Series {
         match operand {
             Operand::Source(source) => &self.feed.sources[source],
-            Operand::Node(node) => &self.outputs[node].series,
+            Operand::Node(node) => &self.outputs[self.slots[node] as usize].series,
         }
     }
 }
@@ -179,134 +120,43 @@ impl<'a> View<'a> {
 impl Graph {
     pub fn add(&mut self, formula: FormulaId, operator: Operator) -> usize {
         self.nodes.push(Node { formula, operator, reach: 0 });
+        self.slots.push(self.slots.len() as u32);
         self.nodes.len() - 1
     }
 
-    pub fn step<'a>(&mut self, feed: &'a Feed<'a>, workspace: &'a mut Workspace) -> View<'a> {
-        workspace.outputs.resize_with(workspace.outputs.len().max(self.nodes.len()), Output::default);
-        for (index, node) in self.nodes.iter_mut().enumerate() {
-            let (outputs, later) = workspace.outputs.split_at_mut(index);
-            let (view, out) = (View { feed, outputs }, &mut later[0]);
-            let mut result = node.operator.step(node.reach, &view, &mut workspace.scratch, out);
+    pub fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// Lets the nodes that only their own group reads share memory with those of other groups, so that a step stays in the
+    /// processor's cache. `group_ends` says where each group of nodes ends. Each must then be read before the next is run.
+    pub fn share_memory(&mut self, group_ends: &[usize], read_later: &IndexSet<usize>) {
+        for (&start, &end) in [0].iter().chain(group_ends).zip(group_ends) {
+            let mut own_slots = read_later.len()..;
+            for node in start..end {
+                self.slots[node] = read_later.get_index_of(&node).or_else(|| own_slots.next()).unwrap_or(node) as u32;
+            }
+        }
+    }
+
+    /// Runs some of the nodes. Those before them must have been run on this stretch.
+    pub fn step<'a>(&'a mut self, nodes: Range<usize>, feed: &'a Feed<'a>, workspace: &'a mut Workspace) -> View<'a> {
+        let (Workspace { outputs, scratch, spare }, slots) = (workspace, &self.slots[..]);
+        for (node, &slot) in self.nodes[nodes.clone()].iter_mut().zip(&slots[nodes]) {
+            outputs.resize_with(outputs.len().max(slot as usize + 1), Output::default);
+            let view = View { feed, outputs, slots };
+            let mut result = node.operator.step(node.reach, &view, scratch, spare);
             if node.operator.waiting() > feed.limits.intervals {
                 result = Err((node.reach, Cause::TooManyIntervals(feed.limits.intervals)));
             }
             if let Err(trouble) = result {
                 self.faults.push(Fault::in_formula(node.formula)(trouble));
                 node.operator = Operator::Broken;
-                let _ = node.operator.step(node.reach, &view, &mut workspace.scratch, out);
+                let _ = node.operator.step(node.reach, &view, scratch, spare);
             }
-            node.reach = out.levels.reach().or(out.series.reach()).unwrap_or(node.reach);
+            node.reach = spare.levels.reach().or(spare.series.reach()).unwrap_or(node.reach);
+            std::mem::swap(spare, &mut outputs[slot as usize]);
         }
-        View { feed, outputs: &workspace.outputs }
-    }
-}
-
-impl Operator {
-    /// Replaces `out` with the output from `from` on, as far as it is now final.
-    fn step(&mut self, from: Time, view: &View, scratch: &mut Scratch, out: &mut Output) -> Result<(), Trouble> {
-        let (Output { levels, series }, feed) = (out, view.feed);
-        levels.clear();
-        let numbers = series.reset();
-        match self {
-            Operator::Constant(value) => series.fill(from, feed.until, value),
-            Operator::Capture(slot) => series.fill(from, feed.until, feed.captures[*slot].as_ref().unwrap_or(&Value::UNKNOWN)),
-            Operator::Unary(function, operand) => values::unary(*function, view.series(*operand), from, series)?,
-            Operator::Binary(function, [left, right], pair) => {
-                values::binary(
-                    *function,
-                    pair.align(view.series(*left), view.series(*right), &mut scratch.series),
-                    from,
-                    series,
-                )?;
-            }
-            Operator::AsNumber(wire) => view.levels(*wire).map(numbers, |&level| wire.read(level).to_number()),
-            Operator::Map(mapping, operand) => values::map(mapping, view.series(*operand), from, numbers)?,
-            Operator::FinalClock => {
-                series.fill(from, feed.until, &feed.length.map_or(Value::UNKNOWN, |it| Value::from_integer(it.into())))
-            }
-            Operator::Delayed(operand, delay) => delay.step(view.series(*operand), from, series),
-            Operator::Recalled([operand, by], recall) => recall.step(view.series(*operand), view.series(*by), from, series)?,
-            Operator::Aggregate(aggregator) => aggregator.step(from, view, scratch, series)?,
-            Operator::Extreme(operand, extreme) => extreme.step(view.series(*operand), from, numbers)?,
-            Operator::Crossing(crossing) => crossing.step(from, view, numbers)?,
-            Operator::Sampled(pulses) => pulses.write(view, levels),
-            Operator::Sliding(wire, window) => window.step((*wire, view.levels(*wire)), feed, &mut scratch.levels[0], levels),
-            Operator::Latch(latch) => latch.step(from, view, &mut scratch.levels, levels),
-            Operator::Truth(operand) => values::truth(view.series(*operand), from, levels)?,
-            Operator::HasCapture(slot) => levels.fill(from, feed.until, Level::of(feed.captures[*slot].is_some())),
-            Operator::Compare { comparison, graded, operands: [left, right], pair } => {
-                let operands = pair.align(view.series(*left), view.series(*right), &mut scratch.series);
-                values::compare(*comparison, *graded, operands, from, levels)?;
-            }
-            Operator::Connective(connective, wires, pair) => {
-                connective.apply(
-                    *wires,
-                    pair.align(view.levels(wires[0]), view.levels(wires[1]), &mut scratch.levels),
-                    feed.ending,
-                    levels,
-                );
-            }
-            Operator::Rise { operand, previous } => logic::rise(*operand, view.levels(*operand), previous, from, levels),
-            Operator::Cut { operand, last } => logic::cut(*operand, view.levels(*operand), *last, from, levels),
-            Operator::Since(operands, since) => {
-                operands.each(view, scratch, |end, hold, goal| since.step(end, hold, goal, levels))
-            }
-            Operator::EverSince(operands, since) => {
-                operands.each(view, scratch, |end, hold, goal| since.step(end, hold, goal, levels))
-            }
-            Operator::Until(operands, until) => {
-                operands.each(view, scratch, |end, hold, goal| until.step(end, hold, goal, levels));
-                feed.ending.into_iter().for_each(|ending| until.finish(ending, levels));
-            }
-            Operator::Delay(wire, delay) => delay.step(*wire, view.levels(*wire), from, levels),
-            Operator::Advance(wire, advance) => advance.step(*wire, view.levels(*wire), from, feed, levels),
-            Operator::Occurrences(occurrences) => occurrences.step(view, levels)?,
-            Operator::Ready(readiness) => readiness.ready(feed, levels),
-            Operator::StartingUp(readiness) => readiness.starting_up(feed, levels),
-            Operator::Broken => {
-                numbers.fill(from, feed.until, f64::NAN);
-                levels.fill(from, feed.until, Level::UNKNOWN);
-            }
-        }
-        Ok(())
-    }
-
-    /// How many intervals it holds.
-    fn waiting(&self) -> usize {
-        match self {
-            Operator::Binary(.., pair) | Operator::Compare { pair, .. } => pair.waiting(),
-            Operator::Connective(.., pair) => pair.waiting(),
-            Operator::Since(operands, since) => operands.waiting() + since.waiting(),
-            Operator::EverSince(operands, _) => operands.waiting(),
-            Operator::Until(operands, until) => operands.waiting() + until.waiting(),
-            Operator::Delay(_, delay) => delay.waiting(),
-            Operator::Delayed(_, delay) => delay.waiting(),
-            Operator::Recalled(_, recall) => recall.waiting(),
-            Operator::Aggregate(aggregator) => aggregator.waiting(),
-            Operator::Sliding(_, window) => window.waiting(),
-            Operator::Extreme(_, extreme) => extreme.waiting(),
-            Operator::Crossing(crossing) => crossing.inputs.waiting(),
-            _ => 0,
-        }
-    }
-}
-
-impl WindowOperands {
-    /// Visits each interval in which both operands are constant, with its end.
-    #[inline(always)]
-    fn each(&mut self, view: &View, scratch: &mut Scratch, mut visit: impl FnMut(Time, Level, Level)) {
-        let goal = self.goal;
-        match &mut self.hold {
-            None => view.levels(goal).iter().for_each(|(end, &level)| visit(end, Level::TRUE, goal.read(level))),
-            Some((hold, pair)) => {
-                let (holds, goals) = pair.align(view.levels(*hold), view.levels(goal), &mut scratch.levels);
-                holds.zip_each(goals, |end, &held, &level| visit(end, hold.read(held), goal.read(level)));
-            }
-        }
-    }
-
-    fn waiting(&self) -> usize {
-        self.hold.as_ref().map_or(0, |(_, pair)| pair.waiting())
+        View { feed, outputs, slots }
     }
 }

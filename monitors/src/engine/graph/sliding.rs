@@ -52,15 +52,23 @@ impl<T: Sample + Copy + Ord> SlidingMax<T> {
     /// Returns the piece's maximum.
     #[inline(always)]
     fn emit(&mut self, ends: &[Time], values: &[T], out: &mut Trace<T>) -> T {
-        let (mut index, mut running) = (0, values[0]);
-        while let Some((&end, &value)) = ends.get(index).zip(values.get(index)) {
-            let expiry = self.tail.ends[self.head];
-            running = running.max(value);
+        let (expiries, levels) = (&self.tail.ends[self.head..], &self.tail.values[self.head..]);
+        let (mut index, mut expired, mut running) = (0, 0, values[0]);
+        // Once the piece is above all that is left behind, nothing of that matters any more.
+        while index < ends.len() && running < levels[expired] {
+            let (end, expiry) = (ends[index], expiries[expired]);
+            running = running.max(values[index]);
             out.ends.push(end.min(expiry));
-            out.values.push(running.max(self.tail.values[self.head]));
+            out.values.push(running.max(levels[expired]));
             index += usize::from(end <= expiry);
-            self.head += usize::from(expiry <= end);
+            expired += usize::from(expiry <= end);
         }
+        self.head += expired;
+        out.ends.extend_from_slice(&ends[index..]);
+        out.values.extend(values[index..].iter().map(|&value| {
+            running = running.max(value);
+            running
+        }));
         running
     }
 

@@ -123,7 +123,7 @@ impl Common {
 
 impl Slice {
     fn step(&mut self, root: Wire, feed: &Feed, workspace: &mut Workspace) -> Result<(), Trouble> {
-        self.output.append(self.graph.step(feed, workspace).levels(root));
+        self.output.append(self.graph.step(0..self.graph.len(), feed, workspace).levels(root));
         self.fed_until = feed.until;
         self.graph.faults.pop().map_or(Ok(()), |fault| Err((fault.time, fault.cause)))
     }

@@ -1,0 +1,188 @@
+//! Every kind of operator, and what runs it.
+
+use invigil_ingest::{Time, Value};
+use serde::{Deserialize, Serialize};
+
+use super::crossing::Crossing;
+use super::events::Occurrences;
+use super::logic::{self, Connective};
+use super::pulses::Pulses;
+use super::shift::{Advance, Delay, Recall, ValueDelay};
+use super::since::{EverSince, Since};
+use super::sliding::{SlidingExtreme, SlidingLevel};
+use super::start_up::{Latch, Readiness};
+use super::until::Until;
+use super::{Operand, Output, Scratch, View, Wire, values};
+use crate::arithmetic::{Binary, Comparison, Unary};
+use crate::engine::aggregate::Aggregator;
+use crate::engine::backlog::Pair;
+use crate::engine::fault::Trouble;
+use crate::engine::series::Series;
+use crate::engine::trace::Levels;
+use crate::level::Level;
+use crate::mapping::Mapping;
+
+/// An operator with its operands and its state.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Operator {
+    // These give values.
+    Constant(Value),
+    Capture(usize),
+    Unary(Unary, Operand),
+    Binary(Binary, [Operand; 2], Box<Pair<Series>>),
+    Map(Box<Mapping>, Operand),
+    AsNumber(Wire),
+    FinalClock,
+    Delayed(Operand, Box<ValueDelay>),
+    Recalled([Operand; 2], Box<Recall>),
+    Aggregate(Box<Aggregator>),
+    Extreme(Operand, Box<SlidingExtreme>),
+    Crossing(Box<Crossing>),
+    // These give conditions.
+    Truth(Operand),
+    HasCapture(usize),
+    Compare {
+        comparison: Comparison,
+        graded: bool,
+        operands: [Operand; 2],
+        pair: Box<Pair<Series>>,
+    },
+    Connective(Connective, [Wire; 2], Box<Pair<Levels>>),
+    Rise {
+        operand: Wire,
+        previous: Level,
+    },
+    /// Unknown after `last`, where nothing needs it, so that nothing piles up behind a window that waits for the run's end.
+    Cut {
+        operand: Wire,
+        last: Time,
+    },
+    Since(WindowOperands, Since),
+    EverSince(WindowOperands, EverSince),
+    Until(WindowOperands, Box<Until>),
+    Delay(Wire, Box<Delay>),
+    Advance(Wire, Advance),
+    Occurrences(Box<Occurrences>),
+    Sampled(Pulses),
+    Sliding(Wire, Box<SlidingLevel>),
+    Latch(Latch),
+    Ready(Readiness),
+    StartingUp(Readiness),
+    /// Has hit a fault, and is unknown from then on.
+    Broken,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct WindowOperands {
+    pub hold: Option<(Wire, Box<Pair<Levels>>)>,
+    pub goal: Wire,
+}
+
+impl Operator {
+    /// Replaces `out` with the output from `from` on, as far as it is now final.
+    pub(super) fn step(&mut self, from: Time, view: &View, scratch: &mut Scratch, out: &mut Output) -> Result<(), Trouble> {
+        let (Output { levels, series }, feed) = (out, view.feed);
+        levels.clear();
+        let numbers = series.reset();
+        match self {
+            Operator::Constant(value) => series.fill(from, feed.until, value),
+            Operator::Capture(slot) => series.fill(from, feed.until, feed.captures[*slot].as_ref().unwrap_or(&Value::UNKNOWN)),
+            Operator::Unary(function, operand) => values::unary(*function, view.series(*operand), from, series)?,
+            Operator::Binary(function, [left, right], pair) => {
+                values::binary(
+                    *function,
+                    pair.align(view.series(*left), view.series(*right), &mut scratch.series),
+                    from,
+                    series,
+                )?;
+            }
+            Operator::AsNumber(wire) => view.levels(*wire).map(numbers, |&level| wire.read(level).to_number()),
+            Operator::Map(mapping, operand) => values::map(mapping, view.series(*operand), from, numbers)?,
+            Operator::FinalClock => {
+                series.fill(from, feed.until, &feed.length.map_or(Value::UNKNOWN, |it| Value::from_integer(it.into())))
+            }
+            Operator::Delayed(operand, delay) => delay.step(view.series(*operand), from, series),
+            Operator::Recalled([operand, by], recall) => recall.step(view.series(*operand), view.series(*by), from, series)?,
+            Operator::Aggregate(aggregator) => aggregator.step(from, view, scratch, series)?,
+            Operator::Extreme(operand, extreme) => extreme.step(view.series(*operand), from, numbers)?,
+            Operator::Crossing(crossing) => crossing.step(from, view, numbers)?,
+            Operator::Sampled(pulses) => pulses.write(view, levels),
+            Operator::Sliding(wire, window) => window.step((*wire, view.levels(*wire)), feed, &mut scratch.levels[0], levels),
+            Operator::Latch(latch) => latch.step(from, view, &mut scratch.levels, levels),
+            Operator::Truth(operand) => values::truth(view.series(*operand), from, levels)?,
+            Operator::HasCapture(slot) => levels.fill(from, feed.until, Level::of(feed.captures[*slot].is_some())),
+            Operator::Compare { comparison, graded, operands: [left, right], pair } => {
+                let operands = pair.align(view.series(*left), view.series(*right), &mut scratch.series);
+                values::compare(*comparison, *graded, operands, from, levels)?;
+            }
+            Operator::Connective(connective, wires, pair) => {
+                connective.apply(
+                    *wires,
+                    pair.align(view.levels(wires[0]), view.levels(wires[1]), &mut scratch.levels),
+                    feed.ending,
+                    levels,
+                );
+            }
+            Operator::Rise { operand, previous } => logic::rise(*operand, view.levels(*operand), previous, from, levels),
+            Operator::Cut { operand, last } => logic::cut(*operand, view.levels(*operand), *last, from, levels),
+            Operator::Since(operands, since) => {
+                operands.each(view, scratch, |end, hold, goal| since.step(end, hold, goal, levels))
+            }
+            Operator::EverSince(operands, since) => {
+                operands.each(view, scratch, |end, hold, goal| since.step(end, hold, goal, levels))
+            }
+            Operator::Until(operands, until) => {
+                operands.each(view, scratch, |end, hold, goal| until.step(end, hold, goal, levels));
+                feed.ending.into_iter().for_each(|ending| until.finish(ending, levels));
+            }
+            Operator::Delay(wire, delay) => delay.step(*wire, view.levels(*wire), from, levels),
+            Operator::Advance(wire, advance) => advance.step(*wire, view.levels(*wire), from, feed, levels),
+            Operator::Occurrences(occurrences) => occurrences.step(view, levels)?,
+            Operator::Ready(readiness) => readiness.ready(feed, levels),
+            Operator::StartingUp(readiness) => readiness.starting_up(feed, levels),
+            Operator::Broken => {
+                numbers.fill(from, feed.until, f64::NAN);
+                levels.fill(from, feed.until, Level::UNKNOWN);
+            }
+        }
+        Ok(())
+    }
+
+    /// How many intervals it holds.
+    pub(super) fn waiting(&self) -> usize {
+        match self {
+            Operator::Binary(.., pair) | Operator::Compare { pair, .. } => pair.waiting(),
+            Operator::Connective(.., pair) => pair.waiting(),
+            Operator::Since(operands, since) => operands.waiting() + since.waiting(),
+            Operator::EverSince(operands, _) => operands.waiting(),
+            Operator::Until(operands, until) => operands.waiting() + until.waiting(),
+            Operator::Delay(_, delay) => delay.waiting(),
+            Operator::Delayed(_, delay) => delay.waiting(),
+            Operator::Recalled(_, recall) => recall.waiting(),
+            Operator::Aggregate(aggregator) => aggregator.waiting(),
+            Operator::Sliding(_, window) => window.waiting(),
+            Operator::Extreme(_, extreme) => extreme.waiting(),
+            Operator::Crossing(crossing) => crossing.inputs.waiting(),
+            _ => 0,
+        }
+    }
+}
+
+impl WindowOperands {
+    /// Visits each interval in which both operands are constant, with its end.
+    #[inline(always)]
+    fn each(&mut self, view: &View, scratch: &mut Scratch, mut visit: impl FnMut(Time, Level, Level)) {
+        let goal = self.goal;
+        match &mut self.hold {
+            None => view.levels(goal).iter().for_each(|(end, &level)| visit(end, Level::TRUE, goal.read(level))),
+            Some((hold, pair)) => {
+                let (holds, goals) = pair.align(view.levels(*hold), view.levels(goal), &mut scratch.levels);
+                holds.zip_each(goals, |end, &held, &level| visit(end, hold.read(held), goal.read(level)));
+            }
+        }
+    }
+
+    fn waiting(&self) -> usize {
+        self.hold.as_ref().map_or(0, |(_, pair)| pair.waiting())
+    }
+}
