@@ -42,7 +42,7 @@ impl<P: Piecewise> Backlog<P> {
     }
 
     pub fn waiting(&self) -> usize {
-        self.held.len() - self.held.index_at(self.from)
+        if self.from == self.reach { 0 } else { self.held.len() - self.held.index_at(self.from) }
     }
 }
 

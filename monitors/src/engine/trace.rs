@@ -94,21 +94,26 @@ impl<T> Trace<T> {
         self.ends.iter().copied().zip(&self.values)
     }
 
-    #[inline]
-    pub fn map<U>(&self, out: &mut Trace<U>, function: impl FnMut(&T) -> U) {
-        out.ends.extend_from_slice(&self.ends);
-        out.values.extend(self.values.iter().map(function));
+    #[inline(always)]
+    pub fn map<U: Copy + Default>(&self, out: &mut Trace<U>, mut function: impl FnMut(&T) -> U) {
+        for (result, value) in out.make_room(&self.ends).iter_mut().zip(&self.values) {
+            *result = function(value);
+        }
     }
 
     /// Combines two traces of the same stretch. The usual cases are plain loops that the compiler vectorises.
-    #[inline]
-    pub fn zip_map<U, V>(&self, other: &Trace<U>, out: &mut Trace<V>, mut function: impl FnMut(&T, &U) -> V) {
+    #[inline(always)]
+    pub fn zip_map<U: Copy, V: Copy + Default>(&self, other: &Trace<U>, out: &mut Trace<V>, mut function: impl FnMut(&T, &U) -> V)
+    where
+        T: Copy,
+    {
         match (&self.values[..], &other.values[..]) {
-            (_, [right]) => self.map(out, |left| function(left, right)),
-            ([left], _) => other.map(out, |right| function(left, right)),
+            (_, &[right]) => self.map(out, |left| function(left, &right)),
+            (&[left], _) => other.map(out, |right| function(&left, right)),
             _ if self.ends == other.ends => {
-                out.ends.extend_from_slice(&self.ends);
-                out.values.extend(self.values.iter().zip(&other.values).map(|(left, right)| function(left, right)));
+                for ((result, left), right) in out.make_room(&self.ends).iter_mut().zip(&self.values).zip(&other.values) {
+                    *result = function(left, right);
+                }
             }
             _ => self.zip_each(other, |end, left, right| {
                 out.ends.push(end);
@@ -127,6 +132,18 @@ impl<T> Trace<T> {
             left += usize::from(left_end <= right_end);
             right += usize::from(right_end <= left_end);
         }
+    }
+}
+
+impl<T: Copy + Default> Trace<T> {
+    /// Appends intervals, and gives their values to be filled in. A loop inside `extend` would not be inlined, and so not
+    /// be specialised.
+    #[inline(always)]
+    fn make_room(&mut self, ends: &[Time]) -> &mut [T] {
+        let before = self.values.len();
+        self.ends.extend_from_slice(ends);
+        self.values.resize(before + ends.len(), T::default());
+        &mut self.values[before..]
     }
 }
 
@@ -162,8 +179,17 @@ impl<T: Sample> Trace<T> {
 
 impl<T: Sample + Copy> Trace<T> {
     /// Joins neighbours that are the same, with no branch to mispredict.
+    #[inline(always)]
     pub fn coalesce(&mut self) {
         let Some(&(mut previous)) = self.values.first() else { return };
+        // Counting is vectorised, and mostly finds that all are the same, or that none are.
+        let changes = self.values.iter().zip(&self.values[1..]).filter(|(value, next)| !value.same(next)).count();
+        if changes == 0 {
+            self.ends.drain(..self.ends.len() - 1);
+            return self.values.truncate(1);
+        } else if changes + 1 == self.values.len() {
+            return;
+        }
         let (ends, values) = (&mut self.ends[..], &mut self.values[..]);
         let mut last = 0;
         for index in 1..ends.len().min(values.len()) {

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use invigil_ingest::Time;
+use multiversion::multiversion;
 use serde::{Deserialize, Serialize};
 
 use super::backlog::Backlog;
@@ -130,6 +131,11 @@ impl WhenMonitor {
     }
 }
 
+#[multiversion(targets("x86_64+avx2+bmi2"))]
+fn none_is_below(wire: Wire, levels: &[Level], bound: Level) -> bool {
+    !levels.iter().fold(false, |any, &level| any | (wire.read(level) < bound))
+}
+
 /// It takes few steps whether the answer is near or far.
 #[inline]
 fn count_before(ends: &[Time], end: Time) -> usize {
@@ -157,11 +163,8 @@ impl Findings {
             if scope.is_true() {
                 self.activations += u64::from(self.active_until.replace(end) != Some(start));
             }
-            let stays_above = |bound: Level| match wire.negated {
-                false => levels.iter().all(|&level| level >= bound),
-                true => levels.iter().all(|&level| level <= !bound),
-            };
-            // Most of a run neither fails nor sets a new margin, and is passed over in one sweep.
+            let stays_above = |bound| none_is_below(wire, levels, bound);
+            // Most of a run neither fails nor sets a new margin, and is passed over in one vectorised sweep.
             let is_uneventful =
                 scope.is_false() || (self.ever_held && least.0.max(Some(Level::graded(true, 0.0))).is_some_and(stays_above));
             if !is_uneventful {

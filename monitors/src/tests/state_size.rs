@@ -42,6 +42,11 @@ fn state_does_not_grow_with_the_run() {
         "on @Ack as a assert (not @Cancel(id == a.id)) since @Command(id == a.id)",
         "on @Ack as a assert once[0, 100ns] @Command(serial == a.serial)",
         "on @Ack as a assert historically[0, 100ns] x > a.serial",
+        "assert mean(x, over = 500ns) + stddev(x) + percentile(x, 90%) < highest(ramp, over = 200ns)",
+        "assert integral(x, over = 500ns) < 1 and count(@Command, over = 100ns) < 3 and delayed(x, 300ns) < prev(x)",
+        "assert sum(Ack.serial, each = @Ack) > streak(x > 5) and duration(x > 5) < age(x)",
+        "during ramp < 1 trim 100ns assert mean(x) < 5",
+        "per id on @Command assert time_since(@Ack) < 1s and mean(x, over = 90ns) < 5",
     ] {
         let [(short, _), (long, outcome)] = [6_000, 60_000].map(|records| judge(check, records, StateLimits::default()));
         assert!(long < short * 3 / 2, "{check}: {short} bytes grew to {long}");
@@ -54,6 +59,8 @@ fn state_that_must_grow_stops_at_its_limit_with_an_error() {
     for (check, message) in [
         ("assert x < 2000 and (eventually ramp > 0)", "more than 500 undecided intervals"),
         ("when x > 500 assert eventually @Never", "more than 500 undecided intervals"),
+        ("assert mean(x, over = 1s) < 5", "more than 500 undecided intervals"),
+        ("per serial assert not @Ack", "more than 300 values"),
         ("on @Command expect @Never", "more than 400 instances"),
         ("on @Ack as a assert once @Command(serial == a.serial)", "more than 400 records or keys"),
         ("on @Ack as a assert once @Command(serial > a.serial)", "more than 400 records or keys"),

@@ -77,6 +77,8 @@ impl<T: Sample + Copy + Ord> SlidingMax<T> {
         let Trace { ends: expiries, values: levels } = &mut self.tail;
         let least = levels[levels.len() - 1];
         let kept = self.head + levels[self.head..].partition_point(|&level| level > greatest);
+        let last_greatest = values.iter().rposition(|&value| value == greatest).unwrap_or(0);
+        let (ends, values) = (&ends[last_greatest..], &values[last_greatest..]);
         expiries.resize(kept + ends.len() + 1, 0);
         levels.resize(kept + ends.len() + 1, least);
         // Backwards, it keeps each value that is above all later ones.
@@ -153,7 +155,7 @@ impl SlidingExtreme {
 
     pub(super) fn step(&mut self, operand: &Series, from: Time, out: &mut Trace<f64>) -> Result<(), Trouble> {
         let key = |&number: &f64| if number.is_nan() { Self::NOTHING } else { flipped((number * self.sign).to_bits() as i64) };
-        let (mut keys, mut highest) = Default::default();
+        let (mut keys, mut highest): (Trace<i64>, Trace<i64>) = Default::default();
         match operand {
             Series::Numbers(numbers) => numbers.map(&mut keys, key),
             Series::Mixed(values) => {

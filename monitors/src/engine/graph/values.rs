@@ -1,6 +1,8 @@
 //! Arithmetic and comparison over whole series. Each has a vectorised path for floats, and an exact one for the rest.
+//! Wider vectors are used where the processor has them.
 
 use invigil_ingest::{Time, Value};
+use multiversion::multiversion;
 
 use crate::arithmetic::{Binary, Comparison, TypeClash, Unary, truth_of};
 use crate::engine::fault::{Cause, Trouble};
@@ -29,6 +31,7 @@ macro_rules! for_binary {
 
 pub(super) use {for_binary, specialised};
 
+#[multiversion(targets("x86_64+avx2+bmi2"))]
 pub(super) fn unary(function: Unary, operand: &Series, from: Time, out: &mut Series) -> Result<(), Trouble> {
     if let Series::Numbers(numbers) = operand {
         specialised!(function in [Unary::Negate, Unary::Abs, Unary::Sqrt] => numbers.map(out.reset(), |&number| function.of_float(number)));
@@ -38,6 +41,7 @@ pub(super) fn unary(function: Unary, operand: &Series, from: Time, out: &mut Ser
     Ok(())
 }
 
+#[multiversion(targets("x86_64+avx2+bmi2"))]
 pub(super) fn binary(function: Binary, operands: (&Series, &Series), from: Time, out: &mut Series) -> Result<(), Trouble> {
     if let (Series::Numbers(left), Series::Numbers(right)) = operands {
         let numbers = out.reset();
@@ -55,6 +59,7 @@ pub(super) fn map(mapping: &Mapping, operand: &Series, from: Time, out: &mut Tra
     Ok(())
 }
 
+#[multiversion(targets("x86_64+avx2+bmi2"))]
 pub(super) fn compare(
     comparison: Comparison,
     graded: bool,
