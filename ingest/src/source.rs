@@ -10,6 +10,8 @@ use crate::{Batch, Catalog, Decoder, Format, InputOptions, Problem, Time};
 
 /// Small enough that a batch and what is computed from it stay in the processor's cache.
 const READ_BYTES: usize = 64 << 10;
+/// Long records get up to four times that, so that a batch has this many to share its fixed costs.
+const WANTED_RECORDS: usize = 400;
 
 /// Formats that people will try, and how to turn each into one that can be read.
 const UNREADABLE: [(&[u8], &str, &str); 4] = [
@@ -52,6 +54,7 @@ pub fn open<'a>(name: &str, input: impl Read + 'a, options: &InputOptions) -> Re
         is_text,
         buffer: Vec::new(),
         filled: 0,
+        read_bytes: READ_BYTES,
         latest: None,
     }))
 }
@@ -85,13 +88,14 @@ struct Reader<'a> {
     buffer: Vec<u8>,
     /// How much of the buffer holds bytes that the decoder has yet to use.
     filled: usize,
+    read_bytes: usize,
     latest: Option<Time>,
 }
 
 impl Reader<'_> {
     fn read_unnamed(&mut self, catalog: &mut Catalog, batch: &mut Batch) -> Result<bool, Problem> {
         // Doubling keeps the rescans of one very long record linear in its length.
-        let room = self.filled + self.filled.max(READ_BYTES);
+        let room = self.filled + self.filled.max(self.read_bytes);
         self.buffer.resize(room.max(self.buffer.len()), 0);
         let (count, failure) = match self.input.read(&mut self.buffer[self.filled..room]) {
             Ok(count) => (count, None),
@@ -106,6 +110,7 @@ impl Reader<'_> {
         let used = self.decoder.decode(&self.buffer[..self.filled], count == 0, catalog, batch)?;
         self.buffer.copy_within(used..self.filled, 0);
         self.filled -= used;
+        self.read_bytes = (used / batch.times.len().max(1) * WANTED_RECORDS).clamp(READ_BYTES, 4 * READ_BYTES);
         self.latest = batch.times.last().copied().or(self.latest);
         match failure {
             Some(error) if error.kind() != ErrorKind::UnexpectedEof => return Err(unreadable(&error)),

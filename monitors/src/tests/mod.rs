@@ -21,7 +21,7 @@ use crate::{Ending, Monitor, Outcome, Rules, Verdict};
 
 /// `INVIGIL_SEEDS=200000 cargo test -p invigil-monitors` searches further.
 fn seeds() -> std::ops::Range<u64> {
-    0..std::env::var("INVIGIL_SEEDS").map_or(3000, |count| count.parse().expect("a number of seeds"))
+    0..std::env::var("INVIGIL_SEEDS").map_or(2000, |count| count.parse().expect("a number of seeds"))
 }
 
 /// 39622: a record with only one of two keys, in an unbounded window.

@@ -143,7 +143,13 @@ impl Reading<'_> {
                 "captured" => value_of(inside.last()).or(aggregate.initial),
                 "first" => value_of(inside.first()),
                 "streak" => Some(
-                    inside.iter().rev().take_while(|(_, value)| *value != 0.0).map(|(_, value)| value / value).sum::<f64>() + 0.0,
+                    inside
+                        .iter()
+                        .rev()
+                        .take_while(|(_, value)| *value != 0.0)
+                        .map(|(_, value)| value.abs().signum())
+                        .sum::<f64>()
+                        + 0.0,
                 ),
                 "low_pass" => low_pass(&inside),
                 "mean" => Some(sum / count),

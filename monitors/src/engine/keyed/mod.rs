@@ -6,20 +6,19 @@ mod pending;
 
 use std::sync::Arc;
 
-use foldhash::fast::RandomState;
-use indexmap::IndexMap;
+use foldhash::HashMap;
 use invigil_ingest::{Batch, EventId, SignalId, Value};
-use pending::{EVERY_LANE, Pending};
+use pending::Pending;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::lane::{Lane, LaneScratch, Progress};
 use crate::key::write_key;
 
-const ROWS_PER_LANE: usize = 64;
+const ROWS_PER_LANE: usize = 100;
 const MAX_PENDING_ROWS: usize = 1 << 20;
 
-type KeyBytes = SmallVec<[u8; 24]>;
+type KeyBytes = SmallVec<[u8; 16]>;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct KeyedLanes {
@@ -27,7 +26,8 @@ pub(crate) struct KeyedLanes {
     /// It sees only the records that have no key. A new key's lane starts as a copy of it.
     pub blank: Lane,
     /// In the order of their first records, as `lanes` is.
-    pub keys: IndexMap<KeyBytes, Box<[Value]>, RandomState>,
+    pub keys: Vec<Box<[Value]>>,
+    lane_by_key: HashMap<KeyBytes, u32>,
     pub lanes: Vec<Lane>,
     pending: Pending,
     /// For each of the layout's columns and then its events, the kinds of record that it came in.
@@ -52,7 +52,8 @@ pub(crate) struct Seen {
     pub with_broken_key: bool,
 }
 
-/// Marks a row that no lane can be given.
+/// These mark a row that has no key, and one whose key is broken.
+const EVERY_LANE: u32 = u32::MAX;
 const NO_LANE: u32 = EVERY_LANE - 1;
 
 impl Seen {
@@ -72,14 +73,14 @@ impl Seen {
 impl KeyedLanes {
     pub fn new(layout: Layout, blank: Lane) -> KeyedLanes {
         let seen = vec![Seen::default(); layout.columns.len() + layout.events.len()];
-        let (keys, lanes, pending, has_too_many_keys) = Default::default();
-        KeyedLanes { layout: layout.into(), blank, keys, lanes, pending, seen, has_too_many_keys }
+        let (keys, lane_by_key, lanes, pending, has_too_many_keys) = Default::default();
+        KeyedLanes { layout: layout.into(), blank, keys, lane_by_key, lanes, pending, seen, has_too_many_keys }
     }
 
     pub fn feed(&mut self, batch: &Batch, progress: Progress, scratch: &mut LaneScratch) {
         let owners = self.owners(batch, progress.limits.keys);
         if self.has_too_many_keys {
-            (self.keys, self.lanes, self.pending) = Default::default();
+            (self.keys, self.lane_by_key, self.lanes, self.pending) = Default::default();
             return;
         }
         for (&column, seen) in self.layout.columns.iter().zip(&mut self.seen) {
@@ -90,8 +91,8 @@ impl KeyedLanes {
                 self.seen[self.layout.columns.len() + index].add(owners[event.row as usize]);
             }
         }
-        self.pending.push(batch, &self.layout, |row| Some(owners[row]).filter(|&lane| lane != NO_LANE));
-        if self.pending.len() >= (ROWS_PER_LANE * self.keys.len()).min(MAX_PENDING_ROWS) {
+        self.pending.push(batch, &self.layout, &owners, self.keys.len());
+        if self.pending.rows as usize >= (ROWS_PER_LANE * self.keys.len()).min(MAX_PENDING_ROWS) {
             self.flush(progress, scratch);
         }
     }
@@ -107,30 +108,33 @@ impl KeyedLanes {
                 }
             }
         }
-        let mut bytes = KeyBytes::new();
-        let owner = |parts: &[Option<(SignalId, u32)>]| {
-            let values = || parts.iter().flatten().map(|&(column, index)| batch.column(column).values.get(index as usize));
-            let mut known = 0;
-            bytes.clear();
-            for value in values().filter(|value| !value.is_unknown()) {
-                write_key(&value, |more| bytes.extend_from_slice(more));
-                known += 1;
-            }
-            if known < width {
-                return if parts.iter().all(Option::is_none) { EVERY_LANE } else { NO_LANE };
-            }
-            self.keys.get_index_of(&bytes).unwrap_or_else(|| {
-                self.has_too_many_keys |= self.keys.len() >= max_keys;
-                self.keys.insert_full(bytes.clone(), values().collect()).0
-            }) as u32
+        let values = |row: usize| {
+            cells[row * width..][..width].iter().flatten().map(|&(column, index)| batch.column(column).values.get(index as usize))
         };
-        cells.chunks_exact(width).map(owner).collect()
+        let (mut bytes, mut keyed_rows, mut owners) = (Vec::new(), Vec::new(), vec![EVERY_LANE; batch.times.len()]);
+        for (row, owner) in owners.iter_mut().enumerate() {
+            let (start, mut known) = (bytes.len(), 0);
+            for value in values(row) {
+                write_key(&value, |more| bytes.extend_from_slice(more));
+                (*owner, known) = (NO_LANE, known + usize::from(!value.is_unknown()));
+            }
+            keyed_rows.extend((known == width).then_some((row, start..bytes.len())));
+        }
+        // In a loop of their own, the look-ups wait for memory side by side.
+        for (row, key) in keyed_rows {
+            owners[row] = self.lane_by_key.get(&bytes[key.clone()]).copied().unwrap_or_else(|| {
+                self.has_too_many_keys |= self.keys.len() >= max_keys;
+                self.keys.push(values(row).collect());
+                *self.lane_by_key.entry(bytes[key].into()).or_insert(self.keys.len() as u32 - 1)
+            });
+        }
+        owners
     }
 
     fn flush(&mut self, progress: Progress, scratch: &mut LaneScratch) {
         self.lanes.resize_with(self.keys.len(), || self.blank.clone());
         let mut batch = std::mem::take(&mut scratch.batch);
-        self.pending.drain(self.lanes.len(), &mut batch, |lane, batch| {
+        self.pending.drain(&mut batch, |lane, batch| {
             self.lanes.get_mut(lane).unwrap_or(&mut self.blank).step(batch, progress, scratch);
         });
         scratch.batch = batch;
