@@ -36,6 +36,7 @@ impl<'a> Resolver<'a> {
                 self.model.measures.extend(measure.map(|measure| (measure, mem::take(&mut self.gathered.uses))));
             }
             self.set_max_age(declaration);
+            self.refuse_described_alias(declaration);
         }
     }
 
@@ -95,6 +96,14 @@ impl<'a> Resolver<'a> {
             let message = format!("`{}` is also declared to be in {other}, in the rules or in invigil.toml", name.text);
             self.refuse::<()>(declaration.name.span, message, "say once what the run has; `let b in km/h = a` converts");
         }
+    }
+
+    /// The description would go to a signal of the alias's name, and the real one would be left without it.
+    fn refuse_described_alias(&mut self, declaration: &Declaration) -> Option<()> {
+        let Declaration { kind: Declared::Signal, value: None, name, .. } = declaration else { return None };
+        let real = described(self.declared.get(name.text.as_str())?.0).filter(|real| real.text != name.text)?;
+        let message = format!("`{}` is only another name for `{}`", name.text, real.text);
+        self.refuse(name.span, message, "say it all in one line, as in `signal a in m = b max_age 1s`")
     }
 
     fn set_max_age(&mut self, declaration: &Declaration) -> Option<()> {
