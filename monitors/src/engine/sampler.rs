@@ -1,13 +1,16 @@
 //! Turns a batch's columns into series that hold each value until the next, and into records.
 
+use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use invigil_ingest::{Batch, Column, SignalId, Time, Value, Values};
+use multiversion::multiversion;
 use serde::{Deserialize, Serialize};
 
 use super::feed::{LOST, Record, Slots};
 use super::series::Series;
-use super::trace::{Piecewise, Sample, Trace};
+use super::trace::{Sample, Trace};
 use crate::formula::FOREVER;
 
 /// A series that comes straight from the run.
@@ -78,30 +81,33 @@ impl Sampler {
         let time_of = |row: u32| batch.times[row as usize] - start;
         let gaps: Vec<_> = batch.gaps.iter().map(|gap| (gap.row, time_of(gap.row), gap.until.saturating_sub(start))).collect();
         let is_whole = gaps.is_empty() && self.lost_until <= from;
+        let ticks = OnceCell::new();
         for (((source, first_sample), held), out) in self.onsets.sources.iter_mut().zip(&mut self.held).zip(&mut *sources) {
             let Some(signal) = source.signal() else { continue };
             let column = batch.column(signal);
             let times = column.rows.iter().map(|&row| time_of(row));
             *first_sample = first_sample.or(times.clone().next());
+            // A signal that is in every record has the batch's times, which are worked out once for all such.
+            let ticks = (column.rows.len() == batch.times.len() && fills_every_row(&column.rows))
+                .then(|| ticks.get_or_init(|| distinct_times(batch, start)).as_deref())
+                .flatten();
             let is_distinct = matches!(source, Source::Times(_)) && {
                 let latest = held.last_counted;
                 held.last_counted = times.clone().next_back().or(latest);
-                let is_distinct =
-                    times.clone().next().is_none_or(|first| latest < Some(first)) && times.clone().is_sorted_by(|a, b| a < b);
+                let is_distinct = times.clone().next().is_none_or(|first| latest < Some(first))
+                    && (ticks.is_some() || times.clone().is_sorted_by(|a, b| a < b));
                 self.repeated.extend((!is_distinct && !self.repeated.contains(&signal)).then_some(signal));
                 is_distinct
             };
             let numbers = out.reset();
             match (*source, &column.values, &mut held.value) {
-                (Source::Values(_, FOREVER), Values::Numbers(values), Value::Number(held)) if is_whole => {
-                    hold_numbers(times.zip(values.iter().copied()), held, from, numbers);
-                }
+                (Source::Values(_, FOREVER), Values::Numbers(values), Value::Number(held)) if is_whole => match ticks {
+                    Some(ticks) if seldom_repeats(values) => hold_each(ticks, values.iter().copied(), held, from, numbers),
+                    _ => hold_numbers(times.zip(values.iter().copied()), held, from, numbers),
+                },
                 (Source::Times(_), _, Value::Number(held)) if is_whole && is_distinct && (until as f64) < Value::EXACT_LIMIT => {
-                    numbers.ends.extend(times);
-                    numbers.values.push(*held);
-                    numbers.values.extend(numbers.ends.iter().map(|&time| time as f64));
-                    *held = numbers.values.pop().unwrap_or(*held);
-                    numbers.drop_first(usize::from(numbers.ends.first() == Some(&from)));
+                    let times = ticks.map_or_else(|| Cow::Owned(times.collect()), Cow::Borrowed);
+                    hold_each(&times, times.iter().map(|&time| time as f64), held, from, numbers);
                 }
                 _ => held.follow(*source, (column, time_of), (&gaps, self.lost_until), from, out),
             }
@@ -143,6 +149,32 @@ fn sample_in_row(column: &Column, row: u32, cursor: &mut usize) -> Option<Value>
         *cursor += 1;
     }
     cursor.checked_sub(1).filter(|&last| column.rows[last] == row).map(|last| column.values.get(last))
+}
+
+fn distinct_times(batch: &Batch, start: Time) -> Option<Vec<Time>> {
+    batch.times.is_sorted_by(|a, b| a < b).then(|| batch.times.iter().map(|time| time - start).collect())
+}
+
+#[multiversion(targets("x86_64+avx2+bmi2"))]
+fn fills_every_row(rows: &[u32]) -> bool {
+    rows.iter().zip(0..rows.len() as u32).fold(true, |all, (&row, index)| all & (row == index))
+}
+
+/// A few repeats are cheaper kept than dropped: signals then change at the same instants, and combine without a merge.
+#[multiversion(targets("x86_64+avx2+bmi2"))]
+fn seldom_repeats(values: &[f64]) -> bool {
+    let later = values.get(1..).unwrap_or_default();
+    values.iter().zip(later).filter(|(value, next)| value.same(next)).count() * 8 < later.len()
+}
+
+/// For samples at distinct times. Each ends an interval, whatever its value.
+#[inline]
+fn hold_each(times: &[Time], values: impl Iterator<Item = f64>, held: &mut f64, from: Time, out: &mut Trace<f64>) {
+    let is_replaced = times.first() == Some(&from);
+    out.ends.extend_from_slice(&times[usize::from(is_replaced)..]);
+    out.values.extend((!is_replaced).then_some(*held));
+    out.values.extend(values);
+    *held = out.values.pop().unwrap_or(*held);
 }
 
 /// Writes every sample, and keeps it only if it ends a different value, so that there is no branch to mispredict.

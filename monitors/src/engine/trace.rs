@@ -101,6 +101,20 @@ impl<T> Trace<T> {
         }
     }
 
+    /// Like `map`, for a function whose result seldom changes. Stretches without a change are only read.
+    #[inline(always)]
+    pub fn map_coalesced<U: Sample + Copy>(&self, out: &mut Trace<U>, function: impl Fn(&T) -> U) {
+        const STRIDE: usize = 32;
+        for (ends, values) in self.ends.chunks(STRIDE).zip(self.values.chunks(STRIDE)) {
+            let first = function(&values[0]);
+            if values.iter().fold(true, |all, value| all & function(value).same(&first)) {
+                out.push(ends[ends.len() - 1], first);
+            } else {
+                ends.iter().zip(values).for_each(|(&end, value)| out.push(end, function(value)));
+            }
+        }
+    }
+
     /// Combines two traces of the same stretch. The usual cases are plain loops that the compiler vectorises.
     #[inline(always)]
     pub fn zip_map<U: Copy, V: Copy + Default>(&self, other: &Trace<U>, out: &mut Trace<V>, mut function: impl FnMut(&T, &U) -> V)

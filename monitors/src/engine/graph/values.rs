@@ -78,6 +78,10 @@ pub(super) fn compare(
     }
     specialised!(comparison in [Comparison::Less, Comparison::AtMost, Comparison::Equal] => if graded {
         left.zip_map(right, out, |&left, &right| comparison.of_floats(left, right, true));
+    } else if let &[limit] = &right.values[..] {
+        left.map_coalesced(out, |&left| comparison.of_floats(left, limit, false));
+    } else if let &[limit] = &left.values[..] {
+        right.map_coalesced(out, |&right| comparison.of_floats(limit, right, false));
     } else {
         left.zip_map(right, out, |&left, &right| comparison.of_floats(left, right, false));
     });
