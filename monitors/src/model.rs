@@ -30,6 +30,8 @@ pub(crate) struct Model {
     pub mentions: HashMap<SignalId, Span>,
     /// The names that nothing reads, each with what it is.
     pub unused: Vec<(Span, &'static str)>,
+    /// Numbers and text that are written as an operand of `and` or `or`.
+    pub lone_values: IndexSet<Span>,
 }
 
 #[derive(Debug)]

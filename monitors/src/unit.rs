@@ -120,6 +120,16 @@ impl Unit {
         Unit::coherent(PLAIN)
     }
 
+    /// A plain number that nobody would mean to be above 1.
+    pub(crate) fn share() -> Unit {
+        Unit { is_derived: true, ..Unit::one() }
+    }
+
+    /// What an inverse trigonometric function gives. A bare number beside it might be meant in degrees.
+    pub(crate) fn computed_angle() -> Unit {
+        Unit { is_derived: true, ..Unit::radian() }
+    }
+
     pub(crate) fn second() -> Unit {
         Unit::coherent(TIME)
     }
@@ -171,8 +181,7 @@ impl Unit {
         if product != product.si() {
             let exponent = if power.unsigned_abs() == 1 { String::new() } else { format!("^{}", power.unsigned_abs()) };
             let factor = if other.name.contains(['*', '/']) { format!("({other})") } else { other.name.clone() };
-            product.name = format!("{self}{}{factor}{exponent}", if power < 0 { '/' } else { '*' }).replace("1*", "");
-            product.is_derived = true;
+            product.derive_name(format!("{self}{}{factor}{exponent}", if power < 0 { '/' } else { '*' }).replace("1*", ""));
         }
         (numerator.is_finite() && denominator.is_finite()).then_some(product)
     }
@@ -181,9 +190,16 @@ impl Unit {
         let (numerator, denominator) = (self.numerator.sqrt(), self.denominator.sqrt());
         let mut root = Unit { numerator, denominator, ..Unit::coherent(self.dimension.map(|power| power / 2)) };
         if root != root.si() {
-            (root.name, root.is_derived) = (format!("sqrt({self})"), true);
+            root.derive_name(format!("sqrt({self})"));
         }
         self.dimension.iter().all(|power| power % 2 == 0).then_some(root)
+    }
+
+    /// Names that are built from one another would double in length at each step.
+    fn derive_name(&mut self, name: String) {
+        const LONGEST: usize = 60;
+        self.name = if name.len() <= LONGEST { name } else { format!("{:e} {}", self.numerator / self.denominator, self.si()) };
+        self.is_derived = true;
     }
 
     fn from_symbol(symbol: &str) -> Option<Unit> {

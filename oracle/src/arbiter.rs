@@ -19,11 +19,17 @@ impl CheckResult {
         self.outcome.verdict == Verdict::Fail && (labels.severity == Severity::Warning || labels.waiver.is_some())
     }
 
-    /// What it adds to the run's verdict. An excused failure shows that the run exercised something.
+    /// A `required` check fails without having been.
+    pub fn was_exercised(&self) -> bool {
+        self.outcome.verdict != Verdict::None && !(self.outcome.verdict == Verdict::Fail && self.outcome.activations == 0)
+    }
+
+    /// What it adds to the run's verdict.
     fn weight(&self) -> Verdict {
         match self.outcome.verdict {
             Verdict::Inconclusive if self.check.labels.waiver.is_some() => Verdict::None,
-            _ if self.is_excused() => Verdict::Pass,
+            _ if self.is_excused() && self.was_exercised() => Verdict::Pass,
+            _ if self.is_excused() => Verdict::None,
             verdict => verdict,
         }
     }
@@ -110,10 +116,10 @@ impl Judgement {
         self.runs.iter().map(|run| run.verdict).max().unwrap_or_default()
     }
 
-    /// The checks that are `none` in every run.
+    /// The checks that no run exercised.
     pub fn unexercised(&self) -> Vec<&str> {
         let checks = self.runs.first().map_or(&[][..], |run| &run.checks).iter().enumerate();
-        let idle = checks.filter(|&(index, _)| self.runs.iter().all(|run| run.checks[index].outcome.verdict == Verdict::None));
+        let idle = checks.filter(|&(index, _)| self.runs.iter().all(|run| !run.checks[index].was_exercised()));
         idle.map(|(_, result)| result.check.id.as_str()).collect()
     }
 }

@@ -118,8 +118,7 @@ impl Explainer<'_> {
         if has(|part| matches!(part, Formula::Map(Mapping::Curve(_), _))) {
             ("a value lies outside a table, or is NaN", "extend the table, or `clamp` the value to it")
         } else if has(|part| matches!(part, Formula::Aggregate(_))) {
-            let advice =
-                "look earlier for a NaN or a missing field; if nothing may have come yet, say so with `initial` or `when`";
+            let advice = "look earlier for a NaN, a missing field or a count of 0 that divides; if nothing may have come yet, say so with `initial` or `when`";
             ("a value from earlier is unknown, or there is nothing to take it from", advice)
         } else if !self.check.uses.read.is_empty() {
             (

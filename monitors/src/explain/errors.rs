@@ -8,7 +8,7 @@ use crate::engine::fault::{Cause, Fault};
 use crate::engine::lane::Lane;
 use crate::engine::panel::CheckMonitor;
 use crate::formula::FormulaId;
-use crate::model::FieldUses;
+use crate::model::{FieldUses, Model};
 use crate::{Ending, quote_name};
 
 impl Run<'_> {
@@ -20,6 +20,7 @@ impl Run<'_> {
         trial: Option<usize>,
     ) -> Option<String> {
         let error = self.missing_signals(roots, lanes).or_else(|| self.shadowed_field(uses));
+        let error = error.or_else(|| self.misplaced_max_age(roots));
         error.or_else(|| self.compound_field(uses)).or_else(|| self.fault(roots, lanes, trial))
     }
 
@@ -37,6 +38,18 @@ impl Run<'_> {
             }
         });
         messages.reduce(|all, next| format!("{all}\n{next}"))
+    }
+
+    /// An imported file may describe signals that go unread, so only the run shows that such a name is misspelt.
+    fn misplaced_max_age(&self, roots: &[FormulaId]) -> Option<String> {
+        let Model { max_ages, mentions, .. } = self.model;
+        let idle = max_ages.keys().filter(|&signal| !self.catalog.has_signal(*signal) && !mentions.contains_key(signal));
+        idle.filter(|_| self.ending == Ending::Complete).map(|&signal| self.catalog.signal_name(signal)).find_map(|name| {
+            let ageless =
+                self.model.signals_in(roots.iter().copied()).into_iter().filter(|signal| !max_ages.contains_key(signal));
+            let near = nearest_name(name, ageless.map(|signal| self.catalog.signal_name(signal)))?;
+            Some(format!("the rules give a `max_age` to `{name}`, which the run lacks, and none to `{near}`; correct the name"))
+        })
     }
 
     fn shadowed_field(&self, uses: &FieldUses) -> Option<String> {

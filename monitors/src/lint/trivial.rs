@@ -21,6 +21,10 @@ pub(super) fn find(model: &Model, sources: &Sources) -> Vec<Found> {
     let is_innermost = |index: usize| trivial.get(index + 1).is_none_or(|(next, _)| !trivial[index].0.contains(*next));
     let mut found: Vec<_> =
         (0..trivial.len()).filter(|&index| is_innermost(index)).map(|index| report(trivial[index], sources)).collect();
+    found.extend(model.lone_values.iter().map(|&span| {
+        let message = format!("`{}` is a condition by itself here, and is compared with nothing", sources.quote(span));
+        ("always-true", Slip::new(span, message, "repeat the comparison, or write `one_of(x, [a, b])`"))
+    }));
     for check in &model.checks {
         let (scope, assertion) = match check.form {
             Form::When { scope, assertion } if check.validity.is_empty() || scope.is_some() => (scope, assertion),

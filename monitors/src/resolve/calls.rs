@@ -32,7 +32,8 @@ impl Resolver<'_> {
         if text == "has" {
             return self.has(arguments, span);
         }
-        let Some(builtin) = BUILTINS.iter().copied().flatten().find(|builtin| builtin.name() == text) else {
+        let builtin = BUILTINS.iter().copied().flatten().find(|builtin| builtin.name() == text);
+        let Some(builtin) = builtin.filter(|_| in_library || !text.starts_with('_')) else {
             return self.unknown_function(name);
         };
         let given = match builtin.parameters().next() {
@@ -53,7 +54,7 @@ impl Resolver<'_> {
     fn unknown_function<T>(&mut self, name: &Name) -> Option<T> {
         let builtins = BUILTINS.iter().copied().flatten().map(|builtin| builtin.name());
         let mut known: Vec<_> =
-            self.functions.keys().map(|(_, name)| *name).filter(|name| !name.starts_with('_')).chain(builtins).collect();
+            self.functions.keys().map(|(_, name)| *name).chain(builtins).filter(|name| !name.starts_with('_')).collect();
         known.sort_unstable();
         known.extend(["has", "not", "always", "eventually", "historically", "once"]);
         let remedy = match nearest_name(&name.text, known) {
@@ -68,9 +69,10 @@ impl Resolver<'_> {
         let [Argument { name: None, value: operand }] = arguments else {
             return self.refuse(span, "`has` takes one argument", "write `has(x)`");
         };
-        let tested = match (&operand.kind, self.place.filter) {
-            (ExprKind::Name(name), _) if self.place.all_bound.contains(name.split().0) => self.capture(name)?,
-            (ExprKind::Name(name), Some(event)) => self.field(event, &name.text, name.span)?,
+        let name = if let ExprKind::Name(name) = &operand.kind { Some(self.indexed(name)?) } else { None };
+        let tested = match (&name, self.place.filter) {
+            (Some(name), _) if self.place.all_bound.contains(name.split().0) => self.capture(name)?,
+            (Some(name), Some(event)) => self.field(event, &name.text, name.span)?,
             _ => {
                 let remedy = "use it in a filter, as in `@Log(has(code))`";
                 return self.refuse(operand.span, "`has` tests for a field of a record", remedy);

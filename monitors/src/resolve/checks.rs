@@ -33,11 +33,16 @@ struct Lines<'l> {
 impl<'a> Resolver<'a> {
     pub(super) fn checks(&mut self, files: &'a [Vec<Item>]) {
         let mut names = HashSet::default();
-        for items in files {
+        for (file, items) in files.iter().enumerate() {
             let settings = items.iter().filter_map(|item| if let Item::Setting(setting) = item { Some(setting) } else { None });
             let defaults: Vec<_> = settings.map(|line| Located { line, block: Span::default(), locals: Rc::new([]) }).collect();
             // Their mistakes count even where no check takes them up.
             self.settings(&defaults);
+            if let Some(idle) = defaults.first().filter(|_| file != MAIN && !items.iter().any(|it| matches!(it, Item::Check(_))))
+            {
+                let remedy = "move it to the file that has the checks, or into a template that they use";
+                self.refuse::<()>(idle.line.word, "this applies only to the checks in its own file, and there are none", remedy);
+            }
             for check in items.iter().filter_map(|item| if let Item::Check(check) = item { Some(check) } else { None }) {
                 if !names.insert(&check.name.text) {
                     let message = format!("there are two checks called `{}`", check.name.text);

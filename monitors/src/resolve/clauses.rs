@@ -54,7 +54,7 @@ impl Resolver<'_> {
 
     pub(super) fn lone_clause(&mut self, kind: ClauseKind, subject: &Expr) -> Option<Form> {
         if kind == ClauseKind::Finally {
-            let id = self.condition(subject).map(|id| self.model.formulas.pin(id, Formula::FinalClock))?;
+            let id = self.condition(subject).and_then(|id| self.at_the_end(id, subject.span))?;
             return Some(Form::Instant { at: Instant::Finally, formula: Written { id, span: subject.span } });
         }
         let formula = self.written(subject)?;

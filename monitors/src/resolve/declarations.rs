@@ -27,26 +27,38 @@ impl<'a> Resolver<'a> {
     pub(super) fn declare(&mut self, files: &'a [Vec<Item>]) {
         files.iter().flatten().for_each(|item| self.register(item));
         self.overrides.iter().for_each(|it| self.check_override(it));
-        for item in files.iter().flatten() {
-            let Item::Declaration(declaration) = item else { continue };
+        let declarations =
+            || files.iter().flatten().filter_map(|item| if let Item::Declaration(it) = item { Some(it) } else { None });
+        for declaration in declarations() {
+            self.set_max_age(declaration);
+        }
+        for declaration in declarations() {
             self.gathered = Gathered::default();
             let meaning = self.meaning_of(&declaration.name.text, declaration.name.span);
             if let Some(meaning) = meaning.filter(|_| declaration.kind == Declared::Measure) {
                 let measure = self.measure(&declaration.name, &meaning);
                 self.model.measures.extend(measure.map(|measure| (measure, mem::take(&mut self.gathered.uses))));
             }
-            self.set_max_age(declaration);
             self.refuse_described_alias(declaration);
         }
     }
 
     /// A misspelt name there would leave the real signal without its unit or its `max_age`.
     pub(super) fn find_idle_descriptions(&mut self, main: &[Item]) {
+        let read: Vec<_> = self.model.mentions.keys().map(|&signal| self.model.catalog.signal_name(signal).to_owned()).collect();
         for item in main {
-            if let Item::Declaration(Declaration { kind: Declared::Signal, value: None, name, .. }) = item
-                && !self.model.mentions.keys().any(|&signal| self.model.catalog.signal_name(signal) == name.text)
-            {
-                self.introduce(name, "signal");
+            let Item::Declaration(Declaration { kind: Declared::Signal, value: None, name, max_age, .. }) = item else {
+                continue;
+            };
+            if read.contains(&name.text) {
+                continue;
+            }
+            self.introduce(name, "signal");
+            // After another mistake, the line that reads it may not have been understood.
+            if max_age.is_some() && self.slips.is_empty() {
+                let remedy = nearest_name(&name.text, read.iter().map(String::as_str))
+                    .map_or("correct the name, or take the line out".to_owned(), |near| format!("did you mean `{near}`?"));
+                self.refuse::<()>(name.span, format!("`{}` has a `max_age`, but nothing reads it", name.text), remedy);
             }
         }
     }
@@ -177,35 +189,39 @@ impl<'a> Resolver<'a> {
 
     /// The new value must be of the old one's kind, since the rules were written for that.
     fn overridden(&mut self, old: &Meaning, new: &Override) -> Option<Meaning> {
-        let is_text = |this: &Self, meaning: &Meaning| match meaning {
-            Meaning::One(single) => matches!(this.model.formulas.literal(single.id), Some(Value::Text(_))),
-            Meaning::List(..) => false,
-        };
-        if is_text(self, old) && !new.text.starts_with('"') {
+        if matches!(old, Meaning::One(old) if self.is_text(old)) && !new.text.starts_with('"') {
             return self.literal(Value::text(new.text.as_bytes()), Quantity::Bare, new.span).map(Meaning::One);
         }
         let written = new.value.as_ref().map_err(|slips| self.slips.extend_from_slice(slips)).ok()?;
         let meaning = self.meaning(written)?;
-        let fits = match (old, &meaning) {
-            (Meaning::One(old), Meaning::One(single)) => {
-                let is_unit_free = |single: &Single| {
-                    let number = self.model.formulas.literal(single.id).and_then(Value::to_f64);
-                    single.quantity == Quantity::Bare && number.is_some_and(|number| number == 0.0 || number.is_infinite())
-                };
-                let units_agree = match (old.quantity.unit(), single.quantity.unit()) {
-                    (Some(old), Some(unit)) => old.measures_like(&unit),
-                    (Some(_), None) => is_unit_free(single),
-                    (None, _) => true,
-                };
-                units_agree && !self.model.formulas.facts(single.id).reads_run
-            }
-            (old, meaning) => matches!((old, meaning), (Meaning::List(..), Meaning::List(..))),
-        };
-        if !fits || is_text(self, old) != is_text(self, &meaning) {
+        if !self.is_same_kind(old, &meaning) {
             let remedy = format!("write it like its value in the rules, `{}`", self.quote(old.span()));
             return self.refuse(new.span, format!("this is not the kind of value that `{}` has", new.name), remedy);
         }
         Some(meaning)
+    }
+
+    fn is_text(&self, single: &Single) -> bool {
+        matches!(self.model.formulas.literal(single.id), Some(Value::Text(_)))
+    }
+
+    /// Lists of one length may be rows, and match by place. Any other item must be like the old list's first.
+    fn is_same_kind(&self, old: &Meaning, new: &Meaning) -> bool {
+        match (old, new) {
+            (Meaning::One(old), Meaning::One(new)) => {
+                let number = self.model.formulas.literal(new.id).and_then(Value::to_f64);
+                let units_agree = match (old.quantity.unit(), new.quantity.unit()) {
+                    (Some(old), Some(unit)) => old.measures_like(&unit),
+                    (Some(_), None) => number.is_some_and(|number| number == 0.0 || number.is_infinite()),
+                    (None, _) => true,
+                };
+                units_agree && self.is_text(old) == self.is_text(new) && !self.model.formulas.facts(new.id).reads_run
+            }
+            (Meaning::List(old, _), Meaning::List(new, _)) => new.iter().enumerate().all(|(index, item)| {
+                old.get(if old.len() == new.len() { index } else { 0 }).is_none_or(|old| self.is_same_kind(old, item))
+            }),
+            _ => false,
+        }
     }
 
     pub(super) fn measure(&mut self, name: &Name, meaning: &Meaning) -> Option<Measure> {

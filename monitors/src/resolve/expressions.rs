@@ -12,7 +12,7 @@ use crate::syntax::ast::{self, Expr, ExprKind, Name};
 impl Resolver<'_> {
     pub(super) fn meaning(&mut self, expr: &Expr) -> Option<Meaning> {
         self.deeper(expr.span, |this| match &expr.kind {
-            ExprKind::Name(name) => this.name(name),
+            ExprKind::Name(name) => this.indexed(name).and_then(|name| this.name(&name)),
             ExprKind::Call(name, arguments) => {
                 let meaning = this.call(name, arguments, expr.span)?;
                 if let Meaning::One(single) = &meaning {
@@ -108,6 +108,8 @@ impl Resolver<'_> {
             }
             ExprKind::And(operands) | ExprKind::Or(operands) => {
                 let ids = all(operands.iter().map(|operand| self.condition(operand)))?;
+                let is_value = |it: &&Expr| matches!(&it.kind, ExprKind::Literal(value) if !matches!(value, Value::Bool(_)));
+                self.model.lone_values.extend(operands.iter().filter(is_value).map(|operand| operand.span));
                 self.note_repeats(ids.iter().copied().zip(operands.iter().map(|operand| operand.span)));
                 return self.join(&ids, &if matches!(expr.kind, ExprKind::And(_)) { Formula::And } else { Formula::Or }, span);
             }
@@ -128,12 +130,34 @@ impl Resolver<'_> {
     }
 
     pub(super) fn compare_as_is(&mut self, comparison: Comparison, sides: [Single; 2], span: Span) -> Option<FormulaId> {
-        let (mut ids, quantity) = self.unify(&sides)?;
+        self.refuse_mixed_scales(&sides, span)?;
+        let (ids, quantity) = self.unify(&sides)?;
         // A margin is in seconds. What moves has none, and stays exact.
         if quantity == Quantity::Duration && ids.iter().all(|&id| self.model.formulas.facts(id).motion == Motion::Steady) {
-            ids = all(ids.into_iter().map(|id| Some(self.in_seconds(Single { id, quantity: Quantity::Duration, span })?.id)))?;
+            return self.compare_in_seconds(comparison, [ids[0], ids[1]], span);
         }
+        let compared = self.add(Formula::Compare(comparison, ids[0], ids[1]), span)?;
+        self.moving_comparisons.extend((quantity == Quantity::Duration).then_some(compared));
+        Some(compared)
+    }
+
+    fn compare_in_seconds(&mut self, comparison: Comparison, durations: [FormulaId; 2], span: Span) -> Option<FormulaId> {
+        let ids = all(durations.map(|id| Some(self.in_seconds(Single { id, quantity: Quantity::Duration, span })?.id)))?;
         self.add(Formula::Compare(comparison, ids[0], ids[1]), span)
+    }
+
+    /// The condition at the last instant. Nothing moves then, so its durations get margins.
+    pub(super) fn at_the_end(&mut self, condition: FormulaId, span: Span) -> Option<FormulaId> {
+        let mut replacements = Vec::new();
+        for (id, _) in self.model.formulas.parts_within([condition], Formula::is_pointwise) {
+            if let (&Formula::Compare(comparison, left, right), true) =
+                (self.model.formulas.get(id), self.moving_comparisons.contains(&id))
+            {
+                replacements.push((id, self.compare_in_seconds(comparison, [left, right], span)?));
+            }
+        }
+        let in_seconds = self.model.formulas.substitute(condition, &replacements);
+        Some(self.model.formulas.pin(in_seconds, Formula::FinalClock))
     }
 
     /// A balanced tree, so that a long list is not a deep formula.

@@ -83,6 +83,12 @@ struct Resolver<'a> {
     call_site: Span,
     /// Each name that was introduced, what it is, and whether it has been read.
     introduced: IndexMap<Span, (&'static str, bool)>,
+    /// The partial values that the true ones can only exceed.
+    lower_bounds: HashSet<FormulaId>,
+    /// Comparisons of durations that are left in nanoseconds, as they move.
+    moving_comparisons: HashSet<FormulaId>,
+    /// Products of an angle, not in radians, and a value with no declared unit.
+    lost_angles: HashSet<FormulaId>,
     /// How many expressions and declarations are being resolved inside one another.
     depth: u32,
     expanded: usize,
@@ -112,6 +118,9 @@ pub(crate) fn resolve(
         expanding,
         call_site,
         introduced,
+        lower_bounds: HashSet::default(),
+        moving_comparisons: HashSet::default(),
+        lost_angles: HashSet::default(),
         depth: 0,
         expanded: 0,
     };

@@ -1,6 +1,8 @@
 //! What a name means: a parameter, a bound value, a declaration, a record's field or a signal, in that order.
 
-use invigil_ingest::{EventId, SignalId};
+use std::borrow::Cow;
+
+use invigil_ingest::{EventId, SignalId, Value};
 
 use super::Resolver;
 use super::meaning::{Meaning, Quantity, Scale, Single};
@@ -24,6 +26,26 @@ impl Resolver<'_> {
             None if is_bound => self.capture(name).map(Meaning::One),
             None => self.declared_or_signal(name),
         }
+    }
+
+    /// The name with a number in place of each `i` in `q[i]`.
+    pub(super) fn indexed<'n>(&mut self, name: &'n Name) -> Option<Cow<'n, Name>> {
+        let mut numbered = Cow::Borrowed(name);
+        for place in name.index_names.iter().rev() {
+            let text = &name.text[place.clone()];
+            let variable = Name { text: text.to_owned(), head: text.len(), index_names: Vec::new(), span: name.span };
+            let declared = |this: &mut Self| this.declared_part(&variable).and_then(|_| this.declared_or_signal(&variable));
+            let index = match self.local(text).or_else(|| declared(self)) {
+                Some(Meaning::One(single)) => self.model.formulas.literal(single.id).and_then(Value::to_integer),
+                _ => None,
+            };
+            let Some(index) = index.filter(|&index| index >= 0) else {
+                let remedy = "an index is a whole constant, such as a `for` gives; put a signal's whole name in backticks";
+                return self.refuse(name.span, format!("`{text}` is not an index"), remedy);
+            };
+            numbered.to_mut().text.replace_range(place.clone(), &index.to_string());
+        }
+        Some(numbered)
     }
 
     pub(super) fn local(&mut self, name: &str) -> Option<Meaning> {
@@ -145,7 +167,8 @@ impl Resolver<'_> {
 
     fn capture_source(&mut self, events: Option<Vec<EventId>>, field: &str, span: Span) -> Option<(CaptureSource, Quantity)> {
         let Some(events) = events else {
-            let name = Name { text: field.to_owned(), head: field.find(['.', '[']).unwrap_or(field.len()), span };
+            let head = field.find(['.', '[']).unwrap_or(field.len());
+            let name = Name { text: field.to_owned(), head, index_names: Vec::new(), span };
             let meaning = match self.local(name.split().0) {
                 Some(local) => self.member(local, &field[name.head..], span)?,
                 None => self.declared_or_signal(&name)?,

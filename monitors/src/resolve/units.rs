@@ -1,5 +1,7 @@
 //! Arithmetic on values that have units: converts what differs, and refuses what cannot be converted.
 
+use std::rc::Rc;
+
 use invigil_ingest::Value;
 
 use super::meaning::{Quantity, Scale, Single};
@@ -88,6 +90,18 @@ impl Resolver<'_> {
                 let message = format!("`{ours}` is in {own}, but `{theirs}` is in {unit}");
                 self.refuse(value.span, message, "these measure different things; correct one of them")
             }
+            None if *unit == Unit::one()
+                && unit.is_derived
+                && self
+                    .model
+                    .formulas
+                    .literal(value.id)
+                    .and_then(Value::to_f64)
+                    .is_some_and(|number| number > 1.0 && number.is_finite()) =>
+            {
+                let (ours, theirs, _) = names(self);
+                self.refuse(value.span, format!("`{theirs}` is a share, where 1 is the whole"), format!("did you mean {ours}%?"))
+            }
             None if *unit == Unit::one() || self.model.formulas.literal(value.id).is_some_and(is_unit_free) => Some(value.id),
             None if value.quantity == Quantity::Undeclared => {
                 let (ours, theirs, unit) = names(self);
@@ -106,6 +120,30 @@ impl Resolver<'_> {
                 self.refuse(value.span, message, "write the unit that you mean, touching its number")
             }
             None => Some(value.id),
+        }
+    }
+
+    /// A rise of 5degC is not the reading of 5degC, which is 278.15K.
+    pub(super) fn refuse_mixed_scales(&mut self, sides: &[Single; 2], span: Span) -> Option<()> {
+        let [Quantity::Known(left, first), Quantity::Known(right, second)] = sides.each_ref().map(|side| &side.quantity) else {
+            return Some(());
+        };
+        if left.measures_like(right) && left.zero != right.zero && first != second && ![*first, *second].contains(&Scale::Unclear)
+        {
+            let message = "this compares a temperature with a difference of two, in another unit";
+            return self.refuse(span, message, format!("write both in {left}"));
+        }
+        Some(())
+    }
+
+    /// A product of a reading depends on where its scale has its zero.
+    pub(super) fn refuse_offset_reading(&mut self, factor: &Single) -> Option<()> {
+        match &factor.quantity {
+            Quantity::Known(unit, Scale::Reading) if unit.zero != 0.0 => {
+                let message = format!("`{}` is in {unit}, whose zero is not the absolute one", self.quote(factor.span));
+                self.refuse(factor.span, message, "convert it first, as in `let t in K = …`, or subtract another temperature")
+            }
+            _ => Some(()),
         }
     }
 
@@ -162,6 +200,8 @@ impl Resolver<'_> {
             }
             _ => {}
         }
+        let was_scaled =
+            [&left, &right].iter().any(|side| side.quantity.unit().is_some_and(|it| it.is_plain() && *it != Unit::one()));
         let (left, right) = (self.unscaled(left)?, self.unscaled(right)?);
         match (&left.quantity, &right.quantity, function) {
             (quantity, plain, _) | (plain, quantity, Binary::Multiply) if plain.unit().is_some_and(|unit| unit.is_plain()) => {
@@ -172,10 +212,17 @@ impl Resolver<'_> {
         }
         let (left, right) = (self.in_seconds(left)?, self.in_seconds(right)?);
         if left.quantity == Quantity::Undeclared || right.quantity == Quantity::Undeclared {
-            return self.make(formula(&left, &right), Quantity::Undeclared, span);
+            let product = self.make(formula(&left, &right), Quantity::Undeclared, span)?;
+            let is_angle = |unit: Rc<Unit>| unit.measures_like(&Unit::radian()) && *unit != Unit::radian();
+            let has_angle = [&left, &right].iter().any(|side| side.quantity.unit().is_some_and(is_angle));
+            self.lost_angles.extend(has_angle.then_some(product.id));
+            return Some(product);
         }
+        all([&left, &right].map(|side| self.refuse_offset_reading(side)))?;
         let [above, other] = [&left, &right].map(|side| side.quantity.unit().unwrap_or_else(|| Unit::one().into()));
-        let unit = self.power_of(&above, &other, if function == Binary::Divide { -1 } else { 1 }, span)?;
+        let mut unit = self.power_of(&above, &other, if function == Binary::Divide { -1 } else { 1 }, span)?;
+        // A bare number beside it would be meant in % for each second, or the like.
+        unit.is_derived |= was_scaled;
         let product = self.make(formula(&left, &right), Quantity::Known(unit.into(), Scale::Difference), span)?;
         self.unscaled(product)
     }

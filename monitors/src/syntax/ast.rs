@@ -1,5 +1,7 @@
 //! A rules file as it was written.
 
+use std::ops::Range;
+
 use invigil_ingest::{Time, Value};
 
 use crate::arithmetic::{Binary, Comparison};
@@ -12,6 +14,8 @@ pub(crate) struct Name {
     pub text: String,
     /// The length of its first part.
     pub head: usize,
+    /// Where the text has a name in place of an index, as `q[i]` does.
+    pub index_names: Vec<Range<usize>>,
     pub span: Span,
 }
 

@@ -165,8 +165,12 @@ fn atom(input: Tokens<'_>) -> Parsed<'_, Expr> {
             input.refuse(input.previous().span, "the expression stops here, unfinished", "write a value after it")
         }
         (Kind::Number(_), _) if is_detached_unit(rest) => {
-            let remedy = format!("write `{}{}`", token.text, rest.peek().text);
-            input.refuse(token.span.to(rest.peek().span), "a unit must touch its number", remedy)
+            let (mut unit, mut last) = (rest.peek().text.to_owned(), rest);
+            while matches!(last.advance().peek().text, "/" | "*") && is_detached_unit(last.advance().advance()) {
+                unit.extend([last.advance().peek().text, last.advance().advance().peek().text]);
+                last = last.advance().advance();
+            }
+            input.refuse(token.span.to(last.peek().span), "a unit must touch its number", format!("write `{}{unit}`", token.text))
         }
         (Kind::Number(number), _) => literal(number.clone()),
         (Kind::Quantity(number, unit), _) => finish(input, rest, ExprKind::Quantity(number.clone(), unit.clone())),

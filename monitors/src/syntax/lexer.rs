@@ -101,7 +101,7 @@ pub(crate) fn tidy(source: &str) -> String {
 /// A signal's name as a rules file must spell it.
 pub fn quote_name(text: &str) -> String {
     match name(text) {
-        Ok(("", name)) if name.text == text && !RESERVED.contains(&text) => text.to_owned(),
+        Ok(("", name)) if name.text == text && name.index_names.is_empty() && !RESERVED.contains(&text) => text.to_owned(),
         _ => format!("`{}`", text.replace('`', "``")),
     }
 }
@@ -149,12 +149,18 @@ fn word(input: &str) -> IResult<&str, Lexed> {
 fn name(input: &str) -> IResult<&str, Name> {
     let quoted =
         || delimited(char('`'), many0(alt((none_of("`\r\n"), tag("``").map(|_| '`')))), char('`')).map(String::from_iter);
-    let first = recognize((satisfy(|symbol| symbol.is_alphabetic() || symbol == '_'), take_while(is_word_part)));
+    let plain = || recognize((satisfy(|symbol| symbol.is_alphabetic() || symbol == '_'), take_while(is_word_part)));
     let member = preceded(char('.'), alt((quoted(), take_while1(is_word_part).map(String::from)))).map(|part| format!(".{part}"));
-    let element = recognize(delimited(char('['), digit1, char(']'))).map(String::from);
-    (alt((quoted(), first.map(String::from))), many0(alt((member, element))))
-        .map(|(head, rest)| Name { head: head.len(), text: head + &rest.concat(), span: Span::default() })
-        .parse(input)
+    let element = recognize(delimited(char('['), alt((digit1, plain())), char(']'))).map(String::from);
+    let (rest, (text, parts)) = (alt((quoted(), plain().map(String::from))), many0(alt((member, element)))).parse(input)?;
+    let mut name = Name { head: text.len(), text, index_names: Vec::new(), span: Span::default() };
+    for part in parts {
+        if part.strip_prefix('[').is_some_and(|index| !index.starts_with(|first: char| first.is_ascii_digit())) {
+            name.index_names.push(name.text.len() + 1..name.text.len() + part.len() - 1);
+        }
+        name.text += &part;
+    }
+    Ok((rest, name))
 }
 
 fn number(input: &str) -> IResult<&str, Lexed> {
@@ -225,7 +231,7 @@ fn symbol(input: &str) -> IResult<&str, Lexed> {
     let stray = |symbol: char| {
         let remedy = match symbol {
             '!' | '~' => "write `not`",
-            '&' => "write `and`",
+            '&' => "write `and`; to test a mask, write `bits(x, lowest, count)`",
             '|' => "write `or`",
             '^' => "write `pow(x, n)`",
             '@' => "put the event's name right after it, as in @Command or @`my event`",

@@ -176,6 +176,11 @@ impl Reading<'_> {
                 .filter(|(_, complete)| complete.holds != Some(true))
                 .for_each(|(value, _)| *value = f64::NAN);
         }
+        let reads_c = || aggregate.value.to_string().split(|symbol: char| !symbol.is_alphanumeric()).any(|word| word == "c");
+        if aggregate.is_running() && aggregate.each.is_none() && self.run.max_age_of_c.is_some() && reads_c() {
+            let stale = values.iter_mut().zip(self.numbers(&Number::Signal("c"))).filter(|(_, c)| c.is_nan());
+            stale.for_each(|(value, _)| *value = f64::NAN);
+        }
         // Sums of floats depend on their order, so these two are written rounded.
         if matches!(aggregate.function, "stddev" | "low_pass") {
             values.iter_mut().for_each(|value| *value = (*value * 7.3).round());

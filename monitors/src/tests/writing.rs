@@ -10,7 +10,7 @@ pub fn rules_text(checks: &[Check], run: &Run) -> String {
         let validity = validity.as_ref().map_or(String::new(), |form| format!(" valid {form}").replacen("assert ", "", 1));
         format!("check c{index} {{ {key}{scope}{form} warmup {warmup}ns cooldown {cooldown}ns{validity} }}\n")
     });
-    let max_age = run.max_age_of_c.map_or(String::new(), |age| format!("signal c max_age {age}ns\n"));
+    let max_age = run.max_age_of_c.map_or(String::new(), |age| format!("signal c max_age {age}ns\nlet the_c = c\n"));
     checks.fold(max_age + "signal the_a = a\n", |text, check| text + &check)
 }
 

@@ -132,7 +132,7 @@ fn integral(resolver: &mut Resolver, call: &Call) -> Option<Single> {
 
 impl Resolver<'_> {
     /// True or unknown.
-    fn is_known(&mut self, value: FormulaId, span: Span) -> Option<FormulaId> {
+    pub(super) fn is_known(&mut self, value: FormulaId, span: Span) -> Option<FormulaId> {
         if self.model.formulas.get(value).is_condition() {
             let opposite = self.add(Formula::Not(value), span)?;
             return self.add(Formula::Or(value, opposite), span);
@@ -180,6 +180,7 @@ impl Resolver<'_> {
         let formulas = &self.model.formulas;
         let counts = |value| formulas.get(value).is_condition() || *formulas.get(value) == Formula::number(1.0);
         let aggregate = match formulas.get(partial) {
+            _ if self.lower_bounds.contains(&partial) => return Some(true),
             // It is scaled, or it is an integral's line.
             &Formula::Binary(_, first, _) => return self.can_only_rise(first),
             Formula::Aggregate(aggregate) => aggregate,

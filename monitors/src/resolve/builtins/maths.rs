@@ -22,10 +22,10 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
     builtin("sin angle", |resolver, call| from_unit(resolver, call, Unary::Sin, Unit::radian(), None)),
     builtin("cos angle", |resolver, call| from_unit(resolver, call, Unary::Cos, Unit::radian(), None)),
     builtin("tan angle", |resolver, call| from_unit(resolver, call, Unary::Tan, Unit::radian(), None)),
-    builtin("asin x", |resolver, call| from_unit(resolver, call, Unary::Asin, Unit::one(), Some(Unit::radian()))),
-    builtin("acos x", |resolver, call| from_unit(resolver, call, Unary::Acos, Unit::one(), Some(Unit::radian()))),
-    builtin("atan x", |resolver, call| from_unit(resolver, call, Unary::Atan, Unit::one(), Some(Unit::radian()))),
-    builtin("atan2 y x", |resolver, call| of_like_values(resolver, call, Binary::Atan2, Unit::radian())),
+    builtin("asin x", |resolver, call| from_unit(resolver, call, Unary::Asin, Unit::one(), Some(Unit::computed_angle()))),
+    builtin("acos x", |resolver, call| from_unit(resolver, call, Unary::Acos, Unit::one(), Some(Unit::computed_angle()))),
+    builtin("atan x", |resolver, call| from_unit(resolver, call, Unary::Atan, Unit::one(), Some(Unit::computed_angle()))),
+    builtin("atan2 y x", |resolver, call| of_like_values(resolver, call, Binary::Atan2, Unit::computed_angle())),
     builtin("ratio part whole", |resolver, call| of_like_values(resolver, call, Binary::Divide, Unit::one())),
     builtin("sqrt x", square_root),
     builtin("pow x exponent", power),
@@ -37,7 +37,9 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
 
 fn in_its_unit(resolver: &mut Resolver, call: &Call, function: Unary) -> Option<Single> {
     let mut operand = call.single(0, resolver)?;
-    if function != Unary::Abs {
+    if function == Unary::Abs && matches!(resolver.model.formulas.get(operand.id), Formula::Compare(..) | Formula::Not(_)) {
+        return resolver.refuse(call.span, "`abs` is given a condition", "close its parenthesis before the comparison");
+    } else if function != Unary::Abs {
         operand = resolver.in_seconds(operand)?;
     }
     resolver.make(Formula::Unary(function, operand.id), operand.quantity, call.span)
@@ -49,13 +51,21 @@ fn from_unit(resolver: &mut Resolver, call: &Call, function: Unary, takes: Unit,
         Some(unit) if unit.is_plain() => (resolver.unscaled(operand)?.id, Quantity::plain()),
         Some(_) => (resolver.declare_unit(operand, &takes)?.id, Quantity::plain()),
         None if operand.quantity == Quantity::Bare => (operand.id, Quantity::Bare),
-        None => (operand.id, Quantity::plain()),
+        None => {
+            let terms = resolver.model.formulas.parts_within([operand.id], |part| matches!(part, Formula::Binary(..)));
+            if terms.iter().any(|(term, _)| resolver.lost_angles.contains(term)) {
+                let message = "an angle in this is not in radians, and is combined with a value that has no declared unit";
+                return resolver.refuse(operand.span, message, "declare that unit; for a plain number it is `signal k in 1`");
+            }
+            (operand.id, Quantity::plain())
+        }
     };
     resolver.make(Formula::Unary(function, id), gives.map_or(quantity, Quantity::of), call.span)
 }
 
 fn of_like_values(resolver: &mut Resolver, call: &Call, function: Binary, gives: Unit) -> Option<Single> {
     let operands = all([0, 1].map(|index| call.single(index, resolver)))?;
+    all(operands.iter().map(|operand| resolver.refuse_offset_reading(operand)))?;
     let (ids, _) = resolver.unify(&operands)?;
     resolver.make(Formula::Binary(function, ids[0], ids[1]), Quantity::of(gives), call.span)
 }

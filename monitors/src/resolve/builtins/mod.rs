@@ -4,6 +4,7 @@ mod aggregates;
 mod choices;
 mod maths;
 mod over_time;
+mod private;
 mod text;
 
 use super::Resolver;
@@ -12,7 +13,7 @@ use crate::formula::FormulaId;
 use crate::mistake::Span;
 
 pub(super) const BUILTINS: &[&[Builtin]] =
-    &[maths::FUNCTIONS, choices::FUNCTIONS, text::FUNCTIONS, over_time::FUNCTIONS, aggregates::FUNCTIONS];
+    &[maths::FUNCTIONS, choices::FUNCTIONS, text::FUNCTIONS, over_time::FUNCTIONS, aggregates::FUNCTIONS, private::FUNCTIONS];
 
 pub(super) struct Builtin {
     /// The name, then the parameters. `?` marks one that may be left out, and `…` stands for any number.

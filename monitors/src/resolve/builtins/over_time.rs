@@ -97,6 +97,16 @@ impl Resolver<'_> {
         Some(Observed::Instants { moments, value })
     }
 
+    /// What was taken at the samples of `source` is unknown while one of its signals is past its `max_age`.
+    pub(super) fn while_fresh(&mut self, value: FormulaId, source: FormulaId, span: Span) -> Option<FormulaId> {
+        let mut signals = self.model.signals_in([source]);
+        signals.retain(|signal| self.model.max_ages.contains_key(signal));
+        signals.into_iter().try_fold(value, |value, signal| {
+            let is_fresh = self.add(Formula::Signal(signal), span).and_then(|signal| self.is_known(signal, span))?;
+            self.keep(value, is_fresh, span)
+        })
+    }
+
     /// Stops the clock in a formula at each of the moments, where it then has its true value.
     fn at_moments(&mut self, id: FormulaId, moments: FormulaId, span: Span) -> Option<FormulaId> {
         if !self.model.formulas.facts(id).needs_the_clock() {
@@ -227,7 +237,8 @@ fn first(resolver: &mut Resolver, call: &Call) -> Option<Single> {
 /// A summary that is brought up to date at each sample, or at the argument of that index.
 fn running(resolver: &mut Resolver, call: &Call, (summary, each_index): (Summary, usize), value: Single) -> Option<Single> {
     let each = call.optional(each_index, |call, index| call.condition(index, resolver))?;
-    let each = each.or_else(|| resolver.samples_of(&[value.id], call.span))?;
-    let observed = resolver.observed(&[(each, value.id)], None, call.span)?;
-    Some(Single { id: resolver.aggregate(summary, observed, FOREVER, call.span)?, ..value })
+    let moments = each.or_else(|| resolver.samples_of(&[value.id], call.span))?;
+    let observed = resolver.observed(&[(moments, value.id)], None, call.span)?;
+    let id = resolver.aggregate(summary, observed, FOREVER, call.span)?;
+    Some(Single { id: if each.is_some() { id } else { resolver.while_fresh(id, value.id, call.span)? }, ..value })
 }
