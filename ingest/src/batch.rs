@@ -1,6 +1,8 @@
 //! Consecutive records of a run, held by column.
 
-use crate::{EventId, Problem, SignalId, Time, Value};
+use compact_str::CompactString;
+
+use crate::{Catalog, EventId, Problem, SignalId, Time, Value};
 
 /// Records in time order. A record is a *row*: an index into `times`.
 #[derive(Clone, Debug, Default)]
@@ -14,6 +16,8 @@ pub struct Batch {
     pub gaps: Vec<Gap>,
     /// The rows whose record had no time of its own, and took that of the one before. In order.
     pub untimed: Vec<u32>,
+    /// Whether such records may even be out of order.
+    pub is_order_open: bool,
     /// How many further records there were, that hold nothing wanted and so have no row.
     pub unlisted: u64,
     /// Data that is missing to an unknown extent, such as a line that could not be read.
@@ -57,7 +61,7 @@ impl Batch {
         self.events.clear();
         self.gaps.clear();
         self.untimed.clear();
-        self.unlisted = 0;
+        (self.unlisted, self.is_order_open) = (0, false);
         self.losses.clear();
         self.notes.clear();
     }
@@ -113,8 +117,16 @@ impl Batch {
 
     pub(crate) fn take_remarks(&mut self, other: &mut Batch) {
         self.unlisted += std::mem::take(&mut other.unlisted);
+        self.is_order_open |= other.is_order_open;
         self.losses.append(&mut other.losses);
         self.notes.append(&mut other.notes);
+    }
+
+    /// A field of the record in that row, whose event has the given name.
+    pub fn field(&self, catalog: &Catalog, row: u32, event: &str, field: &str) -> Option<Value> {
+        let name: CompactString = [event, ".", field].into_iter().collect();
+        let column = self.column(catalog.signal(&name)?);
+        column.rows.binary_search(&row).ok().map(|index| column.values.get(index))
     }
 
     pub fn column(&self, signal: SignalId) -> &Column {

@@ -87,6 +87,15 @@ impl Catalog {
         Catalog { wanted: usize::MAX, ..Catalog::default() }
     }
 
+    /// Keeps the ids that it has given. Call it before decoding starts.
+    pub fn want_everything(&mut self) {
+        self.wanted = usize::MAX;
+    }
+
+    pub fn signal(&self, name: &str) -> Option<SignalId> {
+        self.signals.all.get_index_of(name).map(SignalId::from_index)
+    }
+
     /// Whether a wanted signal has this name, or is a part of what has.
     pub(crate) fn wants_within(&self, name: &str) -> bool {
         let is_within =

@@ -7,6 +7,7 @@ use crate::csv::{CsvDecoder, header_end};
 use crate::jsonl::JsonLinesDecoder;
 use crate::mcap::McapDecoder;
 use crate::order::Reordered;
+use crate::sequence::{SequenceDecoder, is_seq_json};
 use crate::text::TextDecoder;
 use crate::ulog::UlogDecoder;
 use crate::{Batch, Catalog, InputOptions, Preset, Problem};
@@ -36,6 +37,8 @@ pub enum Format {
     JsonLines,
     Ulog,
     Mcap,
+    Sasf,
+    SeqJson,
     /// Lines, read by the options' patterns and then by the preset's.
     Text(Option<Preset>),
 }
@@ -45,7 +48,8 @@ impl Format {
     pub fn of_path(path: &Path) -> Option<Format> {
         let name = path.file_name()?.to_string_lossy().to_ascii_lowercase();
         let name = [".gz", ".zst", ".zstd"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(&name);
-        name.rsplit_once('.')?.1.parse().ok().filter(|format| !matches!(format, Format::Text(_)))
+        let extension = if name.ends_with(".seq.json") { "seqjson" } else { name.rsplit_once('.')?.1 };
+        extension.parse().ok().filter(|format| !matches!(format, Format::Text(_)))
     }
 
     pub(crate) fn of_magic(start: &[u8]) -> Option<Format> {
@@ -67,6 +71,8 @@ impl Format {
             Format::JsonLines => in_order(Box::new(JsonLinesDecoder::new(options)), options.max_lateness),
             Format::Ulog => Box::new(UlogDecoder::new(options)),
             Format::Mcap => Box::new(McapDecoder::new(options)),
+            Format::Sasf => Box::new(SequenceDecoder::sasf(options)),
+            Format::SeqJson => Box::new(SequenceDecoder::seq_json(options)),
             Format::Text(preset) => {
                 let options =
                     InputOptions { max_lateness: options.max_lateness.or(Some(crate::text::LATENESS)), ..options.clone() };
@@ -85,8 +91,10 @@ impl FromStr for Format {
             "jsonl" | "ndjson" | "json" => Ok(Format::JsonLines),
             "ulog" | "ulg" => Ok(Format::Ulog),
             "mcap" => Ok(Format::Mcap),
+            "sasf" => Ok(Format::Sasf),
+            "seqjson" => Ok(Format::SeqJson),
             name => Preset::named(name).map(|preset| Format::Text(Some(preset))).ok_or(
-                "the formats are csv, jsonl, ulog, mcap, ros2, fprime-console, fprime-event, fprime-channel, fprime-command, cfs and syslog",
+                "the formats are csv, jsonl, ulog, mcap, sasf, seqjson, ros2, fprime-console, fprime-event, fprime-channel, fprime-command, cfs and syslog",
             ),
         }
     }
@@ -95,18 +103,23 @@ impl FromStr for Format {
 /// Text whose format only its first lines can tell.
 pub(crate) struct Undecided {
     options: InputOptions,
+    /// Whether its name says so.
+    is_json: bool,
     chosen: Option<Box<dyn Decoder>>,
 }
 
 impl Undecided {
-    pub fn new(options: &InputOptions) -> Undecided {
-        Undecided { options: options.clone(), chosen: None }
+    pub fn new(options: &InputOptions, is_json: bool) -> Undecided {
+        Undecided { options: options.clone(), is_json, chosen: None }
     }
 
     /// Whichever comes first: a line that a preset knows, or a table's header. `None` if more bytes are needed.
     fn choose(&self, bytes: &[u8], at_end: bool) -> Option<Format> {
-        if *bytes.trim_ascii_start().first()? == b'{' {
-            return Some(Format::JsonLines);
+        let start = bytes.trim_ascii_start();
+        if *start.first()? == b'{' || self.is_json {
+            return is_seq_json(bytes, at_end).map(|is_sequence| if is_sequence { Format::SeqJson } else { Format::JsonLines });
+        } else if ["CCSD3", "$$", "request("].iter().any(|mark| start.starts_with(mark.as_bytes())) {
+            return Some(Format::Sasf);
         }
         let header = header_end(bytes, at_end, &self.options);
         let whole = if at_end { bytes.len() } else { memchr::memrchr(b'\n', bytes).unwrap_or(0) };

@@ -17,6 +17,7 @@ mod number;
 mod options;
 mod order;
 mod problem;
+mod sequence;
 mod source;
 mod stages;
 mod summary;
@@ -27,14 +28,18 @@ mod value;
 
 pub use batch::{Batch, Column, Event, Gap, Values};
 pub use catalog::{Catalog, EventId, SignalId, nearest_name};
+pub use clock::parse_full_date;
 pub use decoder::{Decoder, Format};
-pub use export::{CsvLayout, write_json_lines};
+pub use export::{CsvLayout, csv_cell, plain_field, write_json_lines};
 pub use number::parse_number;
 pub use options::{DateOrder, DecimalMark, InputOptions};
 pub use problem::Problem;
+pub use sequence::{
+    Argument, ArgumentNames, ArgumentValue, Sequence, Step, StepKind, positional_arguments, write_sasf, write_seq_json,
+};
 pub use source::{Source, open};
 pub use stages::{Adjusted, Adjustments, Bound, Chain, Derived, Merge, Trimmed};
 pub use summary::{EventSummary, SignalSummary, Summariser, Summary};
 pub use text::{Pattern, Preset};
-pub use time::{Time, TimeUnit, format_duration, format_time, parse_decimal_time, parse_duration};
+pub use time::{Time, TimeUnit, format_duration, format_seconds, format_time, parse_decimal_time, parse_duration};
 pub use value::Value;

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use crate::{Format, Pattern, Time, TimeUnit};
+use crate::{ArgumentNames, Format, Pattern, Time, TimeUnit};
 
 #[derive(Clone, Debug, Default)]
 pub struct InputOptions {
@@ -23,6 +23,8 @@ pub struct InputOptions {
     /// The column that names a table's rows, or `none`.
     pub event_column: Option<String>,
     pub patterns: Vec<Pattern>,
+    /// For the commands of a sequence that does not name its arguments.
+    pub argument_names: Vec<ArgumentNames>,
     /// Samples with an impossible time keep their values instead of becoming unknown. Fit for a summary, not for a verdict.
     pub keeps_misplaced_values: bool,
     /// Records that hold nothing wanted may be merely counted, which is faster, but leaves no way to trim the count.

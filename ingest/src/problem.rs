@@ -24,6 +24,13 @@ impl Problem {
         Problem::new("there are no records", "check that this is the right file, and its format")
     }
 
+    pub fn of_json(error: &serde_json::Error, remedy: &str) -> Problem {
+        let message = error.to_string();
+        let message = message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message);
+        let remedy = if error.is_eof() { "the file is cut short; restore it" } else { remedy };
+        Problem::new(format!("at column {}, {message}", error.column()), remedy).at_line(error.line() as u64)
+    }
+
     pub fn at_line(self, line: u64) -> Problem {
         Problem { line: Some(line), ..self }
     }

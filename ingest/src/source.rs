@@ -35,9 +35,12 @@ pub fn open<'a>(name: &str, input: impl Read + 'a, options: &InputOptions) -> Re
     if let Some((_, kind, remedy)) = UNREADABLE.iter().find(|(magic, ..)| start.starts_with(magic)) {
         return Err(Problem::new(format!("this is {kind}"), *remedy).in_input(name));
     }
-    let format = (options.format.or_else(|| Format::of_magic(&start)))
-        .or((!options.patterns.is_empty()).then_some(Format::Text(None)))
-        .or_else(|| Format::of_path(Path::new(name)));
+    let format =
+        (options.format.or_else(|| Format::of_magic(&start))).or((!options.patterns.is_empty()).then_some(Format::Text(None)));
+    // Only its content tells JSON Lines from SeqJSON.
+    let named = Format::of_path(Path::new(name));
+    let is_json = named == Some(Format::JsonLines) && name.to_ascii_lowercase().split('.').any(|part| part == "json");
+    let format = format.or(named.filter(|_| !is_json));
     let is_text = !format.is_some_and(Format::is_binary);
     let text = |input| {
         DecodeReaderBytesBuilder::new()
@@ -50,7 +53,7 @@ pub fn open<'a>(name: &str, input: impl Read + 'a, options: &InputOptions) -> Re
     Ok(Box::new(Reader {
         name: name.to_owned(),
         input: if is_text { Box::new(text(input)) } else { input },
-        decoder: format.map_or_else(|| Box::new(Undecided::new(options)) as _, |format| format.decoder(options)),
+        decoder: format.map_or_else(|| Box::new(Undecided::new(options, is_json)) as _, |format| format.decoder(options)),
         is_text,
         buffer: Vec::new(),
         filled: 0,

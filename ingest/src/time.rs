@@ -122,6 +122,11 @@ pub fn format_time(time: Time) -> String {
     }
 }
 
+/// An exact decimal, with no unit.
+pub fn format_seconds(time: Time) -> String {
+    decimal(time, SECOND)
+}
+
 /// A duration as a rules file would spell it. The odd nanosecond that closed bounds add or take away is left out.
 pub fn format_duration(duration: Time) -> String {
     let duration = match duration % 1_000 {

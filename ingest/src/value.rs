@@ -76,6 +76,25 @@ impl Value {
         }
     }
 
+    /// `None` for `null`, a list or an object.
+    pub fn from_json(json: &serde_json::Value) -> Option<Value> {
+        match json {
+            serde_json::Value::Bool(flag) => Some(Value::Bool(*flag)),
+            serde_json::Value::String(text) => Some(Value::Text(text.into())),
+            serde_json::Value::Number(number) => number.as_i128().map(Value::from_integer).or(number.as_f64().map(Value::Number)),
+            _ => None,
+        }
+    }
+
+    /// As a line of JSON Lines has it, where `NaN` and `Infinity` stand bare.
+    pub fn to_json_lines(&self) -> impl fmt::Display {
+        fmt::from_fn(move |out| match self {
+            Value::Text(text) => write!(out, "{}", serde_json::Value::from(text.as_str())),
+            Value::Number(number) if number.is_infinite() => write!(out, "{}Infinity", if *number < 0.0 { "-" } else { "" }),
+            _ => write!(out, "{self}"),
+        })
+    }
+
     /// The value as JSON, which has no NaN or infinity: those become the text that names them.
     pub fn to_json(&self) -> serde_json::Value {
         match (self, self.to_integer()) {

@@ -40,7 +40,7 @@ pub use engine::monitor::Monitor;
 pub use lint::Lint;
 pub use mistake::{Mistake, RulesFile};
 pub use outcome::{Finding, Labels, Measurement, Outcome, Severity, Verdict};
-pub use rules::{CheckInfo, Conclusion, Rules};
+pub use rules::{CheckInfo, Conclusion, GoldReference, Rules};
 pub use sources::{Importer, Setup};
 pub use syntax::quote_name;
 pub use unit::Unit;

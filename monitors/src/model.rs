@@ -244,6 +244,16 @@ impl Model {
         parts.filter_map(|(id, _)| if let &Formula::Event(name, _) = self.formulas.get(id) { Some(name) } else { None }).collect()
     }
 
+    pub fn is_ordered(&self, check: &Check) -> bool {
+        let remembers = |(id, _)| match self.formulas.get(id) {
+            Formula::Event(..) | Formula::Literal(_) | Formula::Field(_) | Formula::Capture(_) | Formula::Has(_) => false,
+            other => !other.is_pointwise(),
+        };
+        matches!(&check.form, Form::On(pattern) if pattern.steps.iter().any(|step| step.kind != StepKind::Assert))
+            || check.scope.is_some()
+            || self.formulas.parts(check.roots()).into_iter().any(remembers)
+    }
+
     pub fn is_timed(&self, check: &Check) -> bool {
         let has_deadline = |step: &Step| step.kind != StepKind::Assert && step.limit != FOREVER;
         let measures_time = |(id, _)| match self.formulas.get(id) {

@@ -17,6 +17,18 @@ pub enum Verdict {
     Error,
 }
 
+impl Verdict {
+    const ALL: [Verdict; 5] = [Verdict::None, Verdict::Pass, Verdict::Inconclusive, Verdict::Fail, Verdict::Error];
+}
+
+impl std::str::FromStr for Verdict {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Verdict, Self::Err> {
+        Verdict::ALL.into_iter().find(|verdict| verdict.to_string() == text).ok_or("this is not a verdict")
+    }
+}
+
 impl fmt::Display for Verdict {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.pad(["none", "pass", "inconclusive", "fail", "error"][*self as usize])

@@ -7,6 +7,7 @@ use crate::explain::Run;
 use crate::model::{Check, Model, Scope};
 use crate::resolve::resolve;
 use crate::sources::Sources;
+use crate::syntax::ast::Item;
 use crate::{Ending, Labels, Measurement, Mistake, Monitor, Outcome, RulesFile, Setup};
 
 pub struct Rules {
@@ -15,9 +16,10 @@ pub struct Rules {
     checks: Vec<CheckInfo>,
     seats: Vec<Seat>,
     fresh: Monitor,
+    gold: Option<GoldReference>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct CheckInfo {
     pub id: String,
     pub description: Option<String>,
@@ -31,6 +33,19 @@ pub struct CheckInfo {
     pub events: Vec<EventId>,
     /// Whether it measures time, with a deadline or a window's bound, as opposed to only the order of things.
     pub is_timed: bool,
+    /// Whether the order of records matters to it, as opposed to only what each holds.
+    pub is_ordered: bool,
+}
+
+/// What the rules say about a gold standard. Comparing runs with it is for the caller.
+#[derive(Clone, Debug)]
+pub struct GoldReference {
+    /// Each as it is written, from the folder of `file`.
+    pub paths: Vec<String>,
+    pub file: String,
+    pub line: usize,
+    /// The text between its braces, and the line on which that starts.
+    pub settings: (String, usize),
 }
 
 pub struct Conclusion {
@@ -67,10 +82,21 @@ impl Rules {
                 activating_signals: model.signals_in(check.scope.as_ref().map_or(activation, Scope::roots)).into_iter().collect(),
                 events: model.events_in(check.roots()).into_iter().collect(),
                 is_timed: model.is_timed(check),
+                is_ordered: model.is_ordered(check),
             }
         };
         let (checks, (fresh, seats)) = (model.checks.iter().map(describe).collect(), compile(&model));
-        Ok(Rules { sources, model, checks, seats, fresh })
+        let gold = files.iter().flatten().find_map(|item| {
+            let Item::Gold(word, paths, settings) = item else { return None };
+            let (file, line) = sources.place(*word);
+            let settings = settings.map_or((String::new(), line), |span| (sources.text(span).to_owned(), sources.place(span).1));
+            Some(GoldReference { paths: paths.clone(), file: file.to_owned(), line, settings })
+        });
+        Ok(Rules { sources, model, checks, seats, fresh, gold })
+    }
+
+    pub fn gold(&self) -> Option<&GoldReference> {
+        self.gold.as_ref()
     }
 
     /// In the order of the file, which is also that of their outcomes.

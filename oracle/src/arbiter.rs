@@ -1,7 +1,9 @@
 //! Combines verdicts. A whole is as bad as its worst part, and nothing passes on data that may be incomplete.
 
 use invigil_ingest::{Batch, Problem, Time};
-use invigil_monitors::{CheckInfo, Measurement, Outcome, Severity, Verdict};
+use invigil_monitors::{CheckInfo, Labels, Measurement, Outcome, Severity, Verdict};
+
+use crate::Comparison;
 
 /// How many losses of a run are described.
 const DESCRIBED_LOSSES: usize = 10;
@@ -13,6 +15,21 @@ pub struct CheckResult {
 }
 
 impl CheckResult {
+    /// What a gold standard or a plan comes to. `place` is the file and the line that it is reported as coming from.
+    pub(crate) fn of_oracle(
+        id: &str,
+        description: &str,
+        place: &(String, usize),
+        requirements: Vec<String>,
+        outcome: Outcome,
+    ) -> CheckResult {
+        let (description, labels) =
+            (Some(description.to_owned()).filter(|it| !it.is_empty()), Labels { requirements, ..Labels::default() });
+        let check =
+            CheckInfo { id: id.to_owned(), description, file: place.0.clone(), line: place.1, labels, ..CheckInfo::default() };
+        CheckResult { check, outcome }
+    }
+
     /// Whether it failed, but is only a warning or is waived.
     pub fn is_excused(&self) -> bool {
         let labels = &self.check.labels;
@@ -53,10 +70,14 @@ impl Losses {
 pub struct RunResult {
     pub name: String,
     pub verdict: Verdict,
+    /// Whether it is a plan judged by itself, whose records are its tokens.
+    pub is_plan: bool,
     pub records: u64,
     /// The times of the first and the last record.
     pub span: Option<(Time, Time)>,
     pub checks: Vec<CheckResult>,
+    /// If it was held against a gold standard, whose verdict is among the checks'.
+    pub comparison: Option<Comparison>,
     /// Those outside any check.
     pub measurements: Vec<Measurement>,
     /// What stopped the run from being read to its end.
@@ -118,8 +139,10 @@ impl Judgement {
 
     /// The checks that no run exercised.
     pub fn unexercised(&self) -> Vec<&str> {
-        let checks = self.runs.first().map_or(&[][..], |run| &run.checks).iter().enumerate();
-        let idle = checks.filter(|&(index, _)| self.runs.iter().all(|run| !run.checks[index].was_exercised()));
-        idle.map(|(_, result)| result.check.id.as_str()).collect()
+        let mut checks = indexmap::IndexMap::<&str, bool>::new();
+        for result in self.runs.iter().flat_map(|run| &run.checks) {
+            *checks.entry(&result.check.id).or_default() |= result.was_exercised();
+        }
+        checks.into_iter().filter(|(_, was_exercised)| !was_exercised).map(|(id, _)| id).collect()
     }
 }

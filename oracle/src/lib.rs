@@ -1,10 +1,23 @@
-//! Judges runs: weighs what the monitors found against what was lost on the way, and arbitrates between verdicts.
-//! Knows neither where the data came from nor how the results are shown.
+//! Judges runs: against rules, a gold standard and a plan. Weighs what was found against what was lost on the way, and
+//! arbitrates between verdicts. Knows neither where the data came from nor how the results are shown.
 
 mod arbiter;
 mod cadence;
+mod checker;
+mod commands;
+mod coverage;
+mod diff;
+mod gold;
 mod judge;
+mod lines;
+mod plan;
 mod untimed;
 
 pub use arbiter::{CheckResult, Judgement, Losses, RunResult};
-pub use judge::Judge;
+pub use commands::{CommandOptions, Extractor};
+pub use coverage::{Cell, Coverage, CoverageRow, Exercise, Extent};
+pub use diff::{Comparison, Deviation, DeviationKind, Diff, Difference, Excursion, Place};
+pub use gold::{Abstraction, Event, Gold, GoldFile, Recorder, Recording};
+pub use judge::{Judge, Oracles};
+pub use lines::Lines;
+pub use plan::{Constraints, Plan};

@@ -10,10 +10,13 @@ use invigil_monitors::{CheckInfo, Outcome, Verdict};
 pub(crate) struct Untimed {
     events: BTreeSet<EventId>,
     signals: BTreeSet<SignalId>,
+    /// Whether they may even be out of order.
+    is_order_open: bool,
 }
 
 impl Untimed {
     pub fn add(&mut self, batch: &Batch) {
+        self.is_order_open |= batch.is_order_open;
         if batch.untimed.is_empty() {
             return;
         }
@@ -35,13 +38,16 @@ impl Untimed {
             .iter()
             .filter(|signal| self.signals.contains(signal))
             .map(|&signal| catalog.signal_name(signal).to_owned());
-        let is_affected = check.is_timed
+        let is_affected = (check.is_timed || (check.is_ordered && self.is_order_open))
             && outcome.verdict != Verdict::Error
             && !(outcome.verdict == Verdict::None && outcome.was_never_active);
         if let Some(name) = events.chain(signals).next().filter(|_| is_affected) {
-            let explanation = format!(
-                "it measures time, but some records of `{name}` have none of their own; log them with a time, or drop the bounds"
-            );
+            let explanation = match check.is_timed {
+                true => format!(
+                    "it measures time, but some records of `{name}` have none of their own; give them one, or drop the bounds"
+                ),
+                false => format!("order matters to it, but that of some records of `{name}` is not fixed; give them a time"),
+            };
             let (activations, warnings) = (outcome.activations, std::mem::take(&mut outcome.warnings));
             *outcome = Outcome {
                 verdict: Verdict::Inconclusive,

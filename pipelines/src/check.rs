@@ -1,15 +1,17 @@
 //! `invigil check`
 
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use invigil_monitors::{Rules, Verdict};
-use invigil_oracle::{Judge, Judgement, RunResult};
-use rayon::prelude::*;
+use invigil_oracle::{Gold, Oracles};
 
-use crate::input::{InputArguments, Project, Run, progress_of};
+use crate::gold_source::{self, AbstractionArguments};
+use crate::input::{InputArguments, Project};
+use crate::report::ReportFormat;
 use crate::rules_file::RulesArguments;
-use crate::{console, report};
+use crate::{console, judging, plan};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -30,28 +32,27 @@ pub struct Check {
     /// Exit with 4 instead of 0 if some check was exercised by no input
     #[arg(long)]
     require_exercised: bool,
+    /// Also hold each run against this gold standard, in place of any that the rules name. Repeat it for several good runs
+    #[arg(long, value_name = "GOLD")]
+    gold: Vec<PathBuf>,
+    /// Also hold each run against this plan
+    #[arg(long, value_name = "PLAN")]
+    plan: Option<PathBuf>,
     #[command(flatten)]
     input: InputArguments,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum ReportFormat {
-    Text,
-    Json,
-    Junit,
+    #[command(flatten)]
+    abstraction: AbstractionArguments,
 }
 
 impl Check {
     pub fn run(self) -> Result<ExitCode, String> {
         let project = self.input.project(Some(&self.rules.path))?;
-        let judgement = self.judge(&self.rules.load(&project)?, &project)?;
-        judgement.runs.iter().for_each(|run| self.warn(run));
-        let rules = self.rules.path.display().to_string();
-        console::print(&match self.format {
-            ReportFormat::Text => report::text::render(&judgement),
-            ReportFormat::Json => report::json::render(&judgement),
-            ReportFormat::Junit => report::junit::render(&judgement, &rules, self.require_exercised),
-        })?;
+        let rules = self.rules.load(&project)?;
+        let (golds, plan) = (self.gold_paths(&rules), self.plan.as_deref().map(plan::load).transpose()?);
+        let runs = self.input.runs_beside(&golds, &project)?;
+        let gold = self.load_gold(&golds, &rules, &project)?;
+        let judgement = judging::judge(Oracles { rules: Some(&rules), gold: gold.as_ref(), plan: plan.as_ref() }, &runs);
+        self.format.print(&judgement, &self.rules.path.display().to_string(), self.require_exercised)?;
         let is_wanting = self.require_exercised && judgement.verdict() == Verdict::Pass && !judgement.unexercised().is_empty();
         if is_wanting {
             console::error(&format!("no input exercised {}", judgement.unexercised().join(", ")));
@@ -59,34 +60,27 @@ impl Check {
         Ok(console::exit_code(if is_wanting { Verdict::None } else { judgement.verdict() }))
     }
 
-    fn judge(&self, rules: &Rules, project: &Project) -> Result<Judgement, String> {
-        let runs = self.input.runs(project)?;
-        let progress = progress_of(&runs);
-        let judge_one = |run: &Run| {
-            let (mut judge, mut catalog) = (Judge::new(rules, &run.name), rules.catalog());
-            let error = run.read(&mut catalog, &progress, |batch, _| judge.feed(batch)).err();
-            judge.finish(&catalog, error)
-        };
-        Ok(Judgement {
-            runs: if let [only] = &runs[..] {
-                vec![judge_one(only)]
-            } else {
-                runs.par_iter().with_max_len(1).map(judge_one).collect()
-            },
-        })
+    fn gold_paths(&self, rules: &Rules) -> Vec<PathBuf> {
+        match rules.gold().filter(|_| self.gold.is_empty()) {
+            Some(named) => named.paths.iter().map(|path| Path::new(&named.file).with_file_name("").join(path)).collect(),
+            None => self.gold.clone(),
+        }
     }
 
-    fn warn(&self, run: &RunResult) {
-        // The text report has the notes and the checks' errors in it.
-        if self.format != ReportFormat::Text {
-            run.notes.iter().for_each(|note| console::note(note));
-            for result in run.checks.iter().filter(|result| result.outcome.verdict == Verdict::Error && run.records > 0) {
-                let lines = result.outcome.explanation.iter().flat_map(|explanation| explanation.lines());
-                lines.for_each(|line| console::error(&format!("{}: {}: {line}", run.name, result.check.id)));
-            }
+    fn load_gold(&self, paths: &[PathBuf], rules: &Rules, project: &Project) -> Result<Option<Gold>, String> {
+        if paths.is_empty() {
+            let is_needed = rules.gold().is_some() || self.abstraction != AbstractionArguments::default();
+            return if is_needed {
+                Err("there is an abstraction, but no gold standard; give one with --gold".to_owned())
+            } else {
+                Ok(None)
+            };
+        } else if rules.checks().iter().any(|check| check.id == "gold") {
+            return Err("a check is called `gold`, as the gold standard's result is; rename it".to_owned());
         }
-        console::losses(&run.losses);
-        run.warnings.iter().for_each(|warning| console::warning(&format!("{}: {warning}", run.name)));
-        run.error.iter().for_each(|error| console::error(error));
+        let lines: Vec<_> = rules.gold().map(gold_source::lines_of).into_iter().chain(self.abstraction.lines()?).collect();
+        let mut gold = gold_source::load(paths, &lines, &self.input.reading, project)?;
+        rules.gold().into_iter().for_each(|named| gold.place = (named.file.clone(), named.line));
+        Ok(Some(gold))
     }
 }

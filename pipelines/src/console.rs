@@ -62,6 +62,10 @@ pub fn warning(message: &dyn Display) {
     labelled(style_of(Verdict::Inconclusive), "warning", message);
 }
 
+pub fn deviation(message: &dyn Display) {
+    labelled(style_of(Verdict::Fail), "deviation", message);
+}
+
 pub fn note(message: &dyn Display) {
     labelled(BOLD, "note", message);
 }

@@ -1,8 +1,7 @@
 //! `invigil convert`
 
-use std::fs::File;
-use std::io::{self, BufWriter, ErrorKind, Seek, Write};
-use std::path::{Path, PathBuf};
+use std::io::{self, BufWriter, Seek, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
@@ -10,8 +9,8 @@ use invigil_ingest::{Batch, Catalog, CsvLayout, Format, InputOptions, Problem, w
 use invigil_monitors::Verdict;
 use invigil_oracle::Losses;
 
-use crate::console;
 use crate::input::{InputArguments, Run, progress_of};
+use crate::{console, files};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -50,44 +49,20 @@ struct Reading {
 impl Convert {
     pub fn run(self) -> Result<ExitCode, String> {
         let run = self.input.one_run("convert", &self.input.project(None)?)?;
-        let written = match &self.output {
-            Some(path) => self.write_file(&run, path),
-            None => self.write(&run, io::stdout().lock()),
-        };
-        let reading = match written {
-            Err(error) if error.kind() == ErrorKind::BrokenPipe => return Ok(ExitCode::SUCCESS),
-            other => other.map_err(|error| format!("cannot write the output: {error}"))?,
-        };
+        let is_whole = |reading: &Reading| reading.error.is_none();
+        let written = files::write_output(self.output.as_deref(), run.files(), |out| self.write(&run, out), is_whole)?;
+        let Some(reading) = written else { return Ok(ExitCode::SUCCESS) };
         console::losses(&reading.losses);
         let verdict = if reading.losses.count > 0 { Verdict::Inconclusive } else { Verdict::Pass };
         reading.error.map_or(Ok(console::exit_code(verdict)), |error| Err(error.to_string()))
     }
 
-    fn write_file(&self, run: &Run, path: &Path) -> io::Result<Reading> {
-        let existing = path.canonicalize().ok();
-        if existing.is_some() && run.files().any(|input| input.canonicalize().ok() == existing) {
-            return Err(io::Error::other("it would replace an input; choose another name"));
-        }
-        if existing.is_some_and(|existing| !existing.is_file()) {
-            return self.write(run, File::create(path)?);
-        }
-        let folder = std::path::absolute(path)?.with_file_name("");
-        let mut aside = tempfile::Builder::new().prefix(".invigil").make_in(folder, |path| File::create_new(path))?;
-        let reading = self.write(run, &mut aside)?;
-        if reading.error.is_none() {
-            aside.persist(path)?;
-        }
-        Ok(reading)
-    }
-
-    fn write(&self, run: &Run, out: impl Write) -> io::Result<Reading> {
+    fn write(&self, run: &Run, mut out: &mut dyn Write) -> io::Result<Reading> {
         let is_named_csv = self.output.as_deref().and_then(Format::of_path) == Some(Format::Csv);
-        let mut out = BufWriter::new(out);
-        let reading = match self.format.map_or(is_named_csv, |format| format == OutputFormat::Csv) {
-            true => write_table(run, &mut out)?,
-            false => write_lines(run, &mut out, |_, _| Ok(()))?,
-        };
-        out.flush().map(|()| reading)
+        match self.format.map_or(is_named_csv, |format| format == OutputFormat::Csv) {
+            true => write_table(run, &mut out),
+            false => write_lines(run, &mut out, |_, _| Ok(())),
+        }
     }
 }
 

@@ -5,12 +5,13 @@ use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
 use invigil_monitors::{Lint as Found, Verdict};
+use invigil_oracle::Abstraction;
 use serde_json::{Value, json};
 
-use crate::console;
 use crate::input::{InputArguments, ReadingArguments, progress_of};
 use crate::report::{JSON_FORMAT, counted};
 use crate::rules_file::{RulesArguments, draw};
+use crate::{console, gold_source};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -46,6 +47,7 @@ impl Lint {
         let input = InputArguments { inputs: self.against, reading: self.reading };
         let project = input.project(Some(&self.rules.path))?;
         let rules = self.rules.load(&project)?;
+        gold_source::extended(Abstraction::default(), rules.gold().map(gold_source::lines_of).as_slice())?;
         let mut log = (!input.inputs.is_empty()).then(|| rules.catalog());
         if let Some(catalog) = &mut log {
             let run = input.one_run("lint", &project)?;

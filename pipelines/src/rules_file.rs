@@ -37,7 +37,7 @@ impl RulesArguments {
     pub fn load(&self, project: &Project) -> Result<Rules, String> {
         let order = "the rules come first: invigil check RULES INPUT";
         let main = read(&self.path, &format!("; {order}"))?;
-        let (name, has_check) = (main.name.clone(), main.text.contains("check") || main.text.contains("import"));
+        let (name, has_check) = (main.name.clone(), ["check", "import", "gold"].iter().any(|word| main.text.contains(word)));
         // A file keeps the name that it was first reached by.
         let names = RefCell::new(HashMap::<_, _>::from_iter(self.path.canonicalize().map(|path| (path, name.clone()))));
         let importer = |from: &str, import: &str| {

@@ -32,7 +32,7 @@ pub(crate) struct Clock {
 }
 
 /// A date that means one instant whatever its reader assumes.
-pub(crate) fn parse_full_date(text: &str) -> Option<Time> {
+pub fn parse_full_date(text: &str) -> Option<Time> {
     if let Written::Date(time) = dates::parse(text.as_bytes(), ASSUMED_YEAR)? { Some(time) } else { None }
 }
 

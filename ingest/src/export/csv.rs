@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use indexmap::IndexSet;
 
-use super::{Lost, TIME_FIELD, each_line, plain};
+use super::{Lost, TIME_FIELD, each_line, plain_field};
 use crate::csv::needs_apostrophe;
 use crate::decoder::{GAP_FIELD, NAME_FIELDS, UNTIMED_FIELD};
 use crate::{Batch, Catalog, Time, Value};
@@ -18,7 +18,8 @@ pub struct CsvLayout {
     fields: IndexSet<String>,
 }
 
-fn text_cell(text: &str) -> Cow<'_, str> {
+/// Text as a cell that reads back as the same text, and that no spreadsheet takes for a formula.
+pub fn csv_cell(text: &str) -> Cow<'_, str> {
     let text: Cow<str> = if needs_apostrophe(text.as_bytes()) { format!("'{text}").into() } else { text.into() };
     let needs_quotes = text.contains([',', '"', '\n', '\r', ';', '\t', '|']) || text.trim_ascii() != text;
     if needs_quotes { format!("\"{}\"", text.replace('"', "\"\"")).into() } else { text }
@@ -55,7 +56,7 @@ impl CsvLayout {
     }
 
     pub fn write_header(&self, out: &mut impl Write) -> io::Result<()> {
-        let names = self.fields.iter().map(|field| text_cell(&plain(field)).into_owned());
+        let names = self.fields.iter().map(|field| csv_cell(&plain_field(field)).into_owned());
         self.write_row(TIME_FIELD, [NAME_FIELDS[0], UNTIMED_FIELD, GAP_FIELD], names, out)
     }
 
@@ -67,14 +68,14 @@ impl CsvLayout {
             for (column, value) in
                 line.fields.iter().filter_map(|(field, value)| Some((self.fields.get_index_of(*field)?, value)))
             {
-                cells[column] = if let Value::Text(text) = value { text_cell(text).into_owned() } else { value.to_string() };
+                cells[column] = if let Value::Text(text) = value { csv_cell(text).into_owned() } else { value.to_string() };
             }
             let gap = match line.gap {
                 Some(Lost::Until(until)) => until.to_string(),
                 Some(Lost::Unbounded { .. }) => "unknown".to_owned(),
                 None => String::new(),
             };
-            let special = [&*line.event.map(text_cell).unwrap_or_default(), if line.is_untimed { "true" } else { "" }, &gap];
+            let special = [&*line.event.map(csv_cell).unwrap_or_default(), if line.is_untimed { "true" } else { "" }, &gap];
             self.write_row(&line.time.to_string(), special, cells.iter(), out)
         })
     }

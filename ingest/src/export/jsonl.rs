@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-use super::{Lost, TIME_FIELD, each_line, plain};
+use super::{Lost, TIME_FIELD, each_line, plain_field};
 use crate::decoder::{GAP_FIELD, NAME_FIELDS, UNTIMED_FIELD};
-use crate::{Batch, Catalog, Time, Value};
+use crate::{Batch, Catalog, Time};
 
 /// `latest` is the time of the last record before this batch.
 pub fn write_json_lines(batch: &Batch, catalog: &Catalog, latest: Time, out: &mut impl Write) -> io::Result<()> {
@@ -22,14 +22,8 @@ pub fn write_json_lines(batch: &Batch, catalog: &Catalog, latest: Time, out: &mu
         }
         for (field, value) in &line.fields {
             out.write_all(b",")?;
-            serde_json::to_writer(&mut *out, &plain(field))?;
-            match value {
-                Value::Text(text) => write!(out, ":{}", quoted(text))?,
-                Value::Number(number) if number.is_infinite() => {
-                    write!(out, ":{}Infinity", if *number < 0.0 { "-" } else { "" })?
-                }
-                _ => write!(out, ":{value}")?,
-            }
+            serde_json::to_writer(&mut *out, &plain_field(field))?;
+            write!(out, ":{}", value.to_json_lines())?;
         }
         writeln!(out, "}}")
     })

@@ -6,7 +6,7 @@ mod jsonl;
 use std::borrow::Cow;
 use std::io;
 
-pub use csv::CsvLayout;
+pub use csv::{CsvLayout, csv_cell};
 pub use jsonl::write_json_lines;
 
 use crate::decoder::{NAME_FIELDS, PLAIN_PREFIX};
@@ -57,14 +57,16 @@ fn each_line(batch: &Batch, catalog: &Catalog, latest: Time, mut visit: impl FnM
         }
     }
     let time = batch.times.last().copied().unwrap_or(latest);
-    batch
+    let reasons = batch
         .losses
         .iter()
-        .try_for_each(|loss| visit(&Line { time, gap: Some(Lost::Unbounded { reason: &loss.message }), ..Line::default() }))
+        .map(|loss| &*loss.message)
+        .chain(batch.is_order_open.then_some("the order of its steps is not fixed"));
+    reasons.into_iter().try_for_each(|reason| visit(&Line { time, gap: Some(Lost::Unbounded { reason }), ..Line::default() }))
 }
 
 /// A field's name, spelt so that it is not taken for the time, the event or a gap.
-fn plain(field: &str) -> Cow<'_, str> {
+pub fn plain_field(field: &str) -> Cow<'_, str> {
     let has_meaning = NAME_FIELDS.iter().chain([&TIME_FIELD]).any(|name| name.eq_ignore_ascii_case(field));
     if has_meaning || field.is_empty() || field.starts_with('$') { format!("{PLAIN_PREFIX}{field}").into() } else { field.into() }
 }

@@ -57,7 +57,13 @@ impl<'a> Resolver<'a> {
                 self.waive(name, reason);
             }
         }
-        if self.slips.is_empty() && self.model.checks.is_empty() {
+        let mut golds =
+            files.iter().flatten().filter_map(|item| if let Item::Gold(word, ..) = item { Some(*word) } else { None });
+        let has_gold = golds.next().is_some();
+        for word in golds {
+            self.refuse::<()>(word, "the rules name a gold standard twice", "keep one");
+        }
+        if self.slips.is_empty() && self.model.checks.is_empty() && !has_gold {
             let remedy = "write one, such as `check limit { assert speed < 120 }`";
             self.refuse::<()>(self.sources.start_of(MAIN), "there is no check here", remedy);
         }

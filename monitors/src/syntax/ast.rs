@@ -100,6 +100,8 @@ pub(crate) enum Item {
     /// It applies to every check in the file.
     Setting(Setting),
     Waiver(Name, String),
+    /// Its word, its files, and the text between its braces.
+    Gold(Span, Vec<String>, Option<Span>),
     Check(Check),
 }
 

@@ -9,12 +9,12 @@ use super::ast::{Check, Declaration, Declared, Function, Item, Parameter, Templa
 use super::clauses::{FILE_SETTINGS, block, is_line_word, setting};
 use super::expression::{duration, expression};
 use super::lexer::{ABOUT_UNITS, Kind};
-use super::tokens::{Parsed, Snag, Tokens, closed_by, just, name, one_of, require, text};
-use crate::mistake::Slip;
+use super::tokens::{Parsed, Snag, Tokens, closed_by, just, name, one_of, require, several, text};
+use crate::mistake::{Slip, Span};
 
 const DECLARATIONS: &[(&str, Declared)] =
     &[("const", Declared::Const), ("signal", Declared::Signal), ("let", Declared::Let), ("measure", Declared::Measure)];
-const ITEM_WORDS: [&str; 8] = ["check", "const", "signal", "let", "measure", "template", "import", "waive"];
+const ITEM_WORDS: [&str; 9] = ["check", "const", "signal", "let", "measure", "template", "import", "waive", "gold"];
 
 pub(super) fn items(mut input: Tokens<'_>, slips: &mut Vec<Slip>) -> Vec<Item> {
     let mut items = Vec::new();
@@ -57,6 +57,24 @@ fn item<'a>(input: Tokens<'a>, items: &mut Vec<Item>, slips: &mut Vec<Slip>) -> 
         }
         ("import", _) => text("a file's name").map(|path| Item::Import(path, rest.peek().span)).parse(rest)?,
         ("waive", _) => (name, text("the reason")).map(|(check, reason)| Item::Waiver(check, reason)).parse(rest)?,
+        ("gold", _) => {
+            let (rest, files) = cond(rest.peek().text != "{", several(text("a file's name"))).parse(rest)?;
+            let (rest, lines) = match just("{")(rest) {
+                Ok((inside, ())) => (
+                    require("}", "close the braces of `gold`")(inside.advance())?.0,
+                    Some(rest.peek().span.to(inside.peek().span)),
+                ),
+                Err(_) => (rest, None),
+            };
+            (
+                rest,
+                Item::Gold(
+                    input.peek().span,
+                    files.unwrap_or_default(),
+                    lines.map(|span| Span { start: span.start + 1, ..span }),
+                ),
+            )
+        }
         _ if FILE_SETTINGS.contains(&word) => setting.map(Item::Setting).parse(input)?,
         _ if is_line_word(word) => {
             return input.expected("a check or a declaration", "clauses go inside a check: `check name { … }`");

@@ -4,7 +4,7 @@ use invigil_ingest::{Time, TimeUnit, Value, parse_decimal_time, parse_number};
 use nom::branch::alt;
 use nom::bytes::complete::{tag, tag_no_case, take_till, take_while, take_while1};
 use nom::character::complete::{anychar, char, digit1, hex_digit1, none_of, one_of, satisfy};
-use nom::combinator::{consumed, opt, recognize};
+use nom::combinator::{consumed, opt, peek, recognize};
 use nom::multi::{many0, many0_count};
 use nom::sequence::{delimited, preceded};
 use nom::{IResult, Parser};
@@ -48,6 +48,8 @@ pub(crate) enum Kind {
     /// The `in km/h` of a declaration.
     Unit(Box<Unit>),
     Text(String),
+    /// What stands between the braces of `gold`, which is not for this crate to read.
+    Verbatim,
     /// Already reported.
     Invalid,
     End,
@@ -69,7 +71,11 @@ pub(crate) fn lex<'a>(source: &'a str, offset: usize, slips: &mut Vec<Slip>) -> 
     let (mut tokens, mut rest) = (Vec::new(), source);
     loop {
         let (start, skipped) = blank(rest).unwrap_or((rest, ""));
-        let next = if awaits_unit(&tokens) { declared_unit } else { token };
+        let next = match &tokens[..] {
+            tokens if awaits_unit(tokens) => declared_unit,
+            tokens if awaits_verbatim(tokens) => verbatim,
+            _ => token,
+        };
         let (after, (text, lexed)) = consumed(next).parse(start).unwrap_or(("", ("", Ok(Kind::End))));
         let span = Span { start: offset + source.len() - start.len(), end: offset + source.len() - after.len() };
         let mut kind = lexed.unwrap_or_else(|(message, remedy)| {
@@ -117,6 +123,20 @@ fn awaits_unit(tokens: &[Token]) -> bool {
             Token { text: "in", .. }
         ]
     )
+}
+
+fn awaits_verbatim(tokens: &[Token]) -> bool {
+    let [before @ .., Token { text: "{", .. }] = tokens else { return false };
+    let mut words = before.iter().rev().skip_while(|token| matches!(token.kind, Kind::Text(_)) || token.text == ",");
+    words.next().is_some_and(|word| word.text == "gold") && words.next().is_none_or(|earlier| earlier.text != "check")
+}
+
+fn verbatim(input: &str) -> IResult<&str, Lexed> {
+    let quoted = recognize((char('`'), take_till(|symbol| "`\r\n".contains(symbol)), opt(char('`'))));
+    let comment = preceded(char('#'), take_till(|symbol| symbol == '\n' || symbol == '\r'));
+    many0_count(alt((quoted, comment, recognize(preceded(peek(char('"')), text)), recognize(none_of("}")))))
+        .map(|_| Ok(Kind::Verbatim))
+        .parse(input)
 }
 
 fn declared_unit(input: &str) -> IResult<&str, Lexed> {

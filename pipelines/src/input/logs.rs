@@ -36,6 +36,7 @@ impl Log {
         match uncompressed(&name) {
             "-" => "stdin".to_owned(),
             name if self.parts.is_some() => name.to_owned(),
+            name if name.ends_with(".seq.json") => name.trim_end_matches(".seq.json").to_owned(),
             name => name.rsplit_once('.').map_or(name, |(stem, _)| stem).to_owned(),
         }
     }
@@ -83,7 +84,7 @@ fn walk(folder: &Path, logs: &mut Vec<Log>, passed_over: &mut Vec<PathBuf>) -> R
             }
         } else if Format::of_path(&path).is_some() || uncompressed(&name).ends_with(".log") {
             logs.push(Log { path, parts: None });
-        } else if !name.ends_with(".rules") && name != "invigil.toml" {
+        } else if ![".rules", ".gold"].iter().any(|it| name.ends_with(it)) && name != "invigil.toml" {
             passed_over.push(path);
         }
     }

@@ -11,11 +11,14 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use clap::Args;
-use invigil_ingest::{Adjusted, Adjustments, Batch, Catalog, Chain, InputOptions, Merge, Problem, Source, Trimmed};
+use invigil_ingest::{
+    Adjusted, Adjustments, ArgumentNames, Batch, Catalog, Chain, InputOptions, Merge, Problem, Source, Trimmed,
+};
 use logs::{Log, is_stdin};
 pub use project::Project;
 use project::is_named_by;
-use settings::{Offset, Settings, Spelt};
+pub use settings::Spelt;
+use settings::{Offset, Settings};
 
 use crate::console;
 use crate::progress::Progress;
@@ -81,17 +84,50 @@ impl InputArguments {
     }
 
     pub fn runs(&self, project: &Project) -> Result<Vec<Run>, String> {
-        let logs = self.logs()?;
-        let names =
-            if self.reading.merge { vec![logs.iter().map(Log::stem).collect::<Vec<_>>().join("+")] } else { unique_names(&logs) };
+        self.runs_beside(&[], project)
+    }
+
+    /// `others` are further logs that the same options apply to, such as a gold standard's.
+    pub fn runs_beside(&self, others: &[PathBuf], project: &Project) -> Result<Vec<Run>, String> {
+        if self.inputs.iter().chain(others).filter(|path| is_stdin(path)).count() > 1 {
+            return Err("standard input can be read only once; give `-` once".to_owned());
+        }
+        let runs = self.reading.runs(&self.inputs, project)?;
+        let others: Vec<_> = others.iter().filter_map(|path| logs::expand(path, &mut Vec::new()).ok()).flatten().collect();
+        let logs = || runs.iter().flat_map(|run| &run.logs).map(|(log, _)| log).chain(&others);
+        match self
+            .reading
+            .offsets
+            .iter()
+            .find(|offset| !logs().any(|log| offset.applies_to(log)))
+            .and_then(|it| it.input.as_ref())
+        {
+            Some(input) => Err(format!("--offset names `{input}`, which is not among the inputs")),
+            None => Ok(runs),
+        }
+    }
+
+    pub fn one_run(&self, command: &str, project: &Project) -> Result<Run, String> {
+        self.one_run_beside(&[], command, project)
+    }
+
+    pub fn one_run_beside(&self, others: &[PathBuf], command: &str, project: &Project) -> Result<Run, String> {
+        let several = |_| format!("`{command}` takes one run; give one input, or join several with --merge");
+        self.runs_beside(others, project)?.try_into().map(|[run]: [Run; 1]| run).map_err(several)
+    }
+}
+
+impl ReadingArguments {
+    pub fn runs(&self, inputs: &[PathBuf], project: &Project) -> Result<Vec<Run>, String> {
+        let logs = logs_of(inputs)?;
+        let names = if self.merge { vec![logs.iter().map(Log::stem).collect::<Vec<_>>().join("+")] } else { unique_names(&logs) };
         let mut logs = logs.into_iter().map(|log| {
-            let mut settings = self.reading.settings.clone();
-            settings.offset =
-                self.reading.offsets.iter().rev().find(|offset| offset.applies_to(&log)).map(|given| Spelt(given.offset));
+            let mut settings = self.settings.clone();
+            settings.offset = self.offsets.iter().rev().find(|offset| offset.applies_to(&log)).map(|given| Spelt(given.offset));
             let settings = settings.or(&project.settings_for(&log.path));
             (log, settings)
         });
-        let logs_in_a_run = if self.reading.merge { usize::MAX } else { 1 };
+        let logs_in_a_run = if self.merge { usize::MAX } else { 1 };
         let run = |name| Run {
             name,
             logs: logs.by_ref().take(logs_in_a_run).collect(),
@@ -100,38 +136,18 @@ impl InputArguments {
         };
         Ok(names.into_iter().map(run).collect())
     }
+}
 
-    pub fn one_run(&self, command: &str, project: &Project) -> Result<Run, String> {
-        let [run] = self
-            .runs(project)?
-            .try_into()
-            .map_err(|_| format!("`{command}` takes one run; give one input, or join several with --merge"))?;
-        Ok(run)
+fn logs_of(inputs: &[PathBuf]) -> Result<Vec<Log>, String> {
+    let (mut logs, mut passed_over) = (Vec::new(), Vec::new());
+    for input in inputs {
+        logs.extend(logs::expand(input, &mut passed_over)?);
     }
-
-    fn logs(&self) -> Result<Vec<Log>, String> {
-        if self.inputs.iter().filter(|path| is_stdin(path)).count() > 1 {
-            return Err("standard input can be read only once; give `-` once".to_owned());
-        }
-        let (mut logs, mut passed_over) = (Vec::new(), Vec::new());
-        for input in &self.inputs {
-            logs.extend(logs::expand(input, &mut passed_over)?);
-        }
-        if let Some(first) = passed_over.first() {
-            let count = crate::report::counted(passed_over.len() as u64, "file");
-            console::note(&format!("passed over {count} with no log's extension, such as {}", first.display()));
-        }
-        match self
-            .reading
-            .offsets
-            .iter()
-            .find(|offset| !logs.iter().any(|log| offset.applies_to(log)))
-            .and_then(|offset| offset.input.as_ref())
-        {
-            Some(input) => Err(format!("--offset names `{input}`, which is not among the inputs")),
-            None => Ok(logs),
-        }
+    if let Some(first) = passed_over.first() {
+        let count = crate::report::counted(passed_over.len() as u64, "file");
+        console::note(&format!("passed over {count} with no log's extension, such as {}", first.display()));
     }
+    Ok(logs)
 }
 
 fn unique_names(logs: &[Log]) -> Vec<String> {
@@ -150,13 +166,17 @@ fn label(path: &Path) -> String {
 }
 
 pub fn progress_of(runs: &[Run]) -> Progress {
-    let size = |path: &PathBuf| path.metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len());
+    let size = |path: &Path| path.metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len());
     Progress::new(runs.iter().flat_map(Run::files).map(size).sum())
 }
 
 impl Run {
-    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.logs.iter().flat_map(|(log, _)| log.files())
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.logs.iter().flat_map(|(log, _)| log.files()).map(PathBuf::as_path)
+    }
+
+    pub fn argument_names(&self) -> Vec<ArgumentNames> {
+        self.logs.iter().flat_map(|(_, settings)| settings.options().argument_names).collect()
     }
 
     /// Hands `take` each batch, those before an error included. A run without a record is an error.

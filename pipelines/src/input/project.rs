@@ -1,6 +1,5 @@
 //! `invigil.toml`: the input options that a team would otherwise type each time, and its signals' units.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
@@ -64,12 +63,7 @@ impl Project {
         let above = (0..depth).map(|levels| PathBuf::from("../".repeat(levels)).join(FILE_NAME));
         let nearest = || above.chain(rules.map(|rules| rules.with_file_name(FILE_NAME))).find(|path| path.is_file());
         let Some(path) = given.map(Path::to_owned).or_else(nearest) else { return Ok(Project::default()) };
-        let (name, mut bytes) = (path.display(), Vec::new());
-        let read = std::fs::File::open(&path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
-        if read.map_err(|error| format!("{name}: cannot read it: {error}"))? as u64 > MAX_BYTES {
-            return Err(format!("{name}: a project file may have at most {} MiB", MAX_BYTES >> 20));
-        }
-        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        let (name, text) = (path.display(), crate::files::read_text(&path, "a project file", MAX_BYTES)?);
         let project: Project = toml::from_str(&text).map_err(|error| {
             let line = 1 + text[..error.span().map_or(0, |span| span.start)].matches('\n').count();
             format!("{name}, line {line}: {}", error.message().replace('\n', "; "))

@@ -5,7 +5,8 @@ use std::str::FromStr;
 
 use clap::Args;
 use invigil_ingest::{
-    Bound, DateOrder, DecimalMark, Format, InputOptions, Pattern, Time, TimeUnit, Value, parse_duration, parse_number,
+    ArgumentNames, Bound, DateOrder, DecimalMark, Format, InputOptions, Pattern, Time, TimeUnit, Value, parse_duration,
+    parse_number,
 };
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
@@ -86,7 +87,7 @@ impl FromStr for LongColumns {
 #[derive(Args, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Settings {
-    /// csv, jsonl, ulog, mcap, or a text preset: ros2, fprime-console, fprime-event, fprime-channel, fprime-command, cfs,
+    /// csv, jsonl, ulog, mcap, sasf, seqjson, or a text preset: ros2, fprime-console, fprime-event, fprime-channel, fprime-command, cfs,
     /// syslog [default: from the file's name and first bytes]
     #[arg(long, value_name = "FORMAT", help_heading = "Input")]
     input_format: Option<Spelt<Format>>,
@@ -99,6 +100,9 @@ pub struct Settings {
     /// A value that means "no reading", and is taken as unknown. May be repeated
     #[arg(long, value_name = "VALUE", help_heading = "Input", allow_hyphen_values = true)]
     missing: Vec<Spelt<String>>,
+    /// The names of a command's arguments, in their order. May be repeated
+    #[arg(long, value_name = "STEM=A,B", help_heading = "Input")]
+    arguments: Vec<Spelt<ArgumentNames>>,
     /// Bridge gaps up to this long, and report them
     #[arg(long, value_name = "DURATION", help_heading = "Input")]
     pub max_gap: Option<Spelt<Duration>>,
@@ -156,6 +160,7 @@ impl Settings {
             encoding: self.encoding.or(other.encoding),
             pattern: either(self.pattern, &other.pattern),
             missing: either(self.missing, &other.missing),
+            arguments: other.arguments.iter().cloned().chain(self.arguments).collect(),
             max_gap: self.max_gap.or(other.max_gap),
             columns: self.columns.or_else(|| other.columns.clone()),
             long: self.long.or_else(|| other.long.clone()),
@@ -187,6 +192,7 @@ impl Settings {
             columns: self.columns.as_ref().map(|columns| columns.iter().map(|column| column.trim().to_owned()).collect()),
             long: self.long.clone().map(|long| long.0.0),
             patterns: self.pattern.iter().map(|pattern| pattern.0.clone()).collect(),
+            argument_names: self.arguments.iter().map(|names| names.0.clone()).collect(),
             ..InputOptions::default()
         }
     }

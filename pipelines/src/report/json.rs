@@ -8,13 +8,27 @@ use serde_json::{Map, Value, json};
 use super::JSON_FORMAT;
 
 pub fn render(judgement: &Judgement) -> String {
-    let report = json!({
+    let with_deviations = |result: &RunResult| with_comparison(run(result), result);
+    format!("{:#}\n", report(judgement, with_deviations))
+}
+
+/// Its one run's deviations stand at the top.
+pub fn render_diff(judgement: &Judgement) -> String {
+    format!("{:#}\n", with_comparison(report(judgement, run), &judgement.runs[0]))
+}
+
+fn report(judgement: &Judgement, run: impl Fn(&RunResult) -> Value) -> Value {
+    json!({
         "format": JSON_FORMAT,
         "verdict": judgement.verdict().to_string(),
         "unexercised": judgement.unexercised(),
         "runs": judgement.runs.iter().map(run).collect::<Value>(),
-    });
-    format!("{report:#}\n")
+    })
+}
+
+fn with_comparison(mut object: Value, run: &RunResult) -> Value {
+    run.comparison.iter().flat_map(super::deviations::json).for_each(|(name, value)| object[name] = value);
+    object
 }
 
 fn run(run: &RunResult) -> Value {

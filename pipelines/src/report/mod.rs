@@ -1,15 +1,43 @@
 //! Results as text, for people and for programs.
 
+pub mod coverage;
 mod details;
+pub mod deviations;
 pub mod json;
 pub mod junit;
 pub mod summary;
 pub mod text;
 
+use clap::ValueEnum;
 use invigil_ingest::{Time, format_duration, format_time};
+use invigil_oracle::Judgement;
+
+use crate::console::{self, BOLD, inert};
 
 /// The version of the JSON that the commands print. Fields are added without changing it.
 pub const JSON_FORMAT: u32 = 1;
+
+/// A longer cell pushes the rest of its own row along, not its whole column.
+const WIDEST_COLUMN: usize = 60;
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum ReportFormat {
+    Text,
+    Json,
+    Junit,
+}
+
+impl ReportFormat {
+    /// With the runs' warnings. `title` names what judged them.
+    pub fn print(self, judgement: &Judgement, title: &str, require_exercised: bool) -> Result<(), String> {
+        judgement.runs.iter().for_each(|run| crate::judging::warn(run, self == ReportFormat::Text));
+        console::print(&match self {
+            ReportFormat::Text => text::render(judgement),
+            ReportFormat::Json => json::render(judgement),
+            ReportFormat::Junit => junit::render(judgement, title, require_exercised),
+        })
+    }
+}
 
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
@@ -22,4 +50,20 @@ fn extent(records: u64, span: Option<(Time, Time)>, gaps: u64) -> String {
     });
     let parts = [Some(counted(records, "record")), span, (gaps > 0).then(|| counted(gaps, "gap"))];
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+/// With an empty line above it. It is nothing at all if it has no rows.
+fn table(titles: &[&str], rows: Vec<Vec<String>>) -> String {
+    if rows.is_empty() {
+        return String::new();
+    }
+    let width =
+        |column: usize| rows.iter().map(|row| row[column].chars().count()).fold(titles[column].chars().count(), usize::max);
+    let widths: Vec<_> = (0..titles.len()).map(|column| width(column).min(WIDEST_COLUMN)).collect();
+    let line = |cells: Vec<&str>| {
+        let padded = cells.iter().zip(&widths).map(|(cell, &width)| format!("{:width$}  ", inert(cell)));
+        padded.collect::<String>().trim_end().to_owned()
+    };
+    let body: String = rows.iter().map(|row| line(row.iter().map(String::as_str).collect()) + "\n").collect();
+    format!("\n{BOLD}{}{BOLD:#}\n{body}", line(titles.to_vec()))
 }

@@ -6,27 +6,24 @@ use invigil_oracle::Losses;
 use serde_json::{Value, json};
 
 use super::json::{losses, problem};
-use super::{JSON_FORMAT, extent};
+use super::{JSON_FORMAT, extent, table};
 use crate::console::{BOLD, inert};
-
-/// A longer cell pushes the rest of its own row along, not its whole column.
-const WIDEST_COLUMN: usize = 60;
 
 pub fn text(run: &str, summary: &Summary) -> String {
     let signals = summary.signals.iter().map(|(name, signal)| {
         let (kind, samples) = (signal.type_name().to_owned(), signal.samples.to_string());
         let rate = rate(signal.samples, signal.first, signal.last);
-        [quote_name(name), kind, samples, rate, format_time(signal.first), format_time(signal.last), signal.describe_values()]
+        vec![quote_name(name), kind, samples, rate, format_time(signal.first), format_time(signal.last), signal.describe_values()]
     });
     let events = summary.events.iter().map(|(name, event)| {
-        [format!("@{}", quote_name(name)), event.count.to_string(), format_time(event.first), format_time(event.last)]
+        vec![format!("@{}", quote_name(name)), event.count.to_string(), format_time(event.first), format_time(event.last)]
     });
     format!(
         "{BOLD}{}{BOLD:#}: {}\n{}{}",
         inert(run),
         extent(summary.records, summary.span, summary.gaps),
-        table(["signal", "type", "samples", "rate", "first", "last", "values"], signals.collect()),
-        table(["event", "count", "first", "last"], events.collect()),
+        table(&["signal", "type", "samples", "rate", "first", "last", "values"], signals.collect()),
+        table(&["event", "count", "first", "last"], events.collect()),
     )
 }
 
@@ -37,26 +34,6 @@ fn rate(samples: u64, first: Time, last: Time) -> String {
         .ok()
         .filter(|hertz| hertz.is_finite())
         .map_or(String::new(), |hertz| format!("{hertz} Hz"))
-}
-
-fn table<const N: usize>(titles: [&str; N], rows: Vec<[String; N]>) -> String {
-    if rows.is_empty() {
-        return String::new();
-    }
-    let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter().map(|row| row[column].chars().count()).fold(titles[column].len(), usize::max).min(WIDEST_COLUMN)
-    });
-    let line = |cells: [&str; N]| {
-        cells
-            .iter()
-            .zip(widths)
-            .map(|(cell, width)| format!("{:width$}  ", inert(cell)))
-            .collect::<String>()
-            .trim_end()
-            .to_owned()
-    };
-    let body: String = rows.iter().map(|row| line(row.each_ref().map(String::as_str)) + "\n").collect();
-    format!("\n{BOLD}{}{BOLD:#}\n{body}", line(titles))
 }
 
 pub fn json(run: &str, summary: &Summary, lost: &Losses, notes: &[Problem], error: Option<&Problem>) -> String {

@@ -26,7 +26,7 @@ pub fn render(judgement: &Judgement) -> String {
     lines.join("\n")
 }
 
-fn coloured(verdict: Verdict, width: usize) -> String {
+pub(super) fn coloured(verdict: Verdict, width: usize) -> String {
     let style = style_of(verdict);
     format!("{style}{verdict:width$}{style:#}")
 }
@@ -41,8 +41,10 @@ fn tally(verdicts: impl Iterator<Item = Verdict> + Clone) -> String {
         .join(", ")
 }
 
-fn run_lines(run: &RunResult) -> Vec<String> {
-    let mut lines = vec![format!("{BOLD}{}{BOLD:#}: {}", inert(&run.name), extent(run.records, run.span, run.gaps))];
+/// The run's name, and how the reading went.
+pub(super) fn input_lines(run: &RunResult) -> Vec<String> {
+    let size = if run.is_plan { counted(run.records, "token") } else { extent(run.records, run.span, run.gaps) };
+    let mut lines = vec![format!("{BOLD}{}{BOLD:#}: {size}", inert(&run.name))];
     lines.extend(run.notes.iter().map(|note| format!("  {FAINT}note: {}{FAINT:#}", inert(&note.to_string()))));
     if let Some(first) = run.losses.first.first() {
         let place = first.line.map_or(String::new(), |line| format!(", first at line {line}"));
@@ -51,6 +53,11 @@ fn run_lines(run: &RunResult) -> Vec<String> {
     if let Some(error) = &run.error {
         lines.push(format!("  {} {}", coloured(Verdict::Error, 0), inert(&error.to_string())));
     }
+    lines
+}
+
+fn run_lines(run: &RunResult) -> Vec<String> {
+    let mut lines = input_lines(run);
     let checks = if run.records == 0 { &[][..] } else { &run.checks };
     let verdict_width = checks.iter().map(|result| result.outcome.verdict.to_string().len()).max().unwrap_or(0);
     let id_width = checks.iter().map(|result| result.check.id.chars().count()).max().unwrap_or(0).min(40);

@@ -1,0 +1,139 @@
+//! SASF, the Spacecraft Activity Sequence File: a header, then requests that each have a list of steps.
+
+mod items;
+mod shape;
+mod write;
+
+use items::{Item, Items, Term};
+pub use write::write_sasf;
+
+use super::schedule::{Thread, Timing};
+use super::{Argument, ArgumentValue, Step, StepKind, tags};
+use crate::problem::excerpt;
+use crate::{Batch, Problem, Value, parse_number};
+
+/// Starts a comment line that says why steps may be missing.
+const INCOMPLETE: &str = "# incomplete: ";
+
+pub(super) fn parse(text: &str, batch: &mut Batch) -> Result<Vec<Thread>, Problem> {
+    batch.losses.extend(text.lines().find_map(|line| line.strip_prefix(INCOMPLETE)).map(super::incomplete));
+    let (mut items, mut threads, mut open) = (Items::after_header(text), Vec::new(), None);
+    while let Some(item) = items.next()? {
+        let placed = |problem: Problem| problem.at_line(item.line);
+        match (item.word().to_ascii_lowercase().as_str(), &mut open) {
+            ("$$eod", _) => {}
+            ("$$eof", _) => break,
+            ("request", None) => open = Some(request(&item).map_err(placed)?),
+            ("end", Some(_)) => threads.extend(open.take()),
+            ("request", Some(_)) => return Err(placed(Problem::new("the request before this one has no `end;`", "add it"))),
+            (kind, Some(thread)) => {
+                let mut lose = |why: &str| batch.losses.push(placed(Problem::new(why, "expand the sequence first")));
+                thread.steps.push(step(kind, &item, &mut lose).map_err(placed)?);
+            }
+            (_, None) => {
+                let message = format!("expected a request, found {}", excerpt(item.word().as_bytes()));
+                return Err(placed(Problem::new(message, "a SASF has requests; the activity types of a SATF cannot be read")));
+            }
+        }
+    }
+    batch
+        .losses
+        .extend(open.is_some().then(|| Problem::new("the last request has no `end;`, so the file is cut short", "restore it")));
+    Ok(threads.into_iter().chain(open).collect())
+}
+
+fn request(item: &Item) -> Result<Thread, Problem> {
+    let (start, _) = timing("START_TIME", item.inner())?;
+    Ok(Thread { start, steps: Vec::new(), runs_in_turn: false })
+}
+
+/// The timing after a keyword, and the items that follow it.
+fn timing<'a>(keyword: &str, items: &'a [Item<'a>]) -> Result<(Timing, &'a [Item<'a>]), Problem> {
+    let place = items.iter().position(|item| matches!(item.term, Term::Word(word) if word.eq_ignore_ascii_case(keyword)));
+    let Some([time, rest @ ..]) = place.map(|place| &items[place + 1..]) else {
+        return Err(Problem::new(format!("this has no {keyword}"), "give it one"));
+    };
+    let (tag, relation) = (time.word().trim(), rest.first().map_or(String::new(), |item| item.word().to_ascii_uppercase()));
+    let timing = match relation.as_str() {
+        _ if tag.starts_with(char::is_alphabetic) => Timing::Unfixed,
+        "ABSOLUTE" => Timing::Absolute(tags::absolute(tag)?),
+        "FROM_PREVIOUS_START" => Timing::AfterPrevious(tags::relative(tag)?),
+        "FROM_REQUEST_START" | "FROM_ACTIVITY_START" => Timing::AfterStart(tags::relative(tag)?),
+        "WAIT_PREVIOUS_END" | "EPOCH" | "GROUND_EPOCH" => Timing::Unfixed,
+        _ if keyword == "START_TIME" => {
+            return Ok((tags::relative(tag).map(Timing::AfterStart).or(tags::absolute(tag).map(Timing::Absolute))?, rest));
+        }
+        _ => {
+            let message = format!("{} is not a time relation", excerpt(relation.as_bytes()));
+            return Err(Problem::new(message, "write ABSOLUTE, FROM_PREVIOUS_START, FROM_REQUEST_START or WAIT_PREVIOUS_END"));
+        }
+    };
+    Ok((timing, rest.get(1..).unwrap_or_default()))
+}
+
+/// `lose` is told of what leaves open which commands are sent.
+fn step(word: &str, item: &Item, lose: &mut impl FnMut(&str)) -> Result<(Timing, Step), Problem> {
+    let kind = match word {
+        "command" | "command_dynamic" => StepKind::Command,
+        "ground" => StepKind::Ground,
+        "activity" | "spawn" => StepKind::Activity,
+        "note" | "assignment" | "loop" | "end_loop" => StepKind::Note,
+        _ => {
+            let message = format!("{} is not a kind of step", excerpt(item.word().as_bytes()));
+            return Err(Problem::new(message, "write command, ground, note or activity, or close the request with `end;`"));
+        }
+    };
+    let (timing, mut rest) = timing("SCHEDULED_TIME", item.inner())?;
+    let (mut fields, mut body) = (Vec::new(), None);
+    while let [first, others @ ..] = rest {
+        let keyword = first.word().to_ascii_uppercase();
+        rest = match (&first.arguments, others) {
+            (None, [value, others @ ..])
+                if matches!(value.term, Term::Quoted(_)) || ["DRAW", "PROCESSORS"].contains(&&*keyword) =>
+            {
+                fields.push((keyword, value.word().trim()));
+                others
+            }
+            _ => {
+                body = body.filter(|body: &&Item| body.arguments.is_some() || first.arguments.is_none()).or(Some(first));
+                others
+            }
+        };
+    }
+    let field = |name: &str| fields.iter().find(|(keyword, _)| keyword == name).map(|(_, value)| *value);
+    match word {
+        "loop" => lose("the steps of this loop are read only once"),
+        "command_dynamic" => lose("this command is chosen while the sequence runs"),
+        _ if field("INCLUSION_CONDITION").is_some_and(|it| !it.is_empty()) => {
+            lose("this step has a condition, and may be left out")
+        }
+        _ => {}
+    }
+    let step = match body.filter(|_| kind != StepKind::Note) {
+        Some(body) => {
+            let flat: Vec<_> = body.inner().iter().map(argument).collect::<Result<_, _>>()?;
+            Step::new(kind, body.text().into_owned(), field("COMMENT").and_then(|it| shape::restore(it, &flat)).unwrap_or(flat))
+        }
+        None if kind == StepKind::Note => Step::new(kind, field("TEXT").unwrap_or(word).trim_matches('"').to_owned(), Vec::new()),
+        None => return Err(Problem::new("this step has no command", "write its stem after its time")),
+    };
+    Ok((timing, step))
+}
+
+fn argument(item: &Item) -> Result<Argument, Problem> {
+    let value = match item.term {
+        _ if item.arguments.is_some() => return Err(Problem::new("an argument has parentheses of its own", "put it in quotes")),
+        Term::Word(word) => word_value(word),
+        Term::Text(_) => ArgumentValue::Plain(Value::Text(item.text().into())),
+        Term::Quoted(expression) => ArgumentValue::Variable(expression.to_owned()),
+    };
+    Ok(Argument { name: None, value })
+}
+
+fn word_value(word: &str) -> ArgumentValue {
+    let is_numeric = word.trim_start_matches(['+', '-', '.']).starts_with(|first: char| first.is_ascii_digit());
+    let number =
+        parse_number(word.replace('_', "").as_bytes()).filter(|it| is_numeric && it.to_f64().is_some_and(f64::is_finite));
+    let value = number.or_else(|| word.to_ascii_lowercase().parse().map(Value::Bool).ok());
+    value.map_or_else(|| ArgumentValue::of_word(word), ArgumentValue::Plain)
+}

@@ -1,0 +1,167 @@
+//! SeqJSON: one JSON object, with a list of steps, requests, or commands to send at once.
+
+mod write;
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::Value as Json;
+pub use write::write_seq_json;
+
+use super::schedule::{Thread, Timing};
+use super::{Argument, ArgumentValue, Step, StepKind, tags};
+use crate::{Batch, Problem, Value};
+
+/// The key of the metadata that says why steps may be missing.
+const INCOMPLETE: &str = "invigil_incomplete";
+const KEYS: [&str; 8] =
+    ["id", "metadata", "steps", "requests", "parameters", "locals", "immediate_commands", "hardware_commands"];
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a SeqJSON object")]
+struct File {
+    id: IgnoredAny,
+    metadata: Json,
+    parameters: Vec<Variable>,
+    locals: Vec<Variable>,
+    steps: Vec<TimedStep>,
+    requests: Vec<Request>,
+    immediate_commands: Vec<TimedStep>,
+    hardware_commands: Vec<TimedStep>,
+}
+
+#[derive(Deserialize)]
+struct Variable {
+    name: String,
+}
+
+#[derive(Deserialize)]
+struct Request {
+    time: Option<Tagged>,
+    steps: Vec<TimedStep>,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "WrittenTime")]
+struct Tagged(Timing);
+
+#[derive(Deserialize)]
+struct WrittenTime {
+    #[serde(rename = "type")]
+    kind: String,
+    #[serde(default)]
+    tag: String,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "WrittenStep")]
+struct TimedStep(Timing, Step);
+
+#[derive(Deserialize)]
+struct WrittenStep {
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    time: Option<Tagged>,
+    #[serde(alias = "sequence", alias = "name", alias = "string_arg")]
+    stem: String,
+    #[serde(default)]
+    args: Vec<Json>,
+}
+
+impl TryFrom<WrittenTime> for Tagged {
+    type Error = String;
+
+    fn try_from(WrittenTime { kind, tag }: WrittenTime) -> Result<Tagged, String> {
+        let timing = match kind.to_ascii_uppercase().as_str() {
+            "ABSOLUTE" => tags::absolute(&tag).map(Timing::Absolute),
+            "COMMAND_RELATIVE" => tags::relative(&tag).map(Timing::AfterPrevious),
+            "BLOCK_RELATIVE" => tags::relative(&tag).map(Timing::AfterStart),
+            "EPOCH_RELATIVE" | "COMMAND_COMPLETE" => Ok(Timing::Unfixed),
+            _ => return Err(format!("`{kind}` is not a type of time")),
+        };
+        timing.map(Tagged).map_err(|problem| problem.message)
+    }
+}
+
+impl TryFrom<WrittenStep> for TimedStep {
+    type Error = String;
+
+    fn try_from(WrittenStep { kind, time, stem, args }: WrittenStep) -> Result<TimedStep, String> {
+        let kind = match kind.unwrap_or("command".to_owned()).to_ascii_lowercase().trim_start_matches("immediate_") {
+            "command" => StepKind::Command,
+            "activate" => StepKind::Activate,
+            "load" => StepKind::Load,
+            "ground_block" | "ground_event" => StepKind::Ground,
+            "note" => StepKind::Note,
+            other => return Err(format!("`{other}` is not a type of step")),
+        };
+        let arguments = args.iter().map(|it| argument(it, true)).collect::<Option<_>>();
+        let arguments = arguments.ok_or_else(|| format!("an argument of {stem} has no value of its type"))?;
+        Ok(TimedStep(time.map_or(Timing::Unfixed, |time| time.0), Step::new(kind, stem, arguments)))
+    }
+}
+
+/// Early versions of the format wrote a value alone.
+fn argument(written: &Json, may_repeat: bool) -> Option<Argument> {
+    let Some(value) = written.get("value") else {
+        return Some(Argument { name: None, value: ArgumentValue::Plain(Value::from_json(written)?) });
+    };
+    let value = match (written["type"].as_str()?, value) {
+        ("string", Json::String(_)) | ("number", Json::Number(_)) | ("boolean", Json::Bool(_)) => {
+            ArgumentValue::Plain(Value::from_json(value)?)
+        }
+        ("symbol", Json::String(word)) => ArgumentValue::Symbol(word.clone()),
+        ("hex", Json::String(word)) => ArgumentValue::of_word(word),
+        ("repeat", Json::Array(groups)) if may_repeat => {
+            let group = |group: &Json| group.as_array()?.iter().map(|it| argument(it, false)).collect();
+            ArgumentValue::Repeat(groups.iter().map(group).collect::<Option<_>>()?)
+        }
+        _ => return None,
+    };
+    Some(Argument { name: written["name"].as_str().map(str::to_owned), value })
+}
+
+/// Tells it from JSON Lines by the first line. `None` if more bytes are needed.
+pub(crate) fn is_seq_json(bytes: &[u8], at_end: bool) -> Option<bool> {
+    let bytes = bytes.trim_ascii_start();
+    let line = &bytes[..memchr::memchr(b'\n', bytes).or(at_end.then_some(bytes.len()))?];
+    match serde_json::from_slice::<BTreeMap<String, IgnoredAny>>(line) {
+        Ok(object) => Some(object.contains_key("metadata") && object.keys().all(|key| KEYS.contains(&key.as_str()))),
+        Err(error) if !error.is_eof() || line.is_empty() => Some(false),
+        Err(_) => {
+            let first_key = bytes.splitn(3, |&byte| byte == b'"').take(3).collect::<Vec<_>>();
+            if let [_, key, _] = first_key[..] {
+                Some(KEYS.iter().any(|it| it.as_bytes() == key))
+            } else {
+                at_end.then_some(false)
+            }
+        }
+    }
+}
+
+pub(super) fn parse(text: &str, batch: &mut Batch) -> Result<Vec<Thread>, Problem> {
+    let file: File = serde_json::from_str(text).map_err(|error| Problem::of_json(&error, "see the SeqJSON schema"))?;
+    batch.losses.extend(file.metadata[INCOMPLETE].as_str().map(super::incomplete));
+    let variables: foldhash::HashSet<_> =
+        file.parameters.iter().chain(&file.locals).map(|variable| variable.name.as_str()).collect();
+    let thread = |start: Timing, steps: Vec<TimedStep>, runs_in_turn: bool| {
+        let mut steps: Vec<_> = steps.into_iter().map(|TimedStep(timing, step)| (timing, step)).collect();
+        steps.iter_mut().for_each(|(_, step)| mark_variables(&mut step.arguments, &variables));
+        Thread { start, steps, runs_in_turn }
+    };
+    let lists =
+        [file.hardware_commands, file.immediate_commands, file.steps].map(|steps| thread(Timing::AfterStart(0), steps, true));
+    let requests = file.requests.into_iter().map(|it| thread(it.time.map_or(Timing::Unfixed, |time| time.0), it.steps, false));
+    Ok(lists.into_iter().chain(requests).collect())
+}
+
+fn mark_variables(arguments: &mut [Argument], variables: &foldhash::HashSet<&str>) {
+    for Argument { value, .. } in arguments {
+        match value {
+            ArgumentValue::Symbol(word) if variables.contains(word.as_str()) => *value = ArgumentValue::Variable(word.clone()),
+            ArgumentValue::Repeat(groups) => groups.iter_mut().for_each(|group| mark_variables(group, variables)),
+            _ => {}
+        }
+    }
+}

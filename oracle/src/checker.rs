@@ -1,0 +1,74 @@
+//! Follows a run with a rules file's checks, and says what their outcomes leave unsaid.
+
+use std::collections::{BTreeMap, HashSet};
+
+use invigil_ingest::{Batch, Catalog, Problem, SignalId, Summariser, Summary};
+use invigil_monitors::{CheckInfo, Conclusion, Ending, Monitor, Rules, Verdict};
+
+use crate::cadence::Cadence;
+use crate::untimed::Untimed;
+use crate::{CheckResult, RunResult};
+
+pub(crate) struct Checker<'a> {
+    rules: &'a Rules,
+    monitor: Monitor,
+    cadences: BTreeMap<SignalId, Cadence>,
+    /// The signals' ranges, kept only while they may be needed to say why a check was never exercised.
+    ranges: Summariser,
+    untimed: Untimed,
+}
+
+impl<'a> Checker<'a> {
+    pub fn new(rules: &'a Rules) -> Checker<'a> {
+        let cadences =
+            rules.checks().iter().flat_map(|check| &check.signals).map(|&signal| (signal, Cadence::default())).collect();
+        Checker { rules, monitor: rules.monitor(), cadences, ranges: Summariser::default(), untimed: Untimed::default() }
+    }
+
+    pub fn feed(&mut self, batch: &Batch) -> Result<(), Problem> {
+        self.monitor.feed(batch)?;
+        for (&signal, cadence) in &mut self.cadences {
+            cadence.add(batch.column(signal).rows.iter().map(|&row| batch.times[row as usize]));
+        }
+        self.untimed.add(batch);
+        if self.monitor.has_idle_checks() {
+            self.ranges.add(batch);
+        }
+        Ok(())
+    }
+
+    /// Adds its checks, measurements and warnings to the result.
+    pub fn finish(self, catalog: &Catalog, result: &mut RunResult) {
+        let Checker { rules, monitor, cadences, ranges, untimed } = self;
+        let ending = if result.error.is_some() { Ending::Unfinished } else { Ending::Complete };
+        let ranges = ranges.finish(catalog);
+        let Conclusion { outcomes, measurements } = rules.conclude(monitor, ending, catalog);
+        let problems =
+            measurements.iter().filter_map(|it| Some(format!("`{}` was not measured: {}", it.name, it.problem.as_ref()?)));
+        result.warnings.extend(problems.filter(|_| result.records > 0));
+        result.measurements = measurements;
+        for (check, mut outcome) in rules.checks().iter().zip(outcomes) {
+            if let Some(explanation) =
+                outcome.explanation.as_mut().filter(|_| outcome.verdict == Verdict::None && outcome.was_never_active)
+            {
+                explanation.extend(describe_ranges(check, catalog, &ranges));
+            }
+            untimed.qualify(check, catalog, &mut outcome);
+            result.warnings.append(&mut outcome.warnings);
+            result.checks.push(CheckResult { check: check.clone(), outcome });
+        }
+        if let Some(span) = result.span {
+            result
+                .warnings
+                .extend(cadences.iter().flat_map(|(&signal, cadence)| cadence.warnings(catalog.signal_name(signal), span)));
+        }
+        let mut said = HashSet::new();
+        result.warnings.retain(|warning| said.insert(warning.clone()));
+    }
+}
+
+fn describe_ranges(check: &CheckInfo, catalog: &Catalog, ranges: &Summary) -> Vec<String> {
+    let names = check.activating_signals.iter().map(|&signal| catalog.signal_name(signal));
+    let summaries = names.filter_map(|name| ranges.signals.iter().find(|(other, _)| other == name));
+    summaries.map(|(name, summary)| format!("; `{name}` was {}", summary.describe_values())).collect()
+}

@@ -1,0 +1,101 @@
+//! Holds a run against a gold standard, as its records come.
+
+mod aligner;
+mod conclusion;
+mod deviation;
+mod edits;
+mod follower;
+mod ledger;
+mod reporter;
+
+use aligner::Aligner;
+pub use conclusion::Comparison;
+pub use deviation::{Deviation, DeviationKind, Difference, Excursion, Place};
+use follower::{Course, Follower, signal_deviation};
+use indexmap::{IndexMap, IndexSet};
+use invigil_ingest::{Batch, Catalog, Time};
+pub(crate) use ledger::Expectation;
+use ledger::Ledger;
+use reporter::Scene;
+use serde::{Deserialize, Serialize};
+
+use crate::gold::{Gold, Lens, Sight, Stream, StreamName};
+
+/// Plain data: it can be saved between any two batches. Every call must be given the same gold.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Diff {
+    lens: Lens,
+    streams: IndexMap<StreamName, Aligner, foldhash::fast::RandomState>,
+    /// In the order of the gold's tubes.
+    followers: Vec<Follower>,
+    /// Those that the gold lacks.
+    added_signals: IndexSet<String>,
+    ledger: Ledger,
+    events: u64,
+    has_untimed_events: bool,
+    /// For each name after `only`, whether the run has had such an event.
+    has_wanted_event: Vec<bool>,
+}
+
+impl Diff {
+    pub fn new(gold: &Gold) -> Diff {
+        let (lens, streams, added_signals, ledger, events, has_untimed_events) = Default::default();
+        let (followers, has_wanted_event) =
+            (vec![Follower::default(); gold.tubes.len()], vec![false; gold.abstraction.only.len()]);
+        Diff { lens, streams, followers, added_signals, ledger, events, has_untimed_events, has_wanted_event }
+    }
+
+    /// The catalog must want everything.
+    pub fn feed(&mut self, gold: &Gold, batch: &Batch, catalog: &Catalog) {
+        let Sight { events, signals, gaps } = self.lens.look(&gold.abstraction, batch, catalog);
+        gaps.iter().for_each(|&gap| self.ledger.add_gap(gap));
+        let Some(origin) = self.lens.origin else { return };
+        self.events += events.len() as u64;
+        for (stream, event) in events {
+            self.has_untimed_events |= event.is_untimed;
+            let unseen =
+                self.has_wanted_event.iter_mut().zip(&gold.abstraction.only).filter(|(is_seen, it)| !**is_seen && it.is_event);
+            unseen.for_each(|(is_seen, names)| *is_seen = names.fit(&event.name));
+            if self.ledger.gave_up_at.is_none() {
+                self.in_stream(gold, stream, |aligner, scene| aligner.push(event, scene));
+            }
+        }
+        let mut sampled = vec![Vec::new(); self.followers.len()];
+        for (name, mut samples) in signals {
+            match gold.tubes.get_index_of(&name) {
+                Some(index) if sampled[index].is_empty() => sampled[index] = samples,
+                Some(index) => sampled[index].append(&mut samples),
+                None if self.added_signals.contains(&name) => {}
+                None => {
+                    self.deviate(gold, &name, samples[0].0, Difference::SignalAdded);
+                    self.added_signals.insert(name);
+                }
+            }
+        }
+        for ((follower, (name, tube)), samples) in self.followers.iter_mut().zip(&gold.tubes).zip(sampled) {
+            let course = &mut Course { gold, name, tube, origin, ledger: &mut self.ledger };
+            follower.follow(&samples, &gaps, course);
+            follower.judge_until(self.lens.length, course);
+        }
+    }
+
+    /// The unexpected deviations that have become certain since the last call. A missing or an extra event may later turn out
+    /// to be a reordered one, and a signal's deviation may last longer.
+    pub fn take_news(&mut self) -> Vec<Deviation> {
+        std::mem::take(&mut self.ledger.news)
+    }
+
+    #[inline]
+    fn in_stream(&mut self, gold: &Gold, name: StreamName, work: impl FnOnce(&mut Aligner, &mut Scene)) {
+        static ABSENT: Stream = Stream { events: Vec::new(), keys: Vec::new() };
+        let (stream, origin) = (gold.runs[0].streams.get(&name).unwrap_or(&ABSENT), self.lens.origin.unwrap_or(0));
+        let aligner = self.streams.entry(name.clone()).or_default();
+        work(aligner, &mut Scene { gold, name: &name, stream, origin, ledger: &mut self.ledger });
+    }
+
+    fn deviate(&mut self, gold: &Gold, signal: &str, time: Time, difference: Difference) {
+        let (origin, expectations) = (self.lens.origin.unwrap_or(0), &gold.abstraction.expectations);
+        let sighting = self.ledger.sight(signal_deviation(gold, (signal, origin), time, difference), true, expectations);
+        self.ledger.settle(sighting, origin, expectations);
+    }
+}

@@ -1,0 +1,138 @@
+//! The stored form of a gold standard: a line that gives the format, the abstraction, and each run as JSON Lines.
+
+use std::fmt::Write;
+
+use invigil_ingest::{Batch, Catalog, Format, InputOptions, Problem, Time, TimeUnit, Value, format_seconds};
+
+use super::lens::Lens;
+use super::recording::{Recorder, Recording};
+use super::{Abstraction, Gold};
+use crate::lines::Lines;
+
+const MAGIC: &str = "invigil gold ";
+const FORMAT: u32 = 1;
+const RUN_MARK: &str = "--- ";
+const LAST_LINE: &str = "---";
+const TIME_FIELD: &str = "time_s";
+
+pub struct GoldFile {
+    name: String,
+    text: String,
+    /// The lines that it was recorded with.
+    pub abstraction: Abstraction,
+    /// Where its first run starts in the text.
+    runs_start: usize,
+}
+
+impl GoldFile {
+    /// Whether a file that starts with these bytes is one.
+    pub fn is_start(bytes: &[u8]) -> bool {
+        bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).starts_with(MAGIC.as_bytes())
+    }
+
+    pub fn parse(name: &str, text: String) -> Result<GoldFile, Problem> {
+        let refuse = |message: String, remedy: &str| Err(Problem::new(message, remedy).in_input(name));
+        let (first_line, rest) = text.split_once('\n').unwrap_or((&text, ""));
+        match first_line.strip_prefix(MAGIC).map(|format| format.trim().parse()) {
+            Some(Ok(FORMAT)) => {}
+            Some(Ok(format)) => {
+                return refuse(format!("it has format {format}, and this version reads {FORMAT}"), "upgrade Invigil");
+            }
+            _ => return refuse("this is not a recorded gold standard".to_owned(), "make one with `invigil gold record`"),
+        }
+        let header: usize = rest.split_inclusive('\n').take_while(|line| !line.starts_with(RUN_MARK)).map(str::len).sum();
+        if header == rest.len() || rest.trim_end().lines().last() != Some(LAST_LINE) {
+            return refuse(
+                format!("it does not end with the line `{LAST_LINE}`, so it is cut short"),
+                "restore it, or record it again",
+            );
+        }
+        let mut abstraction = Abstraction::default();
+        abstraction.read(&Lines { source: name.to_owned(), first_line: Some(2), text: rest[..header].to_owned() })?;
+        Ok(GoldFile { name: name.to_owned(), runs_start: text.len() - rest.len() + header, text, abstraction })
+    }
+
+    /// `abstraction` is the file's own, perhaps with further lines.
+    pub fn runs(&self, abstraction: &Abstraction) -> Result<Vec<Recording>, Problem> {
+        let [recorded, wanted] = [&self.abstraction, abstraction].map(|it| it.origin.as_ref().map(|(_, written)| written));
+        if let Some(recorded) = recorded.filter(|_| recorded != wanted) {
+            return Err(Problem::new(format!("it was recorded from `{recorded}` on"), "to change that, record it again")
+                .in_input(&self.name));
+        }
+        let body = self.text[self.runs_start + RUN_MARK.len()..].trim_end().trim_end_matches(LAST_LINE);
+        let mut line = 1 + self.text[..self.runs_start].matches('\n').count() as u64;
+        let (mark, mut runs) = (format!("\n{RUN_MARK}"), Vec::new());
+        for section in body.split(&mark) {
+            let (name, records) = section.split_once('\n').unwrap_or((section, ""));
+            let placed =
+                |problem: Problem| Problem { line: problem.line.map(|inner| inner + line), ..problem }.in_input(&self.name);
+            runs.push(self.run(abstraction, name.trim(), records).map_err(placed)?);
+            line += 1 + section.matches('\n').count() as u64;
+        }
+        Ok(runs)
+    }
+
+    fn run(&self, abstraction: &Abstraction, name: &str, records: &str) -> Result<Recording, Problem> {
+        let options = InputOptions {
+            format: Some(Format::JsonLines),
+            time_field: Some(TIME_FIELD.to_owned()),
+            time_unit: Some(TimeUnit::Seconds),
+            ..InputOptions::default()
+        };
+        let mut source = invigil_ingest::open(name, records.as_bytes(), &options)?;
+        let mut recorder = Recorder::with_lens(abstraction, name, Lens::after(&self.abstraction));
+        let (mut catalog, mut batch, mut has_more) = (Catalog::everything(), Batch::default(), true);
+        while has_more {
+            has_more = source.read(&mut catalog, &mut batch)?;
+            recorder.feed(&batch, &catalog)?;
+        }
+        recorder.finish()
+    }
+}
+
+impl Gold {
+    /// The text of its file.
+    pub fn to_text(&self) -> String {
+        let mut text = format!("{MAGIC}{FORMAT}\n{}", self.abstraction.text);
+        for run in &self.runs {
+            text.extend([RUN_MARK, &run.name.replace(char::is_control, " "), "\n"]);
+            write_run(run, &mut text).expect("memory can be written");
+        }
+        text + LAST_LINE + "\n"
+    }
+}
+
+/// A line for each event, and for each instant at which a signal changes. A line with only a time marks either end.
+fn write_run(run: &Recording, out: &mut String) -> std::fmt::Result {
+    let changes = run.signals.iter().flat_map(|(name, changes)| changes.iter().map(move |(time, value)| (*time, name, value)));
+    let mut changes: Vec<_> = changes.collect();
+    changes.sort_by_key(|&(time, ..)| time);
+    let (mut changes, mut events, mut latest) = (changes.into_iter().peekable(), run.events.iter().peekable(), None);
+    while latest != Some(run.length) || changes.peek().is_some() || events.peek().is_some() {
+        let next_event = events.peek().map(|event| event.time.saturating_sub(run.origin));
+        let next = next_event.into_iter().chain(changes.peek().map(|&(time, ..)| time)).min();
+        let time: Time = if latest.is_none() { 0 } else { next.unwrap_or(run.length) };
+        write!(out, "{{\"{TIME_FIELD}\":{}", format_seconds(time))?;
+        if let Some(event) = events.next_if(|_| next_event == Some(time)) {
+            write!(
+                out,
+                ",\"event\":{}{}",
+                serde_json::Value::from(event.name.as_str()),
+                if event.is_untimed { ",\"$untimed\":true" } else { "" }
+            )?;
+            event.fields().iter().try_for_each(|(name, value)| write_member(name, value, out))?;
+        } else {
+            while let Some((_, name, value)) = changes.next_if(|&(other, ..)| other == time) {
+                write_member(name, value, out)?;
+            }
+        }
+        out.push_str("}\n");
+        latest = Some(time);
+    }
+    Ok(())
+}
+
+fn write_member(name: &str, value: &Value, out: &mut String) -> std::fmt::Result {
+    let name = if name.eq_ignore_ascii_case(TIME_FIELD) { format!("$.{name}").into() } else { invigil_ingest::plain_field(name) };
+    write!(out, ",{}:{}", serde_json::Value::from(name), value.to_json_lines())
+}

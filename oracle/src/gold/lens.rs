@@ -1,0 +1,148 @@
+//! Applies an abstraction to a run's batches.
+
+use compact_str::{CompactString, format_compact};
+use indexmap::IndexMap;
+use invigil_ingest::{Batch, Catalog, EventId, SignalId, Time, Value};
+use serde::{Deserialize, Serialize};
+
+use super::roles::{Role, Roles};
+use super::{Abstraction, Event};
+use crate::lines::Pattern;
+
+/// Empty for the events that no `stream` line takes.
+pub(crate) type StreamName = CompactString;
+
+/// What is left of a batch.
+#[derive(Default)]
+pub(crate) struct Sight {
+    pub events: Vec<(StreamName, Event)>,
+    /// These times, and those of the gaps, count from the origin.
+    pub signals: Vec<(String, Vec<(Time, Value)>)>,
+    pub gaps: Vec<(Time, Time)>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Lens {
+    /// The instant from which the run is compared, once it has come.
+    pub origin: Option<Time>,
+    /// From the origin to the latest record.
+    pub length: Time,
+    records: u64,
+    /// Each signal's value before the origin.
+    carried: IndexMap<String, Value>,
+    /// How many text masks a recorded gold has been through already.
+    masks_applied: usize,
+    #[serde(skip)]
+    roles: Roles,
+}
+
+impl Lens {
+    /// For records that were written through `earlier`, which the abstraction extends.
+    pub fn after(earlier: &Abstraction) -> Lens {
+        Lens { origin: earlier.origin.as_ref().map(|_| 0), masks_applied: earlier.masked_text.len(), ..Lens::default() }
+    }
+
+    pub fn look(&mut self, abstraction: &Abstraction, batch: &Batch, catalog: &Catalog) -> Sight {
+        let (mut sight, mut first, earlier_records) = (Sight::default(), 0, self.records);
+        self.records += batch.times.len() as u64;
+        if self.origin.is_none() {
+            first = abstraction.origin.as_ref().map_or(0, |(pattern, _)| first_match(pattern, batch, catalog));
+            self.origin = batch.times.get(first).copied();
+        }
+        let origin = self.origin.unwrap_or(Time::MAX);
+        let end = batch.times.partition_point(|&time| time <= origin.saturating_add(abstraction.until));
+        let since_origin = |time: Time| time.saturating_sub(origin).clamp(0, abstraction.until);
+        self.length = batch.times.last().map_or(self.length, |&last| since_origin(last));
+        let gaps = batch.gaps.iter().filter(|gap| (gap.row as usize) < end);
+        sight.gaps.extend(gaps.map(|gap| (since_origin(batch.times[gap.row as usize]), gap.until.saturating_sub(origin).max(0))));
+
+        // For each row: its event, and that event's place in the sight.
+        let mut rows: Vec<(Option<EventId>, u32)> = vec![(None, u32::MAX); end];
+        for event in batch.events.iter().filter(|event| (event.row as usize) < end) {
+            let (row, kind) = (event.row as usize, self.roles.of_event(abstraction, event.name, catalog));
+            rows[row].0 = Some(event.name);
+            if kind.is_compared && row >= first {
+                let mut seen = Event::new(batch.times[row], earlier_records + row as u64 + 1, catalog.event_name(event.name));
+                seen.is_untimed = batch.untimed.binary_search(&event.row).is_ok();
+                rows[row].1 = sight.events.len() as u32;
+                sight.events.push((stream_of(abstraction, &kind.streams, &seen, (batch, event.row), catalog), seen));
+            }
+        }
+        let mut carried = std::mem::take(&mut self.carried);
+        for signal in self.roles.in_name_order(batch, catalog) {
+            let samples = self.deal(abstraction, (batch, catalog), signal, &rows, &mut sight.events);
+            let samples: Vec<_> = samples.into_iter().map(|(time, value)| (since_origin(time), value)).collect();
+            let name = || catalog.signal_name(signal).to_owned();
+            match samples.last() {
+                Some((_, last)) if self.origin.is_none() => drop(carried.insert(name(), last.clone())),
+                Some(_) => sight.signals.push((name(), samples)),
+                None => {}
+            }
+        }
+        match self.origin {
+            Some(_) => drop(sight.signals.splice(..0, carried.into_iter().map(|(name, value)| (name, vec![(0, value)])))),
+            None => self.carried = carried,
+        }
+        sight
+    }
+
+    /// Gives a column's fields to their events, and returns the samples that belong to a signal.
+    fn deal(
+        &mut self,
+        abstraction: &Abstraction,
+        (batch, catalog): (&Batch, &Catalog),
+        signal: SignalId,
+        rows: &[(Option<EventId>, u32)],
+        events: &mut [(StreamName, Event)],
+    ) -> Vec<(Time, Value)> {
+        let (column, mut samples, mut index) = (batch.column(signal), Vec::new(), 0);
+        let inside = &column.rows[..column.rows.partition_point(|&row| (row as usize) < rows.len())];
+        let masks = &abstraction.masked_text[self.masks_applied..];
+        for stretch in inside.chunk_by(|&row, &next| rows[row as usize].0 == rows[next as usize].0) {
+            let role = self.roles.of_column(abstraction, signal, rows[stretch[0] as usize].0, catalog);
+            for (&row, index) in stretch.iter().zip(index..) {
+                let value = || masks.iter().fold(column.values.get(index), super::roles::mask_text);
+                match (role, events.get_mut(rows[row as usize].1 as usize)) {
+                    (Role::Signal, _) => samples.push((batch.times[row as usize], value())),
+                    (Role::Field { label, is_exact }, Some((_, event))) => event.add_field(label, &value(), *is_exact),
+                    (Role::Masked { label }, Some((_, event))) => event.add_field(label, &Value::Text(super::MASK.into()), true),
+                    _ => {}
+                }
+            }
+            index += stretch.len();
+        }
+        samples
+    }
+}
+
+/// The first row that matches, or else the number of rows.
+fn first_match(pattern: &Pattern, batch: &Batch, catalog: &Catalog) -> usize {
+    let row = if pattern.names.is_event {
+        let mut events = batch.events.iter().filter(|event| pattern.names.fit(catalog.event_name(event.name)));
+        let field =
+            |event: &invigil_ingest::Event, field: &str| batch.field(catalog, event.row, catalog.event_name(event.name), field);
+        events.find(|event| pattern.holds(|name| field(event, name), |_| None) == Some(true)).map(|event| event.row)
+    } else {
+        catalog.signal(&pattern.names.written).map(|signal| batch.column(signal)).and_then(|column| {
+            let is_met = |index: &usize| pattern.tests.iter().all(|test| test.accepts(&column.values.get(*index)));
+            (0..column.rows.len()).find(is_met).map(|index| column.rows[index])
+        })
+    };
+    row.map_or(batch.times.len(), |row| row as usize)
+}
+
+/// `rules` are the `stream` lines that name the event. The first whose key it has takes it.
+fn stream_of(
+    abstraction: &Abstraction,
+    rules: &[usize],
+    event: &Event,
+    (batch, row): (&Batch, u32),
+    catalog: &Catalog,
+) -> StreamName {
+    let name = rules.iter().map(|&rule| &abstraction.streams[rule]).find_map(|rule| match rule.key.as_deref() {
+        None => Some(rule.written.as_str().into()),
+        Some("event") => Some(format_compact!("@{}", event.name)),
+        Some(key) => batch.field(catalog, row, &event.name, key).map(|value| format_compact!("{} = {value}", rule.written)),
+    });
+    name.unwrap_or_default()
+}

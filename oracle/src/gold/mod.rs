@@ -1,0 +1,78 @@
+//! A gold standard: good runs, and the abstraction through which other runs are compared with them.
+
+mod abstraction;
+mod event;
+mod file;
+mod lens;
+mod recording;
+mod roles;
+mod tube;
+
+use std::collections::BTreeSet;
+
+pub use abstraction::Abstraction;
+pub use event::Event;
+use event::MASK;
+pub use file::GoldFile;
+use indexmap::IndexMap;
+use invigil_ingest::{Problem, Time, nearest_name};
+pub(crate) use lens::{Lens, Sight, StreamName};
+pub use recording::{Recorder, Recording};
+pub(crate) use recording::{Stream, is_same};
+pub(crate) use tube::Tube;
+
+#[derive(Debug)]
+pub struct Gold {
+    pub(crate) abstraction: Abstraction,
+    /// Events are compared with the first.
+    pub(crate) runs: Vec<Recording>,
+    pub(crate) tubes: IndexMap<String, Tube>,
+    /// Those of the shortest and the longest run.
+    pub(crate) lengths: (Time, Time),
+    /// The file that it is reported as coming from, and the line.
+    pub place: (String, usize),
+}
+
+impl Gold {
+    /// Each run must have been recorded through `abstraction`. `name` is what messages call it.
+    pub fn new(name: &str, abstraction: Abstraction, runs: Vec<Recording>) -> Result<Gold, Problem> {
+        let refuse = |message: String, remedy: String| Err(Problem::new(message, remedy).in_input(name));
+        let signals: BTreeSet<_> = runs.iter().flat_map(|run| run.signals.keys()).collect();
+        // A misspelt name there would leave the real signal out.
+        for names in abstraction.only.iter().filter(|names| !names.is_event && names.written != "*") {
+            let is_field = |event: &Event| names.written.strip_prefix(event.name.as_str()).is_some_and(|it| it.starts_with('.'));
+            if !signals.iter().any(|signal| names.fit(signal)) && !runs.iter().flat_map(|run| &run.events).any(is_field) {
+                let remedy = "`invigil inspect` lists the names; an event's starts with `@`".to_owned();
+                return refuse(format!("`only` names `{}`, but it has no such signal", names.written), remedy);
+            }
+        }
+        if signals.is_empty() && runs.first().is_none_or(|run| run.events.is_empty()) && abstraction.only.is_empty() {
+            return refuse("it has no event and no signal to compare".to_owned(), "ignore less, or take another run".to_owned());
+        }
+        let mut tubes = IndexMap::new();
+        for signal in signals {
+            let tolerance = abstraction.tolerance(&[signal, signal.rsplit_once('.').map_or(signal, |(_, field)| field)]);
+            if let Some(lacking) = runs.iter().find(|run| !run.signals.contains_key(signal)) {
+                let near = nearest_name(signal, lacking.signals.keys().map(String::as_str));
+                let remedy = near.map_or("leave it out with `ignore`".to_owned(), |near| format!("it has `{near}`"));
+                return refuse(format!("only some of its runs have `{signal}`, and {} does not", lacking.name), remedy);
+            }
+            if tolerance.sigmas.is_some() && runs.len() < 2 {
+                return refuse(format!("`{signal}` has no standard deviation in a single run"), "give several runs".to_owned());
+            }
+            let changes: Vec<_> = runs.iter().map(|run| &run.signals[signal][..]).collect();
+            tubes.insert(signal.clone(), Tube::new(&changes, tolerance));
+        }
+        let lengths = runs.iter().fold((Time::MAX, 0), |(least, most), run| (run.length.min(least), run.length.max(most)));
+        Ok(Gold { abstraction, runs, tubes, lengths, place: (name.to_owned(), 1) })
+    }
+
+    /// How many runs, events and signals it has.
+    pub fn size(&self) -> [usize; 3] {
+        [self.runs.len(), self.runs[0].events.len(), self.tubes.len()]
+    }
+
+    pub fn into_runs(self) -> (Abstraction, Vec<Recording>) {
+        (self.abstraction, self.runs)
+    }
+}

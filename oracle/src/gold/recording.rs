@@ -1,0 +1,95 @@
+//! One good run, as an abstraction sees it.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+use invigil_ingest::{Batch, Catalog, Problem, Time, Value, format_time};
+
+use super::lens::{Lens, StreamName};
+use super::{Abstraction, Event};
+
+/// Events and changes of signals. A gold standard is held in memory.
+const MAX_ENTRIES: usize = 50_000_000;
+
+#[derive(Clone, Debug, Default)]
+pub struct Recording {
+    pub name: String,
+    pub(crate) origin: Time,
+    pub(crate) length: Time,
+    pub(crate) events: Vec<Event>,
+    pub(crate) streams: HashMap<StreamName, Stream>,
+    /// Each one's changes, with times from the origin.
+    pub(crate) signals: BTreeMap<String, Vec<(Time, Value)>>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Stream {
+    /// Places among the recording's events.
+    pub events: Vec<u32>,
+    /// Those events' keys, side by side for searching.
+    pub keys: Vec<u64>,
+}
+
+pub struct Recorder<'a> {
+    abstraction: &'a Abstraction,
+    lens: Lens,
+    recording: Recording,
+    entries: usize,
+}
+
+pub(crate) fn is_same(one: &Value, other: &Value) -> bool {
+    one == other || (one.is_unknown() && other.is_unknown())
+}
+
+impl<'a> Recorder<'a> {
+    pub fn new(abstraction: &'a Abstraction, run: &str) -> Recorder<'a> {
+        Recorder::with_lens(abstraction, run, Lens::default())
+    }
+
+    pub(super) fn with_lens(abstraction: &'a Abstraction, run: &str, lens: Lens) -> Recorder<'a> {
+        Recorder { abstraction, lens, recording: Recording { name: run.to_owned(), ..Recording::default() }, entries: 0 }
+    }
+
+    /// The catalog must want everything. A run that lost data is refused, as what it lacks would count as correct.
+    pub fn feed(&mut self, batch: &Batch, catalog: &Catalog) -> Result<(), Problem> {
+        let (sight, recording) = (self.lens.look(self.abstraction, batch, catalog), &mut self.recording);
+        if let Some(loss) = batch.losses.first() {
+            return Err(Problem { message: format!("a gold standard must be whole, but {}", loss.message), ..loss.clone() });
+        }
+        if let Some(gap) = batch.gaps.first().filter(|_| !sight.gaps.is_empty()) {
+            let message =
+                format!("a gold standard must be whole, but it has a gap at {}", format_time(batch.times[gap.row as usize]));
+            return Err(Problem::new(message, "bridge it with --max-gap, or take another run").in_input(&recording.name));
+        }
+        self.entries += sight.events.len();
+        for (stream, event) in sight.events {
+            let stream = recording.streams.entry(stream).or_default();
+            stream.events.push(recording.events.len() as u32);
+            stream.keys.push(event.key);
+            recording.events.push(event);
+        }
+        for (name, samples) in sight.signals {
+            let changes = recording.signals.entry(name).or_default();
+            self.entries -= changes.len();
+            for (time, value) in samples {
+                changes.pop_if(|(last, _)| *last == time);
+                changes.extend(changes.last().is_none_or(|(_, last)| !is_same(last, &value)).then_some((time, value)));
+            }
+            self.entries += changes.len();
+        }
+        if self.entries > MAX_ENTRIES {
+            let message = format!("a gold standard may have at most {MAX_ENTRIES} events and changes of signals in a run");
+            return Err(Problem::new(message, "narrow it with `only` or `ignore`").in_input(&recording.name));
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<Recording, Problem> {
+        let problem = match (self.lens.origin, &self.abstraction.origin) {
+            (Some(origin), _) => return Ok(Recording { origin, length: self.lens.length, ..self.recording }),
+            (None, Some((_, written))) => Problem::new(format!("`{written}` never comes"), "align on something that it has"),
+            (None, None) => Problem::no_records(),
+        };
+        Err(problem.in_input(&self.recording.name))
+    }
+}

@@ -1,0 +1,111 @@
+//! Temporal relations between two tokens, as bounds on the differences of their starts and ends.
+
+use invigil_ingest::{Time, format_duration};
+
+use super::network::Edge;
+use super::point;
+
+/// Both ends are inside it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Window {
+    pub least: Time,
+    pub most: Option<Time>,
+}
+
+/// The start or the end of the first token or of the second.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Corner {
+    pub token: usize,
+    is_end: bool,
+}
+
+/// `later` comes at most that long after `earlier`.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Bound {
+    pub earlier: Corner,
+    pub later: Corner,
+    pub at_most: i128,
+}
+
+/// Pairs of an earlier and a later corner, and how far apart they are. With no window, the relation takes a gap.
+type Shape = &'static [(Corner, Corner, Option<Window>)];
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Relation {
+    name: &'static str,
+    shape: Shape,
+    gap: Window,
+}
+
+const A_START: Corner = Corner { token: 0, is_end: false };
+const A_END: Corner = Corner { token: 0, is_end: true };
+const B_START: Corner = Corner { token: 1, is_end: false };
+const B_END: Corner = Corner { token: 1, is_end: true };
+const AT_ONCE: Option<Window> = Some(Window { least: 0, most: Some(0) });
+const NO_SOONER: Option<Window> = Some(Window::OPEN);
+const LATER: Option<Window> = Some(Window { least: 1, most: None });
+
+const SHAPES: [(&str, Shape); 12] = [
+    ("before", &[(A_END, B_START, None)]),
+    ("after", &[(B_END, A_START, None)]),
+    ("meets", &[(A_END, B_START, AT_ONCE)]),
+    ("met_by", &[(B_END, A_START, AT_ONCE)]),
+    ("starts_before", &[(A_START, B_START, None)]),
+    ("starts_after", &[(B_START, A_START, None)]),
+    ("ends_before", &[(A_END, B_END, None)]),
+    ("ends_after", &[(B_END, A_END, None)]),
+    ("contains", &[(A_START, B_START, NO_SOONER), (B_END, A_END, NO_SOONER)]),
+    ("contained_by", &[(B_START, A_START, NO_SOONER), (A_END, B_END, NO_SOONER)]),
+    ("equals", &[(A_START, B_START, AT_ONCE), (A_END, B_END, AT_ONCE)]),
+    ("overlaps", &[(A_START, B_END, LATER), (B_START, A_END, LATER)]),
+];
+
+impl Window {
+    pub const OPEN: Window = Window { least: 0, most: None };
+
+    pub fn describe(self, exactly: &str, format: fn(Time) -> String) -> String {
+        match self.most {
+            Some(most) if most == self.least => format!("{exactly}{}", format(most)),
+            Some(most) => format!("between {} and {}", format(self.least), format(most)),
+            None if exactly.is_empty() => format!("at least {}", format(self.least)),
+            None => format!("no sooner than {}", format(self.least)),
+        }
+    }
+}
+
+impl Bound {
+    pub fn edge<T>(self, tokens: [usize; 2], source: T) -> Edge<T> {
+        let [from, to] = [self.earlier, self.later].map(|corner| point(tokens[corner.token], corner.is_end));
+        Edge { from, to, at_most: self.at_most, source }
+    }
+
+    /// What holds where this does not.
+    pub fn negated(self) -> Bound {
+        Bound { earlier: self.later, later: self.earlier, at_most: -self.at_most - 1 }
+    }
+}
+
+impl Relation {
+    pub fn all() -> [(&'static str, Relation); 12] {
+        SHAPES.map(|(name, shape)| (name, Relation { name, shape, gap: Window::OPEN }))
+    }
+
+    pub fn with_gap(self, gap: Window) -> Result<Relation, String> {
+        if self.shape[0].2.is_none() { Ok(Relation { gap, ..self }) } else { Err(format!("`{}` takes no gap", self.name)) }
+    }
+
+    pub fn bounds(self) -> impl Iterator<Item = Bound> + Clone {
+        self.shape.iter().flat_map(move |&(earlier, later, window)| {
+            let Window { least, most } = window.unwrap_or(self.gap);
+            let upper = most.map(|most| Bound { earlier, later, at_most: most.into() });
+            [Bound { earlier: later, later: earlier, at_most: -i128::from(least) }].into_iter().chain(upper)
+        })
+    }
+
+    /// Such as `starts_after A by 2s`.
+    pub fn describe(self, other: &str) -> String {
+        let gap =
+            if self.gap == Window::OPEN { String::new() } else { format!(" by {}", self.gap.describe("", format_duration)) };
+        format!("{} {other}{gap}", self.name)
+    }
+}

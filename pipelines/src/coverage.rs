@@ -1,0 +1,119 @@
+//! `invigil coverage`
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::{Args, ValueEnum};
+use invigil_ingest::Problem;
+use invigil_monitors::Verdict;
+use invigil_oracle::{Coverage, Exercise};
+use serde::Deserialize;
+
+use crate::input::Spelt;
+use crate::report::{self, JSON_FORMAT};
+use crate::{console, files};
+
+const EXAMPLES: &str = "\
+Examples:
+  invigil coverage results/*.json --requirements ids.txt --format csv
+  invigil check flight.rules logs/ --format json | invigil coverage -
+
+Exit codes: 0 everything was exercised, 2 error, 4 something never was";
+
+const MAX_REPORT_BYTES: u64 = 4 << 30;
+const MAX_LIST_BYTES: u64 = 16 << 20;
+const REMEDY: &str = "give it what `check`, `diff` or `plan` prints with --format json";
+
+/// Show which requirements and checks some runs have exercised
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct CoverageCommand {
+    /// The JSON reports of `check`, `diff` or `plan`; `-` is standard input
+    #[arg(required = true, value_name = "REPORT")]
+    reports: Vec<PathBuf>,
+    /// The ids of all the requirements, one a line, so that those with no check are listed too
+    #[arg(long, value_name = "FILE")]
+    requirements: Option<PathBuf>,
+    /// How to print the table
+    #[arg(long, value_enum, default_value = "text", ignore_case = true)]
+    format: TableFormat,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum TableFormat {
+    Text,
+    Json,
+    Csv,
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "a report")]
+struct Report {
+    format: u32,
+    runs: Vec<ReportedRun>,
+}
+
+#[derive(Deserialize)]
+struct ReportedRun {
+    run: String,
+    checks: Vec<ReportedCheck>,
+}
+
+#[derive(Deserialize)]
+struct ReportedCheck {
+    id: String,
+    requirements: Vec<String>,
+    verdict: Spelt<Verdict>,
+    activations: u64,
+}
+
+/// A file may have several reports, one after another.
+fn read_runs(path: &Path) -> Result<Vec<ReportedRun>, String> {
+    let (text, name, mut runs) = (files::read_text(path, "a report", MAX_REPORT_BYTES)?, path.display().to_string(), Vec::new());
+    for report in serde_json::Deserializer::from_str(&text).into_iter() {
+        let report: Report = report.map_err(|error| Problem::of_json(&error, REMEDY).in_input(&name).to_string())?;
+        if report.format != JSON_FORMAT {
+            return Err(format!(
+                "{name}: it has format {}, and this version reads {JSON_FORMAT}; upgrade Invigil",
+                report.format
+            ));
+        }
+        runs.extend(report.runs);
+    }
+    if runs.is_empty() { Err(format!("{name}: there is no report here; {REMEDY}")) } else { Ok(runs) }
+}
+
+impl CoverageCommand {
+    pub fn run(self) -> Result<ExitCode, String> {
+        let (mut coverage, mut names) = (Coverage::default(), HashSet::new());
+        if let Some(path) = &self.requirements {
+            let list = files::read_text(path, "a list of requirements", MAX_LIST_BYTES)?;
+            let ids = list
+                .split(['\n', '\r'])
+                .filter_map(|line| line.split([',', ';', '\t']).next())
+                .map(|id| id.trim().trim_matches('"'));
+            ids.filter(|id| !id.is_empty() && !id.starts_with('#')).for_each(|id| coverage.require(id));
+        }
+        for path in &self.reports {
+            for ReportedRun { run, checks } in read_runs(path)? {
+                let qualified = format!("{}: {run}", path.display());
+                let numbered = format!("{qualified} ({})", coverage.runs.len() + 1);
+                let name = [run, qualified].into_iter().find(|name| names.insert(name.clone())).unwrap_or(numbered);
+                let exercise = |it: ReportedCheck| Exercise {
+                    check: it.id,
+                    requirements: it.requirements,
+                    verdict: it.verdict.0,
+                    activations: it.activations,
+                };
+                coverage.add_run(name, &checks.into_iter().map(exercise).collect::<Vec<_>>());
+            }
+        }
+        console::print(&match self.format {
+            TableFormat::Text => report::coverage::text(&coverage),
+            TableFormat::Json => report::coverage::json(&coverage),
+            TableFormat::Csv => report::coverage::csv(&coverage),
+        })?;
+        Ok(console::exit_code(if coverage.is_full() { Verdict::Pass } else { Verdict::None }))
+    }
+}

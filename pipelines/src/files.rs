@@ -1,0 +1,59 @@
+//! Whole files: reading one within a limit, and writing one that appears only when it is complete.
+
+use std::fs::File;
+use std::io::{self, BufWriter, ErrorKind, Read, Write};
+use std::path::Path;
+
+/// `what` is its kind, such as "a plan". `-` is standard input.
+pub fn read_text(path: &Path, what: &str, max_bytes: u64) -> Result<String, String> {
+    let (name, mut bytes) = (path.display(), Vec::new());
+    let input: io::Result<Box<dyn Read>> =
+        if path == "-" { Ok(Box::new(io::stdin())) } else { File::open(path).map(|file| Box::new(file) as _) };
+    input
+        .and_then(|input| input.take(max_bytes + 1).read_to_end(&mut bytes))
+        .map_err(|error| format!("{name}: cannot read it: {error}"))?;
+    if bytes.len() as u64 > max_bytes {
+        return Err(format!("{name}: {what} may have at most {} MiB", max_bytes >> 20));
+    }
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+/// Writes to a file, or else to standard output, whose reader may go away. The file appears if `is_whole` says so of the result.
+pub fn write_output<'a, T>(
+    path: Option<&Path>,
+    mut inputs: impl Iterator<Item = &'a Path>,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<T>,
+    is_whole: impl FnOnce(&T) -> bool,
+) -> Result<Option<T>, String> {
+    let buffered = |out: &mut dyn Write| {
+        let mut out = BufWriter::new(out);
+        write(&mut out).and_then(|result| out.flush().map(|()| result))
+    };
+    let written = match (path, path.and_then(|path| path.canonicalize().ok())) {
+        (None, _) => buffered(&mut io::stdout().lock()),
+        (_, Some(existing)) if inputs.any(|input| input.canonicalize().is_ok_and(|input| input == existing)) => {
+            Err(io::Error::other("it would replace an input; choose another name"))
+        }
+        (Some(path), Some(existing)) if !existing.is_file() => File::create(path).and_then(|mut device| buffered(&mut device)),
+        (Some(path), existing) => write_aside(existing.as_deref().unwrap_or(path), buffered, is_whole),
+    };
+    match written {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(None),
+        other => other.map(Some).map_err(|error| format!("cannot write the output: {error}")),
+    }
+}
+
+fn write_aside<T>(
+    path: &Path,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<T>,
+    is_whole: impl FnOnce(&T) -> bool,
+) -> io::Result<T> {
+    let folder = std::path::absolute(path)?.with_file_name("");
+    let mut aside = tempfile::Builder::new().prefix(".invigil").make_in(folder, |path| File::create_new(path))?;
+    let result = write(&mut aside)?;
+    if is_whole(&result) {
+        aside.as_file().sync_all()?;
+        aside.persist(path)?;
+    }
+    Ok(result)
+}

@@ -1,0 +1,46 @@
+//! Judges runs against some oracles, and tells what there is to tell on standard error.
+
+use invigil_ingest::format_time;
+use invigil_monitors::Verdict;
+use invigil_oracle::{Judge, Judgement, Oracles, RunResult};
+use rayon::prelude::*;
+
+use crate::console;
+use crate::input::{Run, progress_of};
+
+/// How many deviations of a run that is still going are told as they are found.
+const MAX_ANNOUNCED: usize = 20;
+
+pub fn judge(oracles: Oracles, runs: &[Run]) -> Judgement {
+    let progress = progress_of(runs);
+    let judge_one = |run: &Run| {
+        let (mut judge, mut catalog) = (Judge::new(oracles, &run.name), oracles.catalog());
+        let mut room = if run.files().all(|path| path.is_file()) { 0 } else { MAX_ANNOUNCED };
+        let read = run.read(&mut catalog, &progress, |batch, catalog| {
+            judge.feed(batch, catalog)?;
+            for deviation in judge.take_deviations().into_iter().take(room) {
+                console::deviation(&format!("{}: at {}: {deviation}", run.name, format_time(deviation.run.time)));
+                room -= 1;
+            }
+            Ok(())
+        });
+        judge.finish(&catalog, read.err())
+    };
+    Judgement {
+        runs: if let [only] = runs { vec![judge_one(only)] } else { runs.par_iter().with_max_len(1).map(judge_one).collect() },
+    }
+}
+
+/// A report in text has the notes and the checks' errors in it.
+pub fn warn(run: &RunResult, is_text_report: bool) {
+    if !is_text_report {
+        run.notes.iter().for_each(|note| console::note(note));
+        for result in run.checks.iter().filter(|result| result.outcome.verdict == Verdict::Error && run.records > 0) {
+            let lines = result.outcome.explanation.iter().flat_map(|explanation| explanation.lines());
+            lines.for_each(|line| console::error(&format!("{}: {}: {line}", run.name, result.check.id)));
+        }
+    }
+    console::losses(&run.losses);
+    run.warnings.iter().for_each(|warning| console::warning(&format!("{}: {warning}", run.name)));
+    run.error.iter().for_each(|error| console::error(error));
+}

@@ -1,0 +1,74 @@
+//! `invigil plan`
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::Args;
+use invigil_oracle::{Constraints, Judgement, Lines, Oracles, Plan};
+
+use crate::input::{InputArguments, ReadingArguments};
+use crate::report::ReportFormat;
+use crate::{console, files, judging};
+
+const EXAMPLES: &str = "\
+Examples:
+  invigil plan plans/*.json --constraints model.constraints
+  invigil plan day1.json --against run.jsonl
+
+Exit codes: 0 pass, 1 fail, 2 error, 3 inconclusive";
+
+const MAX_PLAN_BYTES: u64 = 256 << 20;
+const MAX_CONSTRAINTS_BYTES: u64 = 4 << 20;
+
+/// Judge plans, and runs against their plan
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct PlanCommand {
+    /// Timelines of tokens, as JSON
+    #[arg(required = true, value_name = "PLAN")]
+    plans: Vec<PathBuf>,
+    /// The constraints and compatibilities that each plan must meet
+    #[arg(long, value_name = "FILE")]
+    constraints: Option<PathBuf>,
+    /// Also judge these runs of the plan
+    #[arg(long, value_name = "LOG", num_args = 1..)]
+    against: Vec<PathBuf>,
+    /// How to print the results
+    #[arg(long, value_enum, default_value = "text", ignore_case = true)]
+    format: ReportFormat,
+    #[command(flatten)]
+    reading: ReadingArguments,
+}
+
+pub fn load(path: &Path) -> Result<Plan, String> {
+    Plan::parse(&path.display().to_string(), &files::read_text(path, "a plan", MAX_PLAN_BYTES)?)
+        .map_err(|problem| problem.to_string())
+}
+
+fn load_constraints(path: &Path) -> Result<Constraints, String> {
+    let text = files::read_text(path, "a file of constraints", MAX_CONSTRAINTS_BYTES)?;
+    Constraints::parse(&Lines { source: path.display().to_string(), first_line: Some(1), text })
+        .map_err(|problem| problem.to_string())
+}
+
+impl PlanCommand {
+    pub fn run(self) -> Result<ExitCode, String> {
+        if self.plans.len() > 1 && !self.against.is_empty() {
+            return Err("--against takes the runs of one plan; give only that plan".to_owned());
+        }
+        let constraints = self.constraints.as_deref().map(load_constraints).transpose()?.unwrap_or_default();
+        let (input, mut judgement) =
+            (InputArguments { inputs: self.against, reading: self.reading }, Judgement { runs: Vec::new() });
+        for path in &self.plans {
+            let plan = load(path)?;
+            judgement.runs.push(plan.verify(&constraints));
+            if !input.inputs.is_empty() {
+                let runs = input.runs(&input.project(Some(path))?)?;
+                judgement.runs.extend(judging::judge(Oracles { plan: Some(&plan), ..Oracles::default() }, &runs).runs);
+            }
+        }
+        let title = self.constraints.as_ref().unwrap_or(&self.plans[0]).display().to_string();
+        self.format.print(&judgement, &title, false)?;
+        Ok(console::exit_code(judgement.verdict()))
+    }
+}
