@@ -16,7 +16,7 @@ pub struct Batch {
     pub gaps: Vec<Gap>,
     /// The rows whose record had no time of its own, and took that of the one before. In order.
     pub untimed: Vec<u32>,
-    /// Whether such records may even be out of order.
+    /// Whether such records may even be out of order. It is a fact of the whole run, which `clear` keeps.
     pub is_order_open: bool,
     /// How many further records there were, that hold nothing wanted and so have no row.
     pub unlisted: u64,
@@ -61,7 +61,7 @@ impl Batch {
         self.events.clear();
         self.gaps.clear();
         self.untimed.clear();
-        (self.unlisted, self.is_order_open) = (0, false);
+        self.unlisted = 0;
         self.losses.clear();
         self.notes.clear();
     }
@@ -113,6 +113,12 @@ impl Batch {
             order.sort_by_key(|&index| unsorted.rows[index]);
             order.into_iter().for_each(|index| column.push(unsorted.rows[index], unsorted.values.get(index)));
         }
+    }
+
+    /// `mark` is the value of the record's `$untimed`.
+    pub(crate) fn mark_untimed(&mut self, row: u32, mark: &[u8]) {
+        self.untimed.push(row);
+        self.is_order_open |= mark == crate::decoder::UNORDERED.as_bytes();
     }
 
     pub(crate) fn take_remarks(&mut self, other: &mut Batch) {

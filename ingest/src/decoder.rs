@@ -19,6 +19,8 @@ pub(crate) const MAX_LINE_BYTES: usize = 16 << 20;
 pub(crate) const NAME_FIELDS: [&str; 2] = ["event", "topic"];
 pub(crate) const GAP_FIELD: &str = "$gap";
 pub(crate) const UNTIMED_FIELD: &str = "$untimed";
+/// Its value where such a record may even be out of order.
+pub(crate) const UNORDERED: &str = "unordered";
 /// Put before a field's name, it takes away any meaning that the name has.
 pub(crate) const PLAIN_PREFIX: &str = "$.";
 

@@ -28,20 +28,21 @@ pub struct Extractor {
     incomplete: Option<String>,
     /// The first stem whose arguments have no order but the log's.
     unordered: Option<String>,
+    is_order_open: bool,
     count: u64,
 }
 
 impl Extractor {
     pub fn new(CommandOptions { events, stem, dictionary }: CommandOptions) -> Result<Extractor, Problem> {
         let events = events.iter().map(|lines| Words::new(lines).several(Names::read)).collect::<Result<Vec<_>, _>>()?.concat();
-        Ok(Extractor { events, stem, dictionary, incomplete: None, unordered: None, count: 0 })
+        Ok(Extractor { events, stem, dictionary, incomplete: None, unordered: None, is_order_open: false, count: 0 })
     }
 
     /// The batch's commands. The catalog must want everything.
     pub fn feed(&mut self, batch: &Batch, catalog: &Catalog) -> Vec<Step> {
         let gap = batch.gaps.first().map(|gap| format!("it has a gap at {}", format_time(batch.times[gap.row as usize])));
-        let order = batch.is_order_open.then(|| "the order of its steps is not fixed".to_owned());
-        self.incomplete = self.incomplete.take().or(batch.losses.first().map(|loss| loss.message.clone())).or(gap).or(order);
+        self.is_order_open |= batch.is_order_open;
+        self.incomplete = self.incomplete.take().or(batch.losses.first().map(|loss| loss.message.clone())).or(gap);
         let is_command = |name: &str| match &self.events[..] {
             [] => USUAL_EVENTS.iter().any(|usual| usual.eq_ignore_ascii_case(name)),
             events => events.iter().any(|names| names.fit(name)),
@@ -115,6 +116,6 @@ impl Extractor {
                 format!("the arguments of {stem} are all its other fields, in the order in which the log first names them");
             Problem::new(message, format!("to choose and order them, use --arguments {stem}=a,b")).in_input(name)
         });
-        Ok((Sequence { name: name.to_owned(), steps, incomplete: self.incomplete }, note))
+        Ok((Sequence { name: name.to_owned(), steps, incomplete: self.incomplete, is_order_open: self.is_order_open }, note))
     }
 }

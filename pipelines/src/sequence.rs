@@ -68,6 +68,7 @@ impl Target {
                     .try_for_each(|step| step.record(&[], &mut catalog, &mut batch))
                     .map_err(io::Error::other)?;
                 batch.losses.extend(sequence.incomplete.iter().map(|reason| Problem::new(reason, "")));
+                batch.is_order_open = sequence.is_order_open;
                 layout.learn(&batch, &catalog)?;
                 layout.write_header(&mut out)?;
                 layout.write_rows(&batch, &catalog, 0, &mut out)

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 
 use super::{Lost, TIME_FIELD, each_line, plain_field};
 use crate::csv::needs_apostrophe;
-use crate::decoder::{GAP_FIELD, NAME_FIELDS, UNTIMED_FIELD};
+use crate::decoder::{GAP_FIELD, NAME_FIELDS, UNORDERED, UNTIMED_FIELD};
 use crate::{Batch, Catalog, Time, Value};
 
 /// A table's columns, which must be learnt from the whole run before its first row can be written.
@@ -62,6 +62,7 @@ impl CsvLayout {
 
     /// `latest` is the time of the last record before this batch.
     pub fn write_rows(&self, batch: &Batch, catalog: &Catalog, latest: Time, out: &mut impl Write) -> io::Result<()> {
+        let untimed = if batch.is_order_open { UNORDERED } else { "true" };
         let mut cells = vec![String::new(); self.fields.len()];
         each_line(batch, catalog, latest, |line| {
             cells.iter_mut().for_each(String::clear);
@@ -75,7 +76,7 @@ impl CsvLayout {
                 Some(Lost::Unbounded { .. }) => "unknown".to_owned(),
                 None => String::new(),
             };
-            let special = [&*line.event.map(csv_cell).unwrap_or_default(), if line.is_untimed { "true" } else { "" }, &gap];
+            let special = [&*line.event.map(csv_cell).unwrap_or_default(), if line.is_untimed { untimed } else { "" }, &gap];
             self.write_row(&line.time.to_string(), special, cells.iter(), out)
         })
     }

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::{Lost, TIME_FIELD, each_line, plain_field};
-use crate::decoder::{GAP_FIELD, NAME_FIELDS, UNTIMED_FIELD};
+use crate::decoder::{GAP_FIELD, NAME_FIELDS, UNORDERED, UNTIMED_FIELD};
 use crate::{Batch, Catalog, Time};
 
 /// `latest` is the time of the last record before this batch.
@@ -13,7 +13,7 @@ pub fn write_json_lines(batch: &Batch, catalog: &Catalog, latest: Time, out: &mu
         write!(out, "{{\"{TIME_FIELD}\":{}", line.time)?;
         line.event.map_or(Ok(()), |event| write!(out, ",\"{}\":{}", NAME_FIELDS[0], quoted(event)))?;
         if line.is_untimed {
-            write!(out, ",\"{UNTIMED_FIELD}\":true")?;
+            write!(out, ",\"{UNTIMED_FIELD}\":{}", if batch.is_order_open { quoted(UNORDERED) } else { true.into() })?;
         }
         match line.gap {
             Some(Lost::Until(until)) => write!(out, ",\"{GAP_FIELD}\":{{\"until\":{until}}}")?,

@@ -57,12 +57,10 @@ fn each_line(batch: &Batch, catalog: &Catalog, latest: Time, mut visit: impl FnM
         }
     }
     let time = batch.times.last().copied().unwrap_or(latest);
-    let reasons = batch
+    batch
         .losses
         .iter()
-        .map(|loss| &*loss.message)
-        .chain(batch.is_order_open.then_some("the order of its steps is not fixed"));
-    reasons.into_iter().try_for_each(|reason| visit(&Line { time, gap: Some(Lost::Unbounded { reason }), ..Line::default() }))
+        .try_for_each(|loss| visit(&Line { time, gap: Some(Lost::Unbounded { reason: &loss.message }), ..Line::default() }))
 }
 
 /// A field's name, spelt so that it is not taken for the time, the event or a gap.

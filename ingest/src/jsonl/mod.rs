@@ -91,7 +91,9 @@ impl JsonLinesDecoder {
                 self.push_gap(row, time, line, batch);
                 return Ok(());
             }
-            batch.untimed.extend(self.find(UNTIMED).map(|_| row));
+            if let Some(mark) = self.find(UNTIMED) {
+                batch.mark_untimed(row, mark.bytes(line));
+            }
             (event, name_path) = self.read_name(line, catalog)?;
             batch.events.extend(event.map(|name| Event { row, name }));
         }

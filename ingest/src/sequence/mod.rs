@@ -43,6 +43,8 @@ pub struct Sequence {
     pub steps: Vec<Step>,
     /// Why some steps may be missing.
     pub incomplete: Option<String>,
+    /// Whether the steps that have no time may also come in another order.
+    pub is_order_open: bool,
 }
 
 impl Step {

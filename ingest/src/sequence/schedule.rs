@@ -63,7 +63,7 @@ pub(super) fn in_time_order(mut threads: Vec<Thread>, batch: &mut Batch) -> Vec<
     if let Some(first) = steps.iter().find(|step| step.is_untimed) {
         let count = steps.iter().filter(|step| step.is_untimed).count();
         let message = format!("it does not fix the time of {count} of its {} steps, such as {}", steps.len(), first.name);
-        batch.notes.push(Problem::new(message, ""));
+        batch.notes.push(Problem::new(message, if batch.is_order_open { "their order is open too" } else { "" }));
     }
     steps.sort_by_key(|step| step.time);
     steps

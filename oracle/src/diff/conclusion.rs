@@ -99,6 +99,9 @@ impl Diff {
         for &(start, end) in self.ledger.gaps.iter().take(DESCRIBED) {
             doubt(start, end, "data was lost".to_owned(), "get a log without that gap".to_owned());
         }
+        if self.is_order_open && self.has_untimed_events {
+            doubt(0, length, "the order of some events is not fixed".to_owned(), "give them a time".to_owned());
+        }
         if abstraction.timing.is_some() && (self.has_untimed_events || gold.runs[0].events.iter().any(|event| event.is_untimed)) {
             doubt(
                 0,

@@ -33,16 +33,17 @@ pub struct Diff {
     ledger: Ledger,
     events: u64,
     has_untimed_events: bool,
+    is_order_open: bool,
     /// For each name after `only`, whether the run has had such an event.
     has_wanted_event: Vec<bool>,
 }
 
 impl Diff {
     pub fn new(gold: &Gold) -> Diff {
-        let (lens, streams, added_signals, ledger, events, has_untimed_events) = Default::default();
+        let (lens, streams, added_signals, ledger, events, has_untimed_events, is_order_open) = Default::default();
         let (followers, has_wanted_event) =
             (vec![Follower::default(); gold.tubes.len()], vec![false; gold.abstraction.only.len()]);
-        Diff { lens, streams, followers, added_signals, ledger, events, has_untimed_events, has_wanted_event }
+        Diff { lens, streams, followers, added_signals, ledger, events, has_untimed_events, is_order_open, has_wanted_event }
     }
 
     /// The catalog must want everything.
@@ -51,6 +52,7 @@ impl Diff {
         gaps.iter().for_each(|&gap| self.ledger.add_gap(gap));
         let Some(origin) = self.lens.origin else { return };
         self.events += events.len() as u64;
+        self.is_order_open |= batch.is_order_open;
         for (stream, event) in events {
             self.has_untimed_events |= event.is_untimed;
             let unseen =

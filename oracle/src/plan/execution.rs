@@ -24,6 +24,7 @@ pub(crate) struct Execution {
     gaps: Vec<(Time, Time)>,
     /// The first token's event that had no time of its own.
     untimed: Option<Time>,
+    has_nameless_events: bool,
     tokens: Tally,
 }
 
@@ -46,7 +47,7 @@ impl Execution {
     pub fn new(plan: &Plan) -> Execution {
         let mut times = vec![None; plan.points()];
         times[ORIGIN] = if let Origin::At(time) = plan.origin { Some(time) } else { None };
-        Execution { times, gaps: Vec::new(), untimed: None, tokens: Tally::default() }
+        Execution { times, gaps: Vec::new(), untimed: None, has_nameless_events: false, tokens: Tally::default() }
     }
 
     pub fn feed(&mut self, plan: &Plan, batch: &Batch, catalog: &Catalog) {
@@ -62,7 +63,10 @@ impl Execution {
             }
             match (corner, corner.and_then(|_| field(&plan.events[2]))) {
                 (Some(corner), Some(id)) => self.observe(plan, &id_of(id), corner == 1, time),
-                (Some(_), None) => self.tokens.doubt(time, format!("this `@{name}` has no field `{}`", plan.events[2])),
+                (Some(_), None) => {
+                    self.tokens.doubt(time, format!("this `@{name}` has no field `{}`", plan.events[2]));
+                    self.has_nameless_events = true;
+                }
                 (None, _) => {}
             }
         }
@@ -123,7 +127,7 @@ impl Execution {
             let was_watched = |&&(earliest, latest): &&(Time, Time)| {
                 let last_gap = self.gaps[..self.gaps.partition_point(|&(from, _)| from <= latest)].last();
                 let is_over = latest < end || (is_whole && (latest == end || latest == Time::MAX));
-                start <= earliest && is_over && last_gap.is_none_or(|&(_, until)| until <= earliest)
+                start <= earliest && is_over && !self.has_nameless_events && last_gap.is_none_or(|&(_, until)| until <= earliest)
             };
             let what = if self.times[point(token, false)].is_none() { "start" } else { "end" };
             match (windows.iter().find(was_watched), windows.first()) {

@@ -14,9 +14,11 @@ use crate::{Batch, Problem, Value, parse_number};
 
 /// Starts a comment line that says why steps may be missing.
 const INCOMPLETE: &str = "# incomplete: ";
+const UNORDERED: &str = "# unordered: the steps without a time may come in another order";
 
 pub(super) fn parse(text: &str, batch: &mut Batch) -> Result<Vec<Thread>, Problem> {
     batch.losses.extend(text.lines().find_map(|line| line.strip_prefix(INCOMPLETE)).map(super::incomplete));
+    batch.is_order_open |= text.lines().any(|line| line == UNORDERED);
     let (mut items, mut threads, mut open) = (Items::after_header(text), Vec::new(), None);
     while let Some(item) = items.next()? {
         let placed = |problem: Problem| problem.at_line(item.line);

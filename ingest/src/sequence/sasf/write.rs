@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{INCOMPLETE, shape, word_value};
+use super::{INCOMPLETE, UNORDERED, shape, word_value};
 use crate::Value;
 use crate::sequence::tags::format_absolute;
 use crate::sequence::{ArgumentValue, Sequence};
@@ -34,13 +34,18 @@ fn argument(value: &ArgumentValue) -> String {
 }
 
 pub fn write_sasf(sequence: &Sequence, out: &mut impl Write) -> io::Result<()> {
-    let name = format!("run_{}", sequence.name.replace(|symbol: char| !symbol.is_ascii_alphanumeric(), "_"));
+    let name = format!("{}_commands", sequence.name.replace(|symbol: char| !symbol.is_ascii_alphanumeric(), "_"))
+        .trim_start_matches('_')
+        .to_owned();
     let [start, stop] =
         [sequence.steps.first(), sequence.steps.last()].map(|step| format_absolute(step.map_or(0, |step| step.time)));
     writeln!(out, "CCSD3ZF0000100000001NJPL3KS0L015$$MARK$$;\nDATA_SET_ID = SPACECRAFT_ACTIVITY_SEQUENCE;\nSEQ_ID = {name};")?;
     writeln!(out, "APPLICABLE_START_TIME = {start};\nAPPLICABLE_STOP_TIME = {stop};")?;
     writeln!(out, "CCSD3RE00000$$MARK$$NJPL3IF0M00500000001;\n$$EOH\n$$EOD")?;
     sequence.incomplete.iter().try_for_each(|reason| writeln!(out, "{INCOMPLETE}{}", reason.replace(char::is_control, " ")))?;
+    if sequence.is_order_open {
+        writeln!(out, "{UNORDERED}")?;
+    }
     writeln!(out, "request({name},\n    START_TIME, {start},\n    REQUESTOR, \"invigil\",\n    KEY, \"NO_KEY\")")?;
     for (step, number) in sequence.steps.iter().zip(1..) {
         let time = if step.is_untimed {

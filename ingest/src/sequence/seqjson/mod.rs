@@ -15,6 +15,8 @@ use crate::{Batch, Problem, Value};
 
 /// The key of the metadata that says why steps may be missing.
 const INCOMPLETE: &str = "invigil_incomplete";
+/// The one that is true if the steps without a time may come in another order.
+const UNORDERED: &str = "invigil_unordered";
 const KEYS: [&str; 8] =
     ["id", "metadata", "steps", "requests", "parameters", "locals", "immediate_commands", "hardware_commands"];
 
@@ -143,6 +145,7 @@ pub(crate) fn is_seq_json(bytes: &[u8], at_end: bool) -> Option<bool> {
 pub(super) fn parse(text: &str, batch: &mut Batch) -> Result<Vec<Thread>, Problem> {
     let file: File = serde_json::from_str(text).map_err(|error| Problem::of_json(&error, "see the SeqJSON schema"))?;
     batch.losses.extend(file.metadata[INCOMPLETE].as_str().map(super::incomplete));
+    batch.is_order_open |= file.metadata[UNORDERED] == true;
     let variables: foldhash::HashSet<_> =
         file.parameters.iter().chain(&file.locals).map(|variable| variable.name.as_str()).collect();
     let thread = |start: Timing, steps: Vec<TimedStep>, runs_in_turn: bool| {

@@ -5,14 +5,17 @@ use std::io::{self, Write};
 
 use serde_json::{Value as Json, json};
 
-use super::INCOMPLETE;
+use super::{INCOMPLETE, UNORDERED};
 use crate::Value;
 use crate::sequence::tags::format_absolute;
 use crate::sequence::{Argument, ArgumentValue, Sequence};
 
 /// One step a line.
 pub fn write_seq_json(sequence: &Sequence, out: &mut impl Write) -> io::Result<()> {
-    let metadata = sequence.incomplete.as_ref().map_or(json!({}), |reason| json!({ INCOMPLETE: reason }));
+    let mut metadata = sequence.incomplete.as_ref().map_or(json!({}), |reason| json!({ INCOMPLETE: reason }));
+    if sequence.is_order_open {
+        metadata[UNORDERED] = true.into();
+    }
     write!(out, "{{\n  \"id\": {},\n  \"metadata\": {metadata},\n  \"steps\": [", json!(sequence.name))?;
     let mut variables = BTreeSet::new();
     for (index, step) in sequence.steps.iter().enumerate() {
