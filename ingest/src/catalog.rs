@@ -96,6 +96,13 @@ impl Catalog {
         self.signals.all.get_index_of(name).map(SignalId::from_index)
     }
 
+    /// The event whose field the signal is by its name, if the run has had that event.
+    pub fn event_of(&self, signal: SignalId) -> Option<EventId> {
+        let name = self.signal_name(signal);
+        let events = name.match_indices('.').filter_map(|(dot, _)| self.events.all.get_index_of(&name[..dot]));
+        events.map(EventId::from_index).find(|&event| self.has_event(event))
+    }
+
     /// Whether a wanted signal has this name, or is a part of what has.
     pub(crate) fn wants_within(&self, name: &str) -> bool {
         let is_within =

@@ -90,13 +90,15 @@ impl Extractor {
                 names.iter().map(|name| named(name, value(name))).collect()
             }
             (None, None) => {
-                self.unordered = self.unordered.take().or((fields.len() > 1).then(|| stem.clone()));
+                self.unordered = self.unordered.take().or((!fields.is_empty()).then(|| stem.clone()));
                 fields.into_iter().map(|(name, value)| named(name, value)).collect()
             }
         };
-        let is_unknown = |it: &Argument| matches!(it.value, ArgumentValue::Plain(Value::Number(number)) if !number.is_finite());
-        let flaw =
-            if has_stem { arguments.iter().any(is_unknown).then_some("lacks an argument's value") } else { Some("has no stem") };
+        let flaw = if has_stem {
+            arguments.iter().any(Argument::lacks_value).then_some("lacks an argument's value")
+        } else {
+            Some("has no stem")
+        };
         (stem, arguments, flaw)
     }
 

@@ -8,6 +8,8 @@ use invigil_monitors::Verdict;
 /// What one check came to in one run.
 pub struct Exercise {
     pub check: String,
+    /// The name of the file that it is in.
+    pub file: String,
     pub requirements: Vec<String>,
     pub verdict: Verdict,
     pub activations: u64,
@@ -42,15 +44,17 @@ pub struct CoverageRow {
 pub struct Coverage {
     pub runs: Vec<String>,
     pub requirements: IndexMap<String, CoverageRow>,
-    /// A check of the same name that serves other requirements is another check.
-    pub checks: IndexMap<(String, Vec<String>), CoverageRow>,
+    /// By their names, requirements and files. One with no requirement goes by its name alone.
+    pub checks: IndexMap<(String, Vec<String>, String), CoverageRow>,
+    /// The names of checks so far.
+    names: foldhash::HashSet<String>,
 }
 
 impl CoverageRow {
-    fn add(&mut self, id: &str, run: usize, exercise: &Exercise) {
+    fn add(&mut self, (id, check): (&str, &str), run: usize, exercise: &Exercise) {
         let activations = if matches!(exercise.verdict, Verdict::Pass | Verdict::Fail) { exercise.activations } else { 0 };
         id.clone_into(&mut self.id);
-        *self.checks.entry(exercise.check.clone()).or_default() |= activations > 0;
+        *self.checks.entry(check.to_owned()).or_default() |= activations > 0;
         let cell = self.cells.entry(run).or_default();
         *cell = Cell { verdict: cell.verdict.max(exercise.verdict), activations: cell.activations.saturating_add(activations) };
     }
@@ -81,10 +85,18 @@ impl Coverage {
 
     pub fn add_run(&mut self, name: String, exercises: &[Exercise]) {
         for exercise in exercises {
-            let key = (exercise.check.clone(), exercise.requirements.clone());
-            self.checks.entry(key).or_default().add(&exercise.check, self.runs.len(), exercise);
+            let Exercise { check, file, requirements, .. } = exercise;
+            let row = self.checks.entry((
+                check.clone(),
+                requirements.clone(),
+                if requirements.is_empty() { String::new() } else { file.clone() },
+            ));
+            let mut label = || if self.names.insert(check.clone()) { check.clone() } else { format!("{check} ({file})") };
+            let row = row.or_insert_with(|| CoverageRow { id: label(), ..CoverageRow::default() });
+            let label = row.id.clone();
+            row.add((&label, &label), self.runs.len(), exercise);
             for id in exercise.requirements.iter().collect::<IndexSet<_>>() {
-                self.requirements.entry(id.clone()).or_default().add(id, self.runs.len(), exercise);
+                self.requirements.entry(id.clone()).or_default().add((id, &label), self.runs.len(), exercise);
             }
         }
         self.runs.push(name);

@@ -63,6 +63,7 @@ struct ReportedRun {
 #[derive(Deserialize)]
 struct ReportedCheck {
     id: String,
+    file: PathBuf,
     requirements: Vec<String>,
     verdict: Spelt<Verdict>,
     activations: u64,
@@ -102,6 +103,7 @@ impl CoverageCommand {
                 let name = [run, qualified].into_iter().find(|name| names.insert(name.clone())).unwrap_or(numbered);
                 let exercise = |it: ReportedCheck| Exercise {
                     check: it.id,
+                    file: it.file.file_name().unwrap_or_default().display().to_string(),
                     requirements: it.requirements,
                     verdict: it.verdict.0,
                     activations: it.activations,

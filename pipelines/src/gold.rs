@@ -124,6 +124,9 @@ impl Approve {
         if judgement.verdict() == Verdict::Pass && lines.is_empty() && !self.add && old.size()[0] == runs.len() {
             return console::print(&format!("{name} needs no change\n"));
         }
+        if self.add && old.size()[1] > 0 {
+            console::note(&"only the signals of added runs join the envelope; events are still compared with the first run's");
+        }
         let (abstraction, kept) = old.into_runs();
         recordings.splice(..0, kept.into_iter().filter(|_| self.add));
         let new = Gold::new(&name, abstraction, recordings).map_err(|problem| problem.to_string())?;

@@ -204,7 +204,7 @@ impl Rows {
         let Some(time) = self.clock.read(&self.time_text(cells), self.line, batch)? else { return Ok(()) };
         let (row, cell) = (batch.push_row(time), |column: usize| cells.get(column).map_or(&[][..], |cell| cell));
         if let Some(column) = self.columns.untimed.filter(|&column| !cell(column).is_empty()) {
-            batch.mark_untimed(row, &cell(column));
+            batch.mark_untimed(row, cell(column));
         }
         match self.columns.gap.map(cell).filter(|until| !until.is_empty()).map(|until| self.clock.parse(until)) {
             None => return self.columns.push_fields(row, cell, catalog, batch),

@@ -92,16 +92,23 @@ fn add(index: &str, name: Option<&String>, value: &ArgumentValue, fields: &mut V
     value
 }
 
-/// The arguments that a record has in `args`, which is `None` if it has no such list. A hole in it is an unknown value.
+/// The arguments that a record has in `args`, which is `None` if it has no such list. They may be objects with a `name` and a
+/// `value`. A hole in the list, and an object of another form, are unknown values.
 pub fn positional_arguments(fields: &[(&str, Value)]) -> Option<Vec<Argument>> {
-    let mut places: BTreeMap<Vec<usize>, [Option<&Value>; 3]> = BTreeMap::new();
+    let (mut places, unknown) = (BTreeMap::<Vec<usize>, [Option<&Value>; 3]>::new(), &Value::UNKNOWN);
     for (field, value) in fields {
-        let Some((list, indices)) = field.strip_suffix(']').and_then(|field| field.split_once('[')) else { continue };
+        let Some((list, rest)) = field.split_once('[') else { continue };
+        let (indices, member) = rest.split_once("].").unwrap_or((rest.trim_end_matches(']'), "value"));
         let indices: Option<Vec<usize>> = indices.split("][").map(|index| index.parse().ok()).collect();
         if let Some((list, mut indices)) = [VALUES, NAMES, WORDS].iter().position(|&other| other == list).zip(indices) {
             // A plain list is a repeat of one value.
             indices.extend((indices.len() == 2).then_some(0));
-            places.entry(indices).or_default()[list] = Some(value);
+            let parts = places.entry(indices).or_default();
+            match member {
+                "value" => parts[list] = Some(value),
+                "name" => parts[1] = Some(value),
+                _ => parts[0] = parts[0].or(Some(unknown)),
+            }
         }
     }
     let mut arguments = Vec::new();
@@ -122,14 +129,27 @@ pub fn positional_arguments(fields: &[(&str, Value)]) -> Option<Vec<Argument>> {
 
 /// Arguments come in the order of their indices. However many are left out, one hole stands for them.
 fn place(arguments: &mut Vec<Argument>, indices: &[usize], argument: Argument) {
+    let hole = || Argument { name: None, value: ArgumentValue::Plain(Value::UNKNOWN) };
     let [index, inner @ ..] = indices else { return };
-    arguments.extend((*index > arguments.len()).then_some(Argument { name: None, value: ArgumentValue::Plain(Value::UNKNOWN) }));
-    let [group, ..] = inner else { return arguments.push(argument) };
+    arguments.extend((*index > arguments.len()).then(hole));
+    let [group, inner @ ..] = inner else { return arguments.push(argument) };
     if *index >= arguments.len() {
         arguments.push(Argument { name: None, value: ArgumentValue::Repeat(Vec::new()) });
     }
     if let Some(Argument { value: ArgumentValue::Repeat(groups), .. }) = arguments.last_mut() {
+        groups.extend((*group > groups.len()).then(|| vec![hole()]));
         groups.extend((*group >= groups.len()).then(Vec::new));
-        groups.last_mut().into_iter().for_each(|group| group.push(argument.clone()));
+        groups.last_mut().into_iter().for_each(|group| place(group, &inner[..1], argument.clone()));
+    }
+}
+
+impl Argument {
+    /// Whether it, or a part of it, is no value that a sequence can have.
+    pub fn lacks_value(&self) -> bool {
+        match &self.value {
+            ArgumentValue::Plain(Value::Number(number)) => !number.is_finite(),
+            ArgumentValue::Repeat(groups) => groups.iter().flatten().any(Argument::lacks_value),
+            _ => false,
+        }
     }
 }

@@ -93,8 +93,10 @@ impl Decoder for SequenceDecoder {
         }
         let threads = (self.parse)(&String::from_utf8_lossy(bytes), batch)?;
         let steps = schedule::in_time_order(threads, batch);
-        if let Some(step) = steps.iter().find(|step| matches!(step.kind, StepKind::Activate | StepKind::Load)) {
-            let message = format!("it starts or loads other sequences, such as {}, whose commands are not in it", step.name);
+        if let Some(step) =
+            steps.iter().find(|step| matches!(step.kind, StepKind::Activate | StepKind::Load | StepKind::Activity))
+        {
+            let message = format!("it starts other sequences or activities, such as {}, whose commands are not in it", step.name);
             batch.notes.push(Problem::new(message, "check those too"));
         }
         steps.iter().try_for_each(|step| step.record(&self.dictionary, catalog, batch))?;

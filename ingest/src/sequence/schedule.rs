@@ -8,7 +8,8 @@ pub(super) enum Timing {
     Absolute(Time),
     AfterPrevious(Time),
     AfterStart(Time),
-    /// It waits for another step to complete, or counts from an epoch.
+    AfterCompletion,
+    /// It counts from an epoch, or has no time at all.
     Unfixed,
 }
 
@@ -26,7 +27,7 @@ impl Thread {
         let start = match self.start {
             Timing::Absolute(time) => Some(time),
             Timing::AfterPrevious(delay) | Timing::AfterStart(delay) => counts_from_zero.then_some(delay),
-            Timing::Unfixed => None,
+            Timing::AfterCompletion | Timing::Unfixed => None,
         };
         let (mut previous, mut latest) = (start, None);
         let time = |(timing, _): &(Timing, Step)| {
@@ -34,13 +35,20 @@ impl Thread {
                 Timing::Absolute(time) => Some(time),
                 Timing::AfterPrevious(delay) => previous.and_then(|previous| previous.checked_add(delay)),
                 Timing::AfterStart(delay) => start.and_then(|start| start.checked_add(delay)),
-                Timing::Unfixed => None,
+                Timing::AfterCompletion | Timing::Unfixed => None,
             };
             previous = time.filter(|_| !self.runs_in_turn || time >= latest);
             latest = latest.max(previous);
             previous
         };
         self.steps.iter().map(time).collect()
+    }
+
+    /// Whether a step with no fixed time may pass another of its own. None can if each waits for the one before.
+    fn is_order_open(&self, times: &[Option<Time>]) -> bool {
+        let waits = |(timing, _): &(Timing, Step)| matches!(timing, Timing::AfterCompletion | Timing::AfterPrevious(0..));
+        !self.runs_in_turn
+            && times.iter().position(Option::is_none).is_some_and(|first| !self.steps[first.max(1)..].iter().all(waits))
     }
 }
 
@@ -50,7 +58,7 @@ pub(super) fn in_time_order(mut threads: Vec<Thread>, batch: &mut Batch) -> Vec<
     let is_relative = |(timing, _): &(Timing, Step)| !matches!(timing, Timing::Absolute(_));
     let counts_from_zero = matches!(&threads[..], [only] if only.steps.iter().all(is_relative));
     let times: Vec<_> = threads.iter().map(|thread| thread.times(counts_from_zero)).collect();
-    batch.is_order_open |= is_order_open(&times);
+    batch.is_order_open |= is_order_open(&times) || threads.iter().zip(&times).any(|(thread, times)| thread.is_order_open(times));
     let earliest = times.iter().flatten().flatten().min().copied().unwrap_or(0);
     let mut steps = Vec::new();
     for (thread, times) in threads.into_iter().zip(&times) {

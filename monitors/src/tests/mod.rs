@@ -25,7 +25,7 @@ fn seeds() -> std::ops::Range<u64> {
 }
 
 /// 39622: a record with only one of two keys, in an unbounded window.
-const RARE_SEEDS: [u64; 1] = [39622];
+const RARE_SEEDS: [u64; 2] = [39622, 25_599];
 
 struct Case {
     checks: Vec<Check>,
@@ -98,7 +98,7 @@ fn any_batching_and_any_restore_give_the_slow_reading() {
 #[test]
 fn a_failure_is_known_as_soon_as_it_is_certain_and_no_sooner() {
     let mut early = 0;
-    for seed in seeds() {
+    for seed in seeds().chain(RARE_SEEDS) {
         let random = &mut StdRng::seed_from_u64(!seed);
         let case = Case::new(!seed, random);
         let mut has_failed = vec![false; case.checks.len()];

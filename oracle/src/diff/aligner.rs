@@ -14,6 +14,9 @@ use crate::gold::Event;
 
 /// How many events in a row make an anchor.
 const ANCHOR: usize = 8;
+const LONGEST_ANCHOR: usize = 64;
+/// An anchor that would change the delay between the runs counts as this many times as far.
+const JOLTED: usize = 3;
 /// An anchor at the wrong time counts as this much further away, so that a lost heartbeat is not taken for a delay.
 const OUT_OF_TIME: usize = 16;
 
@@ -31,7 +34,7 @@ pub(super) struct Aligner {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 struct Anchor {
     distance: usize,
-    /// How much it would change the delay between the runs.
+    /// How far its delay between the runs is from the present one, or from none.
     jolt: u64,
     /// How many events of each run come before it.
     gold: usize,
@@ -45,13 +48,14 @@ impl Aligner {
         while let (Some(next), None) = (self.pending.front(), scene.ledger.gave_up_at) {
             match scene.event(self.reporter.cursor) {
                 None => self.apply([Edit::Extra], scene),
-                Some(gold) if gold.key == next.key && self.reporter.is_on_time(gold, next, scene) => {
+                Some(gold) if gold.is_like(next) && self.reporter.is_on_time(gold, next, scene) => {
                     self.apply([Edit::Pair], scene)
                 }
                 Some(_) => {
                     self.pass_over_gap(scene);
                     let is_full = self.pending.len() >= lookahead + ANCHOR;
-                    match self.search(scene) {
+                    self.search(scene);
+                    match self.nearest {
                         Some(anchor) if anchor.distance < self.tried || is_full => {
                             let edits = self.edits(anchor.gold, anchor.run, scene);
                             self.apply(edits.into_iter().chain([Edit::Pair]), scene);
@@ -95,30 +99,38 @@ impl Aligner {
     }
 
     /// Tries each pending event that has enough after it.
-    fn search(&mut self, scene: &Scene) -> Option<Anchor> {
+    fn search(&mut self, scene: &Scene) {
         let keys = &scene.stream.keys[self.reporter.cursor..];
         while self.tried + ANCHOR <= self.pending.len() && self.nearest.is_none_or(|nearest| self.tried <= nearest.distance) {
             let wanted: [u64; ANCHOR] = std::array::from_fn(|index| self.pending[self.tried + index].key);
             for (index, window) in keys.array_windows::<ANCHOR>().enumerate().take(scene.gold.abstraction.lookahead + 1) {
                 if self.nearest.is_some_and(|nearest| index > nearest.distance) {
                     break;
+                } else if window[0] != wanted[0] || *window != wanted {
+                    continue;
                 }
-                if window[0] == wanted[0] && *window == wanted {
-                    let (gold, run) = (scene.event(self.reporter.cursor + index)?, &self.pending[self.tried]);
-                    let distance =
-                        index.max(self.tried) + if self.reporter.is_on_time(gold, run, scene) { 0 } else { OUT_OF_TIME };
-                    let anchor = Anchor {
-                        distance,
-                        jolt: scene.delay(gold, run).abs_diff(self.reporter.delay),
-                        gold: index,
-                        run: self.tried,
-                    };
-                    self.nearest = Some(self.nearest.map_or(anchor, |nearest| nearest.min(anchor)));
+                let (length, run) = (anchor_length(&keys[index..]), self.pending.range(self.tried..));
+                let gold = (self.reporter.cursor + index..).map_while(|place| scene.event(place));
+                if gold.zip(run.clone()).take(length).all(|(gold, run)| gold.is_like(run)) {
+                    if run.len() < length.min(scene.gold.abstraction.lookahead / 2) {
+                        return;
+                    }
+                    self.nearest = self.nearest.into_iter().chain(self.anchor(index, scene)).min();
                 }
             }
             self.tried += 1;
         }
-        self.nearest
+    }
+
+    fn anchor(&self, index: usize, scene: &Scene) -> Option<Anchor> {
+        let place = self.reporter.cursor + index;
+        let (gold, run) = (scene.event(place)?, &self.pending[self.tried]);
+        let delay = scene.delay(gold, run);
+        let jolt = delay.abs_diff(self.reporter.delay).min(delay.unsigned_abs());
+        let spacing = scene.event(place + ANCHOR - 1)?.time.abs_diff(gold.time) / ANCHOR as u64;
+        let distance = index.max(self.tried) * if jolt <= spacing / 2 { 1 } else { JOLTED };
+        let penalty = if self.reporter.is_on_time(gold, run, scene) { 0 } else { OUT_OF_TIME };
+        Some(Anchor { distance: distance + penalty, jolt, gold: index, run: self.tried })
     }
 
     /// Edits a whole window, and trusts the first half of that.
@@ -143,4 +155,11 @@ impl Aligner {
             self.reporter.cursor += 1;
         }
     }
+}
+
+/// Events that repeat would match at many places, so an anchor among them must reach what breaks the repetition.
+fn anchor_length(keys: &[u64]) -> usize {
+    let keys = &keys[..keys.len().min(LONGEST_ANCHOR)];
+    let repeating = |period: usize| period + keys.iter().zip(&keys[period..]).take_while(|(key, later)| key == later).count();
+    (1..=ANCHOR / 2).map(repeating).find(|&length| length >= ANCHOR).map_or(ANCHOR, |length| keys.len().min(length + 1))
 }

@@ -32,7 +32,7 @@ fn finding(start: Time, end: Time, reason: String) -> Finding {
 impl Diff {
     /// `span` is the run's. Without `is_whole`, the run was not read to its end.
     pub fn finish(mut self, gold: &Gold, span: (Time, Time), is_whole: bool) -> (CheckResult, Comparison) {
-        let doubts = match (self.lens.origin, &gold.abstraction.origin) {
+        let doubts = match (self.lens.origin.filter(|_| !self.lens.is_origin_unsure), &gold.abstraction.origin) {
             (Some(origin), _) => {
                 self.close(gold, origin, is_whole);
                 self.doubts(gold, origin, is_whole)
@@ -43,10 +43,10 @@ impl Diff {
                 self.ledger.unexpected += 1;
                 Vec::new()
             }
-            (None, _) => vec![(
-                finding(span.0, span.1.saturating_add(1), "there is nothing to align on".to_owned()),
-                "mend the input".to_owned(),
-            )],
+            (None, _) => {
+                let reason = "the record to align on may be among those that were lost".to_owned();
+                vec![(finding(span.0, span.1.saturating_add(1), reason), "get a whole log".to_owned())]
+            }
         };
         let is_judged_whole = is_whole && self.ledger.gaps.is_empty() && self.ledger.gave_up_at.is_none();
         let met = self.ledger.met.iter().copied().chain(std::iter::repeat(0));

@@ -30,7 +30,7 @@ pub(super) fn cheapest(
         costs[run.len()] = later[run.len()] + UNPAIRED;
         for (index, theirs) in run.iter().enumerate().rev() {
             let pair = match ours.distance(theirs) {
-                _ if ours.key == theirs.key => later[index + 1] + if is_on_time(ours, theirs) { 0 } else { OUT_OF_TIME },
+                _ if ours.is_like(theirs) => later[index + 1] + if is_on_time(ours, theirs) { 0 } else { OUT_OF_TIME },
                 Some(distance) => later[index + 1] + CHANGED + distance,
                 None => u32::MAX,
             };

@@ -55,7 +55,8 @@ impl Expectation {
     fn concerns(&self, deviation: &Deviation) -> bool {
         let passes =
             |fields: indexmap::IndexMap<_, _>| self.pattern.holds(|name| fields.get(name).cloned(), |_| None) == Some(true);
-        (self.kind == DeviationKind::Signal) == (deviation.kind() == DeviationKind::Signal)
+        !matches!(deviation.difference, Difference::SignalLacking | Difference::SignalAdded)
+            && (self.kind == DeviationKind::Signal) == (deviation.kind() == DeviationKind::Signal)
             && self.pattern.names.fit(&deviation.name)
             && (self.pattern.tests.is_empty() || deviation.event().is_some_and(|event| passes(event.fields())))
     }

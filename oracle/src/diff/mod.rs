@@ -50,7 +50,7 @@ impl Diff {
     pub fn feed(&mut self, gold: &Gold, batch: &Batch, catalog: &Catalog) {
         let Sight { events, signals, gaps } = self.lens.look(&gold.abstraction, batch, catalog);
         gaps.iter().for_each(|&gap| self.ledger.add_gap(gap));
-        let Some(origin) = self.lens.origin else { return };
+        let Some(origin) = self.lens.origin.filter(|_| !self.lens.is_origin_unsure) else { return };
         self.events += events.len() as u64;
         self.is_order_open |= batch.is_order_open;
         for (stream, event) in events {
@@ -59,7 +59,7 @@ impl Diff {
                 self.has_wanted_event.iter_mut().zip(&gold.abstraction.only).filter(|(is_seen, it)| !**is_seen && it.is_event);
             unseen.for_each(|(is_seen, names)| *is_seen = names.fit(&event.name));
             if self.ledger.gave_up_at.is_none() {
-                self.in_stream(gold, stream, |aligner, scene| aligner.push(event, scene));
+                self.in_stream(gold, stream.name, |aligner, scene| aligner.push(event, scene));
             }
         }
         let mut sampled = vec![Vec::new(); self.followers.len()];
@@ -91,7 +91,9 @@ impl Diff {
     fn in_stream(&mut self, gold: &Gold, name: StreamName, work: impl FnOnce(&mut Aligner, &mut Scene)) {
         static ABSENT: Stream = Stream { events: Vec::new(), keys: Vec::new() };
         let (stream, origin) = (gold.runs[0].streams.get(&name).unwrap_or(&ABSENT), self.lens.origin.unwrap_or(0));
-        let aligner = self.streams.entry(name.clone()).or_default();
+        let place =
+            self.streams.get_index_of(&name).unwrap_or_else(|| self.streams.insert_full(name.clone(), Aligner::default()).0);
+        let aligner = &mut self.streams[place];
         work(aligner, &mut Scene { gold, name: &name, stream, origin, ledger: &mut self.ledger });
     }
 

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::Abstraction;
+use super::abstraction::Tolerance;
 
 /// What stands for a masked value.
 pub(crate) const MASK: &str = "*";
@@ -30,24 +31,40 @@ pub struct Event {
     pub(crate) key: u64,
     /// About a byte of hash for each field, which tells how alike two events are.
     sketch: u64,
+    /// The other fields' numbers, each with how far another may lie from it.
+    tolerated: Vec<(f64, f64)>,
 }
 
 impl Event {
     pub(crate) fn new(time: Time, record: u64, name: &str) -> Event {
-        let (members, key) = (String::with_capacity(56), xxh3_64(name.as_bytes()));
-        Event { time, record, name: name.into(), is_untimed: false, members, key, sketch: 0 }
+        let (members, key) = (String::with_capacity(72), xxh3_64(name.as_bytes()));
+        Event { time, record, name: name.into(), is_untimed: false, members, key, sketch: 0, tolerated: Vec::new() }
     }
 
-    /// Fields must come in the order of their names. `label` is `,"name":`.
+    /// Fields must come in the order of their names. `label` is `,"name":`. Returns the value as it was written.
     #[inline]
-    pub(crate) fn add_field(&mut self, label: &str, value: &Value, is_exact: bool) {
+    pub(crate) fn add_field(&mut self, label: &str, value: &Value, tolerance: Option<&Tolerance>) -> &str {
         let start = self.members.len();
         self.members.push_str(label);
         write_value(value, &mut self.members);
-        let hashed = if is_exact || matches!(value, Value::Text(_)) { &self.members[start..] } else { label };
+        let mut hashed = &self.members[start..];
+        if let Some((tolerance, number)) =
+            tolerance.and_then(|it| Some((it, value.to_f64().filter(|number| number.is_finite())?)))
+        {
+            self.tolerated.push((number, tolerance.around(number)));
+            hashed = label;
+        }
         let hash = xxh3_64_with_seed(hashed.as_bytes(), 0);
         self.key = self.key & NAME_BITS | self.key.wrapping_add(hash) & !NAME_BITS;
         self.sketch = self.sketch.rotate_left(8) ^ hash >> 56;
+        &self.members[start + label.len()..]
+    }
+
+    /// Whether a run's event matches this one, as far as their hashes tell.
+    #[inline]
+    pub(crate) fn is_like(&self, other: &Event) -> bool {
+        let mut numbers = self.tolerated.iter().zip(&other.tolerated);
+        self.key == other.key && numbers.all(|(&(ours, room), &(theirs, _))| (ours - theirs).abs() <= room)
     }
 
     /// From 0 to 8. `None` if their names differ.
@@ -84,9 +101,11 @@ impl Event {
 fn write_value(value: &Value, out: &mut String) {
     match value {
         &Value::Number(number) if number as i32 as f64 == number => out.push_str(itoa::Buffer::new().format(number as i32)),
-        &Value::Number(number) if number.fract().abs() > 0.0 => out.push_str(zmij::Buffer::new().format_finite(number)),
+        &Value::Number(number) if number.abs() < 1e9 => out.push_str(zmij::Buffer::new().format_finite(number)),
         Value::Text(text) if !text.bytes().any(|byte| byte < b' ' || byte == b'"' || byte == b'\\') => {
-            out.extend(["\"", text, "\""])
+            out.push('"');
+            out.push_str(text);
+            out.push('"');
         }
         _ => out.push_str(&value.to_json().to_string()),
     }

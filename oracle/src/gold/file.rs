@@ -2,12 +2,12 @@
 
 use std::fmt::Write;
 
-use invigil_ingest::{Batch, Catalog, Format, InputOptions, Problem, Time, TimeUnit, Value, format_seconds};
+use invigil_ingest::{Batch, Catalog, Format, InputOptions, Problem, Time, TimeUnit, Value, format_duration, format_seconds};
 
 use super::lens::Lens;
 use super::recording::{Recorder, Recording};
 use super::{Abstraction, Gold};
-use crate::lines::Lines;
+use crate::lines::{Lines, Names};
 
 const MAGIC: &str = "invigil gold ";
 const FORMAT: u32 = 1;
@@ -54,10 +54,8 @@ impl GoldFile {
 
     /// `abstraction` is the file's own, perhaps with further lines.
     pub fn runs(&self, abstraction: &Abstraction) -> Result<Vec<Recording>, Problem> {
-        let [recorded, wanted] = [&self.abstraction, abstraction].map(|it| it.origin.as_ref().map(|(_, written)| written));
-        if let Some(recorded) = recorded.filter(|_| recorded != wanted) {
-            return Err(Problem::new(format!("it was recorded from `{recorded}` on"), "to change that, record it again")
-                .in_input(&self.name));
+        if let Some(reason) = self.why_it_cannot_serve(abstraction) {
+            return Err(Problem::new(reason, "to change that, record it again").in_input(&self.name));
         }
         let body = self.text[self.runs_start + RUN_MARK.len()..].trim_end().trim_end_matches(LAST_LINE);
         let mut line = 1 + self.text[..self.runs_start].matches('\n').count() as u64;
@@ -70,6 +68,22 @@ impl GoldFile {
             line += 1 + section.matches('\n').count() as u64;
         }
         Ok(runs)
+    }
+
+    /// What was left out when it was recorded cannot be compared, and must not seem to be.
+    fn why_it_cannot_serve(&self, wanted: &Abstraction) -> Option<String> {
+        let recorded = &self.abstraction;
+        let is_recorded =
+            |names: &Names| recorded.only.iter().any(|it| (it.is_event, &it.written) == (names.is_event, &names.written));
+        match (&recorded.origin, &wanted.origin) {
+            (Some((_, old)), Some((_, new))) if old != new => Some(format!("it was recorded from `{old}` on")),
+            (None, Some((pattern, new))) if !pattern.names.is_event => Some(format!("it was not recorded from `{new}` on")),
+            _ if wanted.until > recorded.until => Some(format!("it has only the first {}", format_duration(recorded.until))),
+            _ if !recorded.only.is_empty() && !wanted.only.iter().all(is_recorded) => {
+                Some("it has its own `only`, which `ignore` can narrow and nothing can widen".to_owned())
+            }
+            _ => None,
+        }
     }
 
     fn run(&self, abstraction: &Abstraction, name: &str, records: &str) -> Result<Recording, Problem> {

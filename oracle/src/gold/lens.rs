@@ -1,11 +1,13 @@
 //! Applies an abstraction to a run's batches.
 
-use compact_str::{CompactString, format_compact};
+use std::borrow::Cow;
+
+use compact_str::CompactString;
 use indexmap::IndexMap;
-use invigil_ingest::{Batch, Catalog, EventId, SignalId, Time, Value};
+use invigil_ingest::{Batch, Catalog, EventId, SignalId, Time, Value, Values};
 use serde::{Deserialize, Serialize};
 
-use super::roles::{Role, Roles};
+use super::roles::{Role, Roles, Sorting};
 use super::{Abstraction, Event};
 use crate::lines::Pattern;
 
@@ -15,7 +17,7 @@ pub(crate) type StreamName = CompactString;
 /// What is left of a batch.
 #[derive(Default)]
 pub(crate) struct Sight {
-    pub events: Vec<(StreamName, Event)>,
+    pub events: Vec<(Sorting, Event)>,
     /// These times, and those of the gaps, count from the origin.
     pub signals: Vec<(String, Vec<(Time, Value)>)>,
     pub gaps: Vec<(Time, Time)>,
@@ -27,6 +29,8 @@ pub(crate) struct Lens {
     pub origin: Option<Time>,
     /// From the origin to the latest record.
     pub length: Time,
+    /// Whether a gap may hide the record to align on.
+    pub is_origin_unsure: bool,
     records: u64,
     /// Each signal's value before the origin.
     carried: IndexMap<String, Value>,
@@ -48,6 +52,7 @@ impl Lens {
         if self.origin.is_none() {
             first = abstraction.origin.as_ref().map_or(0, |(pattern, _)| first_match(pattern, batch, catalog));
             self.origin = batch.times.get(first).copied();
+            self.is_origin_unsure |= batch.gaps.first().is_some_and(|gap| (gap.row as usize) < first);
         }
         let origin = self.origin.unwrap_or(Time::MAX);
         let end = batch.times.partition_point(|&time| time <= origin.saturating_add(abstraction.until));
@@ -56,6 +61,7 @@ impl Lens {
         let gaps = batch.gaps.iter().filter(|gap| (gap.row as usize) < end);
         sight.gaps.extend(gaps.map(|gap| (since_origin(batch.times[gap.row as usize]), gap.until.saturating_sub(origin).max(0))));
 
+        sight.events.reserve(batch.events.len());
         // For each row: its event, and that event's place in the sight.
         let mut rows: Vec<(Option<EventId>, u32)> = vec![(None, u32::MAX); end];
         for event in batch.events.iter().filter(|event| (event.row as usize) < end) {
@@ -65,11 +71,16 @@ impl Lens {
                 let mut seen = Event::new(batch.times[row], earlier_records + row as u64 + 1, catalog.event_name(event.name));
                 seen.is_untimed = batch.untimed.binary_search(&event.row).is_ok();
                 rows[row].1 = sight.events.len() as u32;
-                sight.events.push((stream_of(abstraction, &kind.streams, &seen, (batch, event.row), catalog), seen));
+                sight.events.push((kind.stream.clone(), seen));
             }
         }
+        // `--from` opens a run with an unnamed record of the values so far, and the fields of events are among them.
+        let opens_unnamed = earlier_records == 0 && rows.first().is_some_and(|(event, _)| event.is_none());
         let mut carried = std::mem::take(&mut self.carried);
         for signal in self.roles.in_name_order(batch, catalog) {
+            if opens_unnamed {
+                rows[0].0 = catalog.event_of(signal);
+            }
             let samples = self.deal(abstraction, (batch, catalog), signal, &rows, &mut sight.events);
             let samples: Vec<_> = samples.into_iter().map(|(time, value)| (since_origin(time), value)).collect();
             let name = || catalog.signal_name(signal).to_owned();
@@ -93,7 +104,7 @@ impl Lens {
         (batch, catalog): (&Batch, &Catalog),
         signal: SignalId,
         rows: &[(Option<EventId>, u32)],
-        events: &mut [(StreamName, Event)],
+        events: &mut [(Sorting, Event)],
     ) -> Vec<(Time, Value)> {
         let (column, mut samples, mut index) = (batch.column(signal), Vec::new(), 0);
         let inside = &column.rows[..column.rows.partition_point(|&row| (row as usize) < rows.len())];
@@ -101,11 +112,24 @@ impl Lens {
         for stretch in inside.chunk_by(|&row, &next| rows[row as usize].0 == rows[next as usize].0) {
             let role = self.roles.of_column(abstraction, signal, rows[stretch[0] as usize].0, catalog);
             for (&row, index) in stretch.iter().zip(index..) {
-                let value = || masks.iter().fold(column.values.get(index), super::roles::mask_text);
+                let value = || match &column.values {
+                    Values::Mixed(values) if masks.is_empty() => Cow::Borrowed(&values[index]),
+                    values => Cow::Owned(masks.iter().fold(values.get(index), super::roles::mask_text)),
+                };
                 match (role, events.get_mut(rows[row as usize].1 as usize)) {
-                    (Role::Signal, _) => samples.push((batch.times[row as usize], value())),
-                    (Role::Field { label, is_exact }, Some((_, event))) => event.add_field(label, &value(), *is_exact),
-                    (Role::Masked { label }, Some((_, event))) => event.add_field(label, &Value::Text(super::MASK.into()), true),
+                    (Role::Signal, _) => samples.push((batch.times[row as usize], value().into_owned())),
+                    (Role::Field { label, tolerance, key_of }, Some((stream, event))) => {
+                        let written = event.add_field(label, &value(), tolerance.as_ref());
+                        if let Some(rule) = key_of.filter(|&rule| rule < stream.rule) {
+                            *stream = Sorting {
+                                rule,
+                                name: [&abstraction.streams[rule].written, " = ", written].into_iter().collect(),
+                            };
+                        }
+                    }
+                    (Role::Masked { label }, Some((_, event))) => {
+                        event.add_field(label, &Value::Text(super::MASK.into()), None);
+                    }
                     _ => {}
                 }
             }
@@ -129,20 +153,4 @@ fn first_match(pattern: &Pattern, batch: &Batch, catalog: &Catalog) -> usize {
         })
     };
     row.map_or(batch.times.len(), |row| row as usize)
-}
-
-/// `rules` are the `stream` lines that name the event. The first whose key it has takes it.
-fn stream_of(
-    abstraction: &Abstraction,
-    rules: &[usize],
-    event: &Event,
-    (batch, row): (&Batch, u32),
-    catalog: &Catalog,
-) -> StreamName {
-    let name = rules.iter().map(|&rule| &abstraction.streams[rule]).find_map(|rule| match rule.key.as_deref() {
-        None => Some(rule.written.as_str().into()),
-        Some("event") => Some(format_compact!("@{}", event.name)),
-        Some(key) => batch.field(catalog, row, &event.name, key).map(|value| format_compact!("{} = {value}", rule.written)),
-    });
-    name.unwrap_or_default()
 }

@@ -49,9 +49,18 @@ impl Gold {
         if signals.is_empty() && runs.first().is_none_or(|run| run.events.is_empty()) && abstraction.only.is_empty() {
             return refuse("it has no event and no signal to compare".to_owned(), "ignore less, or take another run".to_owned());
         }
+        let hidden = || abstraction.masked.iter().chain(&abstraction.ignored).filter(|names| !names.is_event);
+        for key in abstraction.streams.iter().filter_map(|rule| rule.key.as_ref()) {
+            if hidden().any(|names| names.fit(key) || names.written.ends_with(&format!(".{key}"))) {
+                return refuse(
+                    format!("`{key}` names a stream, so it cannot be masked or ignored"),
+                    "keep one of the two".to_owned(),
+                );
+            }
+        }
         let mut tubes = IndexMap::new();
         for signal in signals {
-            let tolerance = abstraction.tolerance(&[signal, signal.rsplit_once('.').map_or(signal, |(_, field)| field)]);
+            let tolerance = abstraction.tolerance(&[signal]);
             if let Some(lacking) = runs.iter().find(|run| !run.signals.contains_key(signal)) {
                 let near = nearest_name(signal, lacking.signals.keys().map(String::as_str));
                 let remedy = near.map_or("leave it out with `ignore`".to_owned(), |near| format!("it has `{near}`"));

@@ -63,7 +63,7 @@ impl<'a> Recorder<'a> {
         }
         self.entries += sight.events.len();
         for (stream, event) in sight.events {
-            let stream = recording.streams.entry(stream).or_default();
+            let stream = recording.streams.entry(stream.name).or_default();
             stream.events.push(recording.events.len() as u32);
             stream.keys.push(event.key);
             recording.events.push(event);

@@ -4,7 +4,8 @@ use foldhash::HashMap;
 use invigil_ingest::{Batch, Catalog, EventId, SignalId, Value};
 use regex::Regex;
 
-use super::{Abstraction, MASK};
+use super::abstraction::Tolerance;
+use super::{Abstraction, MASK, StreamName};
 use crate::lines::Names;
 
 #[derive(Clone, Debug)]
@@ -14,7 +15,9 @@ pub(super) enum Role {
     /// With its name as it starts a JSON member.
     Field {
         label: String,
-        is_exact: bool,
+        tolerance: Option<Tolerance>,
+        /// The first `stream` line that sorts the event by this field.
+        key_of: Option<usize>,
     },
     Masked {
         label: String,
@@ -24,8 +27,15 @@ pub(super) enum Role {
 #[derive(Clone, Debug)]
 pub(super) struct EventKind {
     pub is_compared: bool,
-    /// The `stream` lines that name it.
-    pub streams: Vec<usize>,
+    /// Its stream, unless an earlier line sorts it by a field that it has.
+    pub stream: Sorting,
+}
+
+/// An event's stream, and the `stream` line that put it there.
+#[derive(Clone, Debug)]
+pub(crate) struct Sorting {
+    pub(super) rule: usize,
+    pub name: StreamName,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -45,6 +55,12 @@ fn is_compared(abstraction: &Abstraction, event: &str) -> bool {
         && !is_among(&abstraction.ignored, true, &[event])
 }
 
+/// The first `stream` line that names the event, and has a key that will do.
+fn first_rule(abstraction: &Abstraction, event: &str, will_do: impl Fn(Option<&str>) -> bool) -> Option<usize> {
+    let names_it = |events: &[Names]| events.is_empty() || events.iter().any(|names| names.fit(event));
+    abstraction.streams.iter().position(|rule| will_do(rule.key.as_deref()) && names_it(&rule.events))
+}
+
 pub(super) fn mask_text(value: Value, mask: &Regex) -> Value {
     match &value {
         Value::Text(text) if mask.is_match(text) => Value::Text(mask.replace_all(text, MASK).into()),
@@ -55,10 +71,15 @@ pub(super) fn mask_text(value: Value, mask: &Regex) -> Value {
 impl Roles {
     pub fn of_event(&mut self, abstraction: &Abstraction, event: EventId, catalog: &Catalog) -> &EventKind {
         self.events.entry(event).or_insert_with(|| {
-            let (name, rules) = (catalog.event_name(event), &abstraction.streams);
-            let takes_it =
-                |&rule: &usize| rules[rule].events.is_empty() || rules[rule].events.iter().any(|names| names.fit(name));
-            EventKind { is_compared: is_compared(abstraction, name), streams: (0..rules.len()).filter(takes_it).collect() }
+            let name = catalog.event_name(event);
+            let stream = match first_rule(abstraction, name, |key| matches!(key, None | Some("event"))) {
+                Some(rule) if abstraction.streams[rule].key.is_some() => {
+                    Sorting { rule, name: ["@", name].into_iter().collect() }
+                }
+                Some(rule) => Sorting { rule, name: abstraction.streams[rule].written.as_str().into() },
+                None => Sorting { rule: usize::MAX, name: StreamName::default() },
+            };
+            EventKind { is_compared: is_compared(abstraction, name), stream }
         })
     }
 
@@ -66,15 +87,18 @@ impl Roles {
         self.columns.entry((signal, event)).or_insert_with(|| {
             let (name, event) = (catalog.signal_name(signal), event.map(|event| catalog.event_name(event)));
             let field = event.and_then(|event| name.strip_prefix(event)?.strip_prefix('.'));
+            let field = field.filter(|_| event.is_some_and(|event| is_compared(abstraction, event)));
             let names = [name, field.unwrap_or(name)];
             let label = || format!(",{}:", serde_json::Value::from(names[1]));
             let is_masked = is_among(&abstraction.masked, false, &names);
-            match event.filter(|_| field.is_some()) {
+            match event.filter(|event| name.strip_prefix(event).is_some_and(|rest| rest.starts_with('.'))) {
                 _ if is_among(&abstraction.ignored, false, &names) => Role::Ignored,
-                Some(event) if is_compared(abstraction, event) && is_masked => Role::Masked { label: label() },
-                Some(event) if is_compared(abstraction, event) => {
-                    Role::Field { label: label(), is_exact: abstraction.tolerance(&names).is_exact() }
-                }
+                _ if field.is_some() && is_masked => Role::Masked { label: label() },
+                Some(event) if field.is_some() => Role::Field {
+                    label: label(),
+                    tolerance: Some(abstraction.tolerance(&names)).filter(|it| !it.is_exact()),
+                    key_of: first_rule(abstraction, event, |key| key == field),
+                },
                 Some(event) if is_among(&abstraction.ignored, true, &[event]) => Role::Ignored,
                 _ if !is_masked && (abstraction.only.is_empty() || is_among(&abstraction.only, false, &[name])) => Role::Signal,
                 _ => Role::Ignored,

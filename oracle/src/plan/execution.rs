@@ -1,7 +1,7 @@
 //! Judges a run against its plan: every token ran, inside its windows, and the relations held.
 
-use foldhash::HashSet;
-use invigil_ingest::{Batch, Catalog, Time, format_duration, format_time};
+use foldhash::{HashMap, HashSet};
+use invigil_ingest::{Batch, Catalog, Time, format_duration, format_time, parse_number};
 use invigil_monitors::{Outcome, Verdict};
 
 use super::file::id_of;
@@ -25,6 +25,10 @@ pub(crate) struct Execution {
     /// The first token's event that had no time of its own.
     untimed: Option<Time>,
     has_nameless_events: bool,
+    /// Whether an earlier record may have been the origin.
+    is_origin_unsure: bool,
+    /// The tokens whose ids a table would read as numbers, such as `007`, by those numbers.
+    numbered: HashMap<String, usize>,
     tokens: Tally,
 }
 
@@ -47,7 +51,17 @@ impl Execution {
     pub fn new(plan: &Plan) -> Execution {
         let mut times = vec![None; plan.points()];
         times[ORIGIN] = if let Origin::At(time) = plan.origin { Some(time) } else { None };
-        Execution { times, gaps: Vec::new(), untimed: None, has_nameless_events: false, tokens: Tally::default() }
+        let number = |(token, id): (usize, &String)| Some((parse_number(id.as_bytes())?.to_string(), token));
+        let numbered = plan.tokens.keys().enumerate().filter_map(number).collect();
+        Execution {
+            times,
+            gaps: Vec::new(),
+            untimed: None,
+            has_nameless_events: false,
+            is_origin_unsure: false,
+            numbered,
+            tokens: Tally::default(),
+        }
     }
 
     pub fn feed(&mut self, plan: &Plan, batch: &Batch, catalog: &Catalog) {
@@ -55,7 +69,14 @@ impl Execution {
         for event in &batch.events {
             let (name, time) = (catalog.event_name(event.name), batch.times[event.row as usize]);
             let field = |field: &str| batch.field(catalog, event.row, name, field);
-            let is_origin = matches!(&plan.origin, Origin::Event(it) if self.times[ORIGIN].is_none() && it.names.fit(name) && it.holds(field, |_| None) == Some(true));
+            let is_origin = match &plan.origin {
+                Origin::Event(pattern) if self.times[ORIGIN].is_none() && pattern.names.fit(name) => {
+                    let holds = pattern.holds(field, |_| None);
+                    self.is_origin_unsure |= holds.is_none() || self.gaps.first().is_some_and(|&(start, _)| start < time);
+                    holds == Some(true)
+                }
+                _ => false,
+            };
             let corner = plan.events[..2].iter().position(|other| other == name);
             self.times[ORIGIN] = self.times[ORIGIN].or(is_origin.then_some(time));
             if (is_origin || corner.is_some()) && batch.untimed.binary_search(&event.row).is_ok() {
@@ -74,7 +95,7 @@ impl Execution {
 
     fn observe(&mut self, plan: &Plan, id: &str, is_end: bool, time: Time) {
         let verb = if is_end { "ended" } else { "started" };
-        match plan.tokens.get_index_of(id) {
+        match plan.tokens.get_index_of(id).or_else(|| self.numbered.get(id).copied()) {
             None => self.tokens.fail(time, format!("{id} {verb}, but it is not in the plan")),
             Some(token) if self.times[point(token, is_end)].is_some() => {
                 self.tokens.fail(time, format!("{} {verb} again", plan.label(token)))
@@ -94,6 +115,9 @@ impl Execution {
                 all(Verdict::Error, &format!("no run can meet the plan, as {}", plan.describe_conflict(conflict)))
             }
             (_, None) => all(Verdict::Inconclusive, &"the event from which the plan's times count never comes".to_owned()),
+            _ if self.is_origin_unsure => {
+                all(Verdict::Inconclusive, &"the event from which the plan's times count may have come earlier".to_owned())
+            }
             (Ok(network), Some(origin)) => {
                 self.find_absent(plan, &network, (origin, span), is_whole);
                 let [windows, relations] = self.judge_times(plan, edges, origin, span.1);

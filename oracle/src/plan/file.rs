@@ -15,9 +15,9 @@ const MAX_TOKENS: usize = 200_000;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a plan, which is an object with `format` and `timelines`")]
 struct File {
-    format: u32,
-    #[serde(default, rename = "description")]
-    _description: String,
+    format: Json,
+    #[serde(rename = "description")]
+    _description: Option<String>,
     origin: Option<Json>,
     #[serde(default)]
     events: Events,
@@ -76,7 +76,7 @@ struct Named(Relation);
 #[serde(try_from = "Json")]
 struct WrittenWindow(Window);
 
-/// A number and the text that spells it are one id, since a table cannot tell them apart.
+/// A number and the text that spells it are one id.
 pub(super) fn id_of(value: Value) -> String {
     if let Value::Text(text) = value { text.into() } else { value.to_string() }
 }
@@ -128,7 +128,7 @@ impl Plan {
     }
 
     fn of_file(name: &str, File { format, origin, events, timelines, relations, .. }: File) -> Result<Plan, Problem> {
-        if format != FORMAT {
+        if format.as_f64().or(format.as_str().and_then(|text| text.parse().ok())) != Some(FORMAT.into()) {
             return Err(Problem::new(format!("it has format {format}, and this version reads {FORMAT}"), "upgrade Invigil"));
         }
         let origin = match origin {

@@ -102,6 +102,20 @@ impl Relation {
         })
     }
 
+    /// Whether tokens that last that long can be in it. Bounds that are each possible may not be so together.
+    pub fn suits(self, durations: [Window; 2]) -> bool {
+        let longest = |from: Corner, to: Corner| match (from.is_end, to.is_end) {
+            _ if from.token != to.token => None,
+            (false, true) => durations[from.token].most.map(i128::from),
+            (true, false) => Some(-i128::from(durations[from.token].least)),
+            _ => Some(0),
+        };
+        let cycle = |one: Bound, other: Bound| {
+            Some(one.at_most + longest(one.later, other.earlier)? + other.at_most + longest(other.later, one.earlier)?)
+        };
+        self.bounds().all(|one| self.bounds().all(|other| cycle(one, other).is_none_or(|length| length >= 0)))
+    }
+
     /// Such as `starts_after A by 2s`.
     pub fn describe(self, other: &str) -> String {
         let gap =

@@ -150,22 +150,17 @@ impl<'a> Verifier<'a> {
         candidates: &HashMap<&str, Candidates>,
     ) -> Option<Option<String>> {
         let network = &self.network;
-        let fitting = |pattern: &Pattern, others: Vec<&[usize]>| {
-            any(others.into_iter().flatten().filter(|&&other| other != token).map(|&other| self.fits(pattern, other, token)))
-        };
         let alternatives = match demand {
             Demand::OneOf(alternatives) => alternatives,
             Demand::Never(relation, pattern) => {
-                let edge = |bound: Bound, other| bound.negated().edge([token, other], ());
-                let tests: [&dyn Fn(Bound, usize) -> bool; 2] =
-                    [&|bound, other| !network.follows_from_windows(&edge(bound, other)), &|bound, other| {
-                        !network.implies(&edge(bound, other))
-                    }];
-                let others = narrowed(&candidates[&*pattern.names.written], *relation, tests);
-                let culprit =
-                    others.iter().copied().flatten().find(|&&it| it != token && self.fits(pattern, it, token) == Some(true));
-                return fitting(pattern, others)
-                    .map(|_| culprit.map(|&other| format!("and {} can break", self.plan.label(other))));
+                let is_possible = |bound: Bound, other| !network.implies(&bound.negated().edge([token, other], ()));
+                let suits =
+                    |&&other: &&usize| other != token && relation.suits([token, other].map(|it| self.plan.tokens[it].duration));
+                let others = self.narrowed(&candidates[&*pattern.names.written], (token, *relation), is_possible);
+                let mut others = others.into_iter().flatten().filter(suits).copied();
+                let culprit = others.clone().find(|&other| self.fits(pattern, other, token) == Some(true));
+                let is_known = culprit.is_some() || others.all(|other| self.fits(pattern, other, token).is_some());
+                return is_known.then(|| culprit.map(|other| format!("and {} can break", self.plan.label(other))));
             }
         };
         let timeline = &self.plan.timelines[self.plan.tokens[token].timeline].tokens;
@@ -177,12 +172,9 @@ impl<'a> Verifier<'a> {
             }))
         };
         let follows = |relation: Relation, pattern: &Pattern, implies: fn(&Network, &Edge<()>) -> bool| {
-            let edge = |bound: Bound, other| bound.edge([token, other], ());
-            let tests: [&dyn Fn(Bound, usize) -> bool; 2] =
-                [&|bound, other| network.is_met_at_the_earliest(&edge(bound, other)), &|bound, other| {
-                    implies(network, &edge(bound, other))
-                }];
-            fitting(pattern, narrowed(&candidates[&*pattern.names.written], relation, tests))
+            let is_sure = |bound: Bound, other| implies(network, &bound.edge([token, other], ()));
+            let others = self.narrowed(&candidates[&*pattern.names.written], (token, relation), is_sure);
+            any(others.into_iter().flatten().filter(|&&other| other != token).map(|&other| self.fits(pattern, other, token)))
         };
         let stated = is_met(&|relation, pattern| self.is_stated(token, relation, pattern));
         let derived =
@@ -213,15 +205,34 @@ impl<'a> Verifier<'a> {
         });
         any(related.map(|(other, _)| self.fits(pattern, other, token)))
     }
+
+    /// The candidates for which each of the relation's bounds holds. Tokens on a timeline are in order, so a bound holds for all
+    /// of them up to some place, or from some place on. That is sought from where it is in the earliest schedule, since a
+    /// question about tokens that are far apart takes long.
+    fn narrowed<'c>(
+        &self,
+        candidates: &'c Candidates,
+        (token, relation): (usize, Relation),
+        holds: impl Fn(Bound, usize) -> bool,
+    ) -> Vec<&'c [usize]> {
+        let narrow = |tokens: &'c [usize], bound: Bound| {
+            let holds_first = bound.later.token == 1;
+            let guess = tokens
+                .partition_point(|&other| self.network.is_met_at_the_earliest(&bound.edge([token, other], ())) == holds_first);
+            let place = partition_point_near(tokens, guess, |other| holds(bound, other) == holds_first);
+            if holds_first { &tokens[..place] } else { &tokens[place..] }
+        };
+        candidates.iter().map(|tokens| relation.bounds().fold(&tokens[..], narrow)).collect()
+    }
 }
 
-/// The candidates for which every test holds of each of the relation's bounds. The cheap test comes first.
-/// Tokens on a timeline are in order, so a bound holds for all of them up to some place, or from some place on.
-fn narrowed<'c>(candidates: &'c Candidates, relation: Relation, tests: [&dyn Fn(Bound, usize) -> bool; 2]) -> Vec<&'c [usize]> {
-    let narrow = |tokens: &'c [usize], (holds, bound): (&dyn Fn(Bound, usize) -> bool, Bound)| match bound.later.token {
-        1 => &tokens[..tokens.partition_point(|&other| holds(bound, other))],
-        _ => &tokens[tokens.partition_point(|&other| !holds(bound, other))..],
-    };
-    let steps = || tests.into_iter().flat_map(|test| relation.bounds().map(move |bound| (test, bound)));
-    candidates.iter().map(|tokens| steps().fold(&tokens[..], narrow)).collect()
+fn partition_point_near(items: &[usize], guess: usize, is_before: impl Fn(usize) -> bool) -> usize {
+    let (mut low, mut high, mut step) = (guess, guess, 1);
+    while low > 0 && !is_before(items[low - 1]) {
+        (high, low, step) = (low - 1, low.saturating_sub(step), step * 2);
+    }
+    while high < items.len() && is_before(items[high]) {
+        (low, high, step) = (high + 1, items.len().min(high + step), step * 2);
+    }
+    low + items[low..high].partition_point(|&item| is_before(item))
 }

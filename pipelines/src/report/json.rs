@@ -61,6 +61,8 @@ fn check(CheckResult { check, outcome }: &CheckResult) -> Value {
     json!({
         "id": check.id,
         "description": check.description,
+        "file": check.file,
+        "line": check.line,
         "verdict": outcome.verdict.to_string(),
         "severity": check.labels.severity.to_string(),
         "waiver": check.labels.waiver,

@@ -14,8 +14,7 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"#[^\r\n]*|"(?s:\\.|[^"\\])*"|\\[^\\]*\\|[^\s,;()"\\\#\x1a]+|[()"\\]"#).expect("the pattern is fixed")
 });
 
-static HEADER_END: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?miR)^\s*(?:\$\$EOH|(request)\s*\()").expect("the pattern is fixed"));
+static HEADER_END: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?miR)^[ \t]*\$\$EOH").expect("the pattern is fixed"));
 
 #[derive(Clone, Copy)]
 pub(super) enum Term<'a> {
@@ -54,14 +53,19 @@ pub(super) struct Items<'a> {
     offset: usize,
     /// The line that `offset` is on.
     line: u64,
+    /// How many lie between the last token and the next.
+    commas: usize,
 }
 
 impl<'a> Items<'a> {
     pub fn after_header(text: &'a str) -> Items<'a> {
-        let end = HEADER_END.captures(text).map(|found| found.get(1).map_or(found.get_match().end(), |request| request.start()));
-        let mut items = Items { text, offset: 0, line: 1 };
-        items.move_to(end.unwrap_or(0));
+        let mut items = Items { text, offset: 0, line: 1, commas: 0 };
+        items.move_to(HEADER_END.find(text).map_or(0, |found| found.end()));
         items
+    }
+
+    pub fn has_another_request(&self) -> bool {
+        self.text[self.offset..].lines().any(|line| line.trim_start().to_ascii_lowercase().starts_with("request"))
     }
 
     fn move_to(&mut self, offset: usize) {
@@ -73,6 +77,7 @@ impl<'a> Items<'a> {
     fn peek(&mut self) -> Option<&'a str> {
         loop {
             let token = TOKEN.find_at(self.text, self.offset)?;
+            self.commas += self.text[self.offset..token.start()].matches(',').count();
             let is_comment = token.as_str().starts_with('#');
             self.move_to(if is_comment { token.end() } else { token.start() });
             if !is_comment {
@@ -83,7 +88,9 @@ impl<'a> Items<'a> {
 
     fn take_if(&mut self, token: &str) -> bool {
         let is_next = self.peek() == Some(token);
-        self.offset += if is_next { token.len() } else { 0 };
+        if is_next {
+            (self.offset, self.commas) = (self.offset + token.len(), 0);
+        }
         is_next
     }
 
@@ -107,8 +114,12 @@ impl<'a> Items<'a> {
             _ => Term::Word(token),
         };
         self.move_to(self.offset + token.len());
+        self.commas = 0;
         let mut arguments = self.take_if("(").then(Vec::new);
         while let Some(arguments) = arguments.as_mut().filter(|_| depth < MAX_DEPTH && !self.take_if(")")) {
+            // A command's argument that is left empty keeps its place, and is unknown.
+            let empty = if depth == 1 { self.commas.saturating_sub(usize::from(!arguments.is_empty())) } else { 0 };
+            arguments.extend((0..empty).map(|_| Item { term: Term::Quoted(""), arguments: None, line }));
             match self.item(depth + 1)? {
                 Some(argument) => arguments.push(argument),
                 None => return refuse("this `(` is never closed".to_owned(), "close it, or restore the file if it is cut short"),

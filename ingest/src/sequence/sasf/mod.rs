@@ -14,18 +14,26 @@ use crate::{Batch, Problem, Value, parse_number};
 
 /// Starts a comment line that says why steps may be missing.
 const INCOMPLETE: &str = "# incomplete: ";
+const IN_TURN: &str = "# in turn: the steps run in the order given";
 const UNORDERED: &str = "# unordered: the steps without a time may come in another order";
 
 pub(super) fn parse(text: &str, batch: &mut Batch) -> Result<Vec<Thread>, Problem> {
     batch.losses.extend(text.lines().find_map(|line| line.strip_prefix(INCOMPLETE)).map(super::incomplete));
     batch.is_order_open |= text.lines().any(|line| line == UNORDERED);
     let (mut items, mut threads, mut open) = (Items::after_header(text), Vec::new(), None);
+    let (runs_in_turn, mut is_closed) = (text.lines().any(|line| line == IN_TURN), false);
     while let Some(item) = items.next()? {
-        let placed = |problem: Problem| problem.at_line(item.line);
+        let placed = |problem: Problem| problem.or_at_line(item.line);
         match (item.word().to_ascii_lowercase().as_str(), &mut open) {
             ("$$eod", _) => {}
-            ("$$eof", _) => break,
-            ("request", None) => open = Some(request(&item).map_err(placed)?),
+            ("$$eof", _) if items.has_another_request() => {
+                return Err(placed(Problem::new("there are requests after $$EOF", "split the file")));
+            }
+            ("$$eof", _) => {
+                is_closed = true;
+                break;
+            }
+            ("request", None) => open = Some(request(&item, runs_in_turn).map_err(placed)?),
             ("end", Some(_)) => threads.extend(open.take()),
             ("request", Some(_)) => return Err(placed(Problem::new("the request before this one has no `end;`", "add it"))),
             (kind, Some(thread)) => {
@@ -41,12 +49,16 @@ pub(super) fn parse(text: &str, batch: &mut Batch) -> Result<Vec<Thread>, Proble
     batch
         .losses
         .extend(open.is_some().then(|| Problem::new("the last request has no `end;`, so the file is cut short", "restore it")));
+    if !is_closed && open.is_none() && text.contains("$$EOH") {
+        batch.notes.push(Problem::new("it does not end with $$EOF", "make sure that it is whole"));
+    }
     Ok(threads.into_iter().chain(open).collect())
 }
 
-fn request(item: &Item) -> Result<Thread, Problem> {
+fn request(item: &Item, runs_in_turn: bool) -> Result<Thread, Problem> {
+    item.inner().iter().find(|it| it.arguments.is_some()).map_or(Ok(()), |stray| Err(misplaced(stray)))?;
     let (start, _) = timing("START_TIME", item.inner())?;
-    Ok(Thread { start, steps: Vec::new(), runs_in_turn: false })
+    Ok(Thread { start, steps: Vec::new(), runs_in_turn })
 }
 
 /// The timing after a keyword, and the items that follow it.
@@ -61,7 +73,8 @@ fn timing<'a>(keyword: &str, items: &'a [Item<'a>]) -> Result<(Timing, &'a [Item
         "ABSOLUTE" => Timing::Absolute(tags::absolute(tag)?),
         "FROM_PREVIOUS_START" => Timing::AfterPrevious(tags::relative(tag)?),
         "FROM_REQUEST_START" | "FROM_ACTIVITY_START" => Timing::AfterStart(tags::relative(tag)?),
-        "WAIT_PREVIOUS_END" | "EPOCH" | "GROUND_EPOCH" => Timing::Unfixed,
+        "WAIT_PREVIOUS_END" => Timing::AfterCompletion,
+        "EPOCH" | "GROUND_EPOCH" => Timing::Unfixed,
         _ if keyword == "START_TIME" => {
             return Ok((tags::relative(tag).map(Timing::AfterStart).or(tags::absolute(tag).map(Timing::Absolute))?, rest));
         }
@@ -71,6 +84,34 @@ fn timing<'a>(keyword: &str, items: &'a [Item<'a>]) -> Result<(Timing, &'a [Item
         }
     };
     Ok((timing, rest.get(1..).unwrap_or_default()))
+}
+
+fn misplaced(item: &Item) -> Problem {
+    let message = format!("{} does not belong here", excerpt(item.word().as_bytes()));
+    Problem::new(message, "look for a missing `)` before it, or for a value without its backslashes").at_line(item.line)
+}
+
+/// A step's optional fields, and its body.
+type Parts<'a> = (Vec<(String, &'a str)>, Option<&'a Item<'a>>);
+
+fn parts<'a>(mut items: &'a [Item<'a>]) -> Result<Parts<'a>, Problem> {
+    const KEYWORDS: [&str; 7] = ["COMMENT", "NTEXT", "DRAW", "INCLUSION_CONDITION", "ASSUMED_MODEL_VALUES", "TEXT", "COUNT"];
+    let (mut fields, mut body) = (Vec::new(), None);
+    while let [first, others @ ..] = items {
+        let keyword = first.word().to_ascii_uppercase();
+        items = match (&first.arguments, others) {
+            (None, _) if keyword == "PROCESSORS" => &others[others.iter().take_while(|it| it.arguments.is_none()).count()..],
+            (None, [value @ Item { arguments: None, .. }, others @ ..])
+                if matches!(value.term, Term::Quoted(_)) || KEYWORDS.contains(&&*keyword) =>
+            {
+                fields.push((keyword, value.word().trim()));
+                others
+            }
+            _ if body.replace(first).is_some() => return Err(misplaced(first)),
+            _ => others,
+        };
+    }
+    Ok((fields, body))
 }
 
 /// `lose` is told of what leaves open which commands are sent.
@@ -85,23 +126,8 @@ fn step(word: &str, item: &Item, lose: &mut impl FnMut(&str)) -> Result<(Timing,
             return Err(Problem::new(message, "write command, ground, note or activity, or close the request with `end;`"));
         }
     };
-    let (timing, mut rest) = timing("SCHEDULED_TIME", item.inner())?;
-    let (mut fields, mut body) = (Vec::new(), None);
-    while let [first, others @ ..] = rest {
-        let keyword = first.word().to_ascii_uppercase();
-        rest = match (&first.arguments, others) {
-            (None, [value, others @ ..])
-                if matches!(value.term, Term::Quoted(_)) || ["DRAW", "PROCESSORS"].contains(&&*keyword) =>
-            {
-                fields.push((keyword, value.word().trim()));
-                others
-            }
-            _ => {
-                body = body.filter(|body: &&Item| body.arguments.is_some() || first.arguments.is_none()).or(Some(first));
-                others
-            }
-        };
-    }
+    let (timing, rest) = timing("SCHEDULED_TIME", item.inner())?;
+    let (fields, body) = parts(rest)?;
     let field = |name: &str| fields.iter().find(|(keyword, _)| keyword == name).map(|(_, value)| *value);
     match word {
         "loop" => lose("the steps of this loop are read only once"),
@@ -111,7 +137,8 @@ fn step(word: &str, item: &Item, lose: &mut impl FnMut(&str)) -> Result<(Timing,
         }
         _ => {}
     }
-    let step = match body.filter(|_| kind != StepKind::Note) {
+    let step = match body {
+        Some(body) if kind == StepKind::Note => return Err(misplaced(body)),
         Some(body) => {
             let flat: Vec<_> = body.inner().iter().map(argument).collect::<Result<_, _>>()?;
             Step::new(kind, body.text().into_owned(), field("COMMENT").and_then(|it| shape::restore(it, &flat)).unwrap_or(flat))

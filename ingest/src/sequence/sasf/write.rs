@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{INCOMPLETE, UNORDERED, shape, word_value};
+use super::{IN_TURN, INCOMPLETE, UNORDERED, shape, word_value};
 use crate::Value;
 use crate::sequence::tags::format_absolute;
 use crate::sequence::{ArgumentValue, Sequence};
@@ -43,8 +43,8 @@ pub fn write_sasf(sequence: &Sequence, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "APPLICABLE_START_TIME = {start};\nAPPLICABLE_STOP_TIME = {stop};")?;
     writeln!(out, "CCSD3RE00000$$MARK$$NJPL3IF0M00500000001;\n$$EOH\n$$EOD")?;
     sequence.incomplete.iter().try_for_each(|reason| writeln!(out, "{INCOMPLETE}{}", reason.replace(char::is_control, " ")))?;
-    if sequence.is_order_open {
-        writeln!(out, "{UNORDERED}")?;
+    if sequence.steps.iter().any(|step| step.is_untimed) {
+        writeln!(out, "{}", if sequence.is_order_open { UNORDERED } else { IN_TURN })?;
     }
     writeln!(out, "request({name},\n    START_TIME, {start},\n    REQUESTOR, \"invigil\",\n    KEY, \"NO_KEY\")")?;
     for (step, number) in sequence.steps.iter().zip(1..) {

@@ -79,7 +79,8 @@ impl TryFrom<WrittenTime> for Tagged {
             "ABSOLUTE" => tags::absolute(&tag).map(Timing::Absolute),
             "COMMAND_RELATIVE" => tags::relative(&tag).map(Timing::AfterPrevious),
             "BLOCK_RELATIVE" => tags::relative(&tag).map(Timing::AfterStart),
-            "EPOCH_RELATIVE" | "COMMAND_COMPLETE" => Ok(Timing::Unfixed),
+            "COMMAND_COMPLETE" => Ok(Timing::AfterCompletion),
+            "EPOCH_RELATIVE" => Ok(Timing::Unfixed),
             _ => return Err(format!("`{kind}` is not a type of time")),
         };
         timing.map(Tagged).map_err(|problem| problem.message)

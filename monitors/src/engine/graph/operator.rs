@@ -17,6 +17,7 @@ use crate::arithmetic::{Binary, Comparison, Unary};
 use crate::engine::aggregate::Aggregator;
 use crate::engine::backlog::Pair;
 use crate::engine::fault::Trouble;
+use crate::engine::feed::Ending;
 use crate::engine::series::Series;
 use crate::engine::trace::Levels;
 use crate::level::Level;
@@ -132,7 +133,12 @@ impl Operator {
                 operands.each(view, scratch, |end, hold, goal| since.step(end, hold, goal, levels))
             }
             Operator::Until(operands, until) => {
-                operands.each(view, scratch, |end, hold, goal| until.step(end, hold, goal, levels));
+                match feed.ending {
+                    Some(Ending::Unfinished) => {
+                        operands.each(view, scratch, |end, hold, goal| until.step_unfinished(end, hold, goal, levels))
+                    }
+                    _ => operands.each(view, scratch, |end, hold, goal| until.step(end, hold, goal, levels)),
+                }
                 feed.ending.into_iter().for_each(|ending| until.finish(ending, levels));
             }
             Operator::Delay(wire, delay) => delay.step(*wire, view.levels(*wire), from, levels),

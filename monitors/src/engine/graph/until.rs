@@ -51,6 +51,14 @@ impl Until {
         }
     }
 
+    /// In the last step of an unfinished run, an unknown goal may yet be passed over too. If all are, none is.
+    pub(super) fn step_unfinished(&mut self, end: Time, hold: Level, goal: Level, out: &mut Levels) {
+        if goal.is_unknown() {
+            self.passed_over.iter_mut().for_each(|(_, hold)| *hold = Level::UNKNOWN.max(*hold));
+        }
+        self.step(end, hold, goal, out);
+    }
+
     #[cold]
     fn admit_passed_over(&mut self, out: &mut Levels) {
         for (end, hold) in std::mem::take(&mut self.passed_over) {
