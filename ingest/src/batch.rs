@@ -1,6 +1,7 @@
 //! Consecutive records of a run, held by column.
 
 use compact_str::CompactString;
+use serde::{Deserialize, Serialize};
 
 use crate::{Catalog, EventId, Problem, SignalId, Time, Value};
 
@@ -40,14 +41,14 @@ pub struct Gap {
 }
 
 /// One signal's samples: `values[i]` belongs to row `rows[i]`, and rows never decrease.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Column {
     pub rows: Vec<u32>,
     pub values: Values,
 }
 
 /// A list of values that stays a plain array of floats for as long as it can.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Values {
     Numbers(Vec<f64>),
     Mixed(Vec<Value>),
@@ -161,6 +162,10 @@ impl Column {
             }
         }
         self.rows.push(row);
+    }
+
+    pub fn samples(&self) -> impl Iterator<Item = (u32, Value)> {
+        self.rows.iter().enumerate().map(|(index, &row)| (row, self.values.get(index)))
     }
 
     pub(crate) fn replace_values(&mut self, mut replace: impl FnMut(u32, Value) -> Value) {

@@ -110,6 +110,15 @@ impl Catalog {
         self.wants_everything() || self.signals.all.iter().take(self.wanted).any(|other| is_within(other))
     }
 
+    /// Whether a wanted signal could be this field of some record, or a part of it.
+    pub(crate) fn may_want_field(&self, field: &str) -> bool {
+        let holds_it = |name: &str| {
+            let starts = name.match_indices('.').map(|(dot, _)| dot + 1).chain([0]);
+            starts.filter_map(|start| name[start..].strip_prefix(field)).any(|rest| rest.is_empty() || rest.starts_with('['))
+        };
+        self.wants_everything() || self.signals.all.iter().take(self.wanted).any(|name| holds_it(name))
+    }
+
     /// Whether the event is wanted, or any of its fields.
     pub(crate) fn wants_records_of(&self, event: EventId) -> bool {
         event.index() < self.wanted_events || self.wants_within(self.event_name(event))

@@ -41,6 +41,8 @@ pub enum Format {
     Mcap,
     Sasf,
     SeqJson,
+    /// It is read from its end, so it has a [`crate::Table`] and no decoder.
+    Parquet,
     /// Lines, read by the options' patterns and then by the preset's.
     Text(Option<Preset>),
 }
@@ -50,12 +52,14 @@ impl Format {
     pub fn of_path(path: &Path) -> Option<Format> {
         let name = path.file_name()?.to_string_lossy().to_ascii_lowercase();
         let name = [".gz", ".zst", ".zstd"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(&name);
-        let extension = if name.ends_with(".seq.json") { "seqjson" } else { name.rsplit_once('.')?.1 };
+        let doubles = [(".seq.json", "seqjson"), (".parquet.gzip", "parquet"), (".parquet.snappy", "parquet")];
+        let double = doubles.into_iter().find_map(|(suffix, format)| name.ends_with(suffix).then_some(format));
+        let extension = double.or_else(|| Some(name.rsplit_once('.')?.1))?;
         extension.parse().ok().filter(|format| !matches!(format, Format::Text(_)))
     }
 
     pub(crate) fn of_magic(start: &[u8]) -> Option<Format> {
-        let formats = [(crate::ulog::MAGIC, Format::Ulog), (crate::mcap::MAGIC, Format::Mcap)];
+        let formats = [(crate::ulog::MAGIC, Format::Ulog), (crate::mcap::MAGIC, Format::Mcap), (b"PAR1\x15", Format::Parquet)];
         formats.into_iter().find(|(magic, _)| start.starts_with(magic)).map(|(_, format)| format)
     }
 
@@ -63,12 +67,14 @@ impl Format {
         matches!(self, Format::Ulog | Format::Mcap)
     }
 
-    pub fn decoder(self, options: &InputOptions) -> Box<dyn Decoder> {
+    /// `None` for Parquet.
+    pub fn decoder(self, options: &InputOptions) -> Option<Box<dyn Decoder>> {
         let in_order = |decoder: Box<dyn Decoder>, lateness: Option<_>| match lateness {
             Some(lateness @ 1..) => Box::new(Reordered::new(decoder, lateness)),
             _ => decoder,
         };
-        match self {
+        Some(match self {
+            Format::Parquet => return None,
             Format::Csv => in_order(Box::new(CsvDecoder::new(options)), options.max_lateness),
             Format::JsonLines => in_order(Box::new(JsonLinesDecoder::new(options)), options.max_lateness),
             Format::Ulog => Box::new(UlogDecoder::new(options)),
@@ -80,7 +86,7 @@ impl Format {
                     InputOptions { max_lateness: options.max_lateness.or(Some(crate::text::LATENESS)), ..options.clone() };
                 in_order(Box::new(TextDecoder::new(preset, &options)), options.max_lateness)
             }
-        }
+        })
     }
 }
 
@@ -93,10 +99,11 @@ impl FromStr for Format {
             "jsonl" | "ndjson" | "json" => Ok(Format::JsonLines),
             "ulog" | "ulg" => Ok(Format::Ulog),
             "mcap" => Ok(Format::Mcap),
+            "parquet" | "parq" | "pq" => Ok(Format::Parquet),
             "sasf" => Ok(Format::Sasf),
             "seqjson" => Ok(Format::SeqJson),
             name => Preset::named(name).map(|preset| Format::Text(Some(preset))).ok_or(
-                "the formats are csv, jsonl, ulog, mcap, sasf, seqjson, ros2, fprime-console, fprime-event, fprime-channel, fprime-command, cfs and syslog",
+                "the formats are csv, jsonl, ulog, mcap, parquet, sasf, seqjson, ros2, fprime-console, fprime-event, fprime-channel, fprime-command, cfs and syslog",
             ),
         }
     }
@@ -134,7 +141,7 @@ impl Decoder for Undecided {
     fn decode(&mut self, bytes: &[u8], at_end: bool, catalog: &mut Catalog, batch: &mut Batch) -> Result<usize, Problem> {
         if self.chosen.is_none() {
             let format = self.choose(bytes, at_end).or((bytes.len() > MAX_LINE_BYTES).then_some(Format::Csv));
-            self.chosen = format.map(|format| format.decoder(&self.options));
+            self.chosen = format.and_then(|format| format.decoder(&self.options));
         }
         self.chosen.as_mut().map_or(Ok(0), |decoder| decoder.decode(bytes, at_end, catalog, batch))
     }

@@ -21,6 +21,7 @@ mod sequence;
 mod source;
 mod stages;
 mod summary;
+mod table;
 mod text;
 mod time;
 mod ulog;
@@ -30,16 +31,17 @@ pub use batch::{Batch, Column, Event, Gap, Values};
 pub use catalog::{Catalog, EventId, SignalId, nearest_name};
 pub use clock::parse_full_date;
 pub use decoder::{Decoder, Format};
-pub use export::{CsvLayout, csv_cell, plain_field, write_json_lines};
+pub use export::{CsvLayout, SheetWriter, csv_cell, plain_field, write_json_lines};
 pub use number::parse_number;
 pub use options::{DateOrder, DecimalMark, InputOptions};
 pub use problem::Problem;
 pub use sequence::{
     Argument, ArgumentNames, ArgumentValue, Sequence, Step, StepKind, positional_arguments, write_sasf, write_seq_json,
 };
-pub use source::{Source, open};
+pub use source::{Opened, Source, open, recognise};
 pub use stages::{Adjusted, Adjustments, Bound, Chain, Derived, Merge, Trimmed};
 pub use summary::{EventSummary, SignalSummary, Summariser, Summary};
+pub use table::{Field, FieldKind, Request, Sheet, Storage, Table, TableSource};
 pub use text::{Pattern, Preset};
 pub use time::{Time, TimeUnit, format_duration, format_seconds, format_time, parse_decimal_time, parse_duration};
 pub use value::Value;

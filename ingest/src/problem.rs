@@ -24,6 +24,13 @@ impl Problem {
         Problem::new("there are no records", "check that this is the right file, and its format")
     }
 
+    /// A column of remarks that happens to be called `event` takes its rows' samples away from the plain signals.
+    pub(crate) fn renamed_by_event(event: &str, field: &str) -> Problem {
+        let message =
+            format!("a row names the event `{event}`, so its `{field}` is a sample of `{event}.{field}`, not of `{field}`");
+        Problem::new(message, "if the rows are not events, use --event-column none")
+    }
+
     pub fn of_json(error: &serde_json::Error, remedy: &str) -> Problem {
         let message = error.to_string();
         let message = message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message);

@@ -29,9 +29,26 @@ pub trait Source {
 
 type Bytes<'a> = Box<dyn Read + 'a>;
 
+pub enum Opened<'a> {
+    Stream(Box<dyn Source + 'a>),
+    /// For the caller to make a [`crate::Table`] of.
+    Parquet {
+        bytes: Box<dyn Read + 'a>,
+        was_compressed: bool,
+    },
+}
+
 /// Reads a file or a pipe, which may be compressed. Messages call it `name`, and so may its format.
 pub fn open<'a>(name: &str, input: impl Read + 'a, options: &InputOptions) -> Result<Box<dyn Source + 'a>, Problem> {
-    let (start, input) = decompress(Box::new(input)).map_err(|error| unreadable(&error).in_input(name))?;
+    match recognise(name, input, options)? {
+        Opened::Stream(source) => Ok(source),
+        Opened::Parquet { .. } => Err(Problem::new("this is Parquet, which is not read as a stream", "").in_input(name)),
+    }
+}
+
+/// As [`open`], for a caller that can read Parquet too.
+pub fn recognise<'a>(name: &str, input: impl Read + 'a, options: &InputOptions) -> Result<Opened<'a>, Problem> {
+    let (was_compressed, (start, input)) = decompress(Box::new(input)).map_err(|error| unreadable(&error).in_input(name))?;
     if let Some((_, kind, remedy)) = UNREADABLE.iter().find(|(magic, ..)| start.starts_with(magic)) {
         return Err(Problem::new(format!("this is {kind}"), *remedy).in_input(name));
     }
@@ -41,6 +58,8 @@ pub fn open<'a>(name: &str, input: impl Read + 'a, options: &InputOptions) -> Re
     let named = Format::of_path(Path::new(name));
     let is_json = named == Some(Format::JsonLines) && name.to_ascii_lowercase().split('.').any(|part| part == "json");
     let format = format.or(named.filter(|_| !is_json));
+    let decoder = format.map_or_else(|| Some(Box::new(Undecided::new(options, is_json)) as _), |format| format.decoder(options));
+    let Some(decoder) = decoder else { return Ok(Opened::Parquet { bytes: input, was_compressed }) };
     let is_text = !format.is_some_and(Format::is_binary);
     let text = |input| {
         DecodeReaderBytesBuilder::new()
@@ -50,16 +69,16 @@ pub fn open<'a>(name: &str, input: impl Read + 'a, options: &InputOptions) -> Re
             .strip_bom(true)
             .build(input)
     };
-    Ok(Box::new(Reader {
+    Ok(Opened::Stream(Box::new(Reader {
         name: name.to_owned(),
         input: if is_text { Box::new(text(input)) } else { input },
-        decoder: format.map_or_else(|| Box::new(Undecided::new(options, is_json)) as _, |format| format.decoder(options)),
+        decoder,
         is_text,
         buffer: Vec::new(),
         filled: 0,
         read_bytes: READ_BYTES,
         latest: None,
-    }))
+    })))
 }
 
 /// The first bytes, and a reader that still starts with them.
@@ -69,13 +88,16 @@ fn peek(mut input: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
     Ok((start.clone(), Box::new(Cursor::new(start).chain(input))))
 }
 
-fn decompress(input: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
+/// Says whether it had to.
+fn decompress(input: Bytes) -> io::Result<(bool, (Vec<u8>, Bytes))> {
     let (start, input) = peek(input)?;
     match start[..] {
-        [0x1f, 0x8b, ..] => peek(Box::new(flate2::read::MultiGzDecoder::new(input))),
+        [0x1f, 0x8b, ..] => Ok((true, peek(Box::new(flate2::read::MultiGzDecoder::new(input)))?)),
         // The second is a skippable frame, with which parallel compressors start.
-        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => peek(Box::new(zstd::Decoder::new(input)?)),
-        _ => Ok((start, input)),
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+            Ok((true, peek(Box::new(zstd::Decoder::new(input)?))?))
+        }
+        _ => Ok((false, (start, input))),
     }
 }
 

@@ -6,7 +6,7 @@
 //!
 //! let rules = Rules::parse("check limit { assert speed < 120 }").expect("the rules are sound");
 //! let (mut catalog, mut monitor, mut batch) = (rules.catalog(), rules.monitor(), Batch::default());
-//! let mut decoder = Format::Csv.decoder(&InputOptions::default());
+//! let mut decoder = Format::Csv.decoder(&InputOptions::default()).unwrap();
 //! decoder.decode(b"time,speed\n0,100\n1,125\n", true, &mut catalog, &mut batch)?;
 //! monitor.feed(&batch)?;
 //! let outcome = &rules.conclude(monitor, Ending::Complete, &catalog).outcomes[0];
@@ -37,6 +37,7 @@ mod unit;
 
 pub use engine::feed::Ending;
 pub use engine::monitor::Monitor;
+pub use limits::MAX_FAILURES;
 pub use lint::Lint;
 pub use mistake::{Mistake, RulesFile};
 pub use outcome::{Finding, Labels, Measurement, Outcome, Severity, Verdict};

@@ -18,8 +18,10 @@ pub(crate) const MAX_RULES_BYTES: usize = 16 << 20;
 /// With these two, the sum of an instant and a duration cannot overflow.
 pub(crate) const MAX_DURATION: Time = 20_000 * 86_400 * 1_000_000_000;
 pub(crate) const MAX_RUN_LENGTH: Time = 1 << 62;
-/// How many failures, and how many doubts, a check describes.
+/// How many failures, and how many doubts, a check describes for a report.
 pub(crate) const DESCRIBED: usize = 5;
+/// How many failures it describes for a store.
+pub const MAX_FAILURES: usize = 1000;
 /// How many intervals of a scope a check lists. Later ones still count.
 pub(crate) const LISTED_INTERVALS: usize = 1000;
 /// Different values in a window, beyond which a percentile rounds them.
@@ -33,10 +35,12 @@ pub(crate) struct StateLimits {
     pub entries: usize,
     /// Values of one `per` key.
     pub keys: usize,
+    /// Failures of one check that are described.
+    pub failures: usize,
 }
 
 impl Default for StateLimits {
     fn default() -> StateLimits {
-        StateLimits { intervals: 30_000_000, entries: 4_000_000, keys: 200_000 }
+        StateLimits { intervals: 30_000_000, entries: 4_000_000, keys: 200_000, failures: DESCRIBED }
     }
 }

@@ -47,6 +47,8 @@ pub struct Outcome {
     pub closest: Option<Finding>,
     /// The first few violations.
     pub failures: Vec<Finding>,
+    /// Those that follow, as far as they are kept: see [`crate::Rules::keep_further_failures`].
+    pub further_failures: Vec<Finding>,
     /// The first few places that could not be judged and were not forgiven.
     pub doubts: Vec<Finding>,
     /// For how long a `when` check was unknown, forgiven or not.

@@ -4,6 +4,7 @@ use invigil_ingest::{Catalog, EventId, SignalId};
 
 use crate::compile::{Seat, compile};
 use crate::explain::Run;
+use crate::limits::{DESCRIBED, MAX_FAILURES};
 use crate::model::{Check, Model, Scope};
 use crate::resolve::resolve;
 use crate::sources::Sources;
@@ -95,6 +96,11 @@ impl Rules {
         Ok(Rules { sources, model, checks, seats, fresh, gold })
     }
 
+    /// Has each check describe up to [`MAX_FAILURES`] failures, at a cost in memory.
+    pub fn keep_further_failures(&mut self) {
+        self.fresh.limits.failures = MAX_FAILURES;
+    }
+
     pub fn gold(&self) -> Option<&GoldReference> {
         self.gold.as_ref()
     }
@@ -119,7 +125,11 @@ impl Rules {
     pub fn conclude(&self, mut monitor: Monitor, ending: Ending, catalog: &Catalog) -> Conclusion {
         monitor.close(ending);
         let run = Run { sources: &self.sources, model: &self.model, monitor: &monitor, catalog, ending };
-        let outcomes = self.model.checks.iter().zip(&self.seats).map(|(check, &seat)| run.outcome(check, seat));
+        let outcomes = self.model.checks.iter().zip(&self.seats).map(|(check, &seat)| {
+            let mut outcome = run.outcome(check, seat);
+            outcome.further_failures = outcome.failures.split_off(outcome.failures.len().min(DESCRIBED));
+            outcome
+        });
         Conclusion { outcomes: outcomes.collect(), measurements: run.measurements() }
     }
 }

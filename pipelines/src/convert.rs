@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
-use invigil_ingest::{Batch, Catalog, CsvLayout, Format, InputOptions, Problem, write_json_lines};
+use invigil_ingest::{Batch, Catalog, CsvLayout, Format, InputOptions, Problem, Time, write_json_lines};
 use invigil_monitors::Verdict;
 use invigil_oracle::Losses;
 
@@ -19,7 +19,7 @@ Examples:
 
 Exit codes: 0 read whole, 2 error, 3 some data was lost, which the output records too";
 
-/// Write a log as JSON Lines or CSV that gets the same verdicts
+/// Write a log as JSON Lines, CSV or Parquet that gets the same verdicts
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Convert {
@@ -37,13 +37,14 @@ pub struct Convert {
 enum OutputFormat {
     Jsonl,
     Csv,
+    Parquet,
 }
 
 /// What became of the input.
 #[derive(Default)]
-struct Reading {
-    losses: Losses,
-    error: Option<Problem>,
+pub struct Reading {
+    pub losses: Losses,
+    pub error: Option<Problem>,
 }
 
 impl Convert {
@@ -58,15 +59,27 @@ impl Convert {
     }
 
     fn write(&self, run: &Run, mut out: &mut dyn Write) -> io::Result<Reading> {
-        let is_named_csv = self.output.as_deref().and_then(Format::of_path) == Some(Format::Csv);
-        match self.format.map_or(is_named_csv, |format| format == OutputFormat::Csv) {
-            true => write_table(run, &mut out),
-            false => write_lines(run, &mut out, |_, _| Ok(())),
+        let named = match self.output.as_deref().and_then(Format::of_path) {
+            Some(Format::Csv) => OutputFormat::Csv,
+            Some(Format::Parquet) => OutputFormat::Parquet,
+            _ => OutputFormat::Jsonl,
+        };
+        match self.format.unwrap_or(named) {
+            OutputFormat::Jsonl => export(run, |batch, catalog, latest| write_json_lines(batch, catalog, latest, &mut out)),
+            OutputFormat::Csv => write_table(run, &mut out),
+            #[cfg(feature = "polars")]
+            OutputFormat::Parquet => {
+                files::refuse_terminal(self.output.as_deref())?;
+                crate::parquet::write_run(run, crate::parquet::Purpose::Log, out)
+            }
+            #[cfg(not(feature = "polars"))]
+            OutputFormat::Parquet => Err(io::Error::other(crate::LEAN_BUILD)),
         }
     }
 }
 
-fn write_lines(run: &Run, out: &mut impl Write, mut also: impl FnMut(&Batch, &Catalog) -> io::Result<()>) -> io::Result<Reading> {
+/// Hands `take` each batch and the time that its losses are dated at, if it has no record.
+pub fn export(run: &Run, mut take: impl FnMut(&Batch, &Catalog, Time) -> io::Result<()>) -> io::Result<Reading> {
     let (mut catalog, mut reading, mut failure) = (Catalog::everything(), Reading::default(), None);
     // A loss is written as a record, so one that comes before any time has to wait for the first.
     let (mut latest, mut waiting) = (None, Batch::default());
@@ -76,9 +89,7 @@ fn write_lines(run: &Run, out: &mut impl Write, mut also: impl FnMut(&Batch, &Ca
             return Ok(());
         };
         latest = batch.times.last().copied().or(latest);
-        [&std::mem::take(&mut waiting), batch]
-            .into_iter()
-            .try_for_each(|batch| also(batch, catalog).and_then(|()| write_json_lines(batch, catalog, time, out)))
+        [&std::mem::take(&mut waiting), batch].into_iter().try_for_each(|batch| take(batch, catalog, time))
     };
     let read = run.read(&mut catalog, &progress_of(std::slice::from_ref(run)), |batch, catalog| {
         batch.notes.iter().for_each(|note| console::note(note));
@@ -95,7 +106,9 @@ fn write_lines(run: &Run, out: &mut impl Write, mut also: impl FnMut(&Batch, &Ca
 /// The header needs every column, and a pipe can be read only once, so the records wait in a temporary file.
 fn write_table(run: &Run, out: &mut impl Write) -> io::Result<Reading> {
     let (mut layout, mut spool) = (CsvLayout::default(), BufWriter::new(tempfile::tempfile()?));
-    let reading = write_lines(run, &mut spool, |batch, catalog| layout.learn(batch, catalog))?;
+    let reading = export(run, |batch, catalog, latest| {
+        layout.learn(batch, catalog).and_then(|()| write_json_lines(batch, catalog, latest, &mut spool))
+    })?;
     let mut spool = spool.into_inner()?;
     spool.rewind()?;
     let options =

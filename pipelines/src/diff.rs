@@ -4,11 +4,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
-use invigil_oracle::Oracles;
 
-use crate::gold_source::{self, AbstractionArguments};
+use crate::gold_source::AbstractionArguments;
 use crate::input::{InputArguments, ReadingArguments};
 use crate::report::ReportFormat;
+use crate::standard::Standard;
+use crate::storing::StoreArguments;
 use crate::{console, judging, report};
 
 const EXAMPLES: &str = "\
@@ -31,6 +32,8 @@ pub struct Diff {
     #[arg(long, value_enum, default_value = "text", ignore_case = true)]
     format: ReportFormat,
     #[command(flatten)]
+    store: StoreArguments,
+    #[command(flatten)]
     abstraction: AbstractionArguments,
     #[command(flatten)]
     reading: ReadingArguments,
@@ -41,14 +44,15 @@ impl Diff {
         let (golds, input) = ([self.gold], InputArguments { inputs: self.run, reading: self.reading });
         let project = input.project(None)?;
         let run = input.one_run_beside(&golds, "diff", &project)?;
-        let gold = gold_source::load(&golds, &self.abstraction.lines()?, &input.reading, &project)?;
-        let judgement = judging::judge(Oracles { gold: Some(&gold), ..Oracles::default() }, &[run]);
+        let mut standard = Standard::default();
+        standard.load_gold(&golds, &self.abstraction, &input.reading, &project)?;
+        let (judgement, stored) = self.store.judge(&mut standard, vec![run])?;
         judging::warn(&judgement.runs[0], self.format == ReportFormat::Text);
         console::print(&match self.format {
             ReportFormat::Text => report::deviations::text(&judgement.runs[0]),
             ReportFormat::Json => report::json::render_diff(&judgement),
-            ReportFormat::Junit => report::junit::render(&judgement, &gold.place.0, false),
+            ReportFormat::Junit => report::junit::render(&judgement, &golds[0].display().to_string(), false),
         })?;
-        Ok(console::exit_code(judgement.verdict()))
+        stored.map(|()| console::exit_code(judgement.verdict()))
     }
 }

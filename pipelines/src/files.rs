@@ -1,8 +1,20 @@
 //! Whole files: reading one within a limit, and writing one that appears only when it is complete.
 
 use std::fs::File;
-use std::io::{self, BufWriter, ErrorKind, Read, Write};
-use std::path::Path;
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Read, Write};
+use std::path::{Component, Path, PathBuf};
+
+/// Without `.` or `..`, and with any links as they were named.
+pub fn absolute(path: &Path) -> PathBuf {
+    let whole = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    whole.components().fold(PathBuf::new(), |mut plain, part| {
+        match part {
+            Component::ParentDir => _ = plain.pop(),
+            _ => plain.push(part),
+        }
+        plain
+    })
+}
 
 /// `what` is its kind, such as "a plan". `-` is standard input.
 pub fn read_text(path: &Path, what: &str, max_bytes: u64) -> Result<String, String> {
@@ -41,6 +53,12 @@ pub fn write_output<'a, T>(
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(None),
         other => other.map(Some).map_err(|error| format!("cannot write the output: {error}")),
     }
+}
+
+/// For output that is not text.
+pub fn refuse_terminal(output: Option<&Path>) -> io::Result<()> {
+    let is_garbling = output.is_none() && io::stdout().is_terminal();
+    if is_garbling { Err(io::Error::other("a terminal cannot show this format; name a file with --output")) } else { Ok(()) }
 }
 
 fn write_aside<T>(

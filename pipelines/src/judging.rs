@@ -7,28 +7,33 @@ use rayon::prelude::*;
 
 use crate::console;
 use crate::input::{Run, progress_of};
+use crate::progress::Progress;
 
 /// How many deviations of a run that is still going are told as they are found.
 const MAX_ANNOUNCED: usize = 20;
 
 pub fn judge(oracles: Oracles, runs: &[Run]) -> Judgement {
     let progress = progress_of(runs);
-    let judge_one = |run: &Run| {
-        let (mut judge, mut catalog) = (Judge::new(oracles, &run.name), oracles.catalog());
-        let mut room = if run.files().all(|path| path.is_file()) { 0 } else { MAX_ANNOUNCED };
-        let read = run.read(&mut catalog, &progress, |batch, catalog| {
-            judge.feed(batch, catalog)?;
-            for deviation in judge.take_deviations().into_iter().take(room) {
-                console::deviation(&format!("{}: at {}: {deviation}", run.name, format_time(deviation.run.time)));
-                room -= 1;
-            }
-            Ok(())
-        });
-        judge.finish(&catalog, read.err())
-    };
-    Judgement {
-        runs: if let [only] = runs { vec![judge_one(only)] } else { runs.par_iter().with_max_len(1).map(judge_one).collect() },
-    }
+    Judgement { runs: on_all_cores(runs, |run| judge_one(oracles, run, &progress)) }
+}
+
+/// One run starts no threads.
+pub fn on_all_cores<T: Send>(runs: &[Run], work: impl Fn(&Run) -> T + Sync + Send) -> Vec<T> {
+    if let [only] = runs { vec![work(only)] } else { runs.par_iter().with_max_len(1).map(work).collect() }
+}
+
+pub fn judge_one(oracles: Oracles, run: &Run, progress: &Progress) -> RunResult {
+    let (mut judge, mut catalog) = (Judge::new(oracles, &run.name), oracles.catalog());
+    let mut room = if run.files().all(|path| path.is_file()) { 0 } else { MAX_ANNOUNCED };
+    let read = run.read(&mut catalog, progress, |batch, catalog| {
+        judge.feed(batch, catalog)?;
+        for deviation in judge.take_deviations().into_iter().take(room) {
+            console::deviation(&format!("{}: at {}: {deviation}", run.name, format_time(deviation.run.time)));
+            room -= 1;
+        }
+        Ok(())
+    });
+    judge.finish(&catalog, read.err())
 }
 
 /// A report in text has the notes and the checks' errors in it.

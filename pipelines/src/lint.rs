@@ -46,7 +46,7 @@ impl Lint {
     pub fn run(self) -> Result<ExitCode, String> {
         let input = InputArguments { inputs: self.against, reading: self.reading };
         let project = input.project(Some(&self.rules.path))?;
-        let rules = self.rules.load(&project)?;
+        let (rules, _) = self.rules.load(&project)?;
         gold_source::extended(Abstraction::default(), rules.gold().map(gold_source::lines_of).as_slice())?;
         let mut log = (!input.inputs.is_empty()).then(|| rules.catalog());
         if let Some(catalog) = &mut log {

@@ -1,5 +1,10 @@
 //! The `invigil` command: wires sources to the oracle, and its results to reports. Knows no rule's meaning.
 
+// A lean build leaves unused what only the store needs of the rest.
+#![cfg_attr(not(feature = "polars"), allow(dead_code, unused_imports))]
+
+#[cfg(feature = "polars")]
+mod ask;
 mod check;
 mod console;
 mod convert;
@@ -12,15 +17,30 @@ mod input;
 mod inspect;
 mod judging;
 mod lint;
+#[cfg(feature = "polars")]
+mod parquet;
 mod plan;
 mod progress;
+#[cfg(feature = "polars")]
+mod query;
 mod report;
+#[cfg(feature = "polars")]
+mod reprocess;
 mod rules_file;
 mod sequence;
+#[cfg(feature = "polars")]
+mod sql;
+mod standard;
+#[cfg(feature = "polars")]
+mod store;
+mod storing;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+
+#[cfg(not(feature = "polars"))]
+const LEAN_BUILD: &str = "that needs a build with the `polars` feature, which is on by default";
 
 /// Judges telemetry against written requirements.
 #[derive(Parser)]
@@ -38,6 +58,14 @@ enum Command {
     Gold(gold::GoldCommand),
     Plan(plan::PlanCommand),
     Coverage(coverage::CoverageCommand),
+    #[cfg(feature = "polars")]
+    Reprocess(reprocess::Reprocess),
+    #[cfg(feature = "polars")]
+    Query(query::Query),
+    #[cfg(feature = "polars")]
+    Ask(ask::Ask),
+    #[cfg(feature = "polars")]
+    Store(store::StoreCommand),
     Inspect(inspect::Inspect),
     Convert(convert::Convert),
     Sequence(sequence::SequenceCommand),
@@ -51,6 +79,14 @@ fn main() -> ExitCode {
         Command::Gold(gold) => gold.run(),
         Command::Plan(plan) => plan.run(),
         Command::Coverage(coverage) => coverage.run(),
+        #[cfg(feature = "polars")]
+        Command::Reprocess(reprocess) => reprocess.run(),
+        #[cfg(feature = "polars")]
+        Command::Query(query) => query.run(),
+        #[cfg(feature = "polars")]
+        Command::Ask(ask) => ask.run(),
+        #[cfg(feature = "polars")]
+        Command::Store(store) => store.run(),
         Command::Sequence(sequence) => sequence.run(),
         Command::Inspect(inspect) => inspect.run(),
         Command::Convert(convert) => convert.run(),

@@ -27,6 +27,11 @@ impl Progress {
         self.0.wrap_read(input)
     }
 
+    /// For bytes that are not read as a stream, or need not be read.
+    pub fn advance(&self, bytes: u64) {
+        self.0.inc(bytes);
+    }
+
     pub fn show_if_slow(&self) {
         if self.0.is_hidden() && self.0.elapsed() > PATIENCE {
             self.0.set_draw_target(ProgressDrawTarget::stderr());

@@ -25,7 +25,7 @@ pub struct RulesArguments {
     pub path: PathBuf,
     /// Give a `const` another value. May be repeated
     #[arg(long = "set", value_name = "NAME=VALUE", value_parser = assignment)]
-    constants: Vec<(String, String)>,
+    pub constants: Vec<(String, String)>,
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
@@ -34,21 +34,25 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl RulesArguments {
-    pub fn load(&self, project: &Project) -> Result<Rules, String> {
+    /// With the files that they were read from, the main one first.
+    pub fn load(&self, project: &Project) -> Result<(Rules, Vec<RulesFile>), String> {
         let order = "the rules come first: invigil check RULES INPUT";
         let main = read(&self.path, &format!("; {order}"))?;
         let (name, has_check) = (main.name.clone(), ["check", "import", "gold"].iter().any(|word| main.text.contains(word)));
         // A file keeps the name that it was first reached by.
         let names = RefCell::new(HashMap::<_, _>::from_iter(self.path.canonicalize().map(|path| (path, name.clone()))));
+        let files = RefCell::new(vec![main.clone()]);
         let importer = |from: &str, import: &str| {
             let path = Path::new(from).with_file_name("").join(import);
             let whole = path.canonicalize().ok().filter(|whole| whole.is_file());
             let whole = whole.ok_or_else(|| format!("there is no file {}", path.display()))?;
             let file = read(&path, "")?;
-            Ok(RulesFile { name: names.borrow_mut().entry(whole).or_insert(file.name).clone(), ..file })
+            let mut names = names.borrow_mut();
+            files.borrow_mut().extend((!names.contains_key(&whole)).then(|| file.clone()));
+            Ok(RulesFile { name: names.entry(whole).or_insert(file.name).clone(), ..file })
         };
         let setup = Setup { constants: self.constants.clone(), units: project.units(), importer: Some(&importer) };
-        Rules::load(main, &setup).map_err(|mistakes| {
+        Rules::load(main, &setup).map(|rules| (rules, files.take())).map_err(|mistakes| {
             if !has_check && mistakes[0].span.end > 0 {
                 return format!("{name} has no check in it; {order}");
             }

@@ -149,13 +149,9 @@ impl Columns {
         }
     }
 
-    /// A column of remarks that happens to be called `event` takes its rows' samples away from the plain signals.
     #[cold]
     fn note_renaming(&mut self, event: EventId, column: usize, catalog: &Catalog, batch: &mut Batch) {
-        let (event, field) = (catalog.event_name(event), &self.names[column]);
-        let message =
-            format!("a row names the event `{event}`, so its `{field}` is a sample of `{event}.{field}`, not of `{field}`");
         self.has_noted_renaming = true;
-        batch.notes.push(Problem::new(message, "if the rows are not events, use --event-column none"));
+        batch.notes.push(Problem::renamed_by_event(catalog.event_name(event), &self.names[column]));
     }
 }

@@ -1,13 +1,15 @@
-//! Writes batches as JSON Lines or CSV that read back as the same run.
+//! Writes batches as JSON Lines, CSV or columns that read back as the same run.
 
 mod csv;
 mod jsonl;
+mod sheets;
 
 use std::borrow::Cow;
 use std::io;
 
 pub use csv::{CsvLayout, csv_cell};
 pub use jsonl::write_json_lines;
+pub use sheets::SheetWriter;
 
 use crate::decoder::{NAME_FIELDS, PLAIN_PREFIX};
 use crate::{Batch, Catalog, SignalId, Time, Value};

@@ -33,10 +33,10 @@ pub(crate) struct Episodes {
 }
 
 impl Episodes {
-    fn add(&mut self, from: Time, until: Time, read: impl FnOnce(Time) -> Reading) {
+    fn add(&mut self, from: Time, until: Time, room: usize, read: impl FnOnce(Time) -> Reading) {
         if self.until.replace(until) != Some(from) {
             self.count += 1;
-            self.first.extend((self.first.len() < DESCRIBED).then(|| Episode { reading: read(from), until }));
+            self.first.extend((self.first.len() < room).then(|| Episode { reading: read(from), until }));
         } else if let Some(episode) = self.first.get_mut(self.count as usize - 1) {
             episode.until = until;
         }
@@ -103,7 +103,7 @@ impl WhenMonitor {
             Some(opening) => opening.clone(),
             None => history.read(&self.signals, time, view.feed),
         };
-        self.findings.judge(from, &scratch.scopes, (self.wires[2], assertion), self.warmup, read);
+        self.findings.judge(from, &scratch.scopes, (self.wires[2], assertion), self.warmup, view.feed.limits.failures, read);
         self.keep_openings(scope_from, until, view, history);
         let limit = view.feed.limits.intervals;
         if self.backlogs.iter().any(|backlog| backlog.waiting() > limit) {
@@ -119,7 +119,7 @@ impl WhenMonitor {
         }
         let Backlog { held, reach, .. } = &self.backlogs[0];
         let unseen_from = scope_from.max(judged_until);
-        if unseen_from < *reach && self.findings.violations.first.len() < DESCRIBED {
+        if unseen_from < *reach && self.findings.violations.first.len() < view.feed.limits.failures {
             let first = held.index_at(unseen_from - 1);
             let starts =
                 (first..held.len()).map(|index| (index.checked_sub(1).map_or(unseen_from, |before| held.ends[before]), index));
@@ -153,6 +153,7 @@ impl Findings {
         scopes: &Trace<(Level, bool)>,
         (wire, assertion): (Wire, &Levels),
         warmup: Time,
+        room: usize,
         read: impl Fn(Time) -> Reading,
     ) {
         let mut least = (self.least.as_ref().map(|(level, _)| *level), None);
@@ -175,7 +176,7 @@ impl Findings {
                         least = (Some(level), Some(from));
                     }
                     self.ever_held |= scope.is_true() && level.is_true();
-                    self.note(from, until, scope.min(!level), if is_forgiven { until } else { warmup }, &read);
+                    self.note(from, until, scope.min(!level), if is_forgiven { until } else { warmup }, room, &read);
                     from = until;
                 }
             }
@@ -187,13 +188,21 @@ impl Findings {
     }
 
     #[inline]
-    fn note(&mut self, from: Time, until: Time, violated: Level, forgiven_until: Time, read: impl Fn(Time) -> Reading) {
+    fn note(
+        &mut self,
+        from: Time,
+        until: Time,
+        violated: Level,
+        forgiven_until: Time,
+        room: usize,
+        read: impl Fn(Time) -> Reading,
+    ) {
         if violated.is_true() {
-            self.violations.add(from, until, read);
+            self.violations.add(from, until, room, read);
         } else if violated.is_unknown() {
             self.unjudged += until - from;
             if until > forgiven_until {
-                self.doubts.add(from.max(forgiven_until), until, read);
+                self.doubts.add(from.max(forgiven_until), until, DESCRIBED, read);
             }
         }
     }

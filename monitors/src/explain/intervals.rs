@@ -14,7 +14,7 @@ impl Explainer<'_> {
     pub(super) fn intervals(&self, monitor: &ScopeMonitor, mut outcome: Outcome) -> Outcome {
         let (results, Some(scope)) = (&monitor.results, &self.check.scope) else { return outcome };
         let explain = |judged: &Judged| self.interval(judged, monitor);
-        outcome.failures = results.failed.iter().flat_map(|judged| explain(judged).failures).take(DESCRIBED).collect();
+        outcome.failures = results.failed.iter().flat_map(|judged| explain(judged).failures).take(results.room).collect();
         let mut doubted = results.doubted.iter().map(explain).peekable();
         let advice = doubted.peek().and_then(|first| first.explanation.clone());
         let unknown_bound = monitor

@@ -59,14 +59,17 @@ impl<'a> Run<'a> {
         let mut offenders: Vec<_> = (0..slices.len()).filter(|&index| slices[index].verdict == outcome.verdict).collect();
         offenders.sort_by_key(|&index| slices[index].first_violation);
         // One finding of each key comes before a second of any.
-        let mut described: Vec<_> = offenders.iter().take(DESCRIBED).map(|&index| slice(index, true)).collect();
-        let in_turn = |pick: fn(&Outcome) -> &Vec<crate::Finding>| {
-            let turns = (0..DESCRIBED).flat_map(|turn| described.iter().filter_map(move |slice| pick(slice).get(turn)));
-            let mut findings: Vec<_> = turns.take(DESCRIBED).cloned().collect();
-            findings.sort_by_key(|finding| finding.start);
+        let room = if outcome.verdict == Verdict::Fail { self.monitor.limits.failures } else { DESCRIBED };
+        let mut described: Vec<_> = offenders.iter().take(room).map(|&index| slice(index, true)).collect();
+        let in_turn = |pick: fn(&Outcome) -> &Vec<crate::Finding>, slices: &[Outcome], room: usize| {
+            let turns = (0..room).flat_map(|turn| slices.iter().filter_map(move |slice| pick(slice).get(turn)));
+            let mut findings: Vec<_> = turns.take(room).cloned().collect();
+            let reported = findings.len().min(DESCRIBED);
+            findings[..reported].sort_by_key(|finding| finding.start);
             findings
         };
-        (outcome.failures, outcome.doubts) = (in_turn(|slice| &slice.failures), in_turn(|slice| &slice.doubts));
+        outcome.failures = in_turn(|slice| &slice.failures, &described, room);
+        outcome.doubts = in_turn(|slice| &slice.doubts, &described[..described.len().min(DESCRIBED)], DESCRIBED);
         let closest = slices.iter().position(|slice| slice.margin.is_some() && slice.margin == outcome.margin);
         outcome.closest = closest.and_then(|index| slice(index, true).closest);
         outcome.explanation = match described.first_mut() {

@@ -51,7 +51,7 @@ impl Case {
     /// Feeds the log in pieces of the given sizes, and lets `between` at the monitor after each.
     fn judge(&self, mut size: impl FnMut() -> usize, mut between: impl FnMut(&mut Monitor, &Catalog)) -> Vec<Outcome> {
         let (mut catalog, mut monitor, mut batch) = (self.rules.catalog(), self.rules.monitor(), Batch::default());
-        let (mut decoder, bytes) = (Format::JsonLines.decoder(&InputOptions::default()), self.log.as_bytes());
+        let (mut decoder, bytes) = (Format::JsonLines.decoder(&InputOptions::default()).unwrap(), self.log.as_bytes());
         let (mut used, mut offered) = (0, 0);
         while offered < bytes.len() {
             offered = bytes.len().min(offered.saturating_add(size()));

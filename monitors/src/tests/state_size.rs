@@ -9,7 +9,7 @@ use crate::{Ending, Outcome, Rules, Verdict};
 fn judge(check: &str, records: i64, limits: StateLimits) -> (usize, Outcome) {
     let rules = Rules::parse(&format!("check c {{ {check} }}")).unwrap();
     let (mut catalog, mut monitor, mut batch) = (rules.catalog(), rules.monitor(), Batch::default());
-    let (mut decoder, mut largest) = (Format::JsonLines.decoder(&InputOptions::default()), 0);
+    let (mut decoder, mut largest) = (Format::JsonLines.decoder(&InputOptions::default()).unwrap(), 0);
     monitor.limits = limits;
     let line = |time: i64| match time % 3 {
         0 => format!("{{\"time_ns\": {time}, \"x\": {}, \"ramp\": {}}}\n", time * 7919 % 1009, -time),
@@ -66,7 +66,7 @@ fn state_that_must_grow_stops_at_its_limit_with_an_error() {
         ("on @Ack as a assert once @Command(serial > a.serial)", "more than 400 records or keys"),
         ("on @Ack assert eventually @Never", "more than 400 records or keys"),
     ] {
-        let (_, outcome) = judge(check, 9_000, StateLimits { intervals: 500, entries: 400, keys: 300 });
+        let (_, outcome) = judge(check, 9_000, StateLimits { intervals: 500, entries: 400, keys: 300, ..StateLimits::default() });
         assert_eq!(outcome.verdict, Verdict::Error, "{check}");
         assert!(outcome.explanation.as_ref().is_some_and(|text| text.contains(message)), "{check}: {:?}", outcome.explanation);
     }

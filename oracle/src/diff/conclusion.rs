@@ -166,8 +166,9 @@ fn order_of(deviation: &Deviation) -> impl Ord {
 
 impl Comparison {
     fn outcome(&self, activations: u64, doubts: Vec<(Finding, String)>, end: Time) -> Outcome {
-        let unexpected = self.deviations.iter().filter(|deviation| !deviation.is_expected).take(DESCRIBED);
+        let unexpected = self.deviations.iter().filter(|deviation| !deviation.is_expected);
         let mut failures: Vec<_> = unexpected.map(|it| finding(it.run.time, it.end(), it.to_string())).collect();
+        let further_failures = failures.split_off(failures.len().min(DESCRIBED));
         failures.extend(
             self.unmet.iter().map(|it| finding(end, end.saturating_add(1), format!("`{it}` was expected, and did not come"))),
         );
@@ -184,6 +185,16 @@ impl Comparison {
         };
         let (first_violation, doubts) =
             (failures.first().map(|it| it.start), doubts.into_iter().map(|(it, _)| it).take(DESCRIBED).collect());
-        Outcome { verdict, activations, violations, first_violation, failures, doubts, explanation, ..Outcome::default() }
+        Outcome {
+            verdict,
+            activations,
+            violations,
+            first_violation,
+            failures,
+            further_failures,
+            doubts,
+            explanation,
+            ..Outcome::default()
+        }
     }
 }

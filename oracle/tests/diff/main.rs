@@ -14,7 +14,7 @@ fn seeds(usual: u64) -> std::ops::Range<u64> {
 /// Decodes JSON Lines in pieces of the given sizes.
 fn read(log: &str, mut size: impl FnMut() -> usize, mut take: impl FnMut(&Batch, &Catalog)) {
     let (mut catalog, mut batch, mut decoder) =
-        (Catalog::everything(), Batch::default(), Format::JsonLines.decoder(&InputOptions::default()));
+        (Catalog::everything(), Batch::default(), Format::JsonLines.decoder(&InputOptions::default()).unwrap());
     let (mut used, mut offered) = (0, 0);
     while offered < log.len() {
         offered = log.len().min(offered.saturating_add(size()));

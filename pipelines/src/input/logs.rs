@@ -1,17 +1,24 @@
 //! Which logs the command line's files, folders and patterns stand for.
 
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
-use invigil_ingest::Format;
+use invigil_ingest::{Format, Problem};
 use serde::Deserialize;
 use walkdir::WalkDir;
 
 const BAG_METADATA: &str = "metadata.yaml";
+/// What a results store's folder holds, its marker first.
+pub const STORE_ENTRIES: [&str; 5] = ["invigil-store.json", "invigil-store.lock", "invigil-store.cache", "results", "damaged"];
 
 pub struct Log {
     pub path: PathBuf,
     /// Its files in order, if it is a ROS 2 bag's folder.
     pub parts: Option<Vec<PathBuf>>,
+    /// Why it cannot be read, if that showed in finding it.
+    pub problem: Option<Problem>,
+    /// Takes its bytes as they are read, for a pipe's can be read only once.
+    pub digest: Option<Box<Mutex<blake3::Hasher>>>,
 }
 
 #[derive(Deserialize)]
@@ -30,6 +37,14 @@ pub fn is_stdin(path: &Path) -> bool {
 }
 
 impl Log {
+    fn at(path: PathBuf) -> Log {
+        Log { path, parts: None, problem: None, digest: None }
+    }
+
+    fn unreadable(path: PathBuf, problem: Problem) -> Log {
+        Log { problem: Some(problem.in_input(&path.display().to_string())), ..Log::at(path) }
+    }
+
     /// The file's name, without its format or compression.
     pub fn stem(&self) -> String {
         let name = self.path.file_name().unwrap_or(self.path.as_os_str()).to_string_lossy();
@@ -62,46 +77,61 @@ pub fn expand(input: &Path, passed_over: &mut Vec<PathBuf>) -> Result<Vec<Log>, 
     };
     let mut logs = Vec::new();
     for path in paths {
-        if path.is_dir() && !is_stdin(&path) {
-            walk(&path, &mut logs, passed_over)?
-        } else {
-            logs.push(Log { path, parts: None })
-        }
+        if path.is_dir() && !is_stdin(&path) { walk(&path, &mut logs, passed_over) } else { logs.push(Log::at(path)) }
     }
     if logs.is_empty() { Err(format!("{}: there is no log here; check the path", input.display())) } else { Ok(logs) }
 }
 
-fn walk(folder: &Path, logs: &mut Vec<Log>, passed_over: &mut Vec<PathBuf>) -> Result<(), String> {
-    let is_visible = |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
-    let mut entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_visible);
+/// What cannot be looked into is a log with a problem, so that the others are still judged.
+fn walk(folder: &Path, logs: &mut Vec<Log>, passed_over: &mut Vec<PathBuf>) {
+    let is_wanted =
+        |entry: &walkdir::DirEntry| entry.depth() == 0 || !(is_hidden(entry.path()) || is_part_of_a_store(entry.path()));
+    let mut entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_wanted);
     while let Some(entry) = entries.next() {
-        let path = entry.map_err(|error| error.to_string())?.into_path();
-        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        if path.is_dir() {
-            if let Some(parts) = bag_parts(&path)? {
-                logs.push(Log { path, parts: Some(parts) });
-                entries.skip_current_dir();
+        let entry = match entry {
+            Ok(entry) => entry,
+            Err(error) => {
+                // A link to a folder above is no I/O error, and leads to nothing new.
+                let (path, Some(error)) = (error.path().unwrap_or(folder), error.io_error()) else { continue };
+                let problem = Problem::new(format!("cannot open it: {error}"), "check the path");
+                logs.extend((!is_hidden(path)).then(|| Log::unreadable(path.to_owned(), problem)));
+                continue;
             }
-        } else if Format::of_path(&path).is_some() || uncompressed(&name).ends_with(".log") {
-            logs.push(Log { path, parts: None });
+        };
+        let (kind, path) = (entry.file_type(), entry.into_path());
+        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        if kind.is_dir() {
+            match bag_parts(&path).transpose() {
+                None => continue,
+                Some(Ok(parts)) => logs.push(Log { parts: Some(parts), ..Log::at(path) }),
+                Some(Err(problem)) => logs.push(Log::unreadable(path, problem)),
+            }
+            entries.skip_current_dir();
+        } else if kind.is_file() && (Format::of_path(&path).is_some() || uncompressed(&name).ends_with(".log")) {
+            logs.push(Log::at(path));
         } else if ![".rules", ".gold"].iter().any(|it| name.ends_with(it)) && name != "invigil.toml" {
             passed_over.push(path);
         }
     }
-    Ok(())
+}
+
+fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+}
+
+/// A store may lie in the archive whose results it holds.
+fn is_part_of_a_store(path: &Path) -> bool {
+    STORE_ENTRIES.iter().any(|name| path.ends_with(name)) && path.with_file_name(STORE_ENTRIES[0]).exists()
 }
 
 /// A bag's files as its metadata lists them. A recorder that crashed leaves none, only files numbered after the folder.
-fn bag_parts(folder: &Path) -> Result<Option<Vec<PathBuf>>, String> {
+fn bag_parts(folder: &Path) -> Result<Option<Vec<PathBuf>>, Problem> {
     let metadata = std::fs::read_to_string(folder.join(BAG_METADATA)).ok();
     if let Some(bag) =
         metadata.and_then(|text| serde_yaml_ng::from_str::<BagMetadata>(&text).ok()).map(|it| it.rosbag2_bagfile_information)
     {
         if bag.compression_mode.is_some_and(|mode| mode.eq_ignore_ascii_case("message")) {
-            return Err(format!(
-                "{}: its messages are compressed one by one; rewrite it with `ros2 bag convert`",
-                folder.display()
-            ));
+            return Err(Problem::new("its messages are compressed one by one", "rewrite it with `ros2 bag convert`"));
         }
         return Ok(Some(bag.relative_file_paths.iter().filter_map(|path| Some(folder.join(path.file_name()?))).collect()));
     }
@@ -111,7 +141,7 @@ fn bag_parts(folder: &Path) -> Result<Option<Vec<PathBuf>>, String> {
     );
     let number =
         |path: &Path| uncompressed(path.file_name()?.to_str()?).strip_prefix(&prefix)?.strip_suffix(".mcap")?.parse::<u16>().ok();
-    let entries = std::fs::read_dir(folder).map_err(|error| format!("{}: {error}", folder.display()))?.flatten();
+    let entries = std::fs::read_dir(folder).map_err(|error| Problem::new(format!("cannot open it: {error}"), ""))?.flatten();
     let found: std::collections::BTreeMap<_, _> =
         entries.filter_map(|entry| Some((number(&entry.path())?, entry.path()))).collect();
     let part = |number| found.get(&number).cloned().unwrap_or_else(|| folder.join(format!("{prefix}{number}.mcap")));

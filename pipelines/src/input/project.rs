@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use invigil_ingest::Derived;
 use invigil_monitors::Unit;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::settings::{Settings, Spelt};
 
@@ -24,7 +24,7 @@ pub struct Project {
     inputs: IndexMap<String, Settings>,
 }
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Deserialize, Serialize)]
 #[serde(untagged, deny_unknown_fields, expecting = "a signal's name, or a table with `from`, `scale` and `offset`")]
 pub enum SignalSetting {
     Renamed(String),
@@ -77,7 +77,7 @@ impl Project {
     }
 
     pub fn units(&self) -> Vec<(String, Unit)> {
-        self.units.iter().map(|(signal, Spelt(unit))| (signal.clone(), unit.clone())).collect()
+        self.units.iter().map(|(signal, unit)| (signal.clone(), unit.0.clone())).collect()
     }
 
     /// Where several sections match, the later has the last word.

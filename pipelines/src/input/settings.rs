@@ -9,17 +9,24 @@ use invigil_ingest::{
     parse_number,
 };
 use serde::de::Error;
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-/// A value that a project file gives as the text that the command line would.
+/// A value with its text, which is the same in a project file as on the command line.
 #[derive(Clone, Copy)]
-pub struct Spelt<T>(pub T);
+pub struct Spelt<T>(pub T, &'static str);
 
 impl<T: FromStr> FromStr for Spelt<T> {
     type Err = T::Err;
 
     fn from_str(text: &str) -> Result<Self, T::Err> {
-        text.parse().map(Spelt)
+        // Options are parsed once, and live as long as the process.
+        text.parse().map(|value| Spelt(value, text.to_owned().leak()))
+    }
+}
+
+impl<T> Serialize for Spelt<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.1)
     }
 }
 
@@ -84,11 +91,11 @@ impl FromStr for LongColumns {
     }
 }
 
-#[derive(Args, Clone, Default, Deserialize)]
+#[derive(Args, Clone, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Settings {
-    /// csv, jsonl, ulog, mcap, sasf, seqjson, or a text preset: ros2, fprime-console, fprime-event, fprime-channel, fprime-command, cfs,
-    /// syslog [default: from the file's name and first bytes]
+    /// csv, jsonl, ulog, mcap, parquet, sasf, seqjson, or a text preset: ros2, fprime-console, fprime-event, fprime-channel,
+    /// fprime-command, cfs, syslog [default: from the file's name and first bytes]
     #[arg(long, value_name = "FORMAT", help_heading = "Input")]
     input_format: Option<Spelt<Format>>,
     /// The encoding of text that is neither UTF-8 nor marked as UTF-16
@@ -178,6 +185,14 @@ impl Settings {
         }
     }
 
+    /// Those that are set, as a project file has them.
+    pub fn to_json(&self) -> serde_json::Value {
+        let mut all = serde_json::json!(self);
+        let unset = [serde_json::Value::Null, serde_json::json!([]), serde_json::json!({})];
+        all.as_object_mut().into_iter().for_each(|all| all.retain(|_, value| !unset.contains(value)));
+        all
+    }
+
     pub fn options(&self) -> InputOptions {
         InputOptions {
             format: self.input_format.map(|format| format.0),
@@ -198,7 +213,11 @@ impl Settings {
     }
 
     pub fn missing_values(&self) -> Vec<Value> {
-        let as_number = |Spelt(text): &Spelt<String>| parse_number(text.replace(',', ".").as_bytes());
-        self.missing.iter().filter_map(as_number).chain(self.missing.iter().map(|Spelt(text)| Value::Text(text.into()))).collect()
+        let as_number = |Spelt(text, _): &Spelt<String>| parse_number(text.replace(',', ".").as_bytes());
+        self.missing
+            .iter()
+            .filter_map(as_number)
+            .chain(self.missing.iter().map(|Spelt(text, _)| Value::Text(text.into())))
+            .collect()
     }
 }

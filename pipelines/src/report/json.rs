@@ -115,7 +115,7 @@ fn bounds((start, end): (Time, Time)) -> Value {
     json!({ "start_ns": start, "end_ns": end })
 }
 
-fn key(parts: &[(String, invigil_ingest::Value)]) -> Value {
+pub fn key(parts: &[(String, invigil_ingest::Value)]) -> Value {
     parts.iter().map(|(name, value)| (name.clone(), value.to_json())).collect::<Map<_, _>>().into()
 }
 
@@ -125,14 +125,18 @@ fn measurements(measurements: &[Measurement]) -> Value {
     measurements.iter().map(one).collect()
 }
 
-fn finding(finding: &Finding) -> Value {
+pub fn values(finding: &Finding) -> Value {
     let values =
         finding.values.iter().map(|(name, value)| (name.clone(), value.as_ref().map_or(Value::Null, |value| value.to_json())));
+    values.collect::<Map<_, _>>().into()
+}
+
+fn finding(finding: &Finding) -> Value {
     json!({
         "start_ns": finding.start,
         "end_ns": finding.end,
         "reason": finding.reason,
-        "values": values.collect::<Map<_, _>>(),
+        "values": values(finding),
         "key": (!finding.key.is_empty()).then(|| key(&finding.key)),
         "interval": finding.interval.map(bounds),
     })

@@ -53,7 +53,7 @@ fn extent(records: u64, span: Option<(Time, Time)>, gaps: u64) -> String {
 }
 
 /// With an empty line above it. It is nothing at all if it has no rows.
-fn table(titles: &[&str], rows: Vec<Vec<String>>) -> String {
+pub fn table(titles: &[&str], rows: Vec<Vec<String>>) -> String {
     if rows.is_empty() {
         return String::new();
     }

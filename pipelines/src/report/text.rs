@@ -26,7 +26,7 @@ pub fn render(judgement: &Judgement) -> String {
     lines.join("\n")
 }
 
-pub(super) fn coloured(verdict: Verdict, width: usize) -> String {
+pub fn coloured(verdict: Verdict, width: usize) -> String {
     let style = style_of(verdict);
     format!("{style}{verdict:width$}{style:#}")
 }

@@ -70,7 +70,7 @@ impl ScopeMonitor {
                 let mut visit = Visit { plan: &self.plan, interval, frame, feed, scratch };
                 match interval.end.filter(|&((time, _), _)| time < frame.until || feed.ending.is_some()) {
                     Some((mark, end)) => match visit.finish(self.current.take(), mark, end)? {
-                        Ok(judged) => self.results.add(judged, &self.plan, self.bounds.abort.is_some()),
+                        Ok(judged) => self.results.add(judged, &self.plan, self.bounds.abort.is_some(), feed.limits.failures),
                         Err(reason) => self.results.left_out[reason as usize] += 1,
                     },
                     None => return visit.advance(&mut self.current, frame.until),

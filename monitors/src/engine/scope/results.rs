@@ -43,14 +43,17 @@ pub(crate) struct Results {
     pub listed: Vec<Listed>,
     /// The first few that failed, and the first few that were inconclusive.
     pub failed: Vec<Judged>,
+    /// How many failures are to be described.
+    pub room: usize,
     pub doubted: Vec<Judged>,
     /// The first that had the least margin, or else the first of all.
     pub closest: Option<Judged>,
 }
 
 impl Results {
-    pub(super) fn add(&mut self, judged: Judged, plan: &Plan, can_abort: bool) {
+    pub(super) fn add(&mut self, judged: Judged, plan: &Plan, can_abort: bool, room: usize) {
         let mut score = judged.trial.monitors[0].score(judged.until, plan.cooldown, judged.ending);
+        self.room = room;
         let is_unfinished = judged.ending == Ending::Unfinished;
         let may_not_count = judged.interval.may_be_aborted || (is_unfinished && (can_abort || plan.must_close));
         let may_be_misjudged = judged.interval.may_start_earlier && !plan.ignores_start;
@@ -69,11 +72,11 @@ impl Results {
             });
         }
         let described = match score.verdict {
-            Verdict::Fail => Some(&mut self.failed),
-            Verdict::Inconclusive => Some(&mut self.doubted),
+            Verdict::Fail if self.failed.len() < DESCRIBED || self.score.violations < room as u64 => Some(&mut self.failed),
+            Verdict::Inconclusive if self.doubted.len() < DESCRIBED => Some(&mut self.doubted),
             _ => None,
         };
-        if let Some(described) = described.filter(|described| described.len() < DESCRIBED) {
+        if let Some(described) = described {
             described.push(judged.clone());
         }
         let is_closer = score.margin.is_some_and(|margin| self.score.margin.is_none_or(|least| margin < least));

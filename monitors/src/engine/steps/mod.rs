@@ -34,7 +34,7 @@ impl StepsMonitor {
         }
         let in_trigger = Fault::in_formula(self.trigger.formula);
         self.inbox.release(view, cap, |frame| {
-            self.tally.begin(frame.until, view.feed.ending);
+            self.tally.begin(frame.until, view.feed);
             let mut arrivals = self.trigger.fire(frame, &mut self.tally).map_err(&in_trigger)?;
             for stage in &mut self.stages {
                 arrivals = stage.run(frame, view.feed, arrivals, &mut self.tally)?;

@@ -7,7 +7,7 @@ use invigil_ingest::Time;
 use serde::{Deserialize, Serialize};
 
 use super::instance::Instance;
-use crate::engine::feed::Ending;
+use crate::engine::feed::{Ending, Feed};
 use crate::limits::DESCRIBED;
 
 /// Why an instance failed, or could not be judged.
@@ -53,6 +53,7 @@ pub(crate) struct Tally {
     /// The run lasts at least to this instant.
     last_instant: Time,
     is_unfinished: bool,
+    described_failures: usize,
 }
 
 impl Tally {
@@ -61,8 +62,9 @@ impl Tally {
     }
 
     /// Prepares for the stretch that ends at `until`.
-    pub(super) fn begin(&mut self, until: Time, ending: Option<Ending>) {
-        (self.last_instant, self.is_unfinished) = (until - 1, ending == Some(Ending::Unfinished));
+    pub(super) fn begin(&mut self, until: Time, feed: &Feed) {
+        self.described_failures = feed.limits.failures;
+        (self.last_instant, self.is_unfinished) = (until - 1, feed.ending == Some(Ending::Unfinished));
         while self.recent_doubts.peek().is_some_and(|&Reverse(triggered)| !self.in_cooldown(triggered)) {
             self.recent_doubts.pop();
             self.doubted += 1;
@@ -88,7 +90,7 @@ impl Tally {
             return self.doubt(Case { reason: Reason::StillOpen, ..case });
         }
         self.failed += 1;
-        describe(&mut self.first_failures, case);
+        describe(&mut self.first_failures, case, self.described_failures);
     }
 
     pub(super) fn doubt(&mut self, case: Case) {
@@ -97,14 +99,14 @@ impl Tally {
             triggered if self.in_cooldown(triggered) => self.recent_doubts.push(Reverse(triggered)),
             _ => self.doubted += 1,
         }
-        describe(&mut self.first_doubts, case);
+        describe(&mut self.first_doubts, case, DESCRIBED);
     }
 }
 
-fn describe(cases: &mut Vec<Case>, case: Case) {
+fn describe(cases: &mut Vec<Case>, case: Case, room: usize) {
     let place = cases.partition_point(|other| other.instance.number < case.instance.number);
-    if place < DESCRIBED {
+    if place < room {
         cases.insert(place, case);
-        cases.truncate(DESCRIBED);
+        cases.truncate(room);
     }
 }

@@ -1,0 +1,60 @@
+//! A column for each field. Events share the columns of fields with the same name, as they do in CSV.
+
+use std::io;
+
+use indexmap::IndexMap;
+
+use super::{Lost, TIME_FIELD, each_line, plain_field};
+use crate::decoder::{GAP_FIELD, NAME_FIELDS, UNORDERED, UNTIMED_FIELD};
+use crate::{Batch, Catalog, Column, Sheet, Time, Value};
+
+/// Gathers records until its sheet is taken.
+#[derive(Default)]
+pub struct SheetWriter {
+    rows: u32,
+    columns: IndexMap<String, Column, foldhash::fast::RandomState>,
+}
+
+impl SheetWriter {
+    /// The columns that are no field's, in the order in which a table has them. Only the first is always there.
+    pub const OWN_COLUMNS: [&str; 4] = [TIME_FIELD, NAME_FIELDS[0], UNTIMED_FIELD, GAP_FIELD];
+
+    /// `latest` is the time of the last record before this batch.
+    pub fn push(&mut self, batch: &Batch, catalog: &Catalog, latest: Time) -> io::Result<()> {
+        let time = |time: Time| Value::from_integer(time.into());
+        each_line(batch, catalog, latest, |line| {
+            let own = [
+                Some(time(line.time)),
+                line.event.map(|event| Value::Text(event.into())),
+                line.is_untimed.then(|| Value::Text(if batch.is_order_open { UNORDERED } else { "true" }.into())),
+                // A gap that does not end after it starts is of unknown extent.
+                line.gap.as_ref().map(|gap| time(if let Lost::Until(until) = gap { *until } else { line.time })),
+            ];
+            Self::OWN_COLUMNS
+                .iter()
+                .zip(own)
+                .filter_map(|(name, value)| Some((name, value?)))
+                .for_each(|(name, it)| self.set(name, it));
+            line.fields.iter().for_each(|(field, value)| self.set(&plain_field(field), value.clone()));
+            self.rows += 1;
+            Ok(())
+        })
+    }
+
+    fn set(&mut self, name: &str, value: Value) {
+        let index =
+            self.columns.get_index_of(name).unwrap_or_else(|| self.columns.insert_full(name.to_owned(), Column::default()).0);
+        self.columns[index].push(self.rows, value);
+    }
+
+    /// How many rows the sheet has, and how many columns any has had.
+    pub fn size(&self) -> (usize, usize) {
+        (self.rows as usize, self.columns.len())
+    }
+
+    pub fn take(&mut self) -> Sheet {
+        let filled = self.columns.iter_mut().filter(|(_, column)| !column.rows.is_empty());
+        let columns = filled.map(|(name, column)| (name.clone(), std::mem::take(column))).collect();
+        Sheet { rows: std::mem::take(&mut self.rows), columns }
+    }
+}

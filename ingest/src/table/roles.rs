@@ -1,0 +1,95 @@
+//! Which columns of a table hold its times, name its records and mark its gaps. The rest are fields.
+
+use super::{Field, FieldKind, Request, Storage};
+use crate::clock::{TimeField, no_time_field};
+use crate::decoder::{GAP_FIELD, NAME_FIELDS, PLAIN_PREFIX, UNTIMED_FIELD};
+use crate::{Catalog, InputOptions, Problem, TimeUnit, nearest_name};
+
+pub(super) struct Roles {
+    pub time: Option<String>,
+    pub unit: Option<TimeUnit>,
+    /// A column of dates, in case the times are times of day.
+    pub date: Option<String>,
+    pub gap: Option<String>,
+    pub untimed: Option<String>,
+    /// Those that may name a record, in order of preference.
+    pub naming: Vec<String>,
+    /// Those of a signal's name and its value, if a row is one sample.
+    pub long: Option<[String; 2]>,
+}
+
+/// The field whose samples a column holds.
+pub(super) fn field_of(column: &str) -> &str {
+    let field = Storage::ALL.iter().find_map(|storage| column.strip_prefix(storage.prefix())).unwrap_or(column);
+    field.strip_prefix(PLAIN_PREFIX).unwrap_or(field)
+}
+
+impl Roles {
+    pub fn find(fields: &[Field], options: &InputOptions, notes: &mut Vec<Problem>) -> Result<Roles, Problem> {
+        let names: Vec<&str> = fields.iter().filter(|field| field.kind != FieldKind::List).map(|field| &*field.name).collect();
+        let find = |wanted: &str| {
+            let loosely = || names.iter().find(|name| name.eq_ignore_ascii_case(wanted));
+            names.iter().find(|name| **name == wanted).or_else(loosely).map(|name| name.to_string())
+        };
+        let require = |wanted: &String| {
+            let near = nearest_name(wanted, names.iter().copied());
+            let remedy = near.map_or("check its spelling".to_owned(), |near| format!("did you mean `{near}`?"));
+            find(wanted).ok_or_else(|| Problem::new(format!("there is no column `{wanted}`"), remedy))
+        };
+        let long = options.long.as_ref().map(|[name, value]| Ok([require(name)?, require(value)?])).transpose()?;
+        let is_free = |name: &String| !long.as_ref().is_some_and(|long| long.contains(name));
+        let naming = match &options.event_column {
+            Some(name) if name == "none" => Vec::new(),
+            Some(name) => vec![require(name)?],
+            None => NAME_FIELDS.into_iter().filter_map(find).filter(is_free).collect(),
+        };
+        let (time, unit) = if options.period.is_some() { (None, None) } else { time_of(fields, &names, options, notes)? };
+        let date = find("date").filter(|date| Some(date) != time.as_ref());
+        Ok(Roles { time, unit, date, gap: find(GAP_FIELD), untimed: find(UNTIMED_FIELD), naming, long })
+    }
+
+    /// Whether the column holds samples under its own name.
+    pub fn is_field(&self, column: &str) -> bool {
+        let taken = [self.time.as_ref(), self.gap.as_ref(), self.untimed.as_ref(), self.naming.first()];
+        self.long.is_none() && !taken.into_iter().flatten().any(|name| name == column)
+    }
+
+    pub fn request(&self, fields: &[Field], catalog: &Catalog) -> Request {
+        let with_roles = [&self.time, &self.date, &self.gap, &self.untimed].into_iter().flatten();
+        let with_roles: Vec<_> = with_roles.chain(&self.naming).chain(self.long.iter().flatten()).collect();
+        let is_wanted = |name| with_roles.contains(&name) || (self.is_field(name) && catalog.may_want_field(field_of(name)));
+        Request {
+            is_wanted: fields.iter().map(|field| is_wanted(&field.name)).collect(),
+            time: self.time.clone(),
+            last_element: catalog.last_wanted_element(),
+        }
+    }
+}
+
+/// Goes by the names, and then by the types: a data frame's index has no name of its own.
+fn time_of(
+    fields: &[Field],
+    names: &[&str],
+    options: &InputOptions,
+    notes: &mut Vec<Problem>,
+) -> Result<(Option<String>, Option<TimeUnit>), Problem> {
+    let only = |kind| {
+        let mut of_kind = fields.iter().filter(move |field| field.kind == kind && options.time_field.is_none());
+        of_kind.next().filter(|_| of_kind.next().is_none())
+    };
+    let (field, unit) = match TimeField::find(names, options) {
+        Some(found) => {
+            notes.extend(found.note);
+            (fields.iter().find(|field| field.name == names[found.index]), found.unit)
+        }
+        None => {
+            let field =
+                only(FieldKind::Timestamp).or_else(|| only(FieldKind::Duration).filter(|it| it.name.starts_with("__index")));
+            notes
+                .extend(field.map(|it| Problem::new(format!("the time is read from `{}`", it.name), "choose with --time-field")));
+            (field, None)
+        }
+    };
+    let field = field.ok_or_else(|| no_time_field(names, options))?;
+    Ok((Some(field.name.clone()), if field.kind == FieldKind::Plain { unit } else { Some(TimeUnit::Nanoseconds) }))
+}

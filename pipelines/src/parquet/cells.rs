@@ -1,0 +1,106 @@
+//! Turns a Polars column into the columns of samples that it holds.
+
+use invigil_ingest::{Column, Field, FieldKind, Request, Value, Values};
+use polars::prelude::*;
+
+/// Adds the fields of a column of that type.
+pub fn list_fields(name: &str, kind: &DataType, fields: &mut Vec<Field>) {
+    let kind = match kind {
+        DataType::Struct(members) => {
+            return members.iter().for_each(|member| list_fields(&format!("{name}.{}", member.name), &member.dtype, fields));
+        }
+        DataType::List(_) | DataType::Array(..) => FieldKind::List,
+        DataType::Datetime(..) => FieldKind::Timestamp,
+        DataType::Duration(_) => FieldKind::Duration,
+        _ => FieldKind::Plain,
+    };
+    fields.push(Field { name: name.to_owned(), kind });
+}
+
+/// `rows` has the row of each of the series' values.
+pub fn flatten(
+    name: &str,
+    series: &Series,
+    rows: &[u32],
+    request: &Request,
+    out: &mut Vec<(String, Column)>,
+) -> PolarsResult<()> {
+    let is_time = request.time.as_deref() == Some(name);
+    let column = match series.dtype() {
+        DataType::Struct(_) => {
+            let members = series.struct_()?.fields_as_series();
+            return members
+                .iter()
+                .try_for_each(|member| flatten(&format!("{name}.{}", member.name()), member, rows, request, out));
+        }
+        DataType::Array(inner, _) => return flatten(name, &series.cast(&DataType::List(inner.clone()))?, rows, request, out),
+        DataType::List(_) => return flatten_lists(name, series.rechunk().list()?, rows, request, out),
+        DataType::Null => Column::default(),
+        DataType::Boolean => gather(rows, series.bool()?.iter(), Value::Bool),
+        DataType::String => gather(rows, series.str()?.iter(), |text| Value::Text(text.into())),
+        DataType::Binary => gather(rows, series.binary()?.iter(), Value::text),
+        DataType::UInt64 => gather(rows, series.u64()?.iter(), |whole| Value::from_integer(whole.into())),
+        DataType::Int64 => gather(rows, series.i64()?.iter(), |whole| Value::from_integer(whole.into())),
+        DataType::Float64 if series.null_count() == 0 => {
+            let numbers = series.f64()?.downcast_iter().map(|chunk| chunk.values().as_slice()).collect::<Vec<_>>().concat();
+            Column { rows: rows.to_vec(), values: Values::Numbers(numbers) }
+        }
+        DataType::Float64 => gather(rows, series.f64()?.iter(), Value::Number),
+        DataType::Datetime(unit, _) | DataType::Duration(unit) => {
+            let nanoseconds: i128 = match unit {
+                TimeUnit::Nanoseconds => 1,
+                TimeUnit::Microseconds => 1_000,
+                TimeUnit::Milliseconds => 1_000_000,
+            };
+            gather(rows, series.to_physical_repr().i64()?.iter(), |ticks| match is_time {
+                true => Value::from_integer(i128::from(ticks) * nanoseconds),
+                false => Value::Number(ticks as f64 / (1e9 / nanoseconds as f64)),
+            })
+        }
+        DataType::Time => gather(rows, series.to_physical_repr().i64()?.iter(), time_of_day),
+        DataType::Decimal(..) | DataType::Int128 | DataType::UInt128 if !is_time => {
+            let number = |text: &str| invigil_ingest::parse_number(text.as_bytes()).unwrap_or(Value::UNKNOWN);
+            gather(rows, series.cast(&DataType::String)?.str()?.iter(), number)
+        }
+        // A time keeps the digits that it would be printed with: 0.1 as a 32-bit float is not 0.100000001 s.
+        kind => {
+            let plain = if kind.is_primitive_numeric() && !is_time { DataType::Float64 } else { DataType::String };
+            return flatten(name, &series.strict_cast(&plain)?, rows, request, out);
+        }
+    };
+    out.push((name.to_owned(), column));
+    Ok(())
+}
+
+fn gather<T>(rows: &[u32], cells: impl Iterator<Item = Option<T>>, value: impl Fn(T) -> Value) -> Column {
+    let mut column = Column::default();
+    rows.iter().zip(cells).filter_map(|(&row, cell)| Some((row, cell?))).for_each(|(row, cell)| column.push(row, value(cell)));
+    column
+}
+
+fn time_of_day(nanoseconds: i64) -> Value {
+    let (seconds, fraction) = (nanoseconds / 1_000_000_000, nanoseconds % 1_000_000_000);
+    let text = format!("{:02}:{:02}:{:02}.{fraction:09}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+    Value::Text(text.trim_end_matches('0').trim_end_matches('.').into())
+}
+
+fn flatten_lists(
+    name: &str,
+    lists: &ListChunked,
+    rows: &[u32],
+    request: &Request,
+    out: &mut Vec<(String, Column)>,
+) -> PolarsResult<()> {
+    let (array, elements) = (lists.downcast_as_array(), lists.get_inner());
+    let spans = (0..rows.len()).filter(|&index| array.validity().is_none_or(|validity| validity.get_bit(index)));
+    let mut spans: Vec<_> = spans.map(|index| (rows[index], array.offsets().start_end(index))).collect();
+    for element in 0..=request.last_element {
+        spans.retain(|(_, (start, end))| element < end - start);
+        if spans.is_empty() {
+            break;
+        }
+        let (rows, places): (Vec<_>, Vec<_>) = spans.iter().map(|&(row, (start, _))| (row, (start + element) as IdxSize)).unzip();
+        flatten(&format!("{name}[{element}]"), &elements.take_slice(&places)?, &rows, request, out)?;
+    }
+    Ok(())
+}

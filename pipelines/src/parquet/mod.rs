@@ -1,0 +1,38 @@
+//! Parquet as telemetry, and what every use of Polars needs.
+
+mod cells;
+mod reader;
+mod writer;
+
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
+
+use polars::prelude::{PolarsError, PolarsResult};
+pub use reader::Reader;
+pub use writer::{Purpose, write_run};
+
+/// Polars panics on some damaged files and on some queries. This makes an error of that.
+pub fn guarded<T>(work: impl FnOnce() -> PolarsResult<T>) -> PolarsResult<T> {
+    static SILENCE: Once = Once::new();
+    SILENCE.call_once(|| {
+        let report = panic::take_hook();
+        let is_ours = |file: &str| ["pipelines", "ingest", "monitors", "oracle"].iter().any(|folder| file.starts_with(folder));
+        panic::set_hook(Box::new(move |info| {
+            if info.location().is_none_or(|place| is_ours(place.file())) {
+                report(info);
+            }
+        }));
+    });
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
+        let message = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+        Err(PolarsError::ComputeError(message.unwrap_or("Polars gave up").to_owned().into()))
+    })
+}
+
+/// Keeps the kind of an I/O error, by which a closed pipe is known.
+pub fn io_error(error: PolarsError) -> std::io::Error {
+    match error {
+        PolarsError::IO { error, .. } => std::io::Error::new(error.kind(), error.to_string()),
+        error => std::io::Error::other(error),
+    }
+}

@@ -1,0 +1,147 @@
+//! What a pass over an archive came to, and how that differs from each run's earlier result.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use invigil_monitors::Verdict;
+use serde_json::{Value, json};
+
+use super::Pass;
+use crate::console::{BOLD, inert};
+use crate::report::text::coloured;
+use crate::report::{JSON_FORMAT, counted};
+use crate::store::{Entry, Index};
+
+/// How many runs of each kind the text lists. The JSON has them all.
+const SHOWN: usize = 20;
+const WORST_FIRST: [Verdict; 5] = [Verdict::Error, Verdict::Fail, Verdict::Inconclusive, Verdict::Pass, Verdict::None];
+
+pub(super) struct Changes<'a> {
+    pass: &'a Pass,
+    /// Each with where its log now is, and in that order.
+    runs: Vec<(&'a str, &'a Entry)>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    NewlyFailing,
+    NewlyPassing,
+    OtherwiseChanged,
+    Errors,
+}
+
+/// Each with its field in the JSON, and its title in the text.
+const KINDS: [(Kind, &str, &str); 4] = [
+    (Kind::NewlyFailing, "newly_failing", "newly fail"),
+    (Kind::NewlyPassing, "newly_passing", "newly pass"),
+    (Kind::OtherwiseChanged, "otherwise_changed", "changed otherwise"),
+    (Kind::Errors, "errors", "could not be judged"),
+];
+
+fn kind_of(entry: &Entry) -> Option<Kind> {
+    match (&entry.earlier, entry.verdict) {
+        (_, Verdict::Error) => Some(Kind::Errors),
+        (None, _) => None,
+        (Some((was, failed)), now) if *was == now => (*failed != entry.failed).then_some(Kind::OtherwiseChanged),
+        (_, Verdict::Fail) => Some(Kind::NewlyFailing),
+        (_, Verdict::Pass) => Some(Kind::NewlyPassing),
+        _ => Some(Kind::OtherwiseChanged),
+    }
+}
+
+impl<'a> Changes<'a> {
+    pub fn new(pass: &'a Pass, index: &'a Index) -> Changes<'a> {
+        let mut by_id = BTreeMap::<&str, (&str, &Entry)>::new();
+        for subject in &pass.subjects {
+            for entry in index.runs_of(subject) {
+                let (input, _) = by_id.entry(&entry.run_id).or_insert((&subject.input, entry));
+                *input = (*input).min(&subject.input);
+            }
+        }
+        let mut runs: Vec<_> = by_id.into_values().collect();
+        runs.sort_by_key(|&(input, _)| input);
+        Changes { pass, runs }
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        let unsteady = self.pass.unsteady.first().map(|_| Verdict::Error);
+        self.runs.iter().map(|(_, entry)| entry.verdict).chain(unsteady).max().unwrap_or_default()
+    }
+
+    fn of_kind(&self, kind: Kind) -> Vec<(&str, &Entry)> {
+        self.runs.iter().copied().filter(|(_, entry)| kind_of(entry) == Some(kind)).collect()
+    }
+
+    fn count(&self, verdict: Verdict) -> usize {
+        self.runs.iter().filter(|(_, entry)| entry.verdict == verdict).count()
+    }
+
+    pub fn text(&self) -> String {
+        let Pass { subjects, unchanged, unsteady } = self.pass;
+        let logs = counted((subjects.len() + unsteady.len()) as u64, "log");
+        let mut text = format!("{logs}: {} judged, {unchanged} unchanged", subjects.len() - unchanged);
+        if !unsteady.is_empty() {
+            text += &format!(", {} not stored", unsteady.len());
+        }
+        if let copies @ 1.. = subjects.len().saturating_sub(self.runs.len()) {
+            text += &format!(", {copies} with the name and the content of another");
+        }
+        text.push('\n');
+        let here = std::env::current_dir().unwrap_or_default();
+        for (kind, _, title) in KINDS {
+            let runs = self.of_kind(kind);
+            text.extend((!runs.is_empty()).then(|| format!("\n{BOLD}{title}: {}{BOLD:#}\n", counted(runs.len() as u64, "run"))));
+            text.extend(runs.iter().take(SHOWN).map(|(input, entry)| format!("  {}\n", inert(&line(input, entry, &here)))));
+            text.extend((runs.len() > SHOWN).then(|| format!("  and {} more, which --format json lists\n", runs.len() - SHOWN)));
+        }
+        let compared = self.runs.iter().filter(|(_, entry)| entry.earlier.is_some()).count();
+        if compared > 0 && KINDS[..2].iter().all(|&(kind, ..)| self.of_kind(kind).is_empty()) {
+            text += "\nno run newly fails or newly passes\n";
+        }
+        let counts = WORST_FIRST.into_iter().filter(|&it| self.count(it) > 0).map(|it| format!("{} {it}", self.count(it)));
+        let (runs, counts) = (counted(self.runs.len() as u64, "run"), counts.collect::<Vec<_>>().join(", "));
+        format!("{text}\n{}: {runs} ({counts})\n", coloured(self.verdict(), 0))
+    }
+
+    pub fn json(&self) -> String {
+        let verdicts: serde_json::Map<_, _> = WORST_FIRST.into_iter().map(|it| (it.to_string(), self.count(it).into())).collect();
+        let mut report = json!({
+            "format": JSON_FORMAT,
+            "verdict": self.verdict().to_string(),
+            "judged": self.pass.subjects.len() - self.pass.unchanged,
+            "unchanged": self.pass.unchanged,
+            "not_stored": self.pass.unsteady,
+            "verdicts": verdicts,
+        });
+        let run = |(input, entry): (&str, &Entry)| {
+            let (was, failed_before) = entry.earlier.clone().unzip();
+            json!({
+                "run_id": entry.run_id,
+                "run": entry.run,
+                "input": input,
+                "tags": entry.tags,
+                "verdict": entry.verdict.to_string(),
+                "failed": entry.failed,
+                "error": entry.error,
+                "earlier_verdict": was.map(|was| was.to_string()),
+                "earlier_failed": failed_before,
+            })
+        };
+        KINDS.into_iter().for_each(|(kind, field, _)| report[field] = self.of_kind(kind).into_iter().map(run).collect::<Value>());
+        format!("{report:#}\n")
+    }
+}
+
+fn line(input: &str, entry: &Entry, here: &Path) -> String {
+    let path = Path::new(input).strip_prefix(here).unwrap_or(Path::new(input)).display().to_string();
+    let with_checks =
+        |verdict, failed: &Option<String>| failed.as_ref().map_or(format!("{verdict}"), |ids| format!("{verdict} ({ids})"));
+    match (&entry.error, &entry.earlier) {
+        (Some(error), _) if error.contains(&path) => error.clone(),
+        (Some(error), _) => format!("{path}: {error}"),
+        (None, Some((was, failed))) => {
+            format!("{path}: was {}, now {}", with_checks(*was, failed), with_checks(entry.verdict, &entry.failed))
+        }
+        (None, None) => path,
+    }
+}

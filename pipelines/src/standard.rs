@@ -1,0 +1,101 @@
+//! What runs are held against: rules, a gold standard and a plan, with where each came from.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use invigil_monitors::{Rules, RulesFile};
+use invigil_oracle::{Gold, Lines, Oracles, Plan};
+
+use crate::gold_source::{self, AbstractionArguments};
+use crate::input::{InputArguments, Project, ReadingArguments, Run};
+use crate::plan;
+use crate::rules_file::RulesArguments;
+
+#[derive(Args)]
+pub struct StandardArguments {
+    #[command(flatten)]
+    pub rules: RulesArguments,
+    /// Also hold each run against this gold standard, in place of any that the rules name. Repeat it for several good runs
+    #[arg(long, value_name = "GOLD")]
+    gold: Vec<PathBuf>,
+    /// Also hold each run against this plan
+    #[arg(long, value_name = "PLAN")]
+    plan: Option<PathBuf>,
+}
+
+#[derive(Default)]
+pub struct Standard {
+    pub rules: Option<Rules>,
+    pub gold: Option<Gold>,
+    pub plan: Option<Plan>,
+    pub origin: Origin,
+}
+
+/// What it takes to load a standard again.
+#[derive(Default)]
+pub struct Origin {
+    /// The main one first.
+    pub rules_files: Vec<RulesFile>,
+    pub constants: Vec<(String, String)>,
+    pub units: Vec<(String, String)>,
+    pub abstraction: Vec<Lines>,
+    /// A recorded gold standard is one run here.
+    pub gold_runs: Vec<Run>,
+    pub plan: Option<PathBuf>,
+}
+
+impl Standard {
+    pub fn oracles(&self) -> Oracles<'_> {
+        Oracles { rules: self.rules.as_ref(), gold: self.gold.as_ref(), plan: self.plan.as_ref() }
+    }
+
+    /// The abstraction's lines follow any that the rules have.
+    pub fn load_gold(
+        &mut self,
+        paths: &[PathBuf],
+        abstraction: &AbstractionArguments,
+        reading: &ReadingArguments,
+        project: &Project,
+    ) -> Result<(), String> {
+        let named = self.rules.as_ref().and_then(Rules::gold);
+        if paths.is_empty() {
+            let is_needed = named.is_some() || *abstraction != AbstractionArguments::default();
+            return if is_needed {
+                Err("there is an abstraction, but no gold standard; give one with --gold".to_owned())
+            } else {
+                Ok(())
+            };
+        } else if self.rules.iter().flat_map(Rules::checks).any(|check| check.id == "gold") {
+            return Err("a check is called `gold`, as the gold standard's result is; rename it".to_owned());
+        }
+        self.origin.abstraction = abstraction.lines()?;
+        let lines: Vec<_> = named.map(gold_source::lines_of).into_iter().chain(self.origin.abstraction.clone()).collect();
+        let gold = self.gold.insert(gold_source::load(paths, &lines, reading, project)?);
+        named.into_iter().for_each(|named| gold.place = (named.file.clone(), named.line));
+        self.origin.gold_runs = reading.runs_passing_over(paths, project, &mut Vec::new())?;
+        Ok(())
+    }
+}
+
+impl StandardArguments {
+    /// With the runs to judge, which are read with the same options as a gold standard's.
+    pub fn load(&self, abstraction: &AbstractionArguments, input: &InputArguments) -> Result<(Standard, Vec<Run>), String> {
+        let project = input.project(Some(&self.rules.path))?;
+        let (rules, rules_files) = self.rules.load(&project)?;
+        let (golds, plan) = (self.gold_paths(&rules), self.plan.as_deref().map(plan::load).transpose()?);
+        let runs = input.runs_beside(&golds, &project)?;
+        let units = project.units().into_iter().map(|(signal, unit)| (signal, unit.to_string())).collect();
+        let constants = self.rules.constants.clone();
+        let origin = Origin { rules_files, constants, units, plan: self.plan.clone(), ..Origin::default() };
+        let mut standard = Standard { rules: Some(rules), gold: None, plan, origin };
+        standard.load_gold(&golds, abstraction, &input.reading, &project)?;
+        Ok((standard, runs))
+    }
+
+    fn gold_paths(&self, rules: &Rules) -> Vec<PathBuf> {
+        match rules.gold().filter(|_| self.gold.is_empty()) {
+            Some(named) => named.paths.iter().map(|path| Path::new(&named.file).with_file_name("").join(path)).collect(),
+            None => self.gold.clone(),
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! The results of some consecutive commits: a folder with a file for each table. It appears by one rename, and never changes.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::fs::{self, File};
+use std::io::{self, Cursor, Write};
+use std::path::Path;
+
+use polars::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::folder::{Lock, RESULTS, Store, sync_folder};
+use super::tables::Table;
+use crate::parquet::{guarded, io_error};
+
+const MANIFEST: &str = "manifest.json";
+/// Small enough that two cores can share a large file.
+const GROUP_ROWS: usize = 1 << 16;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Commits {
+    pub first: u64,
+    pub last: u64,
+}
+
+impl Commits {
+    pub fn parse(name: &str) -> Option<Commits> {
+        let (first, last) = name.split_once('-')?;
+        let commits = Commits { first: first.parse().ok()?, last: last.parse().ok()? };
+        (commits.to_string() == name && commits.first <= commits.last && commits.last < u64::MAX).then_some(commits)
+    }
+}
+
+impl fmt::Display for Commits {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{:010}-{:010}", self.first, self.last)
+    }
+}
+
+#[derive(Deserialize, Serialize)]
+struct Manifest {
+    store: String,
+    files: BTreeMap<String, Listed>,
+}
+
+/// Parquet has no checksum that its readers verify, and a flipped bit could turn a verdict.
+#[derive(Deserialize, Serialize)]
+struct Listed {
+    rows: usize,
+    bytes: u64,
+    blake3: String,
+}
+
+pub struct Segment {
+    pub(super) commits: Commits,
+    manifest: Manifest,
+}
+
+fn file_name(table: Table) -> String {
+    format!("{}.parquet", table.name())
+}
+
+fn unreadable(store: &Store, path: &Path, error: &io::Error) -> String {
+    match error.kind() {
+        io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => store.damage(path, "is missing"),
+        _ => format!("{}: cannot read it: {error}", path.display()),
+    }
+}
+
+impl Segment {
+    pub(super) fn open(store: &Store, commits: Commits) -> Result<Segment, String> {
+        let folder = store.path_of(commits);
+        let path = folder.join(MANIFEST);
+        let bytes = fs::read(&path).map_err(|error| unreadable(store, &path, &error))?;
+        let manifest: Manifest = serde_json::from_slice(&bytes).map_err(|_| store.damage(&path, "is damaged"))?;
+        if manifest.store != store.id {
+            return Err(store.damage(&folder, "is from another store"));
+        }
+        for name in Table::ALL.map(file_name) {
+            let listed = manifest.files.get(&name).ok_or_else(|| store.damage(&path, "is damaged"))?;
+            let path = folder.join(name);
+            let size = path.metadata().map_err(|error| unreadable(store, &path, &error))?.len();
+            if size != listed.bytes {
+                return Err(
+                    store.damage(&path, &format!("is damaged: it has {size} bytes, and was written with {}", listed.bytes))
+                );
+            }
+        }
+        Ok(Segment { commits, manifest })
+    }
+
+    /// Of all its tables.
+    pub fn rows(&self) -> usize {
+        self.manifest.files.values().fold(0, |sum, listed| sum.saturating_add(listed.rows))
+    }
+
+    pub fn rows_of(&self, table: Table) -> usize {
+        self.manifest.files[&file_name(table)].rows
+    }
+
+    pub fn bytes(&self, store: &Store, table: Table) -> Result<Vec<u8>, String> {
+        let path = store.path_of(self.commits).join(file_name(table));
+        let bytes = fs::read(&path).map_err(|error| unreadable(store, &path, &error))?;
+        if *blake3::hash(&bytes).to_hex() != self.manifest.files[&file_name(table)].blake3 {
+            return Err(store.damage(&path, "is damaged: its checksum is not the one that it was written with"));
+        }
+        Ok(bytes)
+    }
+
+    /// With the given columns, or all.
+    pub fn frame(&self, store: &Store, table: Table, columns: Option<&[&str]>) -> Result<DataFrame, String> {
+        let reader = ParquetReader::new(Cursor::new(self.bytes(store, table)?)).read_parallel(ParallelStrategy::None);
+        let reader = reader.with_columns(columns.map(|names| names.iter().map(|name| name.to_string()).collect()));
+        guarded(|| reader.finish()).map_err(|error| self.misread(store, table, &error))
+    }
+
+    pub(super) fn misread(&self, store: &Store, table: Table, error: &PolarsError) -> String {
+        store.damage(&store.path_of(self.commits).join(file_name(table)), &format!("is damaged ({error})"))
+    }
+
+    pub(super) fn verify(&self, store: &Store) -> Result<(), String> {
+        Table::ALL.into_iter().try_for_each(|table| self.bytes(store, table).map(drop))
+    }
+
+    /// After an error, nothing of it is left.
+    pub(super) fn write(
+        store: &Store,
+        lock: &Lock,
+        commits: Commits,
+        frame: impl FnMut(Table) -> io::Result<DataFrame>,
+    ) -> io::Result<()> {
+        let (staging, results) = (store.clear_staging(lock)?, store.folder.join(RESULTS));
+        let written = stage(&staging, &store.id, frame).and_then(|()| {
+            if !results.exists() {
+                fs::create_dir(&results).and_then(|()| sync_folder(&store.folder))?;
+            }
+            fs::rename(&staging, store.path_of(commits))
+        });
+        let _ = store.clear_staging(lock);
+        written.and_then(|()| sync_folder(&results))
+    }
+}
+
+fn stage(folder: &Path, store: &str, mut frame: impl FnMut(Table) -> io::Result<DataFrame>) -> io::Result<()> {
+    fs::create_dir(folder)?;
+    let (mut manifest, mut files) = (Manifest { store: store.to_owned(), files: BTreeMap::new() }, Vec::new());
+    let mut write = |name: &str, bytes: &[u8]| {
+        let mut file = File::create_new(folder.join(name))?;
+        file.write_all(bytes).map(|()| files.push(file))
+    };
+    for table in Table::ALL {
+        let (mut frame, mut bytes) = (frame(table)?, Vec::new());
+        let writer = ParquetWriter::new(&mut bytes).set_parallel(false).with_row_group_size(Some(GROUP_ROWS));
+        writer.finish(&mut frame).map_err(io_error)?;
+        write(&file_name(table), &bytes)?;
+        let listed = Listed { rows: frame.height(), bytes: bytes.len() as u64, blake3: blake3::hash(&bytes).to_string() };
+        manifest.files.insert(file_name(table), listed);
+    }
+    write(MANIFEST, format!("{:#}\n", serde_json::json!(manifest)).as_bytes())?;
+    files.iter().try_for_each(File::sync_all)?;
+    sync_folder(folder)
+}

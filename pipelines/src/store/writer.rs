@@ -1,0 +1,90 @@
+//! Adds results to a store. Writers take turns by its lock, and each decides what is new only once it has that.
+
+use std::path::Path;
+use std::time::SystemTime;
+
+use invigil_oracle::RunResult;
+
+use super::fingerprint::nanoseconds;
+use super::folder::{Lock, Store};
+use super::index::{Entry, Index};
+use super::provenance::{Provenance, Subject};
+use super::segment::{Commits, Segment};
+use super::tables::{self, Revision};
+use crate::console;
+
+pub struct Writer<'a> {
+    pub store: Store,
+    pub index: Index,
+    provenance: &'a Provenance,
+}
+
+impl<'a> Writer<'a> {
+    pub fn open(folder: &Path, provenance: &'a Provenance) -> Result<Writer<'a>, String> {
+        let mut writer = Writer { store: Store::open_or_create(folder)?, index: Index::default(), provenance };
+        writer.catch_up(&writer.store.lock_to_write()?)?;
+        Ok(writer)
+    }
+
+    fn catch_up(&mut self, lock: &Lock) -> Result<(), String> {
+        self.index.catch_up(&self.store, &self.store.segments(lock)?)?;
+        self.store.remove_merged(lock)
+    }
+
+    /// Reads every file. A run that is skipped as unchanged must really be there.
+    pub fn verify(&self) -> Result<(), String> {
+        let lock = self.store.lock_to_read()?;
+        self.store.faults(&lock)?.into_iter().next().map_or(Ok(()), |(_, fault)| Err(fault))
+    }
+
+    /// Stores all that are new, or none of them.
+    pub fn commit<'r>(&mut self, results: impl Iterator<Item = (&'r Subject, &'r RunResult)>) -> Result<(), String> {
+        let lock = self.store.lock_to_write()?;
+        self.catch_up(&lock)?;
+        let now = nanoseconds(SystemTime::now()) as i64;
+        let revisions: Vec<_> = results.flat_map(|(subject, result)| self.revise(subject, result, now)).collect();
+        if revisions.is_empty() {
+            return Ok(());
+        }
+        let commits = Commits { first: self.index.through + 1, last: self.index.through + 1 };
+        let frame = |table| Ok(tables::frame(table, &revisions, Some(self.provenance)));
+        if let Err(error) = Segment::write(&self.store, &lock, commits, frame) {
+            self.index = Index::default();
+            return Err(self.store.unwritable(&error));
+        }
+        self.index.through = commits.last;
+        lock.note_commit(commits.last);
+        if let Err(problem) = self.store.compact_tail(&lock) {
+            console::warning(&format!("the results are stored, but not compacted: {problem}"));
+        }
+        Ok(())
+    }
+
+    /// What the result adds to each run of its log. The index takes it at once, as a copy of the log may come next.
+    fn revise<'r>(&mut self, subject: &'r Subject, result: &'r RunResult, now: i64) -> Vec<Revision<'r>> {
+        let result_hash = tables::result_hash(result);
+        let mut runs: Vec<_> = self.index.runs_of(subject).into_iter().map(|old| (old.run_id.clone(), Some(old))).collect();
+        if runs.is_empty() {
+            runs.push(self.index.own_id(subject));
+        }
+        runs.retain(|(_, old)| old.is_none_or(|old| !old.covers(subject) || old.result_hash != result_hash));
+        let entry = |(run_id, old): (String, Option<&Entry>)| Entry {
+            run_id,
+            revision: old.map_or(1, |old| old.revision + 1),
+            run: subject.run.clone(),
+            input: subject.input.clone(),
+            input_hash: subject.input_hash.clone(),
+            tags: old.into_iter().flat_map(|old| old.tags.clone()).chain(subject.tags.clone()).collect(),
+            added_ns: old.map_or(now, |old| old.added_ns),
+            setup_hash: subject.setup_hash.clone(),
+            result_hash: result_hash.clone(),
+            verdict: result.verdict,
+            failed: tables::failed_checks(result),
+            error: tables::error_of(result),
+            earlier: None,
+        };
+        let entries: Vec<_> = runs.into_iter().map(entry).collect();
+        entries.iter().for_each(|entry| self.index.insert(entry.clone()));
+        entries.into_iter().map(|entry| Revision { entry, options: &subject.options, result, stored_ns: now }).collect()
+    }
+}

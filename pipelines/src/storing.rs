@@ -1,0 +1,66 @@
+//! `--store` and `--tag`, as the commands that judge runs take them.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use clap::Args;
+use invigil_oracle::Judgement;
+
+use crate::input::Run;
+use crate::judging;
+use crate::standard::Standard;
+
+const MAX_KEY_BYTES: usize = 100;
+const MAX_VALUE_BYTES: usize = 4096;
+
+pub type Tags = BTreeMap<String, String>;
+
+#[derive(Args)]
+pub struct StoreArguments {
+    /// Keep the results in this folder, which is made if need be
+    #[arg(long, value_name = "DIR")]
+    store: Option<PathBuf>,
+    /// Store the runs with this tag, such as build=412. May be repeated
+    #[arg(long = "tag", value_name = "KEY=VALUE", value_parser = tag, requires = "store")]
+    tags: Vec<(String, String)>,
+}
+
+/// Keys are in lower case, as the names of columns are.
+pub fn tag_key(text: &str) -> Result<String, String> {
+    let key = text.trim().to_lowercase();
+    let is_name = key.starts_with(char::is_alphabetic) && key.chars().all(|it| it.is_alphanumeric() || "_-.".contains(it));
+    let rule = || format!("a tag's key starts with a letter, and has up to {MAX_KEY_BYTES} letters, digits, `_`, `-` and `.`");
+    (is_name && key.len() <= MAX_KEY_BYTES).then_some(key).ok_or_else(rule)
+}
+
+pub fn tag(text: &str) -> Result<(String, String), String> {
+    let (key, value) = text.split_once('=').ok_or("write it as in `--tag build=412`")?;
+    match value.trim() {
+        "" => Err("the tag has no value".to_owned()),
+        value if value.len() > MAX_VALUE_BYTES => Err(format!("a tag's value may have at most {MAX_VALUE_BYTES} bytes")),
+        value => Ok((tag_key(key)?, value.to_owned())),
+    }
+}
+
+pub fn tags(given: &[(String, String)]) -> Result<Tags, String> {
+    let mut tags = Tags::new();
+    for (key, value) in given {
+        if let Some(other) = tags.insert(key.clone(), value.clone()).filter(|other| other != value) {
+            return Err(format!("the tag `{key}` is given as both `{other}` and `{value}`; a run has one value for each key"));
+        }
+    }
+    Ok(tags)
+}
+
+impl StoreArguments {
+    /// A store that cannot be opened is an error at once. The inner error is for after the report: judging may have taken days.
+    pub fn judge(&self, standard: &mut Standard, runs: Vec<Run>) -> Result<(Judgement, Result<(), String>), String> {
+        match &self.store {
+            None => Ok((judging::judge(standard.oracles(), &runs), Ok(()))),
+            #[cfg(feature = "polars")]
+            Some(folder) => crate::store::judge_into(folder, tags(&self.tags)?, standard, runs),
+            #[cfg(not(feature = "polars"))]
+            Some(_) => Err(format!("--store is given; {}", crate::LEAN_BUILD)),
+        }
+    }
+}
