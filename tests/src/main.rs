@@ -2,6 +2,7 @@
 //!
 //! `INVIGIL_BIN` names another binary to test. `INVIGIL_UPDATE=1` rewrites the expected output, for review in a diff.
 
+mod kills;
 mod manual;
 mod shell;
 mod transcript;
@@ -38,5 +39,6 @@ fn trial(path: PathBuf, replay: fn(&str) -> Result<String, Failed>) -> Trial {
 fn main() {
     let transcripts = files("tests/cases", "txt").map(|path| trial(path, transcript::replay));
     let pages = files("docs", "md").chain([root().join("README.md")]).map(|path| trial(path, manual::replay));
-    libtest_mimic::run(&Arguments::from_args(), transcripts.chain(pages).collect()).exit()
+    let kills = Trial::test("reprocess, killed and resumed", kills::trial);
+    libtest_mimic::run(&Arguments::from_args(), [kills].into_iter().chain(transcripts).chain(pages).collect()).exit()
 }

@@ -34,9 +34,18 @@ impl Shell {
         fs::write(path, text)
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.folder.path().join(name).exists()
+    }
+
     pub fn run(&self, command: &str) -> io::Result<Output> {
+        self.command(command).output()
+    }
+
+    pub fn command(&self, command: &str) -> Command {
         let path = format!("{}/.bin:{}", self.folder.path().display(), env::var("PATH").unwrap_or_default());
         let mut shell = Command::new("bash");
-        shell.args(["-c", command]).current_dir(&self.folder).env_clear().env("PATH", path).stdin(Stdio::null()).output()
+        shell.args(["-c", command]).current_dir(&self.folder).env_clear().env("PATH", path).stdin(Stdio::null());
+        shell
     }
 }

@@ -6,10 +6,9 @@ use clap::ValueEnum;
 use invigil_ingest::nearest_name;
 use polars::prelude::DataFrame;
 
-use super::literal;
 use crate::console;
 use crate::report::counted;
-use crate::sql::Tables;
+use crate::sql::{Tables, literal};
 use crate::storing::Tags;
 
 const DEFAULT_TAG: &str = "build";

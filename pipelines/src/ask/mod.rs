@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use clap::{Args, Subcommand};
 use groups::{Grouping, Known, Order};
 
-use crate::sql::{OutputArguments, Tables};
+use crate::sql::{OutputArguments, Tables, literal};
 use crate::store::Store;
 use crate::{console, storing};
 
@@ -120,11 +120,6 @@ enum Question {
     },
 }
 
-/// Users' text as SQL text.
-fn literal(text: &str) -> String {
-    format!("'{}'", text.replace('\'', "''"))
-}
-
 /// Puts each part where its name stands in braces. A part's own braces stay as they are.
 fn fill(template: &str, parts: &[(&str, &str)]) -> String {
     let part = |name| parts.iter().find(|(other, _)| *other == name).expect("a template has only the parts that it is given").1;
@@ -134,7 +129,8 @@ fn fill(template: &str, parts: &[(&str, &str)]) -> String {
 impl Ask {
     pub fn run(self) -> Result<ExitCode, String> {
         let common = self.question.common();
-        let tables = Tables { store: common.store.as_deref().map(Store::open).transpose()?, ..Tables::default() };
+        let tables =
+            Tables { store: common.store.as_deref().map(Store::open).transpose()?, is_streamed: true, ..Tables::default() };
         let known = Known::new(&tables, &storing::tags(&common.tags)?)?;
         let (sql, if_empty) = self.question.sql(&known)?;
         if common.sql {

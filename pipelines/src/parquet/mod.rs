@@ -4,10 +4,11 @@ mod cells;
 mod reader;
 mod writer;
 
+use std::io::Write;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
-use polars::prelude::{PolarsError, PolarsResult};
+use polars::prelude::*;
 pub use reader::Reader;
 pub use writer::{Purpose, write_run};
 
@@ -27,6 +28,25 @@ pub fn guarded<T>(work: impl FnOnce() -> PolarsResult<T>) -> PolarsResult<T> {
         let message = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
         Err(PolarsError::ComputeError(message.unwrap_or("Polars gave up").to_owned().into()))
     })
+}
+
+/// Small enough that two cores can share a large file.
+const GROUP_ROWS: usize = 1 << 16;
+
+/// Leaves out Arrow's own schema, in which text would be of a type that pandas cannot sort or filter.
+pub fn write_frames(
+    schema: &Schema,
+    frames: impl IntoIterator<Item = PolarsResult<DataFrame>>,
+    out: impl Write,
+) -> PolarsResult<()> {
+    let mut writer = ParquetWriter::new(out).set_parallel(false).batched(schema)?;
+    for frame in frames {
+        let frame = frame?;
+        for start in (0..frame.height()).step_by(GROUP_ROWS) {
+            writer.write_batch(frame.slice(start as i64, GROUP_ROWS).rechunk_mut())?;
+        }
+    }
+    writer.get_writer().lock().map_err(|_| polars_err!(ComputeError: "the writer failed"))?.end(Some(Vec::new())).map(drop)
 }
 
 /// Keeps the kind of an I/O error, by which a closed pipe is known.

@@ -7,13 +7,13 @@ use indexmap::IndexMap;
 use invigil_ingest::{Sheet, SheetWriter, Storage, Value};
 use polars::prelude::*;
 
-use super::io_error;
+use super::{io_error, write_frames};
 use crate::convert::{Reading, export};
 use crate::input::Run;
 
-/// A row group ends at this many rows, or cells with the empty ones counted.
-const GROUP_ROWS: usize = 1 << 17;
-const GROUP_CELLS: usize = 8 << 20;
+/// A sheet ends at this many rows, or cells with the empty ones counted.
+const SHEET_ROWS: usize = 60_000;
+const SHEET_CELLS: usize = 8 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
@@ -66,7 +66,7 @@ pub fn write_run(run: &Run, purpose: Purpose, out: &mut dyn Write) -> io::Result
     let reading = export(run, |batch, catalog, latest| {
         sheets.push(batch, catalog, latest)?;
         let (rows, columns) = sheets.size();
-        if rows >= GROUP_ROWS || rows * columns >= GROUP_CELLS { spool.push(&sheets.take()) } else { Ok(()) }
+        if rows >= SHEET_ROWS || rows * columns >= SHEET_CELLS { spool.push(&sheets.take()) } else { Ok(()) }
     })?;
     spool.push(&sheets.take())?;
     spool.write(out).map_err(io_error)?;
@@ -92,13 +92,12 @@ impl Spool {
         let place = |name: &str| SheetWriter::OWN_COLUMNS.iter().position(|own| *own == name).unwrap_or(usize::MAX);
         self.fields.sort_by(|one, _, other, _| place(one).cmp(&place(other)));
         self.file.rewind()?;
-        let mut writer = ParquetWriter::new(out).batched(self.frame(&Sheet::default())?.schema())?;
-        for &length in &self.lengths {
+        let frames = self.lengths.iter().map(|&length| {
             let mut bytes = vec![0; length];
             self.file.get_ref().read_exact(&mut bytes)?;
-            writer.write_batch(&self.frame(&postcard::from_bytes(&bytes).map_err(io::Error::other)?)?)?;
-        }
-        writer.finish().map(drop)
+            self.frame(&postcard::from_bytes(&bytes).map_err(io::Error::other)?)
+        });
+        write_frames(self.frame(&Sheet::default())?.schema(), frames, out)
     }
 
     fn frame(&self, sheet: &Sheet) -> PolarsResult<DataFrame> {

@@ -1,7 +1,9 @@
 //! Answers SQL, over a store's tables and over logs.
 
 mod output;
+mod rewrite;
 mod statement;
+mod survey;
 mod views;
 
 use indexmap::IndexMap;
@@ -20,11 +22,15 @@ use crate::store::Store;
 const STACK_BYTES: usize = 512 << 20;
 /// How many of a table's columns an error lists.
 const LISTED_COLUMNS: usize = 60;
+/// Some of Polars' messages go on to print a whole syntax tree.
+const LONGEST_MESSAGE: usize = 200;
 
 #[derive(Default)]
 pub struct Tables {
     pub store: Option<Store>,
     pub logs: IndexMap<String, LazyFrame>,
+    /// The streaming engine is faster on large tables, but gives rows in no fixed order unless it is told one.
+    pub is_streamed: bool,
 }
 
 impl Tables {
@@ -71,7 +77,10 @@ impl Tables {
             Kind::Select => {
                 let mut context = SQLContext::new();
                 frames.into_iter().for_each(|(name, frame)| context.register(&name, frame));
-                context.execute(&statement.spelt_as(schemas.keys().map(String::as_str).chain(columns.iter().copied())))?.collect()
+                let sql = statement.spelt_as(schemas.keys().map(String::as_str).chain(columns.iter().copied()));
+                let sql = rewrite::for_polars(&sql, &context)?;
+                let engine = if self.is_streamed { Engine::Streaming } else { Engine::InMemory };
+                Ok(context.execute(&sql)?.collect_with_engine(engine)?.unwrap_single())
             }
         };
         guarded(run).map_err(|error| explain(&error, &statement, &schemas, &columns))
@@ -87,12 +96,12 @@ fn explain(error: &PolarsError, statement: &Statement, schemas: &IndexMap<String
     let whole = cause.to_string();
     let message = whole.lines().next().unwrap_or_default();
     let message = message.split("; valid columns").next().unwrap_or_default();
+    let message = &message[..message.floor_char_boundary(LONGEST_MESSAGE)];
     let quoted = || message.split(['"', '\'', '`']).skip(1).step_by(2);
     let Some((name, span)) = quoted().find_map(|name| Some((name, statement.place_of(name)?))) else {
         return statement.mistake(statement.whole(), message, &columns_of(schemas));
     };
-    if !matches!(cause, PolarsError::ColumnNotFound(_) | PolarsError::StructFieldNotFound(_))
-        && !message.contains("no column named")
+    if !matches!(cause, PolarsError::ColumnNotFound(_) | PolarsError::StructFieldNotFound(_)) && !message.contains("column named")
     {
         return statement.mistake(span, message, &columns_of(schemas));
     }
@@ -104,6 +113,11 @@ fn explain(error: &PolarsError, statement: &Statement, schemas: &IndexMap<String
         (None, false) => String::new(),
     };
     statement.mistake(span, &format!("there is no column `{name}` here"), &(hint + &columns_of(schemas)))
+}
+
+/// Users' text as SQL text.
+pub fn literal(text: &str) -> String {
+    format!("'{}'", text.replace('\'', "''"))
 }
 
 fn as_typed(name: &str) -> String {

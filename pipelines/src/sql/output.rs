@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::console::inert;
 use crate::files;
-use crate::parquet::io_error;
+use crate::parquet::{guarded, io_error, write_frames};
 
 /// A longer cell pushes the rest of its own row along, not its whole column.
 const WIDEST_COLUMN: usize = 60;
@@ -46,7 +46,7 @@ impl OutputArguments {
             AnswerFormat::Json => write_json(&answer, out),
             AnswerFormat::Parquet => {
                 files::refuse_terminal(self.output.as_deref())?;
-                ParquetWriter::new(out).finish(&mut answer).map(drop).map_err(io_error)
+                guarded(|| write_frames(answer.schema(), [Ok(answer.clone())], out)).map_err(io_error)
             }
         };
         files::write_output(self.output.as_deref(), inputs, write, |()| true).map(drop)

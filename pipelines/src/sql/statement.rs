@@ -7,16 +7,15 @@ use std::sync::Arc;
 use invigil_ingest::nearest_name;
 use invigil_monitors::{Mistake, RulesFile};
 use miette::Severity;
-use sqlparser::ast::{self, Ident, ObjectName, Query, TableFactor, Visit, Visitor};
+use sqlparser::ast::{self, Ident, Visit};
 use sqlparser::dialect::GenericDialect;
-use sqlparser::parser::{Parser, ParserError, ParserOptions};
+use sqlparser::parser::ParserError;
 use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan, Tokenizer};
 
+use super::survey::{Survey, first_part};
 use crate::{console, rules_file};
 
 const MAX_TOKENS: usize = 100_000;
-/// Polars' time grows faster than the length of a chain of operators. A list after `IN` is no chain.
-const MAX_DEPTH: usize = 1000;
 
 #[derive(Clone, Copy)]
 pub(super) enum Kind {
@@ -33,70 +32,6 @@ pub(super) struct Statement<'a> {
     pub kind: Kind,
     /// Those that it reads, by their own names.
     pub tables: Vec<String>,
-}
-
-#[derive(Default)]
-struct Survey {
-    read: Vec<Ident>,
-    /// The names that `WITH` gives, in lower case.
-    given: HashSet<String>,
-    /// Those of `read` that came before the end of the query that gives their name.
-    read_before_given: Vec<Ident>,
-    depth: usize,
-}
-
-type Refusal = (Option<Span>, String, &'static str);
-
-fn first_part(name: &ObjectName) -> Option<Ident> {
-    name.0.first()?.as_ident().cloned()
-}
-
-impl Visitor for Survey {
-    type Break = Refusal;
-
-    fn pre_visit_query(&mut self, query: &Query) -> ControlFlow<Refusal> {
-        for table in query.with.iter().flat_map(|with| &with.cte_tables) {
-            let name = table.alias.name.value.to_lowercase();
-            let _ = ast::visit_relations(&table.query, |read| {
-                self.read_before_given.extend(first_part(read).filter(|read| !self.given.contains(&read.value.to_lowercase())));
-                ControlFlow::<()>::Continue(())
-            });
-            self.given.insert(name);
-        }
-        ControlFlow::Continue(())
-    }
-
-    fn pre_visit_table_factor(&mut self, factor: &TableFactor) -> ControlFlow<Refusal> {
-        let TableFactor::Table { name, args, .. } = factor else { return ControlFlow::Continue(()) };
-        if args.is_some() {
-            // Polars' table functions open any path.
-            let place = first_part(name).map(|name| name.span);
-            return ControlFlow::Break((
-                place,
-                "a query cannot open files".to_owned(),
-                "make a log a table with --log NAME=FILE",
-            ));
-        }
-        self.read.extend(first_part(name));
-        ControlFlow::Continue(())
-    }
-
-    fn pre_visit_expr(&mut self, _: &ast::Expr) -> ControlFlow<Refusal> {
-        self.depth += 1;
-        if self.depth <= MAX_DEPTH {
-            return ControlFlow::Continue(());
-        }
-        ControlFlow::Break((
-            None,
-            format!("an expression is more than {MAX_DEPTH} operators deep"),
-            "use `IN (…)` for a long list",
-        ))
-    }
-
-    fn post_visit_expr(&mut self, _: &ast::Expr) -> ControlFlow<Refusal> {
-        self.depth -= 1;
-        ControlFlow::Continue(())
-    }
 }
 
 impl<'a> Statement<'a> {
@@ -118,8 +53,7 @@ impl<'a> Statement<'a> {
         if this.tokens.iter().filter(|it| !matches!(it.token, Token::Whitespace(_))).count() > MAX_TOKENS {
             return Err(format!("a query may have at most {MAX_TOKENS} words and symbols"));
         }
-        let options = ParserOptions { trailing_commas: true, ..ParserOptions::default() };
-        let mut parser = Parser::new(&GenericDialect).with_options(options).with_tokens_with_locations(this.tokens.clone());
+        let mut parser = super::rewrite::parser().with_tokens_with_locations(this.tokens.clone());
         let (statements, mut survey) =
             (parser.parse_statements().map_err(|error| this.misparsed(&error, &listed))?, Survey::default());
         match &statements[..] {

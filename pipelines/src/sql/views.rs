@@ -54,7 +54,10 @@ impl Snapshot {
                 }
             }
         }
-        let runs = store.stack(&segments, Table::Runs)?;
+        let counts: Vec<_> = files.keys().map(|table| table.count_column()).collect();
+        let columns: Vec<_> = ["run_id", "run", TAGS].into_iter().chain(counts.iter().map(String::as_str)).collect();
+        let needs_all = views.iter().any(|&view| view != TAGS && table_of(view) == Table::Runs);
+        let runs = store.stack(&segments, Table::Runs, Some(&columns[..]).filter(|_| !needs_all))?;
         let is_latest = find_latest(&runs).map_err(|error| error.to_string())?;
         Ok(Snapshot { runs, is_latest, rules, files, run_counts: segments.iter().map(|it| it.rows_of(Table::Runs)).collect() })
     }
@@ -67,26 +70,33 @@ impl Snapshot {
             (Table::Runs, _) => with_tag_columns(self.runs.filter(&self.is_latest)?),
             (_, None) => Ok(self.rules.clone().filter(|_| table == Table::Rules).unwrap_or_else(|| empty_frame(table)).lazy()),
             (_, Some(files)) if is_history => scan(files),
-            (_, Some(files)) => self.latest_of(files),
+            (_, Some(files)) => self.latest_of(table, files),
         }
     }
 
-    /// Only a segment that has both latest and earlier results needs a join.
-    fn latest_of(&self, files: &[Buffer<u8>]) -> PolarsResult<LazyFrame> {
-        let (mut start, mut whole, mut parts, keys) = (0, Vec::new(), Vec::new(), [col("run_id"), col("revision")]);
+    /// A file has its results' rows in the order of their runs, so which are the latest is known without a join.
+    fn latest_of(&self, table: Table, files: &[Buffer<u8>]) -> PolarsResult<LazyFrame> {
+        const ROW: &str = "$row";
+        let mut results = self.runs.column(&table.count_column())?.i64()?.iter().flatten().zip(self.is_latest.iter().flatten());
+        let (mut needed, mut keep) = (Vec::new(), Vec::new());
         for (file, &count) in files.iter().zip(&self.run_counts) {
-            let (runs, is_latest) = (self.runs.slice(start, count), self.is_latest.slice(start, count));
-            start += count as i64;
-            if is_latest.all() {
-                whole.push(file.clone());
-            } else if is_latest.any() {
-                parts.extend((!whole.is_empty()).then(|| scan(&std::mem::take(&mut whole))).transpose()?);
-                let latest = runs.select(["run_id", "revision"])?.filter(&is_latest)?.lazy();
-                parts.push(scan(std::slice::from_ref(file))?.join(latest, keys.clone(), keys.clone(), JoinType::Semi.into()));
+            let own: Vec<_> = results.by_ref().take(count).collect();
+            if own.iter().any(|&(rows, is_latest)| rows > 0 && is_latest) {
+                needed.push(file.clone());
+                own.into_iter().for_each(|(rows, is_latest)| keep.resize(keep.len() + rows as usize, is_latest));
             }
         }
-        parts.extend((!whole.is_empty()).then(|| scan(&whole)).transpose()?);
-        concat(parts, UnionArgs::default())
+        if needed.is_empty() {
+            return Ok(empty_frame(table).lazy());
+        } else if !keep.contains(&false) {
+            return scan(&needed);
+        }
+        let is_kept = move |rows: Column| {
+            let flags = rows.idx()?.into_no_null_iter().map(|row| keep[row as usize]);
+            Ok(BooleanChunked::from_iter_values(ROW.into(), flags).into_column())
+        };
+        let is_kept = col(ROW).map(is_kept, |_, _| Ok(Field::new(ROW.into(), DataType::Boolean)));
+        Ok(scan(&needed)?.with_row_index(ROW, None).filter(is_kept).drop(cols([ROW])))
     }
 }
 

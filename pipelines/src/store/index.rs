@@ -6,7 +6,7 @@ use invigil_monitors::Verdict;
 use polars::prelude::*;
 
 use super::folder::Store;
-use super::provenance::{Subject, short_hash};
+use super::provenance::Subject;
 use super::segment::Segment;
 use super::tables::Table;
 use crate::storing::Tags;
@@ -47,6 +47,12 @@ pub struct Index {
 /// A log is known by its name and its content, wherever it is moved to. One that cannot be read has only its path.
 fn log_key(run: &str, input: &str, input_hash: Option<&str>) -> String {
     format!("{run}/{}", input_hash.unwrap_or(input))
+}
+
+/// Twelve letters and digits: the longest text that Polars and DuckDB hold inline, which speeds every join.
+fn run_id(identity: &str) -> String {
+    let hash = blake3::hash(identity.as_bytes());
+    hash.as_bytes()[..12].iter().filter_map(|byte| char::from_digit(u32::from(byte % 36), 36)).collect()
 }
 
 impl Entry {
@@ -134,7 +140,7 @@ impl Index {
     /// The id that the subject gets as a new run, and any run that has it.
     pub(super) fn own_id(&self, subject: &Subject) -> (String, Option<&Entry>) {
         let key = log_key(&subject.run, &subject.input, subject.input_hash.as_deref());
-        let id = short_hash(&serde_json::json!([key, subject.tags]).to_string());
+        let id = run_id(&serde_json::json!([key, subject.tags]).to_string());
         let holder = self.by_id.get(&id).map(|&place| &self.entries[place]);
         (id, holder)
     }

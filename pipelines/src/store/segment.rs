@@ -11,11 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use super::folder::{Lock, RESULTS, Store, sync_folder};
 use super::tables::Table;
-use crate::parquet::{guarded, io_error};
+use crate::parquet::{guarded, io_error, write_frames};
 
 const MANIFEST: &str = "manifest.json";
-/// Small enough that two cores can share a large file.
-const GROUP_ROWS: usize = 1 << 16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Commits {
@@ -149,9 +147,8 @@ fn stage(folder: &Path, store: &str, mut frame: impl FnMut(Table) -> io::Result<
         file.write_all(bytes).map(|()| files.push(file))
     };
     for table in Table::ALL {
-        let (mut frame, mut bytes) = (frame(table)?, Vec::new());
-        let writer = ParquetWriter::new(&mut bytes).set_parallel(false).with_row_group_size(Some(GROUP_ROWS));
-        writer.finish(&mut frame).map_err(io_error)?;
+        let (frame, mut bytes) = (frame(table)?, Vec::new());
+        write_frames(frame.schema(), [Ok(frame.clone())], &mut bytes).map_err(io_error)?;
         write(&file_name(table), &bytes)?;
         let listed = Listed { rows: frame.height(), bytes: bytes.len() as u64, blake3: blake3::hash(&bytes).to_string() };
         manifest.files.insert(file_name(table), listed);

@@ -27,6 +27,22 @@ impl Table {
     pub fn name(self) -> &'static str {
         ["runs", "checks", "violations", "measurements", "deviations", "rules"][self as usize]
     }
+
+    /// The column of `runs` that says how many rows a result has in this table.
+    pub fn count_column(self) -> String {
+        format!("{}_rows", self.name())
+    }
+
+    fn rows_of(self, result: &RunResult) -> usize {
+        match self {
+            Table::Runs => 1,
+            Table::Checks => result.checks.len(),
+            Table::Violations => violations(result).count(),
+            Table::Measurements => measurements(result).count(),
+            Table::Deviations => result.comparison.as_ref().map_or(0, |it| it.deviations.len()),
+            Table::Rules => 0,
+        }
+    }
 }
 
 /// One result of one run, about to be stored.
@@ -147,7 +163,7 @@ pub(super) fn frame(table: Table, revisions: &[Revision], provenance: Option<&Pr
 }
 
 fn runs(revisions: &[Revision], provenance: Option<&Provenance>) -> DataFrame {
-    keyed(revisions, |result| [result])
+    let runs = keyed(revisions, |result| [result])
         .text("verdict", |(_, result)| result.verdict.to_string())
         .text_or_null("failed", |(it, _)| it.entry.failed.as_ref())
         .text_or_null("error", |(it, _)| it.entry.error.as_ref())
@@ -173,8 +189,9 @@ fn runs(revisions: &[Revision], provenance: Option<&Provenance>) -> DataFrame {
         .integer("added_ns", |(it, _)| it.entry.added_ns)
         .integer("stored_ns", |(it, _)| it.stored_ns)
         .text("setup_hash", |(it, _)| &it.entry.setup_hash)
-        .text("result_hash", |(it, _)| &it.entry.result_hash)
-        .finish()
+        .text("result_hash", |(it, _)| &it.entry.result_hash);
+    let counted = [Table::Checks, Table::Violations, Table::Measurements, Table::Deviations].into_iter();
+    counted.fold(runs, |runs, table| runs.integer(&table.count_column(), |(_, result)| table.rows_of(result) as i64)).finish()
 }
 
 fn checks(revisions: &[Revision], provenance: Option<&Provenance>) -> DataFrame {
@@ -238,8 +255,7 @@ fn measurements<'a>(result: &'a RunResult) -> impl Iterator<Item = Measured<'a>>
 
 /// Of all the tables.
 pub fn row_count(result: &RunResult) -> usize {
-    let deviations = result.comparison.as_ref().map_or(0, |it| it.deviations.len());
-    1 + result.checks.len() + violations(result).count() + measurements(result).count() + deviations
+    Table::ALL.into_iter().map(|table| table.rows_of(result)).sum()
 }
 
 pub(super) fn failed_checks(result: &RunResult) -> Option<String> {

@@ -51,18 +51,19 @@ impl Store {
         parts.iter().try_for_each(|part| part.verify(self))?;
         let commits = Commits { first: parts[0].commits.first, last: parts[parts.len() - 1].commits.last };
         let merged = |table| {
-            let frame = self.stack(parts, table).map_err(io::Error::other)?;
+            let frame = self.stack(parts, table, None).map_err(io::Error::other)?;
             if table == Table::Rules { distinct_rules(&frame).map_err(io_error) } else { Ok(frame) }
         };
         Segment::write(self, lock, commits, merged).map_err(|error| self.unwritable(&error))?;
         self.remove_merged(lock)
     }
 
-    /// All the rows that the segments have of a table.
-    pub fn stack(&self, segments: &[Segment], table: Table) -> Result<DataFrame, String> {
+    /// All the rows that the segments have of a table, with the given columns or all.
+    pub fn stack(&self, segments: &[Segment], table: Table, columns: Option<&[&str]>) -> Result<DataFrame, String> {
         let mut all = empty_frame(table);
+        all = columns.map_or(Ok(all.clone()), |names| all.select(names.iter().copied())).map_err(|error| error.to_string())?;
         for segment in segments {
-            all.vstack_mut_owned(segment.frame(self, table, None)?).map_err(|error| segment.misread(self, table, &error))?;
+            all.vstack_mut_owned(segment.frame(self, table, columns)?).map_err(|error| segment.misread(self, table, &error))?;
         }
         all.rechunk_mut();
         Ok(all)
@@ -70,7 +71,7 @@ impl Store {
 
     /// Every file of the rules that any result came from, once.
     pub fn rules(&self, segments: &[Segment]) -> Result<DataFrame, String> {
-        distinct_rules(&self.stack(segments, Table::Rules)?).map_err(|error| error.to_string())
+        distinct_rules(&self.stack(segments, Table::Rules, None)?).map_err(|error| error.to_string())
     }
 
     pub(super) fn remove_merged(&self, lock: &Lock) -> Result<(), String> {
