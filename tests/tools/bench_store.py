@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 from store_peers import QUESTIONS, connect, is_same
 
@@ -44,7 +45,7 @@ def run(*command: str | Path, cores: set[int] | None = None) -> str:
     return done.stdout
 
 
-def best_times(*jobs: Callable[[], object], before: Callable[[int], object] = lambda _: None) -> list[float]:
+def times_of(*jobs: Callable[[], object], before: Callable[[int], object] = lambda _: None) -> list[list[float]]:
     """The jobs take turns, so that a busy spell slows them all."""
 
     def timed(index: int) -> float:
@@ -53,7 +54,11 @@ def best_times(*jobs: Callable[[], object], before: Callable[[int], object] = la
         jobs[index]()
         return time.perf_counter() - start
 
-    return [min(times) for times in zip(*([timed(index) for index in range(len(jobs))] for _ in range(TURNS)))]
+    return [list(times) for times in zip(*([timed(index) for index in range(len(jobs))] for _ in range(TURNS)))]
+
+
+def ratio(these: list[float], those: list[float]) -> float:
+    return median(this / that for this, that in zip(these, those))
 
 
 def bench_reprocess(binary: str, folder: Path, rows: int) -> bool:
@@ -63,10 +68,10 @@ def bench_reprocess(binary: str, folder: Path, rows: int) -> bool:
     write_rules(rules, 10)
     cores = sorted(os.sched_getaffinity(0))
     passes = [partial(run, binary, "reprocess", rules, archive, "--store", store, cores=set(cores[:n])) for n in (1, 2, 2)]
-    one, two, again = best_times(*passes, before=lambda index: index < 2 and shutil.rmtree(store, ignore_errors=True))
-    print(f"1,000 logs of {rows} rows: {one:.2f} s on one core, {two:.2f} s on two, {again:.3f} s unchanged")
-    print(f"two cores are {one / two:.2f} times as fast; a second pass takes 1/{two / again:.0f} as long\n")
-    return one / two >= 1.7 and two / again > 20
+    one, two, again = times_of(*passes, before=lambda index: index < 2 and shutil.rmtree(store, ignore_errors=True))
+    print(f"1,000 logs of {rows} rows: {median(one):.2f} s on one core, {median(two):.2f} s on two")
+    print(f"two cores are {ratio(one, two):.2f} times as fast; a second pass takes 1/{ratio(two, again):.0f} as long\n")
+    return ratio(one, two) >= 1.7 and ratio(two, again) > 20
 
 
 def bench_answers(binary: str, store: Path) -> bool:
@@ -83,9 +88,10 @@ def bench_answers(binary: str, store: Path) -> bool:
         rows = json.loads(ask("--format", "json"))
         if not is_same(rows, peer()):
             sys.exit(f"{question[0]}: the answers differ")
-        ours, theirs = best_times(ask, peer)
-        print(f"{question[0]:<16}{1000 * ours:>10.0f}{1000 * theirs:>12.0f}{ours / theirs:>7.2f}{len(rows):>6}", flush=True)
-        is_met &= ours <= 2 * theirs
+        ours, theirs = times_of(ask, peer)
+        share = ratio(ours, theirs)
+        print(f"{question[0]:<16}{1000 * median(ours):>10.0f}{1000 * median(theirs):>12.0f}{share:>7.2f}{len(rows):>6}")
+        is_met &= share <= 2
     return is_met
 
 

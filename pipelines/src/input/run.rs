@@ -138,8 +138,14 @@ fn open_file<'a>(
             // Parquet is read from its end, so a pipe has to wait in a file.
             let is_in_place = !was_compressed && !is_stdin(path) && path.is_file();
             let spool = |mut spool| io::copy(&mut bytes, &mut spool).map(|_| spool);
-            let file = if is_in_place { File::open(path) } else { tempfile::tempfile().and_then(spool) };
-            let table = crate::parquet::Reader::new(file.map_err(unreadable)?, is_in_place.then_some(progress));
+            let unspooled =
+                |error| Problem::new(format!("cannot copy it to a temporary file: {error}"), "").in_input(&label(path));
+            let file = if is_in_place {
+                File::open(path).map_err(unreadable)?
+            } else {
+                tempfile::tempfile().and_then(spool).map_err(unspooled)?
+            };
+            let table = crate::parquet::Reader::new(file, is_in_place.then_some(progress));
             let table = table.map_err(|problem| problem.in_input(&label(path)))?;
             Ok(Box::new(invigil_ingest::TableSource::new(&label(path), Box::new(table), options)?))
         }

@@ -1,6 +1,6 @@
 //! What a pass over an archive came to, and how that differs from each run's earlier result.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use invigil_monitors::Verdict;
@@ -20,6 +20,8 @@ pub(super) struct Changes<'a> {
     pass: &'a Pass,
     /// Each with where its log now is, and in that order.
     runs: Vec<(&'a str, &'a Entry)>,
+    /// How many stored runs are of logs that others have since replaced at the same path.
+    pub replaced: usize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -27,20 +29,23 @@ enum Kind {
     NewlyFailing,
     NewlyPassing,
     OtherwiseChanged,
+    Inconclusive,
     Errors,
 }
 
 /// Each with its field in the JSON, and its title in the text.
-const KINDS: [(Kind, &str, &str); 4] = [
+const KINDS: [(Kind, &str, &str); 5] = [
     (Kind::NewlyFailing, "newly_failing", "newly fail"),
     (Kind::NewlyPassing, "newly_passing", "newly pass"),
     (Kind::OtherwiseChanged, "otherwise_changed", "changed otherwise"),
+    (Kind::Inconclusive, "inconclusive", "inconclusive"),
     (Kind::Errors, "errors", "could not be judged"),
 ];
 
 fn kind_of(entry: &Entry) -> Option<Kind> {
     match (&entry.earlier, entry.verdict) {
         (_, Verdict::Error) => Some(Kind::Errors),
+        (None | Some((Verdict::Inconclusive, _)), Verdict::Inconclusive) => Some(Kind::Inconclusive),
         (None, _) => None,
         (Some((was, failed)), now) if *was == now => (*failed != entry.failed).then_some(Kind::OtherwiseChanged),
         (_, Verdict::Fail) => Some(Kind::NewlyFailing),
@@ -58,9 +63,12 @@ impl<'a> Changes<'a> {
                 *input = (*input).min(&subject.input);
             }
         }
+        let now: HashMap<_, _> = pass.subjects.iter().map(|subject| (&subject.input, &subject.input_hash)).collect();
+        let is_replaced = |entry: &&Entry| now.get(&entry.input).is_some_and(|&hash| *hash != entry.input_hash);
+        let replaced = index.entries().iter().filter(is_replaced).filter(|entry| !by_id.contains_key(&*entry.run_id)).count();
         let mut runs: Vec<_> = by_id.into_values().collect();
         runs.sort_by_key(|&(input, _)| input);
-        Changes { pass, runs }
+        Changes { pass, runs, replaced }
     }
 
     pub fn verdict(&self) -> Verdict {
@@ -139,9 +147,9 @@ fn line(input: &str, entry: &Entry, here: &Path) -> String {
     match (&entry.error, &entry.earlier) {
         (Some(error), _) if error.contains(&path) => error.clone(),
         (Some(error), _) => format!("{path}: {error}"),
-        (None, Some((was, failed))) => {
+        (None, Some((was, failed))) if (*was, failed) != (entry.verdict, &entry.failed) => {
             format!("{path}: was {}, now {}", with_checks(*was, failed), with_checks(entry.verdict, &entry.failed))
         }
-        (None, None) => path,
+        (None, _) => path,
     }
 }

@@ -96,6 +96,10 @@ impl Reprocess {
         let pass = pass.map_err(|problem| format!("{problem}, and the same command will carry on from there"))?;
         pass.unsteady.iter().for_each(|problem| console::error(problem));
         let changes = Changes::new(&pass, &writer.index);
+        if changes.replaced > 0 {
+            let runs = crate::report::counted(changes.replaced as u64, "run");
+            console::note(&format!("the store also has {runs} of what these files held before, which cannot be judged again"));
+        }
         console::print(&match self.format {
             ChangesFormat::Text => changes.text(),
             ChangesFormat::Json => changes.json(),

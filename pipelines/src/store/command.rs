@@ -72,7 +72,17 @@ impl StoreCommand {
                 let (before, after) = Store::open(&folder.path)?.compact()?;
                 vec![format!("{} before, {after} now", counted(before as u64, "segment"))]
             }
-            Task::Repair(folder) => [Store::open(&folder.path)?.repair()?, vec!["the store is whole".to_owned()]].concat(),
+            Task::Repair(folder) => {
+                let mut done = Store::open(&folder.path)?.repair()?;
+                if done.is_empty() {
+                    done.push("the store is whole".to_owned());
+                } else {
+                    console::warning(
+                        &"a run that has lost its latest result shows an earlier one, or none, until it is judged again",
+                    );
+                }
+                done
+            }
             Task::Rules { store, hash, output } => write_rules(&Store::open(&store.path)?, &hash.to_lowercase(), output)?,
         };
         console::print(&lines.iter().map(|line| format!("{}\n", inert(line))).collect::<String>())?;
@@ -101,6 +111,12 @@ fn write_rules(store: &Store, start: &str, output: &Path) -> Result<Vec<String>,
     }
     let write = |(_, (name, text)): (_, (&str, &str))| {
         let path = output.join(name);
+        if text.split("import").skip(1).any(|rest| rest.trim_start().starts_with("\"/")) {
+            console::warning(&format!(
+                "{} imports by an absolute path; point that at the copy to repeat a verdict",
+                path.display()
+            ));
+        }
         let file = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| File::create_new(&path));
         let written = file.and_then(|mut file| file.write_all(text.as_bytes()));
         written.map(|()| path.display().to_string()).map_err(|error| format!("{}: cannot write it: {error}", path.display()))

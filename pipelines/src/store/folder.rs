@@ -48,6 +48,9 @@ impl Store {
     pub fn open(folder: &Path) -> Result<Store, String> {
         let (name, path) = (folder.display(), folder.join(MARKER));
         let text = fs::read(&path).map_err(|error| match error.kind() {
+            ErrorKind::NotFound if folder.join(LOCK).exists() => {
+                format!("{} is missing; restore it from a backup", path.display())
+            }
             ErrorKind::NotFound | ErrorKind::NotADirectory => {
                 format!("{name} is not a store, as it has no {MARKER}; `check --store` and `reprocess` make one")
             }

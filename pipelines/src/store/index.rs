@@ -1,9 +1,11 @@
 //! What a store has of each run, as far as is needed to tell what is new and what has changed.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use invigil_monitors::Verdict;
 use polars::prelude::*;
+use serde_json::json;
 
 use super::folder::Store;
 use super::provenance::Subject;
@@ -11,8 +13,20 @@ use super::segment::Segment;
 use super::tables::Table;
 use crate::storing::Tags;
 
-const TEXT_COLUMNS: [&str; 10] =
-    ["run_id", "run", "input", "input_hash", "tags", "setup_hash", "result_hash", "verdict", "failed", "error"];
+const TEXT_COLUMNS: [&str; 12] = [
+    "run_id",
+    "run",
+    "input",
+    "input_hash",
+    "tags",
+    "setup_hash",
+    "result_hash",
+    "verdict",
+    "failed",
+    "error",
+    "options",
+    "rules_hash",
+];
 
 /// A run's latest result.
 #[derive(Clone)]
@@ -30,7 +44,9 @@ pub struct Entry {
     /// The checks that failed.
     pub failed: Option<String>,
     pub error: Option<String>,
-    /// The verdict and the failed checks before it was last judged in another way.
+    pub options: String,
+    pub has_rules: bool,
+    /// The verdict and the failed checks before it was last judged in another way. A diff, or an error in between, does not count.
     pub earlier: Option<(Verdict, Option<String>)>,
 }
 
@@ -46,7 +62,8 @@ pub struct Index {
 
 /// A log is known by its name and its content, wherever it is moved to. One that cannot be read has only its path.
 fn log_key(run: &str, input: &str, input_hash: Option<&str>) -> String {
-    format!("{run}/{}", input_hash.unwrap_or(input))
+    // The extension can decide how the content is read.
+    format!("{run}/{}/{}", Path::new(input).file_name().unwrap_or_default().display(), input_hash.unwrap_or(input))
 }
 
 /// Twelve letters and digits: the longest text that Polars and DuckDB hold inline, which speeds every join.
@@ -77,7 +94,7 @@ impl Index {
     fn read(&mut self, runs: &DataFrame) -> PolarsResult<()> {
         let mut texts = TEXT_COLUMNS.iter().map(|name| Ok(runs.column(name)?.str()?.iter())).collect::<PolarsResult<Vec<_>>>()?;
         for (revision, added_ns) in runs.column("revision")?.i64()?.iter().zip(runs.column("added_ns")?.i64()?.iter()) {
-            let [run_id, run, input, input_hash, tags, setup_hash, result_hash, verdict, failed, error] =
+            let [run_id, run, input, input_hash, tags, setup_hash, result_hash, verdict, failed, error, options, rules_hash] =
                 std::array::from_fn(|column| texts[column].next().flatten().map(str::to_owned));
             let entry = || {
                 Some(Entry {
@@ -93,6 +110,8 @@ impl Index {
                     verdict: verdict?.parse().ok()?,
                     failed,
                     error,
+                    options: options?,
+                    has_rules: rules_hash.is_some(),
                     earlier: None,
                 })
             };
@@ -112,7 +131,8 @@ impl Index {
             None => self.entries.push(entry),
             Some(old) if old.revision < entry.revision => {
                 let is_retagged = (&old.setup_hash, &old.result_hash) == (&entry.setup_hash, &entry.result_hash);
-                entry.earlier = if is_retagged { old.earlier.take() } else { Some((old.verdict, old.failed.take())) };
+                let is_passed_over = is_retagged || !old.has_rules || (old.verdict == Verdict::Error && old.earlier.is_some());
+                entry.earlier = if is_passed_over { old.earlier.take() } else { Some((old.verdict, old.failed.take())) };
                 *old = entry;
             }
             Some(_) => {}
@@ -128,20 +148,40 @@ impl Index {
             let entries = places.map(|&place| &self.entries[place]);
             entries.filter(|entry| entry.input_hash.as_deref() == hash && agrees(entry)).collect::<Vec<_>>()
         };
-        Some(with_hash(subject.input_hash.as_deref())).filter(|runs| !runs.is_empty()).unwrap_or_else(|| with_hash(None))
+        let mut runs = with_hash(subject.input_hash.as_deref());
+        // A copy is the same run only if it is read in the same way, which a project file may set by the path.
+        let has_own = runs.iter().any(|entry| entry.input == subject.input);
+        let reading = |options: &str| serde_json::from_str::<serde_json::Value>(options).ok().map(|mut all| all["input"].take());
+        runs.retain(|entry| {
+            entry.input == subject.input
+                || (!has_own && reading(&entry.options) == reading(&subject.options))
+                || !Path::new(&entry.input).exists()
+        });
+        if runs.is_empty() { with_hash(None) } else { runs }
     }
 
-    /// Whether judging the subject again would add nothing.
+    /// Whether judging the subject again would add nothing. What the system refused once it may allow now.
     pub fn is_current(&self, subject: &Subject) -> bool {
+        let is_lasting = |entry: &Entry| !entry.error.as_ref().is_some_and(|error| error.contains("(os error "));
         let runs = self.runs_of(subject);
-        subject.input_hash.is_some() && !runs.is_empty() && runs.iter().all(|entry| entry.covers(subject))
+        subject.input_hash.is_some() && !runs.is_empty() && runs.iter().all(|entry| entry.covers(subject) && is_lasting(entry))
     }
 
     /// The id that the subject gets as a new run, and any run that has it.
     pub(super) fn own_id(&self, subject: &Subject) -> (String, Option<&Entry>) {
+        let with_holder = |identity: serde_json::Value| {
+            let id = run_id(&identity.to_string());
+            let holder = self.by_id.get(&id).map(|&place| &self.entries[place]);
+            (id, holder)
+        };
         let key = log_key(&subject.run, &subject.input, subject.input_hash.as_deref());
-        let id = run_id(&serde_json::json!([key, subject.tags]).to_string());
-        let holder = self.by_id.get(&id).map(|&place| &self.entries[place]);
-        (id, holder)
+        match with_holder(json!([key, subject.tags])) {
+            (_, Some(copy)) if copy.input != subject.input => with_holder(json!([key, subject.tags, subject.input])),
+            own => own,
+        }
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
     }
 }

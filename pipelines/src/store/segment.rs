@@ -72,7 +72,8 @@ impl Segment {
         let bytes = fs::read(&path).map_err(|error| unreadable(store, &path, &error))?;
         let manifest: Manifest = serde_json::from_slice(&bytes).map_err(|_| store.damage(&path, "is damaged"))?;
         if manifest.store != store.id {
-            return Err(store.damage(&folder, "is from another store"));
+            let marker = store.folder.join(crate::input::STORE_ENTRIES[0]);
+            return Err(store.damage(&folder, &format!("is from another store, or the id in {} is damaged", marker.display())));
         }
         for name in Table::ALL.map(file_name) {
             let listed = manifest.files.get(&name).ok_or_else(|| store.damage(&path, "is damaged"))?;
@@ -101,6 +102,8 @@ impl Segment {
         let bytes = fs::read(&path).map_err(|error| unreadable(store, &path, &error))?;
         if *blake3::hash(&bytes).to_hex() != self.manifest.files[&file_name(table)].blake3 {
             return Err(store.damage(&path, "is damaged: its checksum is not the one that it was written with"));
+        } else if guarded(|| ParquetReader::new(Cursor::new(&bytes[..])).num_rows()).ok() != Some(self.rows_of(table)) {
+            return Err(store.damage(&path.with_file_name(MANIFEST), "is damaged"));
         }
         Ok(bytes)
     }
@@ -114,6 +117,13 @@ impl Segment {
 
     pub(super) fn misread(&self, store: &Store, table: Table, error: &PolarsError) -> String {
         store.damage(&store.path_of(self.commits).join(file_name(table)), &format!("is damaged ({error})"))
+    }
+
+    /// The logs whose results a damaged segment held, if it can still tell.
+    pub(super) fn inputs(store: &Store, commits: Commits) -> Option<Vec<String>> {
+        let file = File::open(store.path_of(commits).join(file_name(Table::Runs))).ok()?;
+        let runs = guarded(|| ParquetReader::new(file).with_columns(Some(vec!["input".to_owned()])).finish()).ok()?;
+        Some(runs.column("input").ok()?.str().ok()?.iter().flatten().map(str::to_owned).collect())
     }
 
     pub(super) fn verify(&self, store: &Store) -> Result<(), String> {

@@ -48,7 +48,6 @@ impl Table {
 /// One result of one run, about to be stored.
 pub(super) struct Revision<'a> {
     pub entry: Entry,
-    pub options: &'a str,
     pub result: &'a RunResult,
     pub stored_ns: i64,
 }
@@ -175,7 +174,7 @@ fn runs(revisions: &[Revision], provenance: Option<&Provenance>) -> DataFrame {
         .text_or_null("gold_hash", |_| Some(&provenance?.gold.as_ref()?.1))
         .text_or_null("plan", |_| Some(&provenance?.plan.as_ref()?.0))
         .text_or_null("plan_hash", |_| Some(&provenance?.plan.as_ref()?.1))
-        .text("options", |(it, _)| it.options)
+        .text("options", |(it, _)| &it.entry.options)
         .text("version", |_| VERSION)
         .integer("records", |(_, result)| result.records as i64)
         .integer("start_ns", |(_, result)| result.span.map(|(start, _)| start))

@@ -76,10 +76,10 @@ impl Store {
 
     pub(super) fn remove_merged(&self, lock: &Lock) -> Result<(), String> {
         let listing = self.list(lock)?;
+        // The parts are the only other copy of what the merged segment holds.
+        let has_parts = |whole: &&Commits| listing.merged.iter().any(|part| (whole.first..=whole.last).contains(&part.last));
+        listing.live.iter().filter(has_parts).try_for_each(|&whole| Segment::open(self, whole)?.verify(self))?;
         for &part in &listing.merged {
-            // They are the only other copy of what the merged segment holds.
-            let whole = listing.live.iter().find(|whole| whole.last >= part.last);
-            whole.into_iter().try_for_each(|&whole| Segment::open(self, whole).map(drop))?;
             // Other readers must not find half a folder.
             let removed = self.clear_staging(lock).and_then(|aside| fs::rename(self.path_of(part), aside));
             removed.and_then(|()| self.clear_staging(lock)).map_err(|error| self.unwritable(&error))?;
@@ -101,6 +101,7 @@ impl Store {
         lock.note_commit(self.list(&lock).map(|all| all.live.iter().chain(&all.missing).map(|it| it.last).max().unwrap_or(0))?);
         while let Some(&(commits, _)) = self.faults(&lock)?.first() {
             let path = self.path_of(commits);
+            let inputs = Segment::inputs(self, commits).unwrap_or_default();
             let mend = || {
                 if path.symlink_metadata().is_err() {
                     Segment::write(self, &lock, commits, |table| Ok(empty_frame(table)))?;
@@ -112,6 +113,7 @@ impl Store {
                 fs::rename(&path, &aside).map(|()| format!("moved {} to {}", path.display(), aside.display()))
             };
             done.push(mend().map_err(|error| self.unwritable(&error))?);
+            done.extend(inputs.iter().map(|input| format!("  it had a result of {input}")));
         }
         Ok(done)
     }

@@ -61,7 +61,7 @@ impl<'a> Writer<'a> {
     }
 
     /// What the result adds to each run of its log. The index takes it at once, as a copy of the log may come next.
-    fn revise<'r>(&mut self, subject: &'r Subject, result: &'r RunResult, now: i64) -> Vec<Revision<'r>> {
+    fn revise<'r>(&mut self, subject: &Subject, result: &'r RunResult, now: i64) -> Vec<Revision<'r>> {
         let result_hash = tables::result_hash(result);
         let mut runs: Vec<_> = self.index.runs_of(subject).into_iter().map(|old| (old.run_id.clone(), Some(old))).collect();
         if runs.is_empty() {
@@ -81,10 +81,12 @@ impl<'a> Writer<'a> {
             verdict: result.verdict,
             failed: tables::failed_checks(result),
             error: tables::error_of(result),
+            options: subject.options.clone(),
+            has_rules: self.provenance.rules_hash.is_some(),
             earlier: None,
         };
         let entries: Vec<_> = runs.into_iter().map(entry).collect();
         entries.iter().for_each(|entry| self.index.insert(entry.clone()));
-        entries.into_iter().map(|entry| Revision { entry, options: &subject.options, result, stored_ns: now }).collect()
+        entries.into_iter().map(|entry| Revision { entry, result, stored_ns: now }).collect()
     }
 }
