@@ -16,7 +16,15 @@ RESPELT = [
     "SELECT run_id, id FROM checks WHERE margin = (SELECT min(margin) FROM checks)",
     "SELECT r.run_id, id FROM runs r JOIN checks c ON r.run_id = c.run_id AND c.verdict = 'fail'",
     "SELECT count(*) FROM runs r JOIN checks c ON (r.run_id = c.run_id AND (c.margin < 0 OR c.violations > 0)) WHERE records > 0",
-    "SELECT id, sum(2) AS twice FROM checks GROUP BY id",
+    "SELECT id, sum(1 + 1) AS twice FROM checks GROUP BY id",
+    "SELECT count(*) FILTER (WHERE verdict = 'fail') - count(*) FILTER (WHERE verdict = 'pass') FROM runs",
+    "SELECT verdict, count(*) FROM checks GROUP BY verdict HAVING count(*) - 40 < 0 ORDER BY count(*) DESC LIMIT 1",
+    "SELECT count(*), min(margin), max(margin), count(DISTINCT id) FROM checks WHERE (margin > 0) IS NOT TRUE",
+    "SELECT margin FROM checks ORDER BY margin DESC LIMIT 1",
+    "SELECT r.verdict AS p, c.verdict AS q, count(*) FROM runs r JOIN checks c USING (run_id) GROUP BY p, q",
+    "SELECT c.verdict AS own FROM runs r JOIN checks c USING (run_id) ORDER BY r.verdict DESC, c.verdict LIMIT 2",
+    "SELECT run_id, row_number() OVER (ORDER BY run_id) - 5, count(*) OVER (PARTITION BY verdict) FROM runs",
+    "SELECT run_id, sum(records) OVER (ORDER BY run_id ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) FROM runs",
 ]
 
 

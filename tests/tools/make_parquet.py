@@ -41,7 +41,15 @@ def main() -> None:
     write_types()
     speeds = {"speed": [10.0, 120.0, 30.0]}
     pd.DataFrame(speeds, index=pd.date_range(NOON, periods=3, freq="s")).to_parquet(FOLDER / "index.parquet", compression="gzip")
+    pd.DataFrame(speeds, index=pd.RangeIndex(5, 11, 2, name="time")).to_parquet(FOLDER / "range.parquet")
     tables = {
+        "arrow": {
+            "time": pa.array([0, 1, 2], pa.time32("s")),
+            "seen": pa.array([NOON] * 3, pa.timestamp("s", "+05:30")),
+            "lags": pa.array([[1], [2, 3], []], pa.list_(pa.duration("s"))),
+            "huge": pa.array([Decimal(1)] * 3, pa.decimal256(60, 0)),
+        }
+        | speeds,
         "late": {"Time (ms)": [0, 200, None, 100, 300], "speed": [1, 3, 9, 2, 4]},
         "events": {"t": pa.array([0.1, 0.2, 0.3], pa.float32()), "event": ["Command", None, "Ack"], "id": [7, 8, 7]},
         "long": {"time": [0, 0, 1], "signal": ["speed", "mode", "speed"], "value": ["5", "idle", "6.5"]},

@@ -22,6 +22,14 @@ pub enum FieldKind {
     Duration,
     /// Its elements come as columns named `name[0]` and so on.
     List,
+    /// Of a type that the table cannot give.
+    Unreadable,
+}
+
+impl Field {
+    fn is_single(&self) -> bool {
+        !matches!(self.kind, FieldKind::List | FieldKind::Unreadable)
+    }
 }
 
 /// What is worth reading of a table. It stays the same from one read to the next.

@@ -26,7 +26,7 @@ pub(super) fn field_of(column: &str) -> &str {
 
 impl Roles {
     pub fn find(fields: &[Field], options: &InputOptions, notes: &mut Vec<Problem>) -> Result<Roles, Problem> {
-        let names: Vec<&str> = fields.iter().filter(|field| field.kind != FieldKind::List).map(|field| &*field.name).collect();
+        let names: Vec<&str> = fields.iter().filter(|field| field.is_single()).map(|field| &*field.name).collect();
         let find = |wanted: &str| {
             let loosely = || names.iter().find(|name| name.eq_ignore_ascii_case(wanted));
             names.iter().find(|name| **name == wanted).or_else(loosely).map(|name| name.to_string())
@@ -59,7 +59,7 @@ impl Roles {
         let with_roles: Vec<_> = with_roles.chain(&self.naming).chain(self.long.iter().flatten()).collect();
         let is_wanted = |name| with_roles.contains(&name) || (self.is_field(name) && catalog.may_want_field(field_of(name)));
         Request {
-            is_wanted: fields.iter().map(|field| is_wanted(&field.name)).collect(),
+            is_wanted: fields.iter().map(|field| field.kind != FieldKind::Unreadable && is_wanted(&field.name)).collect(),
             time: self.time.clone(),
             last_element: catalog.last_wanted_element(),
         }

@@ -84,7 +84,7 @@ impl<'a> TableSource<'a> {
     }
 
     fn announce(&self, event: Option<EventId>, catalog: &mut Catalog) -> Result<(), Problem> {
-        let fields = self.table.fields().iter().filter(|field| field.kind != FieldKind::List && self.roles.is_field(&field.name));
+        let fields = self.table.fields().iter().filter(|field| field.is_single() && self.roles.is_field(&field.name));
         fields.into_iter().try_for_each(|field| catalog.see_field(event, field_of(&field.name)).map(drop))
     }
 
@@ -93,6 +93,15 @@ impl<'a> TableSource<'a> {
             self.announce(None, catalog)?;
             self.has_noted_renaming = catalog.wants_everything();
             batch.notes.append(&mut self.notes);
+            let unread =
+                self.table.fields().iter().filter(|it| it.kind == FieldKind::Unreadable && catalog.wants_within(&it.name));
+            let note = |name| {
+                Problem::new(
+                    format!("the column `{name}` is left out, as its type cannot be read"),
+                    "store it as a number or as text",
+                )
+            };
+            batch.notes.extend(unread.map(|field| note(&field.name)));
         }
         let request = self.request.get_or_insert_with(|| self.roles.request(self.table.fields(), catalog));
         let Some(sheet) = self.table.read(request)? else { return Ok(false) };

@@ -118,6 +118,15 @@ impl<'a> Known<'a> {
         }
     }
 
+    /// What an empty answer does not cover.
+    pub fn caveat(&self) -> Result<String, String> {
+        let sql = format!("SELECT run_id FROM runs WHERE verdict NOT IN ('pass', 'fail'){}", self.run_filter("AND"));
+        Ok(match self.tables.answer(&sql)?.height() as u64 {
+            0 => String::new(),
+            undecided => format!(", but {undecided} of {} neither passed nor failed", counted(self.runs_with("run"), "run")),
+        })
+    }
+
     pub fn require_check(&self, id: Option<&str>) -> Result<(), String> {
         let Some(id) = id else { return Ok(()) };
         let answer = self.tables.answer("SELECT DISTINCT id FROM checks ORDER BY id")?;
@@ -149,6 +158,9 @@ impl Grouping<'_> {
     }
 
     pub fn in_order(&self, order: Option<Order>) -> Result<String, String> {
+        if self.values().count() == 1 {
+            console::note(&format!("all the runs have the same `{}`, so there is no trend to find", self.tag));
+        }
         let is_hash =
             |value: &&str| value.len() >= 7 && value.chars().all(|it| it.is_ascii_hexdigit()) && value.parse::<u128>().is_err();
         let time = match (order, self.values().find(is_hash)) {
@@ -159,6 +171,15 @@ impl Grouping<'_> {
             (Some(Order::Started), _) => "start_ns",
             (Some(Order::Stored), _) => "added_ns",
         };
+        if self.known.tables.store.is_some() && matches!(order, Some(Order::Started)) {
+            let starts =
+                format!("SELECT min({time}) AS since FROM ({}) AS named JOIN runs USING (run_id) GROUP BY build", self.by_name());
+            let distinct =
+                self.known.tables.answer(&format!("SELECT DISTINCT since FROM ({starts}) AS starts WHERE since IS NOT NULL"))?;
+            if distinct.height() < self.values().count() {
+                return Err("some builds' logs start at the same time, or have none; use --order stored or name".to_owned());
+            }
+        }
         Ok(format!(
             "SELECT run_id, build, dense_rank() OVER (ORDER BY since, place) AS place FROM (\n    \
              SELECT run_id, build, place, min({time}) OVER (PARTITION BY build) AS since\n    \

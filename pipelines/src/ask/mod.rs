@@ -139,7 +139,7 @@ impl Ask {
         let answer = tables.answer(&sql)?;
         if answer.height() == 0 {
             known.require_check(self.question.check())?;
-            console::note(&if_empty);
+            console::note(&format!("{if_empty}{}", known.caveat()?));
         }
         common.output.write(answer, DIGITS, std::iter::empty()).map(|()| ExitCode::SUCCESS)
     }
@@ -181,7 +181,7 @@ impl Question {
             }
             Question::FirstFailure { builds, .. } => {
                 let parts = [("builds", &*ordered(builds)?), ("of_check", &of_check)];
-                (fill(include_str!("first_failure.sql"), &parts), "no failure is stored")
+                (fill(include_str!("first_failure.sql"), &parts), "no check fails in the runs that are counted")
             }
             Question::Margins { builds, .. } => {
                 (fill(include_str!("margins.sql"), &[("builds", &ordered(builds)?)]), "no margin is shrinking")

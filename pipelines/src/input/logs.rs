@@ -120,7 +120,7 @@ fn is_hidden(path: &Path) -> bool {
 }
 
 /// A store may lie in the archive whose results it holds.
-fn is_part_of_a_store(path: &Path) -> bool {
+pub fn is_part_of_a_store(path: &Path) -> bool {
     STORE_ENTRIES.iter().any(|name| path.ends_with(name)) && path.with_file_name(STORE_ENTRIES[0]).exists()
 }
 

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use clap::Args;
-pub use logs::{Log, STORE_ENTRIES, is_stdin};
+pub use logs::{Log, STORE_ENTRIES, is_part_of_a_store, is_stdin};
 pub use project::Project;
 use project::is_named_by;
 pub use run::{Run, progress_of};

@@ -3,15 +3,19 @@
 use invigil_ingest::{Column, Field, FieldKind, Request, Value, Values};
 use polars::prelude::*;
 
+use super::hints::Hints;
+
 /// Adds the fields of a column of that type.
-pub fn list_fields(name: &str, kind: &DataType, fields: &mut Vec<Field>) {
+pub fn list_fields(name: &str, kind: &DataType, hints: &Hints, fields: &mut Vec<Field>) {
     let kind = match kind {
         DataType::Struct(members) => {
-            return members.iter().for_each(|member| list_fields(&format!("{name}.{}", member.name), &member.dtype, fields));
+            return members
+                .iter()
+                .for_each(|member| list_fields(&format!("{name}.{}", member.name), &member.dtype, hints, fields));
         }
         DataType::List(_) | DataType::Array(..) => FieldKind::List,
         DataType::Datetime(..) => FieldKind::Timestamp,
-        DataType::Duration(_) => FieldKind::Duration,
+        DataType::Int64 if hints.tick_of(name).is_some() => FieldKind::Duration,
         _ => FieldKind::Plain,
     };
     fields.push(Field { name: name.to_owned(), kind });
@@ -22,11 +26,20 @@ pub fn flatten(
     name: &str,
     series: &Series,
     rows: &[u32],
-    request: &Request,
+    request: (&Request, &Hints),
     out: &mut Vec<(String, Column)>,
 ) -> PolarsResult<()> {
-    let is_time = request.time.as_deref() == Some(name);
+    let is_time = request.0.time.as_deref() == Some(name);
+    polars_ensure!(series.len() == rows.len(), ComputeError: "the column `{}` lacks some of its rows", name);
+    let timed = |tick: i128| {
+        let value = |ticks: i64| match is_time {
+            true => Value::from_integer(i128::from(ticks) * tick),
+            false => Value::Number(ticks as f64 / (1e9 / tick as f64)),
+        };
+        series.to_physical_repr().i64().map(|ticks| gather(rows, ticks.iter(), value))
+    };
     let column = match series.dtype() {
+        DataType::Int64 if let Some(tick) = request.1.tick_of(name) => timed(tick)?,
         DataType::Struct(_) => {
             let members = series.struct_()?.fields_as_series();
             return members
@@ -46,17 +59,9 @@ pub fn flatten(
             Column { rows: rows.to_vec(), values: Values::Numbers(numbers) }
         }
         DataType::Float64 => gather(rows, series.f64()?.iter(), Value::Number),
-        DataType::Datetime(unit, _) | DataType::Duration(unit) => {
-            let nanoseconds: i128 = match unit {
-                TimeUnit::Nanoseconds => 1,
-                TimeUnit::Microseconds => 1_000,
-                TimeUnit::Milliseconds => 1_000_000,
-            };
-            gather(rows, series.to_physical_repr().i64()?.iter(), |ticks| match is_time {
-                true => Value::from_integer(i128::from(ticks) * nanoseconds),
-                false => Value::Number(ticks as f64 / (1e9 / nanoseconds as f64)),
-            })
-        }
+        DataType::Datetime(TimeUnit::Nanoseconds, _) => timed(1)?,
+        DataType::Datetime(TimeUnit::Microseconds, _) => timed(1_000)?,
+        DataType::Datetime(TimeUnit::Milliseconds, _) => timed(1_000_000)?,
         DataType::Time => gather(rows, series.to_physical_repr().i64()?.iter(), time_of_day),
         DataType::Decimal(..) | DataType::Int128 | DataType::UInt128 if !is_time => {
             let number = |text: &str| invigil_ingest::parse_number(text.as_bytes()).unwrap_or(Value::UNKNOWN);
@@ -88,13 +93,13 @@ fn flatten_lists(
     name: &str,
     lists: &ListChunked,
     rows: &[u32],
-    request: &Request,
+    request: (&Request, &Hints),
     out: &mut Vec<(String, Column)>,
 ) -> PolarsResult<()> {
     let (array, elements) = (lists.downcast_as_array(), lists.get_inner());
     let spans = (0..rows.len()).filter(|&index| array.validity().is_none_or(|validity| validity.get_bit(index)));
     let mut spans: Vec<_> = spans.map(|index| (rows[index], array.offsets().start_end(index))).collect();
-    for element in 0..=request.last_element {
+    for element in 0..=request.0.last_element {
         spans.retain(|(_, (start, end))| element < end - start);
         if spans.is_empty() {
             break;

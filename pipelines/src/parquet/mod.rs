@@ -1,6 +1,7 @@
 //! Parquet as telemetry, and what every use of Polars needs.
 
 mod cells;
+mod hints;
 mod reader;
 mod writer;
 

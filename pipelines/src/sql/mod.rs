@@ -1,6 +1,7 @@
 //! Answers SQL, over a store's tables and over logs.
 
 mod output;
+mod pitfalls;
 mod rewrite;
 mod statement;
 mod survey;
@@ -97,6 +98,19 @@ fn explain(error: &PolarsError, statement: &Statement, schemas: &IndexMap<String
     let message = whole.lines().next().unwrap_or_default();
     let message = message.split("; valid columns").next().unwrap_or_default();
     let message = &message[..message.floor_char_boundary(LONGEST_MESSAGE)];
+    if message.starts_with("cannot compare string with numeric") {
+        return statement.mistake(
+            statement.whole(),
+            "text is compared with a number",
+            "tags are text: write '9', or CAST(tag_build AS BIGINT)",
+        );
+    } else if message.contains("group_by keys contained duplicate") {
+        return statement.mistake(
+            statement.whole(),
+            "two columns in GROUP BY have one name",
+            "name them with AS, and group by those names",
+        );
+    }
     let quoted = || message.split(['"', '\'', '`']).skip(1).step_by(2);
     let Some((name, span)) = quoted().find_map(|name| Some((name, statement.place_of(name)?))) else {
         return statement.mistake(statement.whole(), message, &columns_of(schemas));

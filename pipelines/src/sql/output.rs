@@ -38,6 +38,10 @@ enum AnswerFormat {
 impl OutputArguments {
     /// A table shows floats to `digits` significant digits. The other formats have them in full.
     pub fn write<'a>(&self, mut answer: DataFrame, digits: usize, inputs: impl Iterator<Item = &'a Path>) -> Result<(), String> {
+        let target = self.output.as_deref().and_then(|path| path.canonicalize().ok()).unwrap_or_default();
+        if target.ancestors().any(crate::input::is_part_of_a_store) {
+            return Err(format!("{} is part of a store; choose another name", self.output.clone().unwrap_or_default().display()));
+        }
         let named = || AnswerFormat::from_str(self.output.as_ref()?.extension()?.to_str()?, true).ok();
         answer.rechunk_mut();
         let write = |out: &mut dyn Write| match self.format.or_else(named).unwrap_or(AnswerFormat::Table) {

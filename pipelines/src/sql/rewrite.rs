@@ -11,6 +11,9 @@ use sqlparser::ast::{
 use sqlparser::dialect::GenericDialect;
 use sqlparser::parser::{Parser, ParserOptions};
 
+/// A difference of these would wrap around.
+const UNSIGNED: [&str; 7] = ["count", "row_number", "rank", "dense_rank", "length", "char_length", "strpos"];
+
 /// As Polars sets it up.
 pub(super) fn parser() -> Parser<'static> {
     Parser::new(&GenericDialect).with_options(ParserOptions { trailing_commas: true, ..ParserOptions::default() })
@@ -93,6 +96,15 @@ impl VisitorMut for Respelling {
 
     /// The survey has refused any filter that cannot be moved.
     fn pre_visit_select(&mut self, select: &mut Select) -> ControlFlow<()> {
+        // Polars would call both `min(x)` and `max(x)` just `x`.
+        for item in &mut select.projection {
+            if let ast::SelectItem::UnnamedExpr(expr) = item
+                && !matches!(expr, ast::Expr::Identifier(_) | ast::Expr::CompoundIdentifier(_))
+            {
+                let alias = ast::Ident::with_quote('"', expr.to_string().replace('"', ""));
+                *item = ast::SelectItem::ExprWithAlias { expr: expr.clone(), alias };
+            }
+        }
         for join in select.from.iter_mut().flat_map(|from| &mut from.joins) {
             let all = condition_of(join).map(terms).unwrap_or_default();
             let (filters, keys): (Vec<_>, Vec<_>) = all.into_iter().cloned().partition(is_filter);
@@ -106,21 +118,47 @@ impl VisitorMut for Respelling {
         ControlFlow::Continue(())
     }
 
-    /// To Polars, the sum of a constant is that constant.
-    fn post_visit_expr(&mut self, expression: &mut ast::Expr) -> ControlFlow<()> {
-        if let ast::Expr::Function(call) = expression
-            && call.name.to_string().eq_ignore_ascii_case("sum")
-            && is_constant(&call.args)
-            && !call.args.to_string().contains(['*', ' '])
-        {
-            let constant = call.args.to_string();
-            call.name = ast::Ident::new("count").into();
-            let count = call.to_string().replacen(&constant, "(*)", 1);
-            let product = parser().try_with_sql(&format!("({constant} * {count})")).and_then(|mut parser| parser.parse_expr());
-            product.into_iter().for_each(|product| *expression = product);
+    fn post_visit_query(&mut self, query: &mut Query) -> ControlFlow<()> {
+        if let Some(ast::OrderByKind::Expressions(keys)) = query.order_by.as_mut().map(|order| &mut order.kind) {
+            // Polars sorts the answer, in which an aggregate can only be named.
+            for item in query.body.as_select().into_iter().flat_map(|select| &select.projection) {
+                let ast::SelectItem::ExprWithAlias { expr, alias } = item else { continue };
+                let same = keys.iter_mut().filter(|key| key.expr == *expr && !matches!(expr, ast::Expr::Value(_)));
+                same.for_each(|key| key.expr = ast::Expr::Identifier(alias.clone()));
+            }
+            // Otherwise the greatest margin would be that of a check that has none.
+            keys.iter_mut()
+                .filter(|key| key.options.asc == Some(false))
+                .for_each(|key| _ = key.options.nulls_first.get_or_insert(false));
         }
         ControlFlow::Continue(())
     }
+
+    fn post_visit_expr(&mut self, expression: &mut ast::Expr) -> ControlFlow<()> {
+        let respelt =
+            respell(expression).and_then(|text| parser().try_with_sql(&text).and_then(|mut parser| parser.parse_expr()).ok());
+        respelt.into_iter().for_each(|respelt| *expression = respelt);
+        ControlFlow::Continue(())
+    }
+}
+
+fn respell(expression: &ast::Expr) -> Option<String> {
+    let call = match expression {
+        // Polars gives null for null.
+        ast::Expr::IsTrue(test) => return Some(format!("coalesce({test}, false)")),
+        ast::Expr::IsNotTrue(test) => return Some(format!("(NOT coalesce({test}, false))")),
+        ast::Expr::IsFalse(test) => return Some(format!("(NOT coalesce({test}, true))")),
+        ast::Expr::IsNotFalse(test) => return Some(format!("coalesce({test}, true)")),
+        ast::Expr::Function(call) => call,
+        _ => return None,
+    };
+    let (name, arguments) = (call.name.to_string().to_lowercase(), call.args.to_string());
+    if name == "sum" && is_constant(&call.args) && !arguments.contains("(*)") && !arguments.contains("DISTINCT") {
+        // To Polars, the sum of a constant is that constant.
+        let count = call.to_string().replacen(&format!("{}{arguments}", call.name), "count(*)", 1);
+        return Some(format!("({arguments} * CAST({count} AS BIGINT))"));
+    }
+    UNSIGNED.contains(&&*name).then(|| format!("CAST({call} AS BIGINT)"))
 }
 
 /// Polars takes a subquery only after FROM or IN. One that stands for a value is answered first, the innermost before the others.

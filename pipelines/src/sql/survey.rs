@@ -6,6 +6,7 @@ use std::ops::ControlFlow;
 use sqlparser::ast::{self, Ident, ObjectName, Query, Select, Spanned, TableFactor, Visitor};
 use sqlparser::tokenizer::Span;
 
+use super::pitfalls::{misread_order, misread_window, ungrouped_column};
 use super::rewrite::{condition_of, is_filter, takes_filters_in_where, terms};
 
 /// Polars' time grows faster than the length of a chain of operators. A list after `IN` is no chain.
@@ -23,7 +24,7 @@ pub(super) struct Survey {
     scopes: Vec<Vec<String>>,
 }
 
-type Refusal = (Option<Span>, String, &'static str);
+pub(super) type Refusal = (Option<Span>, String, &'static str);
 
 pub(super) fn first_part(name: &ObjectName) -> Option<Ident> {
     name.0.first()?.as_ident().cloned()
@@ -57,12 +58,13 @@ impl Visitor for Survey {
             });
             self.given.insert(name);
         }
-        ControlFlow::Continue(())
+        misread_order(query).map_or(ControlFlow::Continue(()), ControlFlow::Break)
     }
 
     fn pre_visit_select(&mut self, select: &Select) -> ControlFlow<Refusal> {
         let factors = select.from.iter().flat_map(|from| from.joins.iter().map(|join| &join.relation).chain([&from.relation]));
         self.scopes.push(factors.filter_map(name_of).map(|name| name.value.to_lowercase()).collect());
+        ungrouped_column(select).map_or(ControlFlow::Continue(()), ControlFlow::Break)?;
         let joins = select.from.iter().flat_map(|from| from.joins.iter().filter(|join| !takes_filters_in_where(join, from)));
         let Some(filter) = joins.filter_map(condition_of).flat_map(terms).find(|term| is_filter(term)) else {
             return ControlFlow::Continue(());
@@ -100,6 +102,7 @@ impl Visitor for Survey {
                 let message = "a subquery cannot refer to the row outside it".to_owned();
                 return ControlFlow::Break((Some(parts[0].span), message, JOIN));
             }
+            ast::Expr::Function(call) if let Some(refusal) = misread_window(call) => return ControlFlow::Break(refusal),
             _ => self.depth += 1,
         }
         if self.depth <= MAX_DEPTH {

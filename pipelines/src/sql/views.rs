@@ -145,7 +145,7 @@ fn tags_table(runs: &DataFrame) -> PolarsResult<LazyFrame> {
     Ok(df!("run_id" => ids, "key" => keys, "value" => values, "position" => positions)?.lazy())
 }
 
-/// Each run of digits gets its length before it, so that numbers sort by size. The text itself breaks ties.
+/// Each run of digits gets its length before it, so that numbers sort by size. `1.0-rc1` comes before `1.0`. The text breaks ties.
 fn natural_key(text: &str) -> Vec<u8> {
     let mut key = Vec::with_capacity(2 * text.len() + 8);
     for part in text.as_bytes().chunk_by(|one, next| one.is_ascii_digit() == next.is_ascii_digit()) {
@@ -153,10 +153,12 @@ fn natural_key(text: &str) -> Vec<u8> {
         if part[0].is_ascii_digit() {
             key.push(b'0');
             key.extend((digits.len() as u16).to_be_bytes());
+        } else if !key.is_empty() && matches!(part, [b'-', next, ..] if next.is_ascii_alphabetic()) {
+            key.push(0);
         }
         key.extend(digits);
     }
-    key.push(0);
+    key.push(1);
     key.extend(text.as_bytes());
     key
 }
