@@ -68,7 +68,12 @@ def bench_reprocess(binary: str, folder: Path, rows: int) -> bool:
     write_rules(rules, 10)
     cores = sorted(os.sched_getaffinity(0))
     passes = [partial(run, binary, "reprocess", rules, archive, "--store", store, cores=set(cores[:n])) for n in (1, 2, 2)]
-    one, two, again = times_of(*passes, before=lambda index: index < 2 and shutil.rmtree(store, ignore_errors=True))
+
+    def empty_store(index: int) -> None:
+        if index < 2:
+            shutil.rmtree(store, ignore_errors=True)
+
+    one, two, again = times_of(*passes, before=empty_store)
     print(f"1,000 logs of {rows} rows: {median(one):.2f} s on one core, {median(two):.2f} s on two")
     print(f"two cores are {ratio(one, two):.2f} times as fast; a second pass takes 1/{ratio(two, again):.0f} as long\n")
     return ratio(one, two) >= 1.7 and ratio(two, again) > 20
