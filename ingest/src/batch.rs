@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Catalog, EventId, Problem, SignalId, Time, Value};
 
 /// Records in time order. A record is a *row*: an index into `times`.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Batch {
     pub times: Vec<Time>,
     /// By [`SignalId`]. Signals past the end have no samples.
@@ -27,14 +27,14 @@ pub struct Batch {
     pub notes: Vec<Problem>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Event {
     pub row: u32,
     pub name: EventId,
 }
 
 /// Data was lost from this row's time up to, and not including, `until`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Gap {
     pub row: u32,
     pub until: Time,
@@ -96,6 +96,15 @@ impl Batch {
                     Values::Mixed(values) => copy.push(row, values[index].clone()),
                 }
             }
+        }
+    }
+
+    pub(crate) fn drop_first_rows(&mut self, count: usize) {
+        if count > 0 {
+            let mut rest = Batch { times: self.times[count..].to_vec(), ..Batch::default() };
+            rest.copy_fields(self, |row| row.checked_sub(count as u32));
+            rest.take_remarks(self);
+            *self = rest;
         }
     }
 

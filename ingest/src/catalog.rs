@@ -35,30 +35,41 @@ impl EventId {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Names {
     all: IndexSet<Box<str>, foldhash::fast::RandomState>,
-    /// Whether the run has the name, as opposed to the reader only asking for it.
-    seen: Vec<bool>,
+    /// Each name's place, from 1, in the order in which the run has named them. 0 if the reader only asks for it.
+    ranks: Vec<u32>,
+    seen: u32,
 }
 
 impl Names {
     #[inline]
     fn intern(&mut self, name: &str) -> usize {
         self.all.get_index_of(name).unwrap_or_else(|| {
-            self.seen.push(false);
+            self.ranks.push(0);
             self.all.insert_full(name.into()).0
         })
     }
 
     fn see(&mut self, name: &str) -> Result<u32, Problem> {
         let index = self.intern(name);
-        self.seen[index] = true;
+        if self.ranks[index] == 0 {
+            self.seen += 1;
+            self.ranks[index] = self.seen;
+        }
         if index < MAX_NAMES { Ok(index as u32) } else { Err(too_many_names()) }
     }
 
     fn seen(&self) -> impl Iterator<Item = &str> {
-        self.all.iter().zip(&self.seen).filter(|(_, seen)| **seen).map(|(name, _)| &**name)
+        self.all.iter().zip(&self.ranks).filter(|(_, rank)| **rank > 0).map(|(name, _)| &**name)
+    }
+
+    fn seen_since(&self, count: u32) -> Vec<&str> {
+        let new = self.ranks.iter().zip(&self.all).take_while(|_| count < self.seen).filter(|(rank, _)| **rank > count);
+        let mut new: Vec<_> = new.collect();
+        new.sort_unstable();
+        new.into_iter().map(|(_, name)| &**name).collect()
     }
 }
 
@@ -70,11 +81,12 @@ pub(crate) fn too_many_names() -> Problem {
 }
 
 /// Gives each name an id. Decoders fill the columns of wanted signals only, and list the other names that they meet.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Catalog {
     signals: Names,
     events: Names,
     /// The events by their bytes, which spares each record's name a conversion to text.
+    #[serde(skip)]
     spellings: foldhash::HashMap<Box<[u8]>, EventId>,
     /// Signals with a lower id are wanted.
     wanted: usize,
@@ -152,11 +164,16 @@ impl Catalog {
 
     /// Whether the run has named the signal. A column's header does so, even if no sample follows.
     pub fn has_signal(&self, signal: SignalId) -> bool {
-        self.signals.seen[signal.index()]
+        self.rank(signal) > 0
+    }
+
+    /// Sorts signals in the order in which the run has named them, which their ids do only if none was asked for.
+    pub fn rank(&self, signal: SignalId) -> u32 {
+        self.signals.ranks[signal.index()]
     }
 
     pub fn has_event(&self, event: EventId) -> bool {
-        self.events.seen[event.index()]
+        self.events.ranks[event.index()] > 0
     }
 
     /// The signals that the run has named so far, wanted or not.
@@ -166,6 +183,11 @@ impl Catalog {
 
     pub fn seen_events(&self) -> impl Iterator<Item = &str> {
         self.events.seen()
+    }
+
+    /// The signals and the events that the run has named, after the first so many of each.
+    pub(crate) fn names_since(&self, (signals, events): (u32, u32)) -> [Vec<&str>; 2] {
+        [self.signals.seen_since(signals), self.events.seen_since(events)]
     }
 
     /// Notes that the run has this field, and returns its signal if that is wanted.

@@ -2,15 +2,18 @@
 //!
 //! A [`Decoder`] does no I/O: it is handed bytes, cut anywhere, and fills a [`Batch`] with the signals that its
 //! [`Catalog`] asks for. [`open`] drives one from a file or a pipe, and gives a [`Source`]. Sources can be wrapped in
-//! [`Chain`], [`Adjusted`], [`Merge`] and [`Trimmed`].
+//! [`Chain`], [`Adjusted`], [`Merge`] and [`Trimmed`]. [`Followed`] reads a log as it is written, and [`bus`] carries runs
+//! between processes.
 
 mod batch;
+pub mod bus;
 mod bytes;
 mod catalog;
 mod clock;
 mod csv;
 mod decoder;
 mod export;
+mod follow;
 mod jsonl;
 mod mcap;
 mod number;
@@ -32,6 +35,7 @@ pub use catalog::{Catalog, EventId, SignalId, nearest_name};
 pub use clock::parse_full_date;
 pub use decoder::{Decoder, Format};
 pub use export::{CsvLayout, SheetWriter, csv_cell, plain_field, write_json_lines};
+pub use follow::{Bookmark, Followed, Patience};
 pub use number::parse_number;
 pub use options::{DateOrder, DecimalMark, InputOptions};
 pub use problem::Problem;

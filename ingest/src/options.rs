@@ -2,6 +2,8 @@
 
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{ArgumentNames, Format, Pattern, Time, TimeUnit};
 
 #[derive(Clone, Debug, Default)]
@@ -31,7 +33,7 @@ pub struct InputOptions {
     pub may_leave_unlisted: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum DateOrder {
     DayFirst,
     MonthFirst,

@@ -1,7 +1,9 @@
 //! Where batches come from.
 
+use std::cell::Cell;
 use std::io::{self, Cursor, ErrorKind, Read};
 use std::path::Path;
+use std::rc::Rc;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
@@ -48,6 +50,16 @@ pub fn open<'a>(name: &str, input: impl Read + 'a, options: &InputOptions) -> Re
 
 /// As [`open`], for a caller that can read Parquet too.
 pub fn recognise<'a>(name: &str, input: impl Read + 'a, options: &InputOptions) -> Result<Opened<'a>, Problem> {
+    recognise_growing(name, input, options, Rc::default())
+}
+
+/// `may_be_cut` is set by the time that the input ends, if its writer may have had more to write.
+pub(crate) fn recognise_growing<'a>(
+    name: &str,
+    input: impl Read + 'a,
+    options: &InputOptions,
+    may_be_cut: Rc<Cell<bool>>,
+) -> Result<Opened<'a>, Problem> {
     let (was_compressed, (start, input)) = decompress(Box::new(input)).map_err(|error| unreadable(&error).in_input(name))?;
     if let Some((_, kind, remedy)) = UNREADABLE.iter().find(|(magic, ..)| start.starts_with(magic)) {
         return Err(Problem::new(format!("this is {kind}"), *remedy).in_input(name));
@@ -78,6 +90,7 @@ pub fn recognise<'a>(name: &str, input: impl Read + 'a, options: &InputOptions) 
         filled: 0,
         read_bytes: READ_BYTES,
         latest: None,
+        may_be_cut,
     })))
 }
 
@@ -115,6 +128,7 @@ struct Reader<'a> {
     filled: usize,
     read_bytes: usize,
     latest: Option<Time>,
+    may_be_cut: Rc<Cell<bool>>,
 }
 
 impl Reader<'_> {
@@ -128,9 +142,12 @@ impl Reader<'_> {
             Err(error) => (0, Some(error)),
         };
         self.filled += count;
-        if failure.is_some() && self.is_text {
-            // Half a number is still a number, so a line that was cut must not be read.
-            self.filled = memchr::memrchr2(b'\n', b'\r', &self.buffer[..self.filled]).map_or(0, |last| last + 1);
+        let mut has_half_a_line = false;
+        if self.is_text && (failure.is_some() || (count == 0 && self.may_be_cut.get())) {
+            // Half a number is still a number, so a line that was cut must not be read. JSON shows where it ends.
+            let whole = memchr::memrchr2(b'\n', b'\r', &self.buffer[..self.filled]).map_or(0, |last| last + 1);
+            has_half_a_line = !matches!(self.buffer[whole..self.filled].trim_ascii(), [] | [b'{', .., b'}']);
+            self.filled = if has_half_a_line { whole } else { self.filled };
         }
         let used = self.decoder.decode(&self.buffer[..self.filled], count == 0, catalog, batch)?;
         self.buffer.copy_within(used..self.filled, 0);
@@ -140,6 +157,10 @@ impl Reader<'_> {
         match failure {
             Some(error) if error.kind() != ErrorKind::UnexpectedEof => return Err(unreadable(&error)),
             Some(_) => batch.losses.push(cut_short().after(self.latest)),
+            None if has_half_a_line => {
+                let message = "the last line has no line break, so it may be half written and is left out";
+                batch.losses.push(Problem::new(message, "if the log is complete, check it without --follow").after(self.latest));
+            }
             None => {}
         }
         Ok(count > 0)

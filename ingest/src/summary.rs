@@ -2,12 +2,14 @@
 
 use std::cmp::Ordering;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Batch, Catalog, EventId, SignalId, Time, Value, Values};
 
 /// How many different texts are remembered for each signal.
 const LISTED_TEXTS: usize = 8;
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Summary {
     pub records: u64,
     /// The first and last records' times.
@@ -18,7 +20,7 @@ pub struct Summary {
     pub events: Vec<(String, EventSummary)>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SignalSummary {
     /// Of every kind, NaN included.
     pub samples: u64,
@@ -34,7 +36,7 @@ pub struct SignalSummary {
     pub has_more_texts: bool,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct EventSummary {
     pub count: u64,
     pub first: Time,
@@ -108,7 +110,7 @@ impl SignalSummary {
 }
 
 /// Builds a [`Summary`] batch by batch.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Summariser {
     totals: Summary,
     signals: Vec<SignalSummary>,

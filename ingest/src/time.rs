@@ -4,6 +4,8 @@ use std::fmt;
 use std::ops::Range;
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
+
 use crate::number::PlainDecimal;
 
 /// An instant or a duration, in nanoseconds.
@@ -14,7 +16,7 @@ pub(crate) const SECOND: Time = 1_000_000_000;
 /// The years 2000 to 2100, as Unix time.
 pub(crate) const THIS_CENTURY: Range<Time> = 946_684_800 * SECOND..4_133_980_800 * SECOND;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum TimeUnit {
     Nanoseconds,
     Microseconds,

@@ -9,7 +9,7 @@ use crate::model::{Check, Model, Scope};
 use crate::resolve::resolve;
 use crate::sources::Sources;
 use crate::syntax::ast::Item;
-use crate::{Ending, Labels, Measurement, Mistake, Monitor, Outcome, RulesFile, Setup};
+use crate::{Ending, Labels, Measurement, Mistake, Monitor, Outcome, RulesFile, Setup, Severity};
 
 pub struct Rules {
     pub(crate) sources: Sources,
@@ -36,6 +36,13 @@ pub struct CheckInfo {
     pub is_timed: bool,
     /// Whether the order of records matters to it, as opposed to only what each holds.
     pub is_ordered: bool,
+}
+
+impl CheckInfo {
+    /// Whether a failure is only a warning, or is waived.
+    pub fn is_excused(&self) -> bool {
+        self.labels.severity == Severity::Warning || self.labels.waiver.is_some()
+    }
 }
 
 /// What the rules say about a gold standard. Comparing runs with it is for the caller.
@@ -120,13 +127,25 @@ impl Rules {
         self.fresh.clone()
     }
 
-    /// Gives each check's outcome. To learn what has failed so far in a live run, conclude a clone of its monitor as
-    /// [`Ending::Unfinished`]: a `fail` or an `error` is then certain, and the other verdicts may still change.
+    /// The outcomes so far, of a run that goes on. A `fail` or an `error` is certain, and the other verdicts may still change.
+    /// Findings are costly, so a check has them only if `is_news` says so of its number of violations.
+    pub fn foresee(&self, monitor: &Monitor, catalog: &Catalog, is_news: impl Fn(&CheckInfo, u64) -> bool) -> Vec<Outcome> {
+        let (mut monitor, ending) = (monitor.clone(), Ending::Unfinished);
+        monitor.close(ending);
+        let run = Run { sources: &self.sources, model: &self.model, monitor: &monitor, catalog, ending };
+        let outcomes = self.model.checks.iter().zip(&self.seats).zip(&self.checks).map(|((check, &seat), info)| {
+            let brief = run.outcome(check, seat, false);
+            if is_news(info, brief.violations) { run.outcome(check, seat, true) } else { brief }
+        });
+        outcomes.collect()
+    }
+
+    /// Gives each check's outcome.
     pub fn conclude(&self, mut monitor: Monitor, ending: Ending, catalog: &Catalog) -> Conclusion {
         monitor.close(ending);
         let run = Run { sources: &self.sources, model: &self.model, monitor: &monitor, catalog, ending };
         let outcomes = self.model.checks.iter().zip(&self.seats).map(|(check, &seat)| {
-            let mut outcome = run.outcome(check, seat);
+            let mut outcome = run.outcome(check, seat, true);
             outcome.further_failures = outcome.failures.split_off(outcome.failures.len().min(DESCRIBED));
             outcome
         });

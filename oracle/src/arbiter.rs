@@ -1,7 +1,8 @@
 //! Combines verdicts. A whole is as bad as its worst part, and nothing passes on data that may be incomplete.
 
 use invigil_ingest::{Batch, Problem, Time};
-use invigil_monitors::{CheckInfo, Labels, Measurement, Outcome, Severity, Verdict};
+use invigil_monitors::{CheckInfo, Labels, Measurement, Outcome, Verdict};
+use serde::{Deserialize, Serialize};
 
 use crate::Comparison;
 
@@ -32,8 +33,7 @@ impl CheckResult {
 
     /// Whether it failed, but is only a warning or is waived.
     pub fn is_excused(&self) -> bool {
-        let labels = &self.check.labels;
-        self.outcome.verdict == Verdict::Fail && (labels.severity == Severity::Warning || labels.waiver.is_some())
+        self.outcome.verdict == Verdict::Fail && self.check.is_excused()
     }
 
     /// A `required` check fails without having been.
@@ -53,7 +53,7 @@ impl CheckResult {
 }
 
 /// Data that is missing to an unknown extent.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Losses {
     pub count: u64,
     pub first: Vec<Problem>,
@@ -63,6 +63,11 @@ impl Losses {
     pub fn add(&mut self, batch: &Batch) {
         self.count += batch.losses.len() as u64;
         self.first.extend(batch.losses.iter().take(DESCRIBED_LOSSES - self.first.len()).cloned());
+    }
+
+    pub fn push(&mut self, loss: Problem) {
+        self.count += 1;
+        self.first.extend((self.first.len() < DESCRIBED_LOSSES).then_some(loss));
     }
 }
 

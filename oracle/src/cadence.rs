@@ -1,11 +1,12 @@
 //! Notices a signal that starts late or falls silent. Its last value holds meanwhile, which can hide a dead sensor.
 
 use invigil_ingest::{Time, format_duration, format_time};
+use serde::{Deserialize, Serialize};
 
 /// Fewer samples than this show no usual interval.
 const ENOUGH_SAMPLES: u64 = 5;
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Cadence {
     /// Those at one instant count once.
     samples: u64,
@@ -30,6 +31,10 @@ impl Cadence {
             last = time;
         }
         (self.samples, self.last, self.longest) = (samples, last, longest);
+    }
+
+    pub fn has_begun(&self) -> bool {
+        self.samples > 0
     }
 
     /// The mean interval, leaving out the longest.

@@ -3,14 +3,15 @@
 use std::collections::{BTreeMap, HashSet};
 
 use invigil_ingest::{Batch, Catalog, Problem, SignalId, Summariser, Summary};
-use invigil_monitors::{CheckInfo, Conclusion, Ending, Monitor, Rules, Verdict};
+use invigil_monitors::{CheckInfo, Conclusion, Ending, Monitor, Outcome, Rules, Verdict};
+use serde::{Deserialize, Serialize};
 
 use crate::cadence::Cadence;
 use crate::untimed::Untimed;
 use crate::{CheckResult, RunResult};
 
-pub(crate) struct Checker<'a> {
-    rules: &'a Rules,
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Checker {
     monitor: Monitor,
     cadences: BTreeMap<SignalId, Cadence>,
     /// The signals' ranges, kept only while they may be needed to say why a check was never exercised.
@@ -18,11 +19,11 @@ pub(crate) struct Checker<'a> {
     untimed: Untimed,
 }
 
-impl<'a> Checker<'a> {
-    pub fn new(rules: &'a Rules) -> Checker<'a> {
+impl Checker {
+    pub fn new(rules: &Rules) -> Checker {
         let cadences =
             rules.checks().iter().flat_map(|check| &check.signals).map(|&signal| (signal, Cadence::default())).collect();
-        Checker { rules, monitor: rules.monitor(), cadences, ranges: Summariser::default(), untimed: Untimed::default() }
+        Checker { monitor: rules.monitor(), cadences, ranges: Summariser::default(), untimed: Untimed::default() }
     }
 
     pub fn feed(&mut self, batch: &Batch) -> Result<(), Problem> {
@@ -37,10 +38,22 @@ impl<'a> Checker<'a> {
         Ok(())
     }
 
+    /// See [`Rules::foresee`].
+    pub fn foresee(&self, rules: &Rules, catalog: &Catalog, is_news: impl Fn(&CheckInfo, u64) -> bool) -> Vec<Outcome> {
+        let mut outcomes = rules.foresee(&self.monitor, catalog, is_news);
+        rules.checks().iter().zip(&mut outcomes).for_each(|(check, outcome)| self.untimed.qualify(check, catalog, outcome));
+        outcomes
+    }
+
+    /// A signal that the check reads, and that has had no sample yet.
+    pub fn awaited(&self, check: &CheckInfo, catalog: &Catalog) -> Option<String> {
+        let signal = check.signals.iter().find(|signal| !self.cadences[signal].has_begun())?;
+        Some(catalog.signal_name(*signal).to_owned())
+    }
+
     /// Adds its checks, measurements and warnings to the result.
-    pub fn finish(self, catalog: &Catalog, result: &mut RunResult) {
-        let Checker { rules, monitor, cadences, ranges, untimed } = self;
-        let ending = if result.error.is_some() { Ending::Unfinished } else { Ending::Complete };
+    pub fn finish(self, rules: &Rules, ending: Ending, catalog: &Catalog, result: &mut RunResult) {
+        let Checker { monitor, cadences, ranges, untimed } = self;
         let ranges = ranges.finish(catalog);
         let Conclusion { outcomes, measurements } = rules.conclude(monitor, ending, catalog);
         let problems =

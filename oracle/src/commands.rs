@@ -4,9 +4,11 @@ use invigil_ingest::{
     Argument, ArgumentNames, ArgumentValue, Batch, Catalog, Problem, Sequence, SignalId, Step, StepKind, Value, format_time,
     positional_arguments,
 };
+use serde::{Deserialize, Serialize};
 
 use crate::lines::{Lines, Names, Words};
 
+const MAX_COMMANDS: usize = 10_000_000;
 const USUAL_EVENTS: [&str; 2] = ["command", "cmd"];
 /// In order of preference.
 const USUAL_STEMS: [&str; 7] = ["stem", "name", "command", "cmd", "mnemonic", "op", "opcode"];
@@ -24,25 +26,30 @@ pub struct Extractor {
     events: Vec<Names>,
     stem: Option<String>,
     dictionary: Vec<ArgumentNames>,
+}
+
+/// The commands of one run so far. Plain data.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Extraction {
+    steps: Vec<Step>,
     /// The first reason why the commands may not be all that were sent, or not as they were sent.
     incomplete: Option<String>,
     /// The first stem whose arguments have no order but the log's.
     unordered: Option<String>,
     is_order_open: bool,
-    count: u64,
 }
 
 impl Extractor {
     pub fn new(CommandOptions { events, stem, dictionary }: CommandOptions) -> Result<Extractor, Problem> {
         let events = events.iter().map(|lines| Words::new(lines).several(Names::read)).collect::<Result<Vec<_>, _>>()?.concat();
-        Ok(Extractor { events, stem, dictionary, incomplete: None, unordered: None, is_order_open: false, count: 0 })
+        Ok(Extractor { events, stem, dictionary })
     }
 
-    /// The batch's commands. The catalog must want everything.
-    pub fn feed(&mut self, batch: &Batch, catalog: &Catalog) -> Vec<Step> {
+    /// Adds the batch's commands. The catalog must want everything.
+    pub fn feed(&self, found: &mut Extraction, batch: &Batch, catalog: &Catalog) {
         let gap = batch.gaps.first().map(|gap| format!("it has a gap at {}", format_time(batch.times[gap.row as usize])));
-        self.is_order_open |= batch.is_order_open;
-        self.incomplete = self.incomplete.take().or(batch.losses.first().map(|loss| loss.message.clone())).or(gap);
+        found.is_order_open |= batch.is_order_open;
+        found.doubt(batch.losses.first().map(|loss| loss.message.clone()).or(gap));
         let is_command = |name: &str| match &self.events[..] {
             [] => USUAL_EVENTS.iter().any(|usual| usual.eq_ignore_ascii_case(name)),
             events => events.iter().any(|names| names.fit(name)),
@@ -50,26 +57,34 @@ impl Extractor {
         let commands =
             batch.events.iter().map(|event| (event.row, catalog.event_name(event.name))).filter(|(_, name)| is_command(name));
         let mut records: Vec<_> = commands.map(|(row, event)| (row, event, Vec::new())).collect();
-        for (signal, column) in batch.columns.iter().enumerate().filter(|_| !batch.events.is_empty()) {
-            let name = catalog.signal_name(SignalId::from_index(signal));
+        let mut signals: Vec<_> = (0..batch.columns.len()).filter(|_| !records.is_empty()).map(SignalId::from_index).collect();
+        signals.sort_by_key(|&signal| catalog.rank(signal));
+        for signal in signals {
+            let (name, column) = (catalog.signal_name(signal), batch.column(signal));
             for (index, row) in column.rows.iter().enumerate() {
                 let Ok(place) = records.binary_search_by_key(row, |&(row, ..)| row) else { continue };
                 let field = name.strip_prefix(records[place].1).and_then(|rest| rest.strip_prefix('.'));
                 records[place].2.extend(field.map(|field| (field, column.values.get(index))));
             }
         }
-        self.count += records.len() as u64;
-        let step = |(row, event, fields): (u32, &str, Vec<_>)| {
+        for (row, event, fields) in records {
+            if found.steps.len() == MAX_COMMANDS {
+                return found.doubt(Some(format!("it has more than {MAX_COMMANDS} commands")));
+            }
             let (time, is_untimed) = (batch.times[row as usize], batch.untimed.binary_search(&row).is_ok());
-            let (name, arguments, flaw) = self.command(event, fields);
-            self.incomplete = self.incomplete.take().or(flaw.map(|flaw| format!("{name} at {} {flaw}", format_time(time))));
-            Step { kind: StepKind::Command, time, is_untimed, name, arguments }
-        };
-        records.into_iter().map(step).collect()
+            let (name, arguments, flaw) = self.command(event, fields, &mut found.unordered);
+            found.doubt(flaw.map(|flaw| format!("{name} at {} {flaw}", format_time(time))));
+            found.steps.push(Step { kind: StepKind::Command, time, is_untimed, name, arguments });
+        }
     }
 
     /// The stem, the arguments, and what is wrong with them.
-    fn command(&mut self, event: &str, mut fields: Vec<(&str, Value)>) -> (String, Vec<Argument>, Option<&'static str>) {
+    fn command(
+        &self,
+        event: &str,
+        mut fields: Vec<(&str, Value)>,
+        unordered: &mut Option<String>,
+    ) -> (String, Vec<Argument>, Option<&'static str>) {
         let place_of = |stem: &str| fields.iter().position(|(field, _)| field.eq_ignore_ascii_case(stem));
         let place = self.stem.as_deref().map_or_else(|| USUAL_STEMS.into_iter().find_map(place_of), place_of);
         let stem = match place.filter(|_| self.stem.as_deref() != Some("event")).map(|place| fields.remove(place).1) {
@@ -90,7 +105,7 @@ impl Extractor {
                 names.iter().map(|name| named(name, value(name))).collect()
             }
             (None, None) => {
-                self.unordered = self.unordered.take().or((!fields.is_empty()).then(|| stem.clone()));
+                *unordered = unordered.take().or((!fields.is_empty()).then(|| stem.clone()));
                 fields.into_iter().map(|(name, value)| named(name, value)).collect()
             }
         };
@@ -101,10 +116,17 @@ impl Extractor {
         };
         (stem, arguments, flaw)
     }
+}
 
-    /// `steps` are all that `feed` gave. With the sequence comes a note, if one is due.
-    pub fn finish(self, name: &str, steps: Vec<Step>, catalog: &Catalog) -> Result<(Sequence, Option<Problem>), Problem> {
-        if self.count == 0 {
+impl Extraction {
+    /// Marks the sequence as incomplete, if there is a reason to.
+    pub fn doubt(&mut self, reason: Option<String>) {
+        self.incomplete = self.incomplete.take().or(reason);
+    }
+
+    /// With the sequence comes a note, if one is due.
+    pub fn finish(self, name: &str, catalog: &Catalog) -> Result<(Sequence, Option<Problem>), Problem> {
+        if self.steps.is_empty() {
             let events: Vec<_> = catalog.seen_events().take(10).map(|event| format!("@{event}")).collect();
             let remedy = if events.is_empty() {
                 "it has no events".to_owned()
@@ -118,6 +140,9 @@ impl Extractor {
                 format!("the arguments of {stem} are all its other fields, in the order in which the log first names them");
             Problem::new(message, format!("to choose and order them, use --arguments {stem}=a,b")).in_input(name)
         });
-        Ok((Sequence { name: name.to_owned(), steps, incomplete: self.incomplete, is_order_open: self.is_order_open }, note))
+        Ok((
+            Sequence { name: name.to_owned(), steps: self.steps, incomplete: self.incomplete, is_order_open: self.is_order_open },
+            note,
+        ))
     }
 }

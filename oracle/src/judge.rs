@@ -1,11 +1,12 @@
 //! Follows one run from its first batch to its result.
 
-use invigil_ingest::{Batch, Catalog, Problem};
-use invigil_monitors::Rules;
+use invigil_ingest::{Batch, Catalog, Problem, Time};
+use invigil_monitors::{Ending, Rules};
+use serde::{Deserialize, Serialize};
 
 use crate::checker::Checker;
 use crate::plan::Execution;
-use crate::{Deviation, Diff, Gold, Plan, RunResult};
+use crate::{Deviation, Diff, Gold, Losses, Plan, RunResult};
 
 /// What runs are held against.
 #[derive(Clone, Copy, Default)]
@@ -26,59 +27,85 @@ impl Oracles<'_> {
     }
 }
 
-pub struct Judge<'a> {
-    checker: Option<Checker<'a>>,
-    diff: Option<(&'a Gold, Diff)>,
-    execution: Option<(&'a Plan, Execution)>,
-    result: RunResult,
+/// Plain data: it can be saved between any two batches. Every call must be given the same oracles.
+#[derive(Serialize, Deserialize)]
+pub struct Judge {
+    pub(crate) checker: Option<Checker>,
+    diff: Option<Diff>,
+    pub(crate) execution: Option<Execution>,
+    pub name: String,
+    pub records: u64,
+    /// The times of the first and the latest record.
+    pub span: Option<(Time, Time)>,
+    pub losses: Losses,
+    gaps: u64,
+    notes: Vec<Problem>,
+    ending: Ending,
 }
 
-impl<'a> Judge<'a> {
-    pub fn new(oracles: Oracles<'a>, run: &str) -> Judge<'a> {
+impl Judge {
+    pub fn new(oracles: Oracles, run: &str) -> Judge {
         Judge {
             checker: oracles.rules.map(Checker::new),
-            diff: oracles.gold.map(|gold| (gold, Diff::new(gold))),
-            execution: oracles.plan.map(|plan| (plan, Execution::new(plan))),
-            result: RunResult { name: run.to_owned(), ..RunResult::default() },
+            diff: oracles.gold.map(Diff::new),
+            execution: oracles.plan.map(Execution::new),
+            name: run.to_owned(),
+            records: 0,
+            span: None,
+            losses: Losses::default(),
+            gaps: 0,
+            notes: Vec::new(),
+            ending: Ending::Complete,
         }
     }
 
     /// Takes the next records, decoded with the oracles' catalog. After an error, pass that to [`Judge::finish`].
-    pub fn feed(&mut self, batch: &Batch, catalog: &Catalog) -> Result<(), Problem> {
-        self.result.losses.add(batch);
-        self.result.records += batch.unlisted;
-        self.result.notes.extend_from_slice(&batch.notes);
+    pub fn feed(&mut self, oracles: Oracles, batch: &Batch, catalog: &Catalog) -> Result<(), Problem> {
+        self.losses.add(batch);
+        self.records += batch.unlisted;
+        // A log that is opened again, after a rotation or a restart, repeats its notes.
+        let known = self.notes.len();
+        for note in &batch.notes {
+            self.notes.extend((!self.notes[..known].contains(note)).then(|| note.clone()));
+        }
         let (Some(&first), Some(&last)) = (batch.times.first(), batch.times.last()) else { return Ok(()) };
-        self.checker
-            .iter_mut()
-            .try_for_each(|checker| checker.feed(batch))
-            .map_err(|problem| problem.in_input(&self.result.name))?;
-        self.diff.iter_mut().for_each(|(gold, diff)| diff.feed(gold, batch, catalog));
-        self.execution.iter_mut().for_each(|(plan, execution)| execution.feed(plan, batch, catalog));
-        self.result.span = Some((self.result.span.map_or(first, |(start, _)| start), last));
-        self.result.records += batch.times.len() as u64;
-        self.result.gaps += batch.gaps.len() as u64;
+        self.checker.iter_mut().try_for_each(|checker| checker.feed(batch)).map_err(|problem| problem.in_input(&self.name))?;
+        self.diff.iter_mut().zip(oracles.gold).for_each(|(diff, gold)| diff.feed(gold, batch, catalog));
+        self.execution.iter_mut().zip(oracles.plan).for_each(|(execution, plan)| execution.feed(plan, batch, catalog));
+        self.span = Some((self.span.map_or(first, |(start, _)| start), last));
+        self.records += batch.times.len() as u64;
+        self.gaps += batch.gaps.len() as u64;
         Ok(())
     }
 
     /// See [`Diff::take_news`].
     pub fn take_deviations(&mut self) -> Vec<Deviation> {
-        self.diff.as_mut().map_or(Vec::new(), |(_, diff)| diff.take_news())
+        self.diff.as_mut().map_or(Vec::new(), Diff::take_news)
+    }
+
+    /// Says that the run went on beyond the records so far. Then nothing passes, and only what is already certain fails.
+    pub fn break_off(&mut self, reason: Problem) {
+        self.losses.push(reason);
+        self.ending = Ending::Unfinished;
     }
 
     /// `error` is what stopped the run from being read to its end, if anything did.
-    pub fn finish(self, catalog: &Catalog, error: Option<Problem>) -> RunResult {
-        let Judge { checker, diff, execution, mut result } = self;
-        result.error = error.or_else(|| (result.records == 0).then(|| Problem::no_records().in_input(&result.name)));
-        let (span, is_whole) = (result.span.unwrap_or_default(), result.error.is_none());
-        checker.into_iter().for_each(|checker| checker.finish(catalog, &mut result));
-        if let Some((gold, diff)) = diff {
+    pub fn finish(self, oracles: Oracles, catalog: &Catalog, error: Option<Problem>) -> RunResult {
+        let Judge { checker, diff, execution, name, records, span, losses, gaps, notes, ending } = self;
+        let error = error.or_else(|| (records == 0).then(|| Problem::no_records().in_input(&name)));
+        let ending = if error.is_some() { Ending::Unfinished } else { ending };
+        let mut result = RunResult { name, records, span, losses, gaps, notes, error, ..RunResult::default() };
+        let (span, is_whole) = (span.unwrap_or_default(), ending == Ending::Complete);
+        checker.into_iter().zip(oracles.rules).for_each(|(checker, rules)| checker.finish(rules, ending, catalog, &mut result));
+        if let Some((diff, gold)) = diff.zip(oracles.gold) {
             let (check, mut comparison) = diff.finish(gold, span, is_whole);
             result.notes.append(&mut comparison.notes);
             result.checks.push(check);
             result.comparison = Some(comparison);
         }
-        result.checks.extend(execution.into_iter().flat_map(|(plan, execution)| execution.finish(plan, span, is_whole)));
+        if let Some((execution, plan)) = execution.zip(oracles.plan) {
+            result.checks.extend(execution.finish(plan, span, is_whole));
+        }
         result.arbitrate();
         result
     }

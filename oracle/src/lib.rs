@@ -12,12 +12,14 @@ mod judge;
 mod lines;
 mod plan;
 mod untimed;
+mod watch;
 
 pub use arbiter::{CheckResult, Judgement, Losses, RunResult};
-pub use commands::{CommandOptions, Extractor};
+pub use commands::{CommandOptions, Extraction, Extractor};
 pub use coverage::{Cell, Coverage, CoverageRow, Exercise, Extent};
 pub use diff::{Comparison, Deviation, DeviationKind, Diff, Difference, Excursion, Place};
 pub use gold::{Abstraction, Event, Gold, GoldFile, Recorder, Recording};
 pub use judge::{Judge, Oracles};
 pub use lines::Lines;
 pub use plan::{Constraints, Plan};
+pub use watch::{Alert, Cause, Standing, Watch};

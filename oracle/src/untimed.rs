@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use invigil_ingest::{Batch, Catalog, EventId, SignalId};
 use invigil_monitors::{CheckInfo, Outcome, Verdict};
+use serde::{Deserialize, Serialize};
 
 /// What such records have been.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Untimed {
     events: BTreeSet<EventId>,
     signals: BTreeSet<SignalId>,

@@ -6,6 +6,7 @@ use clap::Args;
 use invigil_monitors::Verdict;
 
 use crate::console;
+use crate::follow::FollowArguments;
 use crate::gold_source::AbstractionArguments;
 use crate::input::InputArguments;
 use crate::report::ReportFormat;
@@ -17,6 +18,7 @@ Examples:
   invigil check pedal.rules drive.csv
   invigil check flight.rules logs/*.jsonl --format junit > results.xml
   invigil check flight.rules today.ulg --store results --tag build=412
+  invigil check soak.rules rig.csv --follow --idle 5min --checkpoint rig.checkpoint
 
 Exit codes: 0 pass, 1 fail, 2 error, 3 inconclusive, 4 nothing was exercised";
 
@@ -38,13 +40,19 @@ pub struct Check {
     input: InputArguments,
     #[command(flatten)]
     abstraction: AbstractionArguments,
+    #[command(flatten)]
+    following: FollowArguments,
 }
 
 impl Check {
     pub fn run(self) -> Result<ExitCode, String> {
         let (mut standard, runs) = self.standard.load(&self.abstraction, &self.input)?;
-        let (judgement, stored) = self.store.judge(&mut standard, runs)?;
-        self.format.print(&judgement, &self.standard.rules.path.display().to_string(), self.require_exercised)?;
+        let (judgement, stored) = match self.following.follow {
+            true => self.following.judge(&mut standard, runs, &self.store, self.format)?,
+            false => self.store.judge(&mut standard, runs)?,
+        };
+        let print = if self.following.follow { ReportFormat::print_alone } else { ReportFormat::print };
+        print(self.format, &judgement, &self.standard.rules.path.display().to_string(), self.require_exercised)?;
         stored?;
         let is_wanting = self.require_exercised && judgement.verdict() == Verdict::Pass && !judgement.unexercised().is_empty();
         if is_wanting {

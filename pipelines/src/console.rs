@@ -4,12 +4,17 @@ use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
+use std::sync::OnceLock;
 
 use anstyle::{AnsiColor, Style};
+use indicatif::{ProgressBar, ProgressStyle};
 use invigil_monitors::Verdict;
 
 pub const BOLD: Style = Style::new().bold();
 pub const FAINT: Style = Style::new().dimmed();
+
+/// What stays at the foot of a terminal while other output scrolls above it.
+static FOOTER: OnceLock<ProgressBar> = OnceLock::new();
 
 pub fn exit_code(verdict: Verdict) -> ExitCode {
     ExitCode::from(match verdict {
@@ -38,16 +43,48 @@ pub fn inert(text: &str) -> Cow<'_, str> {
 
 /// Writes to standard output, with colour only on a terminal. A reader that has gone away is no error.
 pub fn print(results: &str) -> Result<(), String> {
-    let mut out = anstream::stdout().lock();
-    match out.write_all(results.as_bytes()).and_then(|()| out.flush()) {
+    offer(results).map(drop)
+}
+
+/// As [`print`], and says whether there still is a reader.
+pub fn offer(results: &str) -> Result<bool, String> {
+    let write = || {
+        let mut out = anstream::stdout().lock();
+        out.write_all(results.as_bytes()).and_then(|()| out.flush())
+    };
+    match above_the_footer(write) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(format!("cannot write the results: {error}")),
-        _ => Ok(()),
+        written => Ok(written.is_ok()),
     }
+}
+
+fn above_the_footer<T>(write: impl FnOnce() -> T) -> T {
+    match FOOTER.get().filter(|footer| !footer.is_finished()) {
+        Some(footer) => footer.suspend(write),
+        None => write(),
+    }
+}
+
+/// `None` unless standard error is a terminal. It is how many lines a footer may have.
+pub fn footer_room() -> Option<usize> {
+    let style = || ProgressStyle::with_template("{msg}").expect("the template is fixed");
+    let footer = FOOTER.get_or_init(|| ProgressBar::no_length().with_style(style()));
+    (!footer.is_hidden()).then(|| usize::from(::console::Term::stderr().size().0 / 2).max(3))
+}
+
+pub fn show_footer(text: &str) {
+    let has_colour = anstream::AutoStream::choice(&std::io::stderr()) != anstream::ColorChoice::Never;
+    let text = if has_colour { text.to_owned() } else { anstream::adapter::strip_str(text).to_string() };
+    FOOTER.get().into_iter().for_each(|footer| footer.set_message(text.clone()));
+}
+
+pub fn remove_footer() {
+    FOOTER.get().into_iter().for_each(ProgressBar::finish_and_clear);
 }
 
 /// Writes to standard error. If even that fails, nobody is left to tell.
 pub fn tell(text: &str) {
-    let _ = anstream::stderr().write_all(text.as_bytes());
+    let _ = above_the_footer(|| anstream::stderr().write_all(text.as_bytes()));
 }
 
 fn labelled(style: Style, label: &str, message: &dyn Display) {
@@ -70,8 +107,16 @@ pub fn note(message: &dyn Display) {
     labelled(BOLD, "note", message);
 }
 
+pub fn status(message: &dyn Display) {
+    labelled(BOLD, "status", message);
+}
+
 pub fn losses(losses: &invigil_oracle::Losses) {
-    losses.first.iter().for_each(|loss| warning(loss));
+    further_losses(losses, 0);
+}
+
+pub fn further_losses(losses: &invigil_oracle::Losses, told: usize) {
+    losses.first.iter().skip(told).for_each(|loss| warning(loss));
     if let Some(last) = losses.first.last().filter(|_| losses.count > losses.first.len() as u64) {
         warning(&format!("{}: data is missing in {} more places", last.input, losses.count - losses.first.len() as u64));
     }

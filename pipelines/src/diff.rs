@@ -51,6 +51,7 @@ impl Diff {
         console::print(&match self.format {
             ReportFormat::Text => report::deviations::text(&judgement.runs[0]),
             ReportFormat::Json => report::json::render_diff(&judgement),
+            ReportFormat::Jsonl => report::events::results(&judgement),
             ReportFormat::Junit => report::junit::render(&judgement, &golds[0].display().to_string(), false),
         })?;
         stored.map(|()| console::exit_code(judgement.verdict()))

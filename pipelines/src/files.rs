@@ -30,6 +30,32 @@ pub fn read_text(path: &Path, what: &str, max_bytes: u64) -> Result<String, Stri
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
+/// `None` for a pipe, and for what cannot be read.
+pub fn digest(path: &Path) -> Option<String> {
+    let file = File::open(Some(path).filter(|&path| path != "-" && path.is_file())?).ok()?;
+    Some(blake3::Hasher::new().update_reader(file).ok()?.finalize().to_string())
+}
+
+/// Any text as one part of a path. Different texts give different names, unless they are too long for one.
+pub fn safe_name(text: &str) -> String {
+    const LONGEST: usize = 160;
+    let is_plain = |place: usize, byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || (place > 0 && b".-".contains(&byte));
+    let spelt = |(place, byte)| if is_plain(place, byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") };
+    let name: String = text.bytes().enumerate().map(spelt).collect();
+    if name.len() <= LONGEST { name } else { format!("{}~{}", &name[..LONGEST], &blake3::hash(text.as_bytes()).to_hex()[..16]) }
+}
+
+/// Makes the names in it outlast a loss of power.
+pub fn sync_folder(folder: &Path) -> io::Result<()> {
+    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
+}
+
+/// The file has either what it had or all the bytes, even after a loss of power.
+pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    write_aside(path, |out| out.write_all(bytes), |()| true)?;
+    sync_folder(&std::path::absolute(path)?.with_file_name(""))
+}
+
 /// Writes to a file, or else to standard output, whose reader may go away. The file appears if `is_whole` says so of the result.
 pub fn write_output<'a, T>(
     path: Option<&Path>,

@@ -26,18 +26,23 @@ pub fn judge_one(oracles: Oracles, run: &Run, progress: &Progress) -> RunResult 
     let (mut judge, mut catalog) = (Judge::new(oracles, &run.name), oracles.catalog());
     let mut room = if run.files().all(|path| path.is_file()) { 0 } else { MAX_ANNOUNCED };
     let read = run.read(&mut catalog, progress, |batch, catalog| {
-        judge.feed(batch, catalog)?;
+        judge.feed(oracles, batch, catalog)?;
         for deviation in judge.take_deviations().into_iter().take(room) {
             console::deviation(&format!("{}: at {}: {deviation}", run.name, format_time(deviation.run.time)));
             room -= 1;
         }
         Ok(())
     });
-    judge.finish(&catalog, read.err())
+    judge.finish(oracles, &catalog, read.err())
 }
 
 /// A report in text has the notes and the checks' errors in it.
 pub fn warn(run: &RunResult, is_text_report: bool) {
+    warn_after(run, is_text_report, 0);
+}
+
+/// For a run of which that many losses have been told already.
+pub fn warn_after(run: &RunResult, is_text_report: bool, told_losses: usize) {
     if !is_text_report {
         run.notes.iter().for_each(|note| console::note(note));
         for result in run.checks.iter().filter(|result| result.outcome.verdict == Verdict::Error && run.records > 0) {
@@ -45,7 +50,7 @@ pub fn warn(run: &RunResult, is_text_report: bool) {
             lines.for_each(|line| console::error(&format!("{}: {}: {line}", run.name, result.check.id)));
         }
     }
-    console::losses(&run.losses);
+    console::further_losses(&run.losses, told_losses);
     run.warnings.iter().for_each(|warning| console::warning(&format!("{}: {warning}", run.name)));
     run.error.iter().for_each(|error| console::error(error));
 }

@@ -1,31 +1,39 @@
 //! The `invigil` command: wires sources to the oracle, and its results to reports. Knows no rule's meaning.
 
-// A lean build leaves unused what only the store needs of the rest.
-#![cfg_attr(not(feature = "polars"), allow(dead_code, unused_imports))]
+// A lean build leaves unused what only the store and the bus need of the rest.
+#![cfg_attr(not(all(feature = "polars", feature = "kafka")), allow(dead_code, unused_imports))]
 
 #[cfg(feature = "polars")]
 mod ask;
+#[cfg(feature = "kafka")]
+mod brokers;
 mod check;
+mod checkpoint;
 mod console;
 mod convert;
 mod coverage;
 mod diff;
 mod files;
+mod follow;
 mod gold;
 mod gold_source;
 mod input;
 mod inspect;
+mod interrupt;
 mod judging;
 mod lint;
 #[cfg(feature = "polars")]
 mod parquet;
 mod plan;
 mod progress;
+#[cfg(feature = "kafka")]
+mod publish;
 #[cfg(feature = "polars")]
 mod query;
 mod report;
 #[cfg(feature = "polars")]
 mod reprocess;
+mod rest;
 mod rules_file;
 mod sequence;
 #[cfg(feature = "polars")]
@@ -34,6 +42,8 @@ mod standard;
 #[cfg(feature = "polars")]
 mod store;
 mod storing;
+#[cfg(feature = "kafka")]
+mod subscribe;
 
 use std::process::ExitCode;
 
@@ -54,6 +64,10 @@ struct Arguments {
 enum Command {
     Check(check::Check),
     Lint(lint::Lint),
+    #[cfg(feature = "kafka")]
+    Publish(publish::Publish),
+    #[cfg(feature = "kafka")]
+    Subscribe(Box<subscribe::Subscribe>),
     Diff(diff::Diff),
     Gold(gold::GoldCommand),
     Plan(plan::PlanCommand),
@@ -75,6 +89,10 @@ fn main() -> ExitCode {
     let result = match Arguments::parse().command {
         Command::Check(check) => check.run(),
         Command::Lint(lint) => lint.run(),
+        #[cfg(feature = "kafka")]
+        Command::Publish(publish) => publish.run(),
+        #[cfg(feature = "kafka")]
+        Command::Subscribe(subscribe) => subscribe.run(),
         Command::Diff(diff) => diff.run(),
         Command::Gold(gold) => gold.run(),
         Command::Plan(plan) => plan.run(),
@@ -91,6 +109,7 @@ fn main() -> ExitCode {
         Command::Inspect(inspect) => inspect.run(),
         Command::Convert(convert) => convert.run(),
     };
+    console::remove_footer();
     result.unwrap_or_else(|message| {
         console::error(&message);
         console::exit_code(invigil_monitors::Verdict::Error)

@@ -23,6 +23,13 @@ impl Progress {
         )
     }
 
+    /// For work that has something else to show.
+    pub fn hidden() -> Progress {
+        let progress = Progress::new(None);
+        progress.0.finish_and_clear();
+        progress
+    }
+
     pub fn count(&self, input: impl Read) -> impl Read {
         self.0.wrap_read(input)
     }
@@ -33,7 +40,7 @@ impl Progress {
     }
 
     pub fn show_if_slow(&self) {
-        if self.0.is_hidden() && self.0.elapsed() > PATIENCE {
+        if self.0.is_hidden() && !self.0.is_finished() && self.0.elapsed() > PATIENCE {
             self.0.set_draw_target(ProgressDrawTarget::stderr());
         }
     }

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
-use invigil_ingest::{Batch, Catalog, CsvLayout, Format, Problem, Sequence, write_sasf, write_seq_json};
+use invigil_ingest::{ArgumentNames, Batch, Catalog, CsvLayout, Format, Problem, Sequence, write_sasf, write_seq_json};
 use invigil_monitors::Verdict;
-use invigil_oracle::{CommandOptions, Extractor, Lines, Losses};
+use invigil_oracle::{CommandOptions, Extraction, Extractor, Lines, Losses};
+use serde::Serialize;
 
 use crate::input::{InputArguments, progress_of};
 use crate::{console, files};
@@ -29,18 +30,31 @@ pub struct SequenceCommand {
     /// The file to write, which appears only once it is whole [default: standard output]
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
+    #[command(flatten)]
+    commands: CommandArguments,
+    #[command(flatten)]
+    input: InputArguments,
+}
+
+#[derive(Args, Serialize)]
+pub struct CommandArguments {
     /// The events that are commands; `*` stands for any text. May be repeated [default: Command or Cmd, in any case]
     #[arg(long, value_name = "NAMES")]
     event: Vec<String>,
     /// The field that names a command, or `event` [default: stem, name, command, cmd, mnemonic, op or opcode]
     #[arg(long, value_name = "FIELD")]
     stem: Option<String>,
-    #[command(flatten)]
-    input: InputArguments,
+}
+
+impl CommandArguments {
+    pub fn extractor(&self, dictionary: Vec<ArgumentNames>) -> Result<Extractor, Problem> {
+        let events = self.event.iter().map(|text| Lines { source: "--event".to_owned(), first_line: None, text: text.clone() });
+        Extractor::new(CommandOptions { events: events.collect(), stem: self.stem.clone(), dictionary })
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Target {
+pub enum Target {
     Sasf,
     Seqjson,
     Csv,
@@ -56,7 +70,11 @@ impl Target {
         }
     }
 
-    fn write(self, sequence: &Sequence, mut out: &mut dyn Write) -> io::Result<()> {
+    pub fn extension(self) -> &'static str {
+        ["sasf", "seq.json", "csv"][self as usize]
+    }
+
+    pub fn write(self, sequence: &Sequence, mut out: &mut dyn Write) -> io::Result<()> {
         match self {
             Target::Sasf => write_sasf(sequence, &mut out),
             Target::Seqjson => write_seq_json(sequence, &mut out),
@@ -82,17 +100,15 @@ impl SequenceCommand {
         let target = self.target.or(self.output.as_deref().and_then(Target::of_path));
         let target = target.ok_or("say what to write with --to sasf, --to seqjson or --to csv")?;
         let run = self.input.one_run("sequence", &self.input.project(None)?)?;
-        let events = self.event.into_iter().map(|text| Lines { source: "--event".to_owned(), first_line: None, text }).collect();
-        let options = CommandOptions { events, stem: self.stem, dictionary: run.argument_names() };
-        let (mut catalog, mut steps, mut losses) = (Catalog::everything(), Vec::new(), Losses::default());
-        let extracted = Extractor::new(options).and_then(|mut extractor| {
+        let (mut catalog, mut found, mut losses) = (Catalog::everything(), Extraction::default(), Losses::default());
+        let extracted = self.commands.extractor(run.argument_names()).and_then(|extractor| {
             run.read(&mut catalog, &progress_of(std::slice::from_ref(&run)), |batch, catalog| {
                 batch.notes.iter().for_each(|note| console::note(note));
                 losses.add(batch);
-                steps.extend(extractor.feed(batch, catalog));
+                extractor.feed(&mut found, batch, catalog);
                 Ok(())
             })?;
-            extractor.finish(&run.name, steps, &catalog)
+            found.finish(&run.name, &catalog)
         });
         console::losses(&losses);
         let (sequence, note) = extracted.map_err(|problem| problem.to_string())?;

@@ -1,10 +1,12 @@
 //! What runs are held against: rules, a gold standard and a plan, with where each came from.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use invigil_monitors::{Rules, RulesFile};
-use invigil_oracle::{Gold, Lines, Oracles, Plan};
+use invigil_oracle::{Gold, Judge, Lines, Oracles, Plan};
+use serde_json::{Map, Value, json};
 
 use crate::gold_source::{self, AbstractionArguments};
 use crate::input::{InputArguments, Project, ReadingArguments, Run};
@@ -44,7 +46,37 @@ pub struct Origin {
     pub plan: Option<PathBuf>,
 }
 
+impl Origin {
+    /// All else than files that bears on a result.
+    pub fn options(&self) -> Map<String, Value> {
+        let sorted = |pairs: &[(String, String)]| json!(pairs.iter().cloned().collect::<BTreeMap<_, _>>());
+        let gold_settings = self.gold_runs.iter().map(Run::settings_to_json).filter(|settings| *settings != json!({}));
+        let options = [
+            ("set", sorted(&self.constants)),
+            ("units", sorted(&self.units)),
+            ("abstraction", self.abstraction.iter().map(|lines| &*lines.text).collect()),
+            ("gold_input", gold_settings.collect()),
+        ];
+        let given = options.into_iter().filter(|(_, value)| *value != json!({}) && *value != json!([]));
+        given.map(|(name, value)| (name.to_owned(), value)).collect()
+    }
+}
+
 impl Standard {
+    /// Equal for two standards only if a state that one has made means the same to the other. `reading` is how records are read.
+    pub fn digest(&self, reading: &Value) -> Result<String, String> {
+        let Origin { rules_files, gold_runs, plan, .. } = &self.origin;
+        let files = gold_runs.iter().map(Run::digest).chain(plan.iter().map(|plan| crate::files::digest(plan)));
+        let files: Vec<_> =
+            files.collect::<Option<_>>().ok_or("a live run needs its gold standard and its plan as files, not pipes")?;
+        let texts: Vec<_> = rules_files.iter().map(|file| &file.text).collect();
+        // Another release may compile the same rules in another way.
+        let compiled =
+            postcard::to_stdvec(&(Judge::new(self.oracles(), ""), self.oracles().catalog())).map_err(|it| it.to_string())?;
+        let all = json!([texts, files, self.origin.options(), reading, blake3::hash(&compiled).to_string()]);
+        Ok(blake3::hash(all.to_string().as_bytes()).to_hex()[..16].to_owned())
+    }
+
     pub fn oracles(&self) -> Oracles<'_> {
         Oracles { rules: self.rules.as_ref(), gold: self.gold.as_ref(), plan: self.plan.as_ref() }
     }

@@ -9,9 +9,21 @@ use invigil_oracle::Judgement;
 use crate::input::Run;
 use crate::judging;
 use crate::standard::Standard;
+#[cfg(feature = "polars")]
+pub use crate::store::LiveStore;
 
 const MAX_KEY_BYTES: usize = 100;
 const MAX_VALUE_BYTES: usize = 4096;
+
+#[cfg(not(feature = "polars"))]
+pub enum LiveStore {}
+
+#[cfg(not(feature = "polars"))]
+impl LiveStore {
+    fn open(_: &std::path::Path, _: Tags, _: &mut Standard) -> Result<LiveStore, String> {
+        Err(format!("--store is given; {}", crate::LEAN_BUILD))
+    }
+}
 
 pub type Tags = BTreeMap<String, String>;
 
@@ -19,7 +31,7 @@ pub type Tags = BTreeMap<String, String>;
 pub struct StoreArguments {
     /// Keep the results in this folder, which is made if need be
     #[arg(long, value_name = "DIR")]
-    store: Option<PathBuf>,
+    pub store: Option<PathBuf>,
     /// Store the runs with this tag, such as build=412. May be repeated
     #[arg(long = "tag", value_name = "KEY=VALUE", value_parser = tag, requires = "store")]
     tags: Vec<(String, String)>,
@@ -53,6 +65,11 @@ pub fn tags(given: &[(String, String)]) -> Result<Tags, String> {
 }
 
 impl StoreArguments {
+    /// For runs whose results come later. It makes sure that the store can be written to.
+    pub fn open(&self, standard: &mut Standard) -> Result<Option<LiveStore>, String> {
+        self.store.as_ref().map(|folder| LiveStore::open(folder, tags(&self.tags)?, standard)).transpose()
+    }
+
     /// A store that cannot be opened is an error at once. The inner error is for after the report: judging may have taken days.
     pub fn judge(&self, standard: &mut Standard, runs: Vec<Run>) -> Result<(Judgement, Result<(), String>), String> {
         match &self.store {

@@ -2,14 +2,21 @@
 //!
 //! `INVIGIL_BIN` names another binary to test. `INVIGIL_UPDATE=1` rewrites the expected output, for review in a diff.
 
+mod broker;
+mod chaos;
+mod client;
 mod kills;
 mod manual;
 mod shell;
 mod transcript;
 
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::{Arc, OnceLock};
 
+use broker::Broker;
 use libtest_mimic::{Arguments, Failed, Trial};
+use shell::Shell;
 use similar::TextDiff;
 use walkdir::WalkDir;
 
@@ -25,7 +32,7 @@ fn files(folder: &str, extension: &'static str) -> impl Iterator<Item = PathBuf>
 }
 
 /// `replay` gives the file's text as it would be with today's output in it.
-fn trial(path: PathBuf, replay: fn(&str) -> Result<String, Failed>) -> Trial {
+fn trial(path: PathBuf, replay: impl FnOnce(&str) -> Result<String, Failed> + Send + 'static) -> Trial {
     Trial::test(path.strip_prefix(root()).unwrap_or(&path).display().to_string(), move || {
         let expected = std::fs::read_to_string(&path)?;
         match replay(&expected)? {
@@ -36,9 +43,32 @@ fn trial(path: PathBuf, replay: fn(&str) -> Result<String, Failed>) -> Trial {
     })
 }
 
-fn main() {
-    let transcripts = files("tests/cases", "txt").map(|path| trial(path, transcript::replay));
+/// Those in `cases/kafka/` share a broker, which starts when the first needs it.
+fn transcript_trial(path: PathBuf, broker: Arc<OnceLock<Result<Broker, Failed>>>, lacks_kafka: bool) -> Trial {
+    if !path.starts_with(root().join("tests/cases/kafka")) {
+        return trial(path, |text| transcript::replay(&Shell::new()?, text));
+    }
+    let replay = move |text: &str| {
+        let address = &broker.get_or_init(Broker::start).as_ref().map_err(Failed::clone)?.address;
+        Ok(transcript::replay(&Shell::with_broker(address)?, text)?.replace(address, "$BROKERS"))
+    };
+    trial(path, replay).with_ignored_flag(lacks_kafka)
+}
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args().collect();
+    if Path::new(&arguments[0]).ends_with("kafka") {
+        let failure =
+            client::main(&arguments[1..]).err().inspect(|failure| eprintln!("{}", failure.message().unwrap_or_default()));
+        return ExitCode::from(u8::from(failure.is_some()));
+    }
+    let (obstacle, broker) = (broker::obstacle(), Arc::default());
+    let transcripts = files("tests/cases", "txt").map(|path| transcript_trial(path, Arc::clone(&broker), obstacle.is_some()));
     let pages = files("docs", "md").chain([root().join("README.md")]).map(|path| trial(path, manual::replay));
     let kills = Trial::test("reprocess, killed and resumed", kills::trial);
-    libtest_mimic::run(&Arguments::from_args(), [kills].into_iter().chain(transcripts).chain(pages).collect()).exit()
+    let chaos = Trial::test("kafka workers in chaos", chaos::trial).with_ignored_flag(obstacle.is_some());
+    let conclusion =
+        libtest_mimic::run(&Arguments::from_args(), [chaos, kills].into_iter().chain(transcripts).chain(pages).collect());
+    obstacle.into_iter().for_each(|reason| println!("skipped: the chaos test and those in tests/cases/kafka, as {reason}"));
+    conclusion.exit_code()
 }

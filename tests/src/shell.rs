@@ -9,6 +9,7 @@ use tempfile::TempDir;
 
 pub struct Shell {
     folder: TempDir,
+    brokers: String,
 }
 
 fn binary() -> io::Result<PathBuf> {
@@ -25,7 +26,17 @@ impl Shell {
         symlink(binary()?, folder.path().join(".bin/invigil"))?;
         symlink(crate::root().join("examples"), folder.path().join("examples"))?;
         symlink(crate::root().join("tests/data"), folder.path().join("data"))?;
-        Ok(Shell { folder })
+        Ok(Shell { folder, brokers: String::new() })
+    }
+
+    /// It also has `$BROKERS`, and the command `kafka`.
+    pub fn with_broker(address: &str) -> io::Result<Shell> {
+        let shell = Shell { brokers: address.to_owned(), ..Shell::new()? };
+        symlink(env::current_exe()?, shell.folder.path().join(".bin/kafka")).map(|()| shell)
+    }
+
+    pub fn append(&self, name: &str) -> io::Result<fs::File> {
+        fs::File::options().append(true).create(true).open(self.folder.path().join(name))
     }
 
     pub fn write(&self, name: &str, text: &str) -> io::Result<()> {
@@ -43,9 +54,11 @@ impl Shell {
     }
 
     pub fn command(&self, command: &str) -> Command {
-        let path = format!("{}/.bin:{}", self.folder.path().display(), env::var("PATH").unwrap_or_default());
+        let (own, helpers) = (self.folder.path().join(".bin"), crate::root().join("tests/bin"));
+        let path = format!("{}:{}:{}", own.display(), helpers.display(), env::var("PATH").unwrap_or_default());
         let mut shell = Command::new("bash");
         shell.args(["-c", command]).current_dir(&self.folder).env_clear().env("PATH", path).stdin(Stdio::null());
+        shell.env("BROKERS", &self.brokers);
         shell
     }
 }

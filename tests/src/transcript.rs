@@ -12,8 +12,8 @@ use libtest_mimic::Failed;
 
 use crate::shell::Shell;
 
-pub fn replay(transcript: &str) -> Result<String, Failed> {
-    let (shell, mut replayed, mut commands) = (Shell::new()?, String::new(), 0);
+pub fn replay(shell: &Shell, transcript: &str) -> Result<String, Failed> {
+    let (mut replayed, mut commands) = (String::new(), 0);
     let mut lines = transcript.split_inclusive('\n').peekable();
     while let Some(line) = lines.next() {
         let body: String =

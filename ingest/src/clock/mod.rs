@@ -5,6 +5,7 @@ mod field;
 
 use dates::{DAY, Written};
 pub(crate) use field::{TimeField, no_time_field};
+use serde::{Deserialize, Serialize};
 
 use crate::problem::excerpt;
 use crate::time::{SECOND, THIS_CENTURY};
@@ -14,13 +15,14 @@ use crate::{Batch, DateOrder, InputOptions, Problem, Time, TimeUnit, format_dura
 const ASSUMED_YEAR: i16 = 2000;
 
 /// How a log writes its times. The first one decides, so that a damaged cell cannot change the scale.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 enum Notation {
     Decimal(TimeUnit),
     Date,
     TimeOfDay,
 }
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Clock {
     pub stated_unit: Option<TimeUnit>,
     pub date_order: Option<DateOrder>,

@@ -2,29 +2,57 @@
 
 use std::io::{self, Write};
 
-use super::{Lost, TIME_FIELD, each_line, plain_field};
+use super::{Line, Lost, TIME_FIELD, each_line, plain_field};
 use crate::decoder::{GAP_FIELD, NAME_FIELDS, UNORDERED, UNTIMED_FIELD};
-use crate::{Batch, Catalog, Time};
+use crate::{Batch, Catalog, Time, Value};
 
 /// `latest` is the time of the last record before this batch.
 pub fn write_json_lines(batch: &Batch, catalog: &Catalog, latest: Time, out: &mut impl Write) -> io::Result<()> {
-    let quoted = |text: &str| serde_json::Value::from(text);
-    each_line(batch, catalog, latest, |line| {
-        write!(out, "{{\"{TIME_FIELD}\":{}", line.time)?;
-        line.event.map_or(Ok(()), |event| write!(out, ",\"{}\":{}", NAME_FIELDS[0], quoted(event)))?;
-        if line.is_untimed {
-            write!(out, ",\"{UNTIMED_FIELD}\":{}", if batch.is_order_open { quoted(UNORDERED) } else { true.into() })?;
+    each_line(batch, catalog, latest, |line| write_line(line, batch.is_order_open, out))
+}
+
+/// Hands `take` each record's time and line, and leaves out the losses.
+pub(crate) fn each_json_record(
+    batch: &Batch,
+    catalog: &Catalog,
+    mut take: impl FnMut(Time, &[u8]) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut text = Vec::new();
+    each_line(batch, catalog, 0, |line| {
+        if matches!(line.gap, Some(Lost::Unbounded { .. })) {
+            return Ok(());
         }
-        match line.gap {
-            Some(Lost::Until(until)) => write!(out, ",\"{GAP_FIELD}\":{{\"until\":{until}}}")?,
-            Some(Lost::Unbounded { reason }) => write!(out, ",\"{GAP_FIELD}\":{{\"reason\":{}}}", quoted(reason))?,
-            None => {}
-        }
-        for (field, value) in &line.fields {
-            out.write_all(b",")?;
-            serde_json::to_writer(&mut *out, &plain_field(field))?;
-            write!(out, ":{}", value.to_json_lines())?;
-        }
-        writeln!(out, "}}")
+        text.clear();
+        write_line(line, batch.is_order_open, &mut text)?;
+        take(line.time, &text)
     })
+}
+
+fn write_line(line: &Line, is_order_open: bool, out: &mut impl Write) -> io::Result<()> {
+    let quoted = |text: &str| serde_json::Value::from(text);
+    ["{\"", TIME_FIELD, "\":", itoa::Buffer::new().format(line.time)]
+        .iter()
+        .try_for_each(|part| out.write_all(part.as_bytes()))?;
+    line.event.map_or(Ok(()), |event| write!(out, ",\"{}\":{}", NAME_FIELDS[0], quoted(event)))?;
+    if line.is_untimed {
+        write!(out, ",\"{UNTIMED_FIELD}\":{}", if is_order_open { quoted(UNORDERED) } else { true.into() })?;
+    }
+    match line.gap {
+        Some(Lost::Until(until)) => write!(out, ",\"{GAP_FIELD}\":{{\"until\":{until}}}")?,
+        Some(Lost::Unbounded { reason }) => write!(out, ",\"{GAP_FIELD}\":{{\"reason\":{}}}", quoted(reason))?,
+        None => {}
+    }
+    for (field, value) in &line.fields {
+        out.write_all(b",")?;
+        serde_json::to_writer(&mut *out, &plain_field(field))?;
+        out.write_all(b":")?;
+        match *value {
+            // In this range the quick way spells a number as the general one does.
+            Value::Number(number) if number == 0.0 || (1e-4..1e15).contains(&number.abs()) => {
+                out.write_all(zmij::Buffer::new().format_finite(number).trim_end_matches(".0").as_bytes())?
+            }
+            _ => write!(out, "{}", value.to_json_lines())?,
+        }
+    }
+    out.write_all(b"}\n")
 }

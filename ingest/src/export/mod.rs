@@ -8,13 +8,14 @@ use std::borrow::Cow;
 use std::io;
 
 pub use csv::{CsvLayout, csv_cell};
+pub(crate) use jsonl::each_json_record;
 pub use jsonl::write_json_lines;
 pub use sheets::SheetWriter;
 
 use crate::decoder::{NAME_FIELDS, PLAIN_PREFIX};
 use crate::{Batch, Catalog, SignalId, Time, Value};
 
-const TIME_FIELD: &str = "time_ns";
+pub(crate) const TIME_FIELD: &str = "time_ns";
 
 #[derive(Default)]
 struct Line<'a> {

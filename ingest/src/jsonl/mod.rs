@@ -1,10 +1,12 @@
 //! JSON Lines: one object on each line.
 
 mod line;
+mod messages;
 mod paths;
 
 use line::Kind;
 pub(crate) use line::{Fault, Leaf, LineParser};
+pub(crate) use messages::MessageDecoder;
 pub(crate) use paths::Paths;
 use paths::{EVENT, GAP, GAP_REASON, GAP_UNTIL, PathId, ROOT, TOPIC, UNTIMED};
 

@@ -1,13 +1,21 @@
 //! Holds records until no earlier one can come.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Batch, Time};
 
-#[derive(Default)]
+/// Moving this many rows is too cheap to be worth delaying an alert for.
+const FEW_ROWS: usize = 2000;
+
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Sorter {
     held: Batch,
+    #[serde(skip)]
     spare: Batch,
     /// Kept for their memory: the rows being released, and each held row's next place.
+    #[serde(skip)]
     due: Vec<(Time, u32)>,
+    #[serde(skip)]
     places: Vec<u32>,
     /// How many rows the last release left behind.
     left_over: usize,
@@ -17,6 +25,10 @@ pub(crate) struct Sorter {
 impl Sorter {
     pub fn latest(&self) -> Time {
         self.latest.unwrap_or(Time::MIN)
+    }
+
+    pub fn len(&self) -> usize {
+        self.held.times.len()
     }
 
     /// Takes the rows of a batch for which `keep` holds.
@@ -33,10 +45,13 @@ impl Sorter {
     /// Appends the rows up to and including a time, in order. Unless that is all of them, it may wait until enough new
     /// rows have come to pay for moving the rest.
     pub fn release(&mut self, through: Time, out: &mut Batch) {
-        let times = &self.held.times;
-        if through < self.latest() && times.len() < 2 * self.left_over {
-            return;
+        if through >= self.latest() || self.left_over <= FEW_ROWS || self.len() >= 2 * self.left_over {
+            self.release_now(through, out);
         }
+    }
+
+    pub fn release_now(&mut self, through: Time, out: &mut Batch) {
+        let times = &self.held.times;
         self.due.clear();
         self.spare.clear();
         self.places.clear();

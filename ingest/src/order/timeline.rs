@@ -290,10 +290,8 @@ impl Timeline {
         self.milestones.iter_mut().for_each(|milestone| *milestone -= count);
         if count == self.incoming.times.len() {
             self.incoming.clear();
-        } else if count > 0 {
-            let mut rest = Batch { times: self.incoming.times[count..].to_vec(), ..Batch::default() };
-            rest.copy_fields(&self.incoming, |row| row.checked_sub(count as u32));
-            self.incoming = rest;
+        } else {
+            self.incoming.drop_first_rows(count);
         }
     }
 

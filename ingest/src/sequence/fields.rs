@@ -5,6 +5,8 @@
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Step, StepKind};
 use crate::Value;
 
@@ -13,13 +15,13 @@ const NAMES: &str = "arg_names";
 const WORDS: &str = "arg_words";
 const NO_REPEATS: &str = "[]";
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Argument {
     pub name: Option<String>,
     pub value: ArgumentValue,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum ArgumentValue {
     Plain(Value),
     Hex(u64),

@@ -11,12 +11,14 @@ pub use sasf::write_sasf;
 pub(crate) use seqjson::is_seq_json;
 pub use seqjson::write_seq_json;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Batch, Catalog, Decoder, Event, InputOptions, Problem, Time};
 
 /// Steps may be listed out of time order, so a sequence is read whole.
 const MAX_BYTES: usize = 256 << 20;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum StepKind {
     Command,
     Activate,
@@ -26,7 +28,7 @@ pub enum StepKind {
     Note,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Step {
     pub kind: StepKind,
     pub time: Time,

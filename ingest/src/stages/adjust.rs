@@ -2,9 +2,11 @@
 
 use std::cmp::Ordering;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Batch, Catalog, Problem, SignalId, Source, Time, Value, format_duration};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Adjustments {
     /// Added to every time.
     pub offset: Time,
@@ -16,7 +18,7 @@ pub struct Adjustments {
 }
 
 /// `name` is `from * scale + offset`. The original stays, unless it has the same name.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Derived {
     pub name: String,
     pub from: String,
@@ -25,8 +27,13 @@ pub struct Derived {
 }
 
 pub struct Adjusted<'a> {
-    name: String,
     source: Box<dyn Source + 'a>,
+    adjuster: Adjuster,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Adjuster {
+    name: String,
     adjustments: Adjustments,
     /// The derived signals that are wanted, with their ids and those of their originals.
     wanted: Vec<(Derived, SignalId, SignalId)>,
@@ -37,15 +44,34 @@ pub struct Adjusted<'a> {
 impl<'a> Adjusted<'a> {
     /// Asks the catalog for the originals, so it must be made before decoding starts.
     pub fn new(name: &str, source: Box<dyn Source + 'a>, adjustments: Adjustments, catalog: &mut Catalog) -> Adjusted<'a> {
+        Adjusted { source, adjuster: Adjuster::new(name, adjustments, catalog) }
+    }
+}
+
+impl Adjuster {
+    pub fn new(name: &str, adjustments: Adjustments, catalog: &mut Catalog) -> Adjuster {
         let wanted: Vec<_> = adjustments.signals.iter().filter(|signal| catalog.wants_within(&signal.name)).collect();
         let with_ids = |signal: &Derived| (signal.clone(), catalog.want_signal(&signal.name), catalog.want_signal(&signal.from));
-        Adjusted {
-            name: name.to_owned(),
-            source,
-            wanted: wanted.into_iter().map(with_ids).collect(),
-            adjustments,
-            bridged: (0, 0),
+        Adjuster { name: name.to_owned(), wanted: wanted.into_iter().map(with_ids).collect(), adjustments, bridged: (0, 0) }
+    }
+
+    /// Leaves out what another reader of the records has done already, and must not be done twice.
+    pub fn leave_out(&mut self, offset: bool, signals: bool) {
+        self.adjustments.offset *= Time::from(!offset);
+        self.wanted.retain(|_| !signals);
+    }
+
+    pub fn apply(&mut self, catalog: &mut Catalog, batch: &mut Batch, is_last: bool) -> Result<(), Problem> {
+        let is_missing = |value: &Value| self.adjustments.missing.iter().any(|missing| is_the_value(missing, value));
+        for column in batch.columns.iter_mut().filter(|_| !self.adjustments.missing.is_empty()) {
+            column.replace_values(|_, value| if is_missing(&value) { Value::UNKNOWN } else { value });
         }
+        let shifted = if self.adjustments.offset == 0 { Ok(()) } else { self.shift(batch) };
+        shifted.and_then(|()| self.derive(catalog, batch)).map_err(|problem| problem.in_input(&self.name))?;
+        if let Some(max_gap) = self.adjustments.max_gap {
+            self.bridge(max_gap, batch, is_last);
+        }
+        Ok(())
     }
 
     fn shift(&self, batch: &mut Batch) -> Result<(), Problem> {
@@ -96,15 +122,7 @@ impl<'a> Adjusted<'a> {
 impl Source for Adjusted<'_> {
     fn read(&mut self, catalog: &mut Catalog, batch: &mut Batch) -> Result<bool, Problem> {
         let result = self.source.read(catalog, batch);
-        let is_missing = |value: &Value| self.adjustments.missing.iter().any(|missing| is_the_value(missing, value));
-        for column in batch.columns.iter_mut().filter(|_| !self.adjustments.missing.is_empty()) {
-            column.replace_values(|_, value| if is_missing(&value) { Value::UNKNOWN } else { value });
-        }
-        let shifted = if self.adjustments.offset == 0 { Ok(()) } else { self.shift(batch) };
-        shifted.and_then(|()| self.derive(catalog, batch)).map_err(|problem| problem.in_input(&self.name))?;
-        if let Some(max_gap) = self.adjustments.max_gap {
-            self.bridge(max_gap, batch, result != Ok(true));
-        }
+        self.adjuster.apply(catalog, batch, result != Ok(true))?;
         result
     }
 }

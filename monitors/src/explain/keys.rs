@@ -37,7 +37,7 @@ impl<'a> Run<'a> {
         (!seen.iter().any(|(_, seen)| seen.with_key)).then(|| format!("no record of `{name}` has the key `{key}`{hint}"))
     }
 
-    pub(super) fn slices(&self, check: &'a Check, keyed: &'a KeyedLanes, trial: usize) -> Outcome {
+    pub(super) fn slices(&self, check: &'a Check, keyed: &'a KeyedLanes, trial: usize, in_words: bool) -> Outcome {
         let activation = check.form.activation().map(|written| written.id);
         let activating = self.model.signals_in(check.scope.iter().flat_map(Scope::roots).chain(activation));
         let slice = |index: usize, in_words| {
@@ -56,6 +56,9 @@ impl<'a> Run<'a> {
         };
         let slices: Vec<_> = (0..keyed.lanes.len()).map(|index| slice(index, false)).collect();
         let mut outcome = sum_of(&slices);
+        if !in_words {
+            return outcome;
+        }
         let mut offenders: Vec<_> = (0..slices.len()).filter(|&index| slices[index].verdict == outcome.verdict).collect();
         offenders.sort_by_key(|&index| slices[index].first_violation);
         // One finding of each key comes before a second of any.

@@ -8,25 +8,25 @@ use crate::model::{Check, Form, Instant};
 use crate::{Ending, Outcome, Verdict};
 
 impl<'a> Run<'a> {
-    pub fn outcome(&self, check: &'a Check, seat: Seat) -> Outcome {
+    /// Without `in_words`, it has no findings and only an error's explanation, which is much quicker.
+    pub fn outcome(&self, check: &'a Check, seat: Seat, in_words: bool) -> Outcome {
         let keyed = seat.keyed.map(|index| &self.monitor.keyed[index]);
         let lanes = keyed.map_or(std::slice::from_ref(&self.monitor.lane), |keyed| &keyed.lanes);
         let error = keyed.and_then(|keyed| self.key_error(check, keyed));
         let error = error.or_else(|| self.error((&check.roots(), &check.uses), lanes, Some(seat.trial)));
         let mut outcome = match keyed {
             _ if error.is_some() => Outcome { verdict: Verdict::Error, explanation: error, ..Outcome::default() },
-            Some(keyed) => self.slices(check, keyed, seat.trial),
-            None => self.trial(check, &self.monitor.lane, seat.trial, true),
+            Some(keyed) => self.slices(check, keyed, seat.trial, in_words),
+            None => self.trial(check, &self.monitor.lane, seat.trial, in_words),
         };
         if check.is_required && outcome.verdict == Verdict::None && self.ending == Ending::Complete {
             outcome.explanation = outcome.explanation.map(|why| format!("it is required, but {why}"));
             let first_violation = Some(self.start().saturating_add(self.monitor.now - 1));
             outcome = Outcome { verdict: Verdict::Fail, violations: 1, first_violation, ..outcome };
         }
-        Outcome { warnings: self.warnings(check, lanes), ..outcome }
+        Outcome { warnings: if in_words { self.warnings(check, lanes) } else { Vec::new() }, ..outcome }
     }
 
-    /// Without `in_words`, it has no findings and no explanation, which is much quicker.
     pub(super) fn trial(&self, check: &'a Check, lane: &'a Lane, index: usize, in_words: bool) -> Outcome {
         let (Trial { monitors, gauges, .. }, Run { model, ending, .. }) = (&lane.panel.trials[index], *self);
         let (onsets, start, until, cooldown) = (&lane.sampler.onsets, self.start(), self.monitor.now, check.grace.cooldown);

@@ -1,8 +1,11 @@
 //! Judges a run against its plan: every token ran, inside its windows, and the relations held.
 
-use foldhash::{HashMap, HashSet};
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
 use invigil_ingest::{Batch, Catalog, Time, format_duration, format_time, parse_number};
 use invigil_monitors::{Outcome, Verdict};
+use serde::{Deserialize, Serialize};
 
 use super::file::id_of;
 use super::network::{Edge, Network, ORIGIN, Point};
@@ -17,7 +20,7 @@ const CHECKS: [(&str, &str); 3] = [
 ];
 const REMEDY: &str = "record the whole of the plan's execution, with times";
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Execution {
     /// When each point came, on the run's clock.
     times: Vec<Option<Time>>,
@@ -28,7 +31,7 @@ pub(crate) struct Execution {
     /// Whether an earlier record may have been the origin.
     is_origin_unsure: bool,
     /// The tokens whose ids a table would read as numbers, such as `007`, by those numbers.
-    numbered: HashMap<String, usize>,
+    numbered: BTreeMap<String, usize>,
     tokens: Tally,
 }
 

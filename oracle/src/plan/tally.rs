@@ -2,11 +2,12 @@
 
 use invigil_ingest::Time;
 use invigil_monitors::{Finding, Outcome, Verdict};
+use serde::{Deserialize, Serialize};
 
 /// How many failures are described, and how many doubts.
 const DESCRIBED: usize = 10;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Tally(pub Outcome);
 
 /// Keeps the earliest few.

@@ -9,7 +9,8 @@ use walkdir::WalkDir;
 
 const BAG_METADATA: &str = "metadata.yaml";
 /// What a results store's folder holds, its marker first.
-pub const STORE_ENTRIES: [&str; 5] = ["invigil-store.json", "invigil-store.lock", "invigil-store.cache", "results", "damaged"];
+pub const STORE_ENTRIES: [&str; 6] =
+    ["invigil-store.json", "invigil-store.lock", "invigil-store.cache", "results", "damaged", "state"];
 
 pub struct Log {
     pub path: PathBuf,
@@ -37,7 +38,7 @@ pub fn is_stdin(path: &Path) -> bool {
 }
 
 impl Log {
-    fn at(path: PathBuf) -> Log {
+    pub fn at(path: PathBuf) -> Log {
         Log { path, parts: None, problem: None, digest: None }
     }
 

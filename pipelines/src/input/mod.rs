@@ -14,8 +14,8 @@ pub use logs::{Log, STORE_ENTRIES, is_part_of_a_store, is_stdin};
 pub use project::Project;
 use project::is_named_by;
 pub use run::{Run, progress_of};
-pub use settings::Spelt;
-use settings::{Offset, Settings};
+use settings::Offset;
+pub use settings::{Settings, Spelt, wall_time};
 
 use crate::console;
 
@@ -28,7 +28,7 @@ pub struct InputArguments {
     pub reading: ReadingArguments,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct ReadingArguments {
     /// Join the inputs into one run, by time
     #[arg(long, help_heading = "Input")]
@@ -115,6 +115,12 @@ impl ReadingArguments {
         Ok(runs)
     }
 
+    pub fn settings_for(&self, log: &Log, project: &Project) -> Settings {
+        let mut settings = self.settings.clone();
+        settings.offset = self.offsets.iter().rev().find(|offset| offset.applies_to(log)).map(|given| given.offset);
+        settings.or(&project.settings_for(&log.path))
+    }
+
     pub fn runs_passing_over(
         &self,
         inputs: &[PathBuf],
@@ -125,11 +131,10 @@ impl ReadingArguments {
         for input in inputs {
             logs.extend(logs::expand(input, passed_over)?);
         }
-        let names = if self.merge { vec![logs.iter().map(Log::stem).collect::<Vec<_>>().join("+")] } else { unique_names(&logs) };
+        let is_merged = self.merge && !logs.is_empty();
+        let names = if is_merged { vec![logs.iter().map(Log::stem).collect::<Vec<_>>().join("+")] } else { unique_names(&logs) };
         let mut logs = logs.into_iter().map(|log| {
-            let mut settings = self.settings.clone();
-            settings.offset = self.offsets.iter().rev().find(|offset| offset.applies_to(&log)).map(|given| given.offset);
-            let settings = settings.or(&project.settings_for(&log.path));
+            let settings = self.settings_for(&log, project);
             (log, settings)
         });
         let logs_in_a_run = if self.merge { usize::MAX } else { 1 };

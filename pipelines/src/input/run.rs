@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use invigil_ingest::{
-    Adjusted, Adjustments, ArgumentNames, Batch, Catalog, Chain, InputOptions, Merge, Opened, Problem, Source, Trimmed,
+    Adjusted, ArgumentNames, Batch, Bookmark, Catalog, Chain, Followed, InputOptions, Merge, Opened, Patience, Problem, Source,
+    Trimmed,
 };
 
 use super::logs::{Log, is_stdin};
@@ -45,11 +46,58 @@ impl Run {
         &self,
         catalog: &mut Catalog,
         progress: &Progress,
+        take: impl FnMut(&Batch, &Catalog) -> Result<(), Problem>,
+    ) -> Result<(), Problem> {
+        let sources = self.logs.iter().map(|(log, settings)| self.open(log, settings, progress)).collect::<Result<_, _>>()?;
+        self.pump(sources, false, catalog, progress, take)
+    }
+
+    /// Its one log, to be read as it is written.
+    pub fn followed(&self, patience: Patience, from: Option<Bookmark>) -> Result<Followed, String> {
+        let [(log @ Log { parts: None, .. }, settings)] = &self.logs[..] else {
+            return Err("--follow takes one file; to merge several as they grow, publish each with --source".to_owned());
+        };
+        Ok(Followed::new(&label(&log.path), Some(&*log.path).filter(|path| !is_stdin(path)), &settings.options(), patience, from))
+    }
+
+    /// As [`Run::read`]. `has_records` says whether some were read before a restart.
+    pub fn read_followed(
+        &self,
+        (source, has_records): (Followed, bool),
+        catalog: &mut Catalog,
+        take: impl FnMut(&Batch, &Catalog) -> Result<(), Problem>,
+    ) -> Result<(), Problem> {
+        self.pump(vec![Box::new(source)], has_records, catalog, &Progress::hidden(), take)
+    }
+
+    /// Those that are set, as a project file has them.
+    pub fn settings_to_json(&self) -> serde_json::Value {
+        match &self.logs[..] {
+            [(_, only)] => only.to_json(),
+            logs => logs.iter().map(|(_, settings)| settings.to_json()).collect(),
+        }
+    }
+
+    /// Of its files and how they are read. It is the file's own if there is one, and no setting. `None` for a pipe.
+    pub fn digest(&self) -> Option<String> {
+        let mut parts = self.files().map(crate::files::digest).collect::<Option<Vec<_>>>()?;
+        parts.extend(Some(self.settings_to_json().to_string()).filter(|settings| settings != "{}"));
+        Some(if parts.len() == 1 { parts.remove(0) } else { blake3::hash(parts.concat().as_bytes()).to_string() })
+    }
+
+    fn pump<'a>(
+        &self,
+        sources: Vec<Box<dyn Source + 'a>>,
+        mut has_records: bool,
+        catalog: &mut Catalog,
+        progress: &Progress,
         mut take: impl FnMut(&Batch, &Catalog) -> Result<(), Problem>,
     ) -> Result<(), Problem> {
-        let mut sources =
-            self.logs.iter().map(|(log, settings)| self.open(log, settings, catalog, progress)).collect::<Result<Vec<_>, _>>()?;
         let labels = || self.logs.iter().map(|(log, _)| label(&log.path));
+        let adjusted = |(source, (log, settings)): (_, &(Log, Settings))| -> Box<dyn Source + 'a> {
+            Box::new(Adjusted::new(&label(&log.path), source, settings.adjustments(), catalog))
+        };
+        let mut sources: Vec<_> = sources.into_iter().zip(&self.logs).map(adjusted).collect();
         let mut source = if sources.len() == 1 { sources.remove(0) } else { Box::new(Merge::new(labels().zip(sources))) };
         let from = self.logs.iter().find_map(|(_, settings)| settings.from).map(|from| from.0);
         let to = self.logs.iter().find_map(|(_, settings)| settings.to).map(|to| to.0);
@@ -61,7 +109,7 @@ impl Run {
         batch
             .notes
             .extend(self.project_file.iter().map(|path| Problem::new("its input options apply", "").in_input(&label(path))));
-        let (mut has_records, mut has_more) = (false, Ok(true));
+        let mut has_more = Ok(true);
         loop {
             take(&batch, catalog)?;
             has_records |= !batch.times.is_empty();
@@ -79,17 +127,11 @@ impl Run {
         if has_records { Ok(()) } else { Err(problem.in_input(&labels().collect::<Vec<_>>().join(", "))) }
     }
 
-    fn open<'a>(
-        &self,
-        log: &'a Log,
-        settings: &Settings,
-        catalog: &mut Catalog,
-        progress: &'a Progress,
-    ) -> Result<Box<dyn Source + 'a>, Problem> {
-        let may_leave_unlisted = self.logs.iter().all(|(_, settings)| settings.from.is_none() && settings.to.is_none());
+    fn open<'a>(&self, log: &'a Log, settings: &Settings, progress: &'a Progress) -> Result<Box<dyn Source + 'a>, Problem> {
+        let may_leave_unlisted = self.logs.iter().all(|(_, settings)| !settings.is_trimmed());
         let options =
             InputOptions { keeps_misplaced_values: self.keeps_misplaced_values, may_leave_unlisted, ..settings.options() };
-        let source = match &log.parts {
+        Ok(match &log.parts {
             _ if let Some(problem) = &log.problem => return Err(problem.clone()),
             None => open_file(&log.path, log.digest.as_deref(), &options, progress)?,
             Some(parts) => {
@@ -99,14 +141,7 @@ impl Run {
                     &options,
                 ))
             }
-        };
-        let adjustments = Adjustments {
-            offset: settings.offset.map_or(0, |offset| offset.0.0),
-            missing: settings.missing_values(),
-            max_gap: settings.max_gap.map(|gap| gap.0.0),
-            signals: settings.signals.iter().map(|(name, setting)| setting.derived(name)).collect(),
-        };
-        Ok(Box::new(Adjusted::new(&label(&log.path), source, adjustments, catalog)))
+        })
     }
 }
 

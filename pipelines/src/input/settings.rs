@@ -5,8 +5,8 @@ use std::str::FromStr;
 
 use clap::Args;
 use invigil_ingest::{
-    ArgumentNames, Bound, DateOrder, DecimalMark, Format, InputOptions, Pattern, Time, TimeUnit, Value, parse_duration,
-    parse_number,
+    Adjustments, ArgumentNames, Bound, DateOrder, DecimalMark, Format, InputOptions, Pattern, Time, TimeUnit, Value,
+    parse_duration, parse_number,
 };
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -63,6 +63,12 @@ impl FromStr for Duration {
     fn from_str(text: &str) -> Result<Duration, Self::Err> {
         Some(parse_duration(text)?).filter(|&duration| duration >= 0).map(Duration).ok_or("it cannot be negative")
     }
+}
+
+/// A time on the wall clock, which is above 0.
+pub fn wall_time(text: &str) -> Result<std::time::Duration, &'static str> {
+    let nanoseconds = u64::try_from(parse_duration(text)?).ok().filter(|&count| count > 0);
+    nanoseconds.map(std::time::Duration::from_nanos).ok_or("it must be above 0")
 }
 
 #[derive(Clone, Copy)]
@@ -212,7 +218,20 @@ impl Settings {
         }
     }
 
-    pub fn missing_values(&self) -> Vec<Value> {
+    pub fn adjustments(&self) -> Adjustments {
+        Adjustments {
+            offset: self.offset.map_or(0, |offset| offset.0.0),
+            missing: self.missing_values(),
+            max_gap: self.max_gap.map(|gap| gap.0.0),
+            signals: self.signals.iter().map(|(name, setting)| setting.derived(name)).collect(),
+        }
+    }
+
+    pub fn is_trimmed(&self) -> bool {
+        self.from.is_some() || self.to.is_some()
+    }
+
+    fn missing_values(&self) -> Vec<Value> {
         let as_number = |Spelt(text, _): &Spelt<String>| parse_number(text.replace(',', ".").as_bytes());
         self.missing
             .iter()

@@ -86,7 +86,7 @@ pub(super) fn details(CheckResult { check, outcome }: &CheckResult) -> Vec<Strin
     lines
 }
 
-fn finding(finding: &Finding) -> String {
+pub(super) fn finding(finding: &Finding) -> String {
     placed(finding, "")
 }
 
@@ -110,6 +110,6 @@ fn placed(finding: &Finding, label: &str) -> String {
 }
 
 /// To six significant digits: a margin is a difference, whose last digits are rounding noise.
-fn rounded(number: f64) -> Value {
+pub(super) fn rounded(number: f64) -> Value {
     Value::Number(format!("{number:.5e}").parse().unwrap_or(number))
 }

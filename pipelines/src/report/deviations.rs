@@ -15,7 +15,7 @@ const SHOWN: usize = 20;
 /// An event with hundreds of fields would bury the rest.
 const LONGEST_LINE: usize = 300;
 
-fn shortened(text: &str) -> String {
+pub(super) fn shortened(text: &str) -> String {
     let kept = &text[..text.floor_char_boundary(LONGEST_LINE)];
     format!("{}{}", inert(kept), if kept.len() < text.len() { "…" } else { "" })
 }
@@ -89,7 +89,7 @@ pub(super) fn json(comparison: &Comparison) -> Map<String, Value> {
     fields.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
 }
 
-fn deviation(deviation: &Deviation) -> Value {
+pub(super) fn deviation(deviation: &Deviation) -> Value {
     let mut object = json!({
         "kind": deviation.kind().name(),
         "name": deviation.name,

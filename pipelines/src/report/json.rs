@@ -8,8 +8,11 @@ use serde_json::{Map, Value, json};
 use super::JSON_FORMAT;
 
 pub fn render(judgement: &Judgement) -> String {
-    let with_deviations = |result: &RunResult| with_comparison(run(result), result);
-    format!("{:#}\n", report(judgement, with_deviations))
+    format!("{:#}\n", report(judgement, whole_run))
+}
+
+pub(super) fn whole_run(result: &RunResult) -> Value {
+    with_comparison(run(result), result)
 }
 
 /// Its one run's deviations stand at the top.
@@ -131,7 +134,7 @@ pub fn values(finding: &Finding) -> Value {
     values.collect::<Map<_, _>>().into()
 }
 
-fn finding(finding: &Finding) -> Value {
+pub(super) fn finding(finding: &Finding) -> Value {
     json!({
         "start_ns": finding.start,
         "end_ns": finding.end,

@@ -1,8 +1,10 @@
 //! Results as text, for people and for programs.
 
+pub mod board;
 pub mod coverage;
 mod details;
 pub mod deviations;
+pub mod events;
 pub mod json;
 pub mod junit;
 pub mod summary;
@@ -24,6 +26,8 @@ const WIDEST_COLUMN: usize = 60;
 pub enum ReportFormat {
     Text,
     Json,
+    /// An event a line
+    Jsonl,
     Junit,
 }
 
@@ -31,9 +35,14 @@ impl ReportFormat {
     /// With the runs' warnings. `title` names what judged them.
     pub fn print(self, judgement: &Judgement, title: &str, require_exercised: bool) -> Result<(), String> {
         judgement.runs.iter().for_each(|run| crate::judging::warn(run, self == ReportFormat::Text));
+        self.print_alone(judgement, title, require_exercised)
+    }
+
+    pub fn print_alone(self, judgement: &Judgement, title: &str, require_exercised: bool) -> Result<(), String> {
         console::print(&match self {
             ReportFormat::Text => text::render(judgement),
             ReportFormat::Json => json::render(judgement),
+            ReportFormat::Jsonl => events::results(judgement),
             ReportFormat::Junit => junit::render(judgement, title, require_exercised),
         })
     }

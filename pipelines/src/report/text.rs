@@ -56,7 +56,7 @@ pub(super) fn input_lines(run: &RunResult) -> Vec<String> {
     lines
 }
 
-fn run_lines(run: &RunResult) -> Vec<String> {
+pub(super) fn run_lines(run: &RunResult) -> Vec<String> {
     let mut lines = input_lines(run);
     let checks = if run.records == 0 { &[][..] } else { &run.checks };
     let verdict_width = checks.iter().map(|result| result.outcome.verdict.to_string().len()).max().unwrap_or(0);

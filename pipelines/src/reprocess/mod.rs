@@ -5,6 +5,7 @@ mod changes;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
@@ -88,8 +89,8 @@ impl Reprocess {
     pub fn run(self) -> Result<ExitCode, String> {
         let (mut standard, mut runs) = self.standard.load(&self.abstraction, &self.input)?;
         let prints = Fingerprints::cached_in(&Store::open_or_create(&self.store)?);
-        let provenance = Provenance::prepare(&mut standard, &mut runs, storing::tags(&self.tags)?, &prints)?;
-        let mut writer = Writer::open(&self.store, &provenance)?;
+        let provenance = Arc::new(Provenance::prepare(&mut standard, &mut runs, storing::tags(&self.tags)?, &prints)?);
+        let mut writer = Writer::open(&self.store, provenance.clone())?;
         writer.verify()?;
         let pass = self.visit_all(&standard, &runs, &provenance, &prints, &mut writer);
         prints.save(&writer.store);

@@ -18,7 +18,8 @@ pub struct Snapshot {
     runs: DataFrame,
     /// For each row of `runs`.
     is_latest: BooleanChunked,
-    rules: Option<DataFrame>,
+    /// The tables that have no revisions.
+    whole: HashMap<Table, DataFrame>,
     /// Each segment's file of a table.
     files: HashMap<Table, Vec<Buffer<u8>>>,
     /// How many rows of `runs` each segment has.
@@ -26,7 +27,7 @@ pub struct Snapshot {
 }
 
 pub(super) fn names() -> impl Iterator<Item = String> {
-    let history = Table::ALL.into_iter().filter(|&table| table != Table::Rules).map(|table| format!("{ALL}{}", table.name()));
+    let history = Table::ALL.into_iter().filter(|table| table.has_revisions()).map(|table| format!("{ALL}{}", table.name()));
     Table::ALL.into_iter().map(|table| table.name().to_owned()).chain([TAGS.to_owned()]).chain(history)
 }
 
@@ -43,11 +44,12 @@ pub fn scan(files: &[Buffer<u8>]) -> PolarsResult<LazyFrame> {
 impl Snapshot {
     pub(super) fn take(store: &Store, views: &[&str]) -> Result<Snapshot, String> {
         let lock = store.lock_to_read()?;
-        let (segments, mut files, mut rules) = (store.segments(&lock)?, HashMap::new(), None);
+        let (segments, mut files, mut whole) = (store.segments(&lock)?, HashMap::new(), HashMap::new());
         for table in Table::ALL.into_iter().filter(|&table| views.iter().any(|view| table_of(view) == table)) {
             match table {
                 Table::Runs => {}
-                Table::Rules => rules = Some(store.rules(&segments)?),
+                Table::Rules => _ = whole.insert(table, store.rules(&segments)?),
+                Table::Alerts => _ = whole.insert(table, store.stack(&segments, table, None)?),
                 _ => {
                     let bytes = segments.iter().map(|segment| segment.bytes(store, table).map(Buffer::from));
                     files.insert(table, bytes.collect::<Result<_, _>>()?);
@@ -59,7 +61,7 @@ impl Snapshot {
         let needs_all = views.iter().any(|&view| view != TAGS && table_of(view) == Table::Runs);
         let runs = store.stack(&segments, Table::Runs, Some(&columns[..]).filter(|_| !needs_all))?;
         let is_latest = find_latest(&runs).map_err(|error| error.to_string())?;
-        Ok(Snapshot { runs, is_latest, rules, files, run_counts: segments.iter().map(|it| it.rows_of(Table::Runs)).collect() })
+        Ok(Snapshot { runs, is_latest, whole, files, run_counts: segments.iter().map(|it| it.rows_of(Table::Runs)).collect() })
     }
 
     pub(super) fn view(&self, name: &str) -> PolarsResult<LazyFrame> {
@@ -68,7 +70,7 @@ impl Snapshot {
             (Table::Runs, _) if is_history => with_tag_columns(self.runs.clone()),
             (Table::Runs, _) if name == TAGS => tags_table(&self.runs.filter(&self.is_latest)?),
             (Table::Runs, _) => with_tag_columns(self.runs.filter(&self.is_latest)?),
-            (_, None) => Ok(self.rules.clone().filter(|_| table == Table::Rules).unwrap_or_else(|| empty_frame(table)).lazy()),
+            (_, None) => Ok(self.whole.get(&table).cloned().unwrap_or_else(|| empty_frame(table)).lazy()),
             (_, Some(files)) if is_history => scan(files),
             (_, Some(files)) => self.latest_of(table, files),
         }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::segment::{Commits, Segment};
+use crate::files::sync_folder;
 use crate::input::STORE_ENTRIES;
 
 const FORMAT: u32 = 1;
@@ -166,11 +167,6 @@ fn create(folder: &Path) -> io::Result<()> {
         Err(failure) if failure.error.kind() != ErrorKind::AlreadyExists => Err(failure.error),
         _ => sync_folder(folder),
     }
-}
-
-/// Makes the names in it outlast a loss of power.
-pub(super) fn sync_folder(folder: &Path) -> io::Result<()> {
-    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
 }
 
 impl Lock {

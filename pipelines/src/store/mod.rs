@@ -4,6 +4,7 @@ mod command;
 mod fingerprint;
 mod folder;
 mod index;
+mod live;
 mod provenance;
 mod segment;
 mod tables;
@@ -11,12 +12,14 @@ mod upkeep;
 mod writer;
 
 use std::path::Path;
+use std::sync::Arc;
 
 pub use command::StoreCommand;
 pub use fingerprint::Fingerprints;
 pub use folder::Store;
 pub use index::{Entry, Index};
 use invigil_oracle::Judgement;
+pub use live::LiveStore;
 pub use provenance::{Provenance, Subject};
 pub use tables::{Table, empty_frame, row_count};
 pub use writer::Writer;
@@ -34,8 +37,8 @@ pub fn judge_into(
     mut runs: Vec<Run>,
 ) -> Result<(Judgement, Result<(), String>), String> {
     let fingerprints = Fingerprints::default();
-    let provenance = Provenance::prepare(standard, &mut runs, tags, &fingerprints)?;
-    let mut writer = Writer::open(folder, &provenance)?;
+    let provenance = Arc::new(Provenance::prepare(standard, &mut runs, tags, &fingerprints)?);
+    let mut writer = Writer::open(folder, provenance.clone())?;
     let progress = progress_of(&runs);
     let judged = on_all_cores(&runs, |run| {
         let before = fingerprints.of_run(run);

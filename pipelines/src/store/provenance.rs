@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use super::fingerprint::{Fingerprint, Fingerprints, is_pipe};
 use crate::files::absolute;
 use crate::input::{Run, is_stdin};
-use crate::standard::{Origin, Standard};
+use crate::standard::Standard;
 use crate::storing::{self, Tags};
 
 pub(super) const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -51,13 +51,6 @@ fn inputs_of<'a>(runs: impl IntoIterator<Item = &'a Run>) -> String {
     names.collect::<Vec<_>>().join(", ")
 }
 
-fn settings_of(run: &Run) -> Value {
-    match &run.logs[..] {
-        [(_, only)] => only.to_json(),
-        logs => logs.iter().map(|(_, settings)| settings.to_json()).collect(),
-    }
-}
-
 fn untraceable(name: &str) -> String {
     format!("{name}: a stored result must be traceable to its gold standard and its plan; give a file, not a pipe")
 }
@@ -77,7 +70,7 @@ impl Provenance {
             let name = absolute(path).display().to_string();
             prints.of_file(path).map(|hash| (name, hash.to_string())).map_err(|_| untraceable(&path.display().to_string()))
         });
-        let (gold, plan, options) = (gold_of(&origin.gold_runs, prints)?, plan.transpose()?, options_of(origin));
+        let (gold, plan, options) = (gold_of(&origin.gold_runs, prints)?, plan.transpose()?, origin.options());
         let hashes = [&gold, &plan].map(|it| it.as_ref().map(|(_, hash)| hash));
         Ok(Provenance {
             rules_files: files.clone().map(|(file, name)| RulesFile { name: name.clone(), text: file.text.clone() }).collect(),
@@ -92,22 +85,23 @@ impl Provenance {
     }
 
     pub fn subject(&self, run: &Run, print: &Fingerprint) -> Subject {
-        let (mut options, settings) = (self.options.clone(), settings_of(run));
-        let setup_hash = short_hash(&format!("{} {settings}", self.hash));
-        options.extend((settings != json!({})).then(|| ("input".to_owned(), settings)));
+        self.subject_with_hash(run, print.hash().map(|hash| hash.to_string()))
+    }
+
+    pub fn subject_with_hash(&self, run: &Run, input_hash: Option<String>) -> Subject {
         let folder = absolute(&run.logs[0].0.path);
         let folders = folder.parent().filter(|_| !is_stdin(&run.logs[0].0.path)).into_iter().flatten();
-        Subject {
-            run: run.logs.iter().map(|(log, _)| log.stem()).collect::<Vec<_>>().join("+"),
-            input: inputs_of([run]),
-            input_hash: print.hash().map(|hash| hash.to_string()),
-            tags: folders
-                .filter_map(|name| storing::tag(name.to_str().filter(|it| it.contains('='))?).ok())
-                .chain(self.tags.clone())
-                .collect(),
-            options: Value::from(options).to_string(),
-            setup_hash,
-        }
+        let tags = folders.filter_map(|name| storing::tag(name.to_str().filter(|it| it.contains('='))?).ok());
+        let name = run.logs.iter().map(|(log, _)| log.stem()).collect::<Vec<_>>().join("+");
+        let subject = self.subject_of(name, (inputs_of([run]), input_hash), run.settings_to_json());
+        Subject { tags: tags.chain(subject.tags).collect(), ..subject }
+    }
+
+    /// For a run that need not be a file's.
+    pub fn subject_of(&self, run: String, (input, input_hash): (String, Option<String>), settings: Value) -> Subject {
+        let (mut options, setup_hash) = (self.options.clone(), short_hash(&format!("{} {settings}", self.hash)));
+        options.extend((settings != json!({})).then(|| ("input".to_owned(), settings)));
+        Subject { run, input, input_hash, tags: self.tags.clone(), options: Value::from(options).to_string(), setup_hash }
     }
 }
 
@@ -118,19 +112,6 @@ fn gold_of(runs: &[Run], prints: &Fingerprints) -> Result<Option<(String, String
         [only] => Some((inputs_of(runs), only.clone())),
         all => Some((inputs_of(runs), blake3::hash(all.concat().as_bytes()).to_string())),
     })
-}
-
-fn options_of(origin: &Origin) -> Map<String, Value> {
-    let sorted = |pairs: &[(String, String)]| json!(pairs.iter().cloned().collect::<Tags>());
-    let gold_settings = origin.gold_runs.iter().map(settings_of).filter(|settings| *settings != json!({}));
-    let options = [
-        ("set", sorted(&origin.constants)),
-        ("units", sorted(&origin.units)),
-        ("abstraction", origin.abstraction.iter().map(|lines| &*lines.text).collect()),
-        ("gold_input", gold_settings.collect()),
-    ];
-    let given = options.into_iter().filter(|(_, value)| *value != json!({}) && *value != json!([]));
-    given.map(|(name, value)| (name.to_owned(), value)).collect()
 }
 
 fn relative_names(files: &[RulesFile]) -> Vec<String> {

@@ -1,6 +1,6 @@
 //! The results of some consecutive commits: a folder with a file for each table. It appears by one rename, and never changes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, Cursor, Write};
@@ -9,8 +9,9 @@ use std::path::Path;
 use polars::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::folder::{Lock, RESULTS, Store, sync_folder};
-use super::tables::Table;
+use super::folder::{Lock, RESULTS, Store};
+use super::tables::{Table, no_rows};
+use crate::files::sync_folder;
 use crate::parquet::{guarded, io_error, write_frames};
 
 const MANIFEST: &str = "manifest.json";
@@ -75,7 +76,10 @@ impl Segment {
             let marker = store.folder.join(crate::input::STORE_ENTRIES[0]);
             return Err(store.damage(&folder, &format!("is from another store, or the id in {} is damaged", marker.display())));
         }
-        for name in Table::ALL.map(file_name) {
+        let has = |table: &Table| *table != Table::Alerts || folder.join(file_name(*table)).exists();
+        for name in
+            Table::ALL.into_iter().filter(has).map(file_name).chain(manifest.files.keys().cloned()).collect::<BTreeSet<_>>()
+        {
             let listed = manifest.files.get(&name).ok_or_else(|| store.damage(&path, "is damaged"))?;
             let path = folder.join(name);
             let size = path.metadata().map_err(|error| unreadable(store, &path, &error))?.len();
@@ -94,7 +98,12 @@ impl Segment {
     }
 
     pub fn rows_of(&self, table: Table) -> usize {
-        self.manifest.files[&file_name(table)].rows
+        self.manifest.files.get(&file_name(table)).map_or(0, |listed| listed.rows)
+    }
+
+    /// A segment with no alerts has no file for them.
+    fn has(&self, table: Table) -> bool {
+        self.manifest.files.contains_key(&file_name(table))
     }
 
     pub fn bytes(&self, store: &Store, table: Table) -> Result<Vec<u8>, String> {
@@ -110,6 +119,9 @@ impl Segment {
 
     /// With the given columns, or all.
     pub fn frame(&self, store: &Store, table: Table, columns: Option<&[&str]>) -> Result<DataFrame, String> {
+        if !self.has(table) {
+            return no_rows(table, columns);
+        }
         let reader = ParquetReader::new(Cursor::new(self.bytes(store, table)?)).read_parallel(ParallelStrategy::None);
         let reader = reader.with_columns(columns.map(|names| names.iter().map(|name| name.to_string()).collect()));
         guarded(|| reader.finish()).map_err(|error| self.misread(store, table, &error))
@@ -127,7 +139,7 @@ impl Segment {
     }
 
     pub(super) fn verify(&self, store: &Store) -> Result<(), String> {
-        Table::ALL.into_iter().try_for_each(|table| self.bytes(store, table).map(drop))
+        Table::ALL.into_iter().filter(|&table| self.has(table)).try_for_each(|table| self.bytes(store, table).map(drop))
     }
 
     /// After an error, nothing of it is left.
@@ -158,6 +170,9 @@ fn stage(folder: &Path, store: &str, mut frame: impl FnMut(Table) -> io::Result<
     };
     for table in Table::ALL {
         let (frame, mut bytes) = (frame(table)?, Vec::new());
+        if table == Table::Alerts && frame.height() == 0 {
+            continue;
+        }
         write_frames(frame.schema(), [Ok(frame.clone())], &mut bytes).map_err(io_error)?;
         write(&file_name(table), &bytes)?;
         let listed = Listed { rows: frame.height(), bytes: bytes.len() as u64, blake3: blake3::hash(&bytes).to_string() };

@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::index::Entry;
 use super::provenance::{Provenance, VERSION, short_hash};
+use crate::report::events::Raised;
 use crate::report::json;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -18,14 +19,20 @@ pub enum Table {
     Measurements,
     Deviations,
     Rules,
+    Alerts,
 }
 
 impl Table {
-    pub const ALL: [Table; 6] =
-        [Table::Runs, Table::Checks, Table::Violations, Table::Measurements, Table::Deviations, Table::Rules];
+    pub const ALL: [Table; 7] =
+        [Table::Runs, Table::Checks, Table::Violations, Table::Measurements, Table::Deviations, Table::Rules, Table::Alerts];
 
     pub fn name(self) -> &'static str {
-        ["runs", "checks", "violations", "measurements", "deviations", "rules"][self as usize]
+        ["runs", "checks", "violations", "measurements", "deviations", "rules", "alerts"][self as usize]
+    }
+
+    /// Whether its rows belong to a result, and are superseded with that.
+    pub fn has_revisions(self) -> bool {
+        !matches!(self, Table::Rules | Table::Alerts)
     }
 
     /// The column of `runs` that says how many rows a result has in this table.
@@ -40,7 +47,7 @@ impl Table {
             Table::Violations => violations(result).count(),
             Table::Measurements => measurements(result).count(),
             Table::Deviations => result.comparison.as_ref().map_or(0, |it| it.deviations.len()),
-            Table::Rules => 0,
+            Table::Rules | Table::Alerts => 0,
         }
     }
 }
@@ -50,6 +57,12 @@ pub(super) struct Revision<'a> {
     pub entry: Entry,
     pub result: &'a RunResult,
     pub stored_ns: i64,
+}
+
+/// An alert about to be stored.
+pub(super) struct Posting<'a> {
+    pub run_id: String,
+    pub alert: &'a Raised,
 }
 
 /// Builds a frame column by column, from an item for each row.
@@ -116,11 +129,22 @@ fn keyed<'a, T: Copy, I: IntoIterator<Item = T>>(
 }
 
 pub fn empty_frame(table: Table) -> DataFrame {
-    frame(table, &[], None)
+    frame(table, (&[], &[]), None)
 }
 
-pub(super) fn frame(table: Table, revisions: &[Revision], provenance: Option<&Provenance>) -> DataFrame {
+/// With the given columns, or all.
+pub(super) fn no_rows(table: Table, columns: Option<&[&str]>) -> Result<DataFrame, String> {
+    let all = empty_frame(table);
+    columns.map_or(Ok(all.clone()), |names| all.select(names.iter().copied())).map_err(|error| error.to_string())
+}
+
+pub(super) fn frame(
+    table: Table,
+    (revisions, postings): (&[Revision], &[Posting]),
+    provenance: Option<&Provenance>,
+) -> DataFrame {
     match table {
+        Table::Alerts => alerts(postings, provenance),
         Table::Runs => runs(revisions, provenance),
         Table::Checks => checks(revisions, provenance),
         Table::Violations => keyed(revisions, violations)
@@ -213,6 +237,21 @@ fn checks(revisions: &[Revision], provenance: Option<&Provenance>) -> DataFrame 
         .text_or_null("description", |(_, it)| it.check.description.as_ref())
         .text("file", |(_, it)| provenance.and_then(|known| known.file_names.get(&it.check.file)).unwrap_or(&it.check.file))
         .integer("line", |(_, it)| it.check.line as i64)
+        .finish()
+}
+
+fn alerts(postings: &[Posting], provenance: Option<&Provenance>) -> DataFrame {
+    Builder::new(postings.iter().map(|it| (&it.run_id, it.alert)))
+        .text("alert_id", |(_, it)| it.id())
+        .text("run_id", |(run_id, _)| run_id)
+        .text("run", |(_, it)| &it.run)
+        .text("id", |(_, it)| &it.alert.check)
+        .text("kind", |(_, it)| it.kind())
+        .flag("excused", |(_, it)| it.alert.is_excused)
+        .integer("start_ns", |(_, it)| it.start())
+        .text("message", |(_, it)| it.message())
+        .integer("raised_ns", |(_, it)| it.raised_ns)
+        .text_or_null("rules_hash", |_| provenance?.rules_hash.as_ref())
         .finish()
 }
 

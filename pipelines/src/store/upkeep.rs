@@ -7,7 +7,7 @@ use polars::prelude::*;
 
 use super::folder::{DAMAGED, Lock, Store};
 use super::segment::{Commits, Segment};
-use super::tables::{Table, empty_frame};
+use super::tables::{Table, empty_frame, no_rows};
 use crate::parquet::io_error;
 
 /// A merge holds one table of its segments in memory, so they may have this many rows in all.
@@ -60,8 +60,7 @@ impl Store {
 
     /// All the rows that the segments have of a table, with the given columns or all.
     pub fn stack(&self, segments: &[Segment], table: Table, columns: Option<&[&str]>) -> Result<DataFrame, String> {
-        let mut all = empty_frame(table);
-        all = columns.map_or(Ok(all.clone()), |names| all.select(names.iter().copied())).map_err(|error| error.to_string())?;
+        let mut all = no_rows(table, columns)?;
         for segment in segments {
             all.vstack_mut_owned(segment.frame(self, table, columns)?).map_err(|error| segment.misread(self, table, &error))?;
         }

@@ -1,6 +1,8 @@
 //! Adds results to a store. Writers take turns by its lock, and each decides what is new only once it has that.
 
+use std::collections::HashSet;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use invigil_oracle::RunResult;
@@ -10,18 +12,22 @@ use super::folder::{Lock, Store};
 use super::index::{Entry, Index};
 use super::provenance::{Provenance, Subject};
 use super::segment::{Commits, Segment};
-use super::tables::{self, Revision};
+use super::tables::{self, Posting, Revision, Table};
 use crate::console;
+use crate::report::events::Raised;
 
-pub struct Writer<'a> {
+pub struct Writer {
     pub store: Store,
     pub index: Index,
-    provenance: &'a Provenance,
+    pub(super) provenance: Arc<Provenance>,
+    /// The ids of the stored alerts, and the last commit that those are known of.
+    alerts: (HashSet<u64>, u64),
 }
 
-impl<'a> Writer<'a> {
-    pub fn open(folder: &Path, provenance: &'a Provenance) -> Result<Writer<'a>, String> {
-        let mut writer = Writer { store: Store::open_or_create(folder)?, index: Index::default(), provenance };
+impl Writer {
+    pub fn open(folder: &Path, provenance: Arc<Provenance>) -> Result<Writer, String> {
+        let mut writer =
+            Writer { store: Store::open_or_create(folder)?, index: Index::default(), provenance, alerts: Default::default() };
         writer.catch_up(&writer.store.lock_to_write()?)?;
         Ok(writer)
     }
@@ -39,17 +45,26 @@ impl<'a> Writer<'a> {
 
     /// Stores all that are new, or none of them.
     pub fn commit<'r>(&mut self, results: impl Iterator<Item = (&'r Subject, &'r RunResult)>) -> Result<(), String> {
+        self.commit_with_alerts(results, &[])
+    }
+
+    pub fn commit_with_alerts<'r>(
+        &mut self,
+        results: impl Iterator<Item = (&'r Subject, &'r RunResult)>,
+        alerts: &[(Subject, &Raised)],
+    ) -> Result<(), String> {
         let lock = self.store.lock_to_write()?;
         self.catch_up(&lock)?;
+        let postings = if alerts.is_empty() { Vec::new() } else { self.post(alerts, &lock)? };
         let now = nanoseconds(SystemTime::now()) as i64;
         let revisions: Vec<_> = results.flat_map(|(subject, result)| self.revise(subject, result, now)).collect();
-        if revisions.is_empty() {
+        if revisions.is_empty() && postings.is_empty() {
             return Ok(());
         }
         let commits = Commits { first: self.index.through + 1, last: self.index.through + 1 };
-        let frame = |table| Ok(tables::frame(table, &revisions, Some(self.provenance)));
+        let frame = |table| Ok(tables::frame(table, (&revisions, &postings), Some(&self.provenance)));
         if let Err(error) = Segment::write(&self.store, &lock, commits, frame) {
-            self.index = Index::default();
+            (self.index, self.alerts) = Default::default();
             return Err(self.store.unwritable(&error));
         }
         self.index.through = commits.last;
@@ -58,6 +73,21 @@ impl<'a> Writer<'a> {
             console::warning(&format!("the results are stored, but not compacted: {problem}"));
         }
         Ok(())
+    }
+
+    /// Those of the alerts that the store lacks.
+    fn post<'r>(&mut self, alerts: &[(Subject, &'r Raised)], lock: &Lock) -> Result<Vec<Posting<'r>>, String> {
+        let (known, through) = &mut self.alerts;
+        for segment in self.store.segments(lock)?.iter().filter(|segment| segment.commits.last > *through) {
+            let frame = segment.frame(&self.store, Table::Alerts, Some(&["alert_id"]))?;
+            let ids = frame.columns().iter().flat_map(|column| column.str()).flat_map(|ids| ids.iter().flatten());
+            known.extend(ids.flat_map(|id| u64::from_str_radix(id, 16)));
+        }
+        *through = self.index.through;
+        let run_id =
+            |subject| self.index.runs_of(subject).first().map_or_else(|| self.index.own_id(subject).0, |old| old.run_id.clone());
+        let new = alerts.iter().filter(|(_, raised)| known.insert(raised.alert.id));
+        Ok(new.map(|(subject, alert)| Posting { run_id: run_id(subject), alert }).collect())
     }
 
     /// What the result adds to each run of its log. The index takes it at once, as a copy of the log may come next.

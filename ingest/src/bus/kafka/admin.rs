@@ -1,0 +1,41 @@
+//! Makes topics, and asks how they are kept.
+
+use rdkafka::ClientContext;
+use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, ResourceSpecifier, TopicReplication};
+use rdkafka::error::RDKafkaErrorCode;
+
+use super::{Connection, TIMEOUT};
+
+/// Leaves it to the broker.
+const DEFAULT: i32 = -1;
+
+pub struct Admin(AdminClient<Quiet>, AdminOptions);
+
+struct Quiet;
+
+impl ClientContext for Quiet {}
+
+impl Admin {
+    pub fn connect(connection: &Connection) -> Result<Admin, String> {
+        let options = AdminOptions::new().request_timeout(Some(TIMEOUT)).operation_timeout(Some(TIMEOUT));
+        Ok(Admin(connection.create(&[], &[], Quiet)?, options))
+    }
+
+    /// It is no error if another worker has just done so.
+    pub async fn create_topic(&self, topic: &str) -> Result<(), String> {
+        let new = NewTopic::new(topic, DEFAULT, TopicReplication::Fixed(DEFAULT));
+        let reason = match self.0.create_topics([&new], &self.1).await.as_deref() {
+            Ok([Err((_, code))]) if *code != RDKafkaErrorCode::TopicAlreadyExists => code.to_string(),
+            Ok(_) => return Ok(()),
+            Err(error) => error.to_string(),
+        };
+        Err(format!("Kafka has no topic `{topic}`, and would not make it: {reason}"))
+    }
+
+    /// Whether the brokers keep only each key's last message. `false` if they will not say.
+    pub async fn is_compacted(&self, topic: &str) -> bool {
+        let described = self.0.describe_configs([&ResourceSpecifier::Topic(topic)], &self.1).await;
+        let mut policies = described.iter().flatten().flatten().filter_map(|config| config.get("cleanup.policy")?.value.as_ref());
+        policies.any(|policy| policy.contains("compact"))
+    }
+}

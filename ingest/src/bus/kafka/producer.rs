@@ -1,0 +1,122 @@
+//! Sends messages, and confirms that each arrived.
+
+use std::sync::{Mutex, OnceLock};
+use std::time::{Duration, Instant};
+
+use rdkafka::config::RDKafkaLogLevel;
+use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::message::{Header, OwnedHeaders};
+use rdkafka::producer::{BaseRecord, DeliveryResult, Producer, ProducerContext, ThreadedProducer};
+use rdkafka::{ClientContext, Message};
+
+use super::{Connection, TIMEOUT};
+use crate::bus::{Outgoing, Publisher};
+
+const DEFAULTS: [(&str, &str); 2] = [("linger.ms", "1"), ("queue.buffering.max.kbytes", "32768")];
+const RETRY: Duration = Duration::from_millis(1);
+/// An outage is mentioned this often.
+const REMINDER: Duration = Duration::from_secs(30);
+
+pub struct KafkaPublisher(ThreadedProducer<Reports>);
+
+struct Reports {
+    connection: Connection,
+    /// The first message that was not delivered.
+    failure: OnceLock<String>,
+    /// What last went wrong with a connection, and when that was last told. Nothing is told before a topic has been found.
+    trouble: Mutex<(Option<String>, Option<Instant>)>,
+}
+
+impl ClientContext for Reports {
+    fn log(&self, _: RDKafkaLogLevel, facility: &str, line: &str) {
+        self.connection.log(facility, line);
+    }
+
+    fn error(&self, error: KafkaError, reason: &str) {
+        let Ok(mut trouble) = self.trouble.lock() else { return };
+        if error.rdkafka_error_code() != Some(RDKafkaErrorCode::AllBrokersDown) {
+            trouble.0 = Some(reason.to_owned());
+        } else if trouble.1.is_some_and(|next| next <= Instant::now()) {
+            trouble.1 = Some(Instant::now() + REMINDER);
+            self.connection.report(&format!("cannot reach Kafka, and keeps trying: {}", trouble.0.as_deref().unwrap_or(reason)));
+        }
+    }
+}
+
+impl ProducerContext for Reports {
+    type DeliveryOpaque = ();
+
+    fn delivery(&self, result: &DeliveryResult, (): ()) {
+        if let Err((error, message)) = result {
+            self.failure.get_or_init(|| undelivered(message.topic(), error));
+        }
+    }
+}
+
+fn undelivered(topic: &str, error: &KafkaError) -> String {
+    let reason = error.rdkafka_error_code().map_or(error.to_string(), |code| code.to_string());
+    format!("Kafka did not take a message for `{topic}`: {reason}")
+}
+
+impl KafkaPublisher {
+    /// Makes sure that the topic is there. Without `patience`, a message waits out any outage.
+    pub fn connect(connection: &Connection, topic: &str, patience: Option<Duration>) -> Result<KafkaPublisher, String> {
+        let timeout = patience.map_or(0, |patience| patience.as_millis()).to_string();
+        let reports = Reports { connection: connection.clone(), failure: OnceLock::new(), trouble: Mutex::default() };
+        let publisher =
+            KafkaPublisher(connection.create(&[&DEFAULTS[..], &[("message.timeout.ms", &timeout)]].concat(), &[], reports)?);
+        if !publisher.has_topic(topic)? {
+            let listing = publisher.0.client().fetch_metadata(None, TIMEOUT);
+            let names = listing.iter().flat_map(|all| all.topics()).map(|it| it.name()).filter(|name| !name.starts_with("__"));
+            let remedy =
+                crate::nearest_name(topic, names).map_or("create it first".to_owned(), |near| format!("did you mean `{near}`?"));
+            return Err(format!("Kafka at {} has no topic `{topic}`; {remedy}", connection.brokers));
+        }
+        publisher.0.context().trouble.lock().into_iter().for_each(|mut trouble| trouble.1 = Some(Instant::now()));
+        Ok(publisher)
+    }
+
+    pub fn has_topic(&self, topic: &str) -> Result<bool, String> {
+        let Reports { connection, trouble, .. } = &**self.0.context();
+        let metadata = self.0.client().fetch_metadata(Some(topic), TIMEOUT).map_err(|error| {
+            let reason = trouble.lock().ok().and_then(|trouble| trouble.0.clone()).unwrap_or(error.to_string());
+            let remedy = "check --brokers, and any properties for TLS and SASL";
+            connection.scrubbed(&format!("cannot reach Kafka at {}: {reason}; {remedy}", connection.brokers))
+        })?;
+        match metadata.topics().first().and_then(|found| found.error()).map(RDKafkaErrorCode::from) {
+            None | Some(RDKafkaErrorCode::LeaderNotAvailable) => Ok(true),
+            Some(RDKafkaErrorCode::UnknownTopicOrPartition | RDKafkaErrorCode::UnknownTopic) => Ok(false),
+            Some(code) => Err(format!("Kafka refuses the topic `{topic}`: {code}")),
+        }
+    }
+
+    fn confirm(&self) -> Result<(), String> {
+        self.0.context().failure.get().cloned().map_or(Ok(()), Err)
+    }
+}
+
+impl Publisher for KafkaPublisher {
+    fn send(&self, message: Outgoing) -> Result<(), String> {
+        let mut record = BaseRecord::to(message.topic).key(message.key).payload(message.payload);
+        let add = |headers: OwnedHeaders, &(key, value): &(&str, &str)| headers.insert(Header { key, value: Some(value) });
+        record.partition = message.partition;
+        record.headers = (!message.headers.is_empty()).then(|| message.headers.iter().fold(OwnedHeaders::new(), add));
+        loop {
+            self.confirm()?;
+            match self.0.send(record) {
+                Ok(()) => return Ok(()),
+                Err((KafkaError::MessageProduction(RDKafkaErrorCode::QueueFull), same)) => record = same,
+                Err((error, _)) => return Err(undelivered(message.topic, &error)),
+            }
+            std::thread::sleep(RETRY);
+        }
+    }
+
+    fn flush(&self) -> Result<(), String> {
+        // A message is in flight until its report has been handed over.
+        while self.0.in_flight_count() > 0 && self.confirm().is_ok() {
+            std::thread::sleep(RETRY);
+        }
+        self.confirm()
+    }
+}

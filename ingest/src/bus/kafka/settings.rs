@@ -1,0 +1,96 @@
+//! What librdkafka is told, and what may be repeated of what it says.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rdkafka::config::{FromClientConfigAndContext, RDKafkaLogLevel};
+use rdkafka::error::KafkaError;
+use rdkafka::{ClientConfig, ClientContext};
+
+/// Exact results depend on these. A properties file that other tools share may well set them.
+const FIXED: [(&str, &str); 10] = [
+    // Java's, so that mixed clients agree on a run's partition.
+    ("partitioner", "murmur2_random"),
+    ("enable.idempotence", "true"),
+    ("acks", "all"),
+    ("enable.auto.commit", "false"),
+    ("enable.auto.offset.store", "false"),
+    ("auto.offset.reset", "error"),
+    ("enable.partition.eof", "false"),
+    ("group.protocol", "classic"),
+    ("partition.assignment.strategy", "cooperative-sticky"),
+    ("statistics.interval.ms", "0"),
+];
+const FROM_OPTIONS: [&str; 3] = ["bootstrap.servers", "metadata.broker.list", "group.id"];
+const COMMON: [(&str, &str); 5] = [
+    ("client.id", "invigil"),
+    ("allow.auto.create.topics", "false"),
+    ("socket.nagle.disable", "true"),
+    ("reconnect.backoff.max.ms", "1000"),
+    // The built-in OpenSSL does not know where this system keeps its certificates.
+    ("ssl.ca.location", "probe"),
+];
+const SECRET_WORDS: [&str; 8] = ["password", "passphrase", "secret", "token", "jaas", "key.pem", "private", "oauthbearer.config"];
+
+/// Takes a line for the user.
+pub type Reporter = Arc<dyn Fn(&str) + Send + Sync>;
+
+#[derive(Clone)]
+pub struct Connection {
+    pub(super) brokers: String,
+    properties: BTreeMap<String, String>,
+    secrets: Vec<String>,
+    reporter: Reporter,
+}
+
+impl Connection {
+    /// Of two properties with one key, the later counts.
+    pub fn new(brokers: &str, given: Vec<(String, String)>, reporter: Reporter) -> Connection {
+        let is_secret = |key: &str| SECRET_WORDS.iter().any(|word| key.to_ascii_lowercase().contains(word));
+        let secrets =
+            given.iter().filter(|(key, value)| is_secret(key) && !value.is_empty()).map(|(_, value)| value.clone()).collect();
+        let mut properties = BTreeMap::from_iter(given);
+        for (key, needed) in FIXED.into_iter().chain(FROM_OPTIONS.map(|key| (key, brokers))) {
+            if properties.remove(key).is_some_and(|value| value != needed) {
+                reporter(&format!("the property `{key}` is ignored, as Invigil sets it"));
+            }
+        }
+        Connection { brokers: brokers.to_owned(), properties, secrets, reporter }
+    }
+
+    /// The user's properties replace the `defaults`, and not the `own`.
+    pub(super) fn create<C: ClientContext, T: FromClientConfigAndContext<C>>(
+        &self,
+        defaults: &[(&str, &str)],
+        own: &[(&str, &str)],
+        context: C,
+    ) -> Result<T, String> {
+        let (mut config, given) = (ClientConfig::new(), self.properties.iter().map(|(key, value)| (&**key, &**value)));
+        let all = COMMON.iter().chain(defaults).copied().chain(given).chain(FIXED).chain(own.iter().copied());
+        all.chain([(FROM_OPTIONS[0], &*self.brokers)]).for_each(|(key, value)| _ = config.set(key, value));
+        config.set_log_level(if self.properties.contains_key("debug") { RDKafkaLogLevel::Debug } else { RDKafkaLogLevel::Emerg });
+        config.create_with_context(context).map_err(|error| {
+            self.scrubbed(&match error {
+                // Its own text has the value in it.
+                KafkaError::ClientConfig(_, reason, key, _) => format!("the Kafka property `{key}` is refused: {reason}"),
+                KafkaError::ClientCreation(reason) => format!("the Kafka properties are refused: {reason}"),
+                other => other.to_string(),
+            })
+        })
+    }
+
+    pub(super) fn scrubbed(&self, text: &str) -> String {
+        self.secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[secret]"))
+    }
+
+    pub(super) fn report(&self, text: &str) {
+        (self.reporter)(&self.scrubbed(text));
+    }
+
+    /// What `-X debug=…` asks for.
+    pub(super) fn log(&self, facility: &str, line: &str) {
+        if self.properties.contains_key("debug") {
+            self.report(&format!("librdkafka: {facility}: {line}"));
+        }
+    }
+}

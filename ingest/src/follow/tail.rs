@@ -1,0 +1,193 @@
+//! The bytes of a file that grows, and that may be missing, renamed, replaced or emptied at any moment.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use super::Bookmark;
+use super::intake::{Next, POLL};
+use super::rotation::{find_missed, find_renamed, inode};
+use crate::{InputOptions, Problem};
+
+/// Each read starts this far back, to see that the file still holds what it did.
+const OVERLAP: usize = 4096;
+/// A network share may show zeros for this long where data is about to arrive.
+const ZEROS_PATIENCE: Duration = Duration::from_secs(2);
+/// A file that nobody has written to for this long is taken to be complete.
+const STALE: Duration = Duration::from_secs(60);
+/// How ULog, MCAP, gzip, zstd and UTF-16 start.
+const NOT_PLAIN_TEXT: [&[u8]; 6] = [crate::ulog::MAGIC, crate::mcap::MAGIC, b"\x1f\x8b", b"\x28\xb5", b"\xff\xfe", b"\xfe\xff"];
+
+pub(super) struct Tail {
+    path: PathBuf,
+    /// The one being read, then those that have taken its name since.
+    files: VecDeque<File>,
+    position: u64,
+    /// The bytes before `position`.
+    recent: Vec<u8>,
+    /// The file before, and its length when it was left.
+    left: Option<(File, u64)>,
+    /// Whether a zero byte can be data. `None` until the first bytes tell.
+    is_binary: Option<bool>,
+    zeros_since: Option<Instant>,
+    stop_at: Option<u64>,
+    has_seen_writing: bool,
+    pub losses: Vec<Problem>,
+}
+
+fn read_at(mut file: &File, offset: u64, count: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(count);
+    file.seek(SeekFrom::Start(offset))?;
+    file.take(count as u64).read_to_end(&mut bytes).map(|_| bytes)
+}
+
+impl Tail {
+    pub fn new(path: &Path, options: &InputOptions) -> Tail {
+        let (files, position, recent, left, zeros_since, stop_at, has_seen_writing, losses) = Default::default();
+        let is_binary = options.encoding.is_some_and(|encoding| !encoding.is_ascii_compatible()).then_some(true);
+        Tail { path: path.to_owned(), files, position, recent, left, is_binary, zeros_since, stop_at, has_seen_writing, losses }
+    }
+
+    /// Starts with the file that the bookmark is in, and says whether there still is one. Inodes are reused, so its bytes decide.
+    pub fn resume(&mut self, mark: &Bookmark) -> bool {
+        let is_it = |mut file: &File| {
+            let mut digest = blake3::Hasher::new();
+            digest.update_reader(file.by_ref().take(mark.bytes)).is_ok_and(|digest| digest.finalize() == mark.digest)
+        };
+        self.files.extend(File::open(&self.path).ok().filter(|file| is_it(file)));
+        if self.files.is_empty() {
+            self.files.extend(find_renamed(&self.path, mark.inode).filter(|file| is_it(file)));
+        }
+        if self.files.is_empty() {
+            let message = "it is no longer the file that the checkpoint was made from, whose later lines are lost";
+            self.losses.push(Problem::new(message, "if this is another test, delete the checkpoint"));
+        }
+        !self.files.is_empty()
+    }
+
+    pub fn inode(&self) -> u64 {
+        self.files.front().and_then(|file| file.metadata().ok()).map_or(0, |metadata| inode(&metadata))
+    }
+
+    /// Whether its writer may be in the middle of a line.
+    pub fn is_fresh(&self) -> bool {
+        self.has_seen_writing
+    }
+
+    pub fn next(&mut self, buffer: &mut [u8], is_stopping: bool) -> io::Result<Next> {
+        self.watch_name()?;
+        self.watch_left_file()?;
+        // A writer may keep to the old file until it is told of the new one. So the old is drained once the new has begun.
+        let has_successor = self.files.iter().skip(1).any(|file| file.metadata().is_ok_and(|metadata| metadata.len() > 0));
+        let Some(metadata) = self.files.front().map(File::metadata).transpose()? else {
+            return match is_stopping {
+                true if self.losses.is_empty() => Err(io::Error::other("it has not appeared; check the path, or raise --idle")),
+                _ => Ok(wait(is_stopping)),
+            };
+        };
+        self.has_seen_writing |= !metadata.modified().is_ok_and(|time| time.elapsed().is_ok_and(|age| age > STALE));
+        self.stop_at = is_stopping.then(|| self.stop_at.unwrap_or(metadata.len()));
+        let room = self.stop_at.filter(|_| !has_successor).map_or(u64::MAX, |end| end.saturating_sub(self.position));
+        let wanted = buffer.len().min(usize::try_from(room).unwrap_or(usize::MAX));
+        let Some(new) = self.read_on(0, wanted)? else {
+            self.losses.push(Problem::new("it was truncated or rewritten, so some of what was written may be lost", ""));
+            self.restart();
+            return Ok(Next::Replaced);
+        };
+        let new = self.without_placeholders(&new, is_stopping || has_successor);
+        if !new.is_empty() {
+            buffer[..new.len()].copy_from_slice(new);
+            self.recent.extend(&new[new.len().saturating_sub(OVERLAP)..]);
+            self.recent.drain(..self.recent.len().saturating_sub(OVERLAP));
+            self.position += new.len() as u64;
+            return Ok(Next::Bytes(new.len()));
+        }
+        if has_successor { self.move_on() } else { Ok(wait(is_stopping)) }
+    }
+
+    /// What follows the position in one of the files. `None` if it does not have the bytes that were read before that.
+    fn read_on(&self, file: usize, count: usize) -> io::Result<Option<Vec<u8>>> {
+        let mut bytes = read_at(&self.files[file], self.position - self.recent.len() as u64, self.recent.len() + count)?;
+        Ok(bytes.starts_with(&self.recent).then(|| bytes.split_off(self.recent.len())))
+    }
+
+    /// Holds back zeros in text, for as long as they may yet turn into data.
+    fn without_placeholders<'a>(&mut self, mut bytes: &'a [u8], is_final: bool) -> &'a [u8] {
+        // A writer that does not append carries on at its old offset after a truncation, and leaves a hole before that.
+        if self.recent.is_empty() && self.is_binary == Some(false) && bytes.first() == Some(&0) {
+            let hole = bytes.iter().take_while(|&&byte| byte == 0).count();
+            (self.position, bytes) = (self.position + hole as u64, &bytes[hole..]);
+        }
+        let could_be = |magic: &&[u8]| bytes.iter().zip(*magic).all(|(byte, expected)| byte == expected);
+        self.is_binary = self.is_binary.or((bytes.first() > Some(&0)).then(|| NOT_PLAIN_TEXT.iter().any(could_be)));
+        let Some(zero) = memchr::memchr(0, bytes).filter(|_| self.is_binary != Some(true)) else {
+            self.zeros_since = None;
+            return bytes;
+        };
+        let has_waited = is_final || (zero == 0 && self.zeros_since.get_or_insert_with(Instant::now).elapsed() > ZEROS_PATIENCE);
+        if has_waited && bytes[zero..].iter().any(|&byte| byte != 0) {
+            return bytes;
+        } else if is_final && zero == 0 {
+            self.losses.push(Problem::new("it ends in zeros, where lines may have been lost", ""));
+        }
+        &bytes[..zero]
+    }
+
+    fn watch_name(&mut self) -> io::Result<()> {
+        let known = self.files.back().map(File::metadata).transpose()?;
+        let opened = self.path.metadata().and_then(|named| match known {
+            Some(known) if inode(&known) == inode(&named) => Ok(None),
+            _ => File::open(&self.path).map(Some),
+        });
+        match opened {
+            Ok(file) => self.files.extend(file),
+            // Rotation makes the new file before it gives it its owner.
+            Err(error) if error.kind() == ErrorKind::PermissionDenied && self.stop_at.is_none() && !self.files.is_empty() => {}
+            Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+            Err(_) => {}
+        }
+        Ok(())
+    }
+
+    fn watch_left_file(&mut self) -> io::Result<()> {
+        if let Some((file, length)) = &self.left
+            && file.metadata()?.len() > *length
+        {
+            self.losses.push(Problem::new("the old file was still written to after the new one had begun, and that is lost", ""));
+            self.left = None;
+        }
+        Ok(())
+    }
+
+    fn move_on(&mut self) -> io::Result<Next> {
+        // An editor or rsync puts a longer copy in the file's place, and a network share may renumber it.
+        let is_a_copy = self.read_on(1, 0)?.is_some();
+        let (Some(old), Some(new)) = (self.files.pop_front(), self.files.front()) else { return Ok(Next::Nothing) };
+        if let Some(missed) = find_missed(&self.path, &old.metadata()?, &new.metadata()?) {
+            let message = format!("it was rotated more than once between two looks, and {} was not read", missed.display());
+            self.losses.push(Problem::new(message, "check the files together, with --merge"));
+        }
+        self.stop_at = None;
+        if is_a_copy {
+            return Ok(Next::Nothing);
+        }
+        self.left = Some((old, self.position));
+        self.restart();
+        Ok(Next::Replaced)
+    }
+
+    fn restart(&mut self) {
+        (self.position, self.stop_at, self.zeros_since) = (0, None, None);
+        self.recent.clear();
+    }
+}
+
+fn wait(is_stopping: bool) -> Next {
+    if is_stopping {
+        return Next::Stopped;
+    }
+    std::thread::sleep(POLL);
+    Next::Nothing
+}

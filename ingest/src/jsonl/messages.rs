@@ -1,0 +1,101 @@
+//! JSON Lines that come in messages. No line can stop the reading, and the reading can be saved between any two messages.
+
+use serde::{Deserialize, Serialize};
+
+use super::paths::ROOT;
+use super::{Fault, JsonLinesDecoder, LISTED_ELEMENTS, LineParser, not_json};
+use crate::clock::Clock;
+use crate::{Batch, Catalog, InputOptions, Problem, Time};
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct MessageDecoder {
+    /// The record that showed which field holds the time.
+    first_timed: Option<Vec<u8>>,
+    time_field: Option<String>,
+    #[serde(with = "clock_alone")]
+    decoder: JsonLinesDecoder,
+}
+
+/// All else in a decoder is learnt again from the lines.
+mod clock_alone {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use super::{Clock, InputOptions, JsonLinesDecoder};
+
+    pub fn serialize<S: Serializer>(decoder: &JsonLinesDecoder, out: S) -> Result<S::Ok, S::Error> {
+        decoder.clock.serialize(out)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<JsonLinesDecoder, D::Error> {
+        Ok(JsonLinesDecoder { clock: Clock::deserialize(input)?, ..JsonLinesDecoder::new(&InputOptions::default()) })
+    }
+}
+
+impl MessageDecoder {
+    pub fn new(options: &InputOptions) -> MessageDecoder {
+        MessageDecoder { first_timed: None, time_field: options.time_field.clone(), decoder: JsonLinesDecoder::new(options) }
+    }
+
+    pub fn latest(&self) -> Option<Time> {
+        self.decoder.clock.latest()
+    }
+
+    /// Appends the records, and a loss for each line that gives none. Returns the first reason for that, if there is one.
+    #[inline]
+    pub fn decode(&mut self, mut lines: &[u8], catalog: &mut Catalog, batch: &mut Batch) -> Option<Problem> {
+        let last_element = self.decoder.last_element.unwrap_or_else(|| self.wake(catalog));
+        let mut first_fault = None;
+        self.decoder.line = 1;
+        while !lines.is_empty() {
+            let (rows, losses) = (batch.times.len(), batch.losses.len());
+            let (length, fault) = self.decode_line(lines, last_element, catalog, batch);
+            if let Some(fault) = fault {
+                batch.losses.truncate(losses);
+                self.decoder.clock.lose(fault.or_at_line(self.decoder.line), batch);
+            }
+            // A record may itself report a loss, which is no fault of the message.
+            if first_fault.is_none() && batch.times.len() == rows {
+                first_fault = batch.losses.get(losses).cloned();
+            }
+            (lines, self.decoder.line) = (lines.get(length + 1..).unwrap_or_default(), self.decoder.line + 1);
+        }
+        first_fault
+    }
+
+    #[inline(always)]
+    fn decode_line(
+        &mut self,
+        bytes: &[u8],
+        last_element: usize,
+        catalog: &mut Catalog,
+        batch: &mut Batch,
+    ) -> (usize, Option<Problem>) {
+        let decoder = &mut self.decoder;
+        let fault = match (LineParser { bytes, paths: &mut decoder.paths, leaves: &mut decoder.leaves, last_element }).line() {
+            Ok(Some(length)) => {
+                let fault = decoder.push_record(bytes, catalog, batch).err();
+                if self.first_timed.is_none() && decoder.time_path != ROOT {
+                    self.first_timed = Some(bytes[..length].to_vec());
+                }
+                return (length, fault.or_else(|| decoder.untimed.take().map(|(_, problem)| problem)));
+            }
+            Ok(None) => None,
+            Err(Fault::Limit(problem)) => Some(*problem),
+            Err(Fault::Syntax { at, expected }) => Some(not_json(at, expected)),
+        };
+        (memchr::memchr(b'\n', bytes).unwrap_or(bytes.len()), fault)
+    }
+
+    /// Readies a decoder that is new or was restored, and returns the last element of an array that it lists.
+    #[cold]
+    fn wake(&mut self, catalog: &Catalog) -> usize {
+        let (decoder, last_element) = (&mut self.decoder, catalog.last_wanted_element().max(LISTED_ELEMENTS));
+        (decoder.options.time_field, decoder.options.time_unit) = (self.time_field.clone(), decoder.clock.stated_unit);
+        if let Some(bytes) = &self.first_timed {
+            // Both went well when the record came.
+            let _ = LineParser { bytes, paths: &mut decoder.paths, leaves: &mut decoder.leaves, last_element }.line();
+            let _ = decoder.find_time_field(&mut Batch::default());
+        }
+        *decoder.last_element.insert(last_element)
+    }
+}

@@ -1,0 +1,192 @@
+//! A run that is judged while it goes on: how its checks stand, and an alert for each failure once it is certain.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use invigil_ingest::{Catalog, Problem};
+use invigil_monitors::{CheckInfo, Finding, MAX_FAILURES, Outcome, Verdict};
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::{Deviation, Judge, Oracles, RunResult};
+
+const GOLD: &str = "gold";
+
+#[derive(Clone, Debug)]
+pub struct Alert {
+    /// The same whenever the run is judged again.
+    pub id: u64,
+    pub check: String,
+    /// Whether the check is only a warning, or is waived.
+    pub is_excused: bool,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Debug)]
+pub enum Cause {
+    /// It may last longer than is known yet.
+    Violation(Finding),
+    Deviation(Box<Deviation>),
+    Error(String),
+}
+
+/// A check so far. Of the verdicts, only `fail` and `error` are certain.
+pub struct Standing {
+    pub check: String,
+    pub is_excused: bool,
+    pub verdict: Verdict,
+    pub activations: u64,
+    pub violations: u64,
+    pub margin: Option<f64>,
+    /// A signal that it reads, and that has had no sample yet.
+    pub awaited: Option<String>,
+}
+
+/// Plain data, as a [`Judge`] is.
+#[derive(Serialize, Deserialize)]
+pub struct Watch {
+    pub judge: Judge,
+    herald: Herald,
+}
+
+/// Remembers what has been announced.
+#[derive(Serialize, Deserialize)]
+struct Herald {
+    seed: u64,
+    /// By check.
+    announced: BTreeMap<String, BTreeSet<u64>>,
+}
+
+impl Watch {
+    /// `identity` tells the run and its oracles from all others, and goes into the ids of its alerts.
+    pub fn new(oracles: Oracles, run: &str, identity: &str) -> Watch {
+        let herald = Herald { seed: xxh3_64_with_seed(identity.as_bytes(), 0), announced: BTreeMap::new() };
+        Watch { judge: Judge::new(oracles, run), herald }
+    }
+
+    /// Adds the alerts that are new. It takes as long as copying the state does.
+    pub fn look(&mut self, oracles: Oracles, catalog: &Catalog, alerts: &mut Vec<Alert>) -> Vec<Standing> {
+        let (Watch { judge, herald }, mut standings) = (self, Vec::new());
+        let Some(span) = judge.span else { return standings };
+        if let Some((checker, rules)) = judge.checker.as_ref().zip(oracles.rules) {
+            let outcomes = checker.foresee(rules, catalog, |check, violations| herald.due(&check.id, violations) > 0);
+            for (check, outcome) in rules.checks().iter().zip(&outcomes) {
+                herald.announce_outcome(check, outcome, alerts);
+                standings.push(Standing {
+                    awaited: checker.awaited(check, catalog),
+                    is_excused: check.is_excused(),
+                    ..standing(&check.id, outcome)
+                });
+            }
+        }
+        if oracles.gold.is_some() {
+            judge.take_deviations().into_iter().for_each(|deviation| herald.announce_news(deviation, alerts));
+            let violations = herald.count(GOLD) as u64;
+            let verdict = if violations > 0 { Verdict::Fail } else { Verdict::Inconclusive };
+            standings.push(standing(GOLD, &Outcome { verdict, violations, activations: 1, ..Outcome::default() }));
+        }
+        if let Some((execution, plan)) = judge.execution.clone().zip(oracles.plan) {
+            for result in execution.finish(plan, span, false) {
+                herald.announce_outcome(&result.check, &result.outcome, alerts);
+                standings.push(standing(&result.check.id, &result.outcome));
+            }
+        }
+        standings
+    }
+
+    /// As [`Judge::finish`]. It adds the alerts that only the end makes certain.
+    pub fn finish(self, oracles: Oracles, catalog: &Catalog, error: Option<Problem>, alerts: &mut Vec<Alert>) -> RunResult {
+        let Watch { mut judge, mut herald } = self;
+        judge.take_deviations().into_iter().for_each(|deviation| herald.announce_news(deviation, alerts));
+        let result = judge.finish(oracles, catalog, error);
+        for it in result.checks.iter().filter(|_| result.records > 0) {
+            match result.comparison.as_ref().filter(|_| it.check.id == GOLD) {
+                None => herald.announce_outcome(&it.check, &it.outcome, alerts),
+                Some(comparison) => {
+                    let unexpected = comparison.deviations.iter().filter(|deviation| !deviation.is_expected);
+                    let causes = unexpected.map(|deviation| Cause::Deviation(Box::new(deviation.clone())));
+                    herald.announce((GOLD, false), comparison.unexpected, causes, alerts);
+                }
+            }
+        }
+        result
+    }
+}
+
+fn standing(check: &str, outcome: &Outcome) -> Standing {
+    let Outcome { verdict, activations, violations, margin, .. } = *outcome;
+    Standing { check: check.to_owned(), verdict, activations, violations, margin, awaited: None, is_excused: false }
+}
+
+impl Cause {
+    /// What later records leave as it is.
+    fn place(&self) -> String {
+        match self {
+            Cause::Violation(finding) => {
+                finding.key.iter().fold(finding.start.to_string(), |place, (_, value)| format!("{place} {value}"))
+            }
+            Cause::Deviation(deviation) => format!("{} {}", deviation.run.time, deviation.name),
+            Cause::Error(_) => String::new(),
+        }
+    }
+}
+
+impl Herald {
+    fn count(&self, check: &str) -> usize {
+        self.announced.get(check).map_or(0, BTreeSet::len)
+    }
+
+    fn due(&self, check: &str, violations: u64) -> usize {
+        (violations.min(MAX_FAILURES as u64) as usize).saturating_sub(self.count(check))
+    }
+
+    /// `ordinal` tells apart the causes at one place.
+    fn id(&self, check: &str, place: &str, ordinal: usize) -> u64 {
+        xxh3_64_with_seed(format!("{check}\n{place}\n{ordinal}").as_bytes(), self.seed)
+    }
+
+    fn announce_outcome(&mut self, check: &CheckInfo, outcome: &Outcome, alerts: &mut Vec<Alert>) {
+        let explanation = || outcome.explanation.clone().unwrap_or_default();
+        match outcome.verdict {
+            Verdict::Error => self.announce((&check.id, false), u64::MAX, [Cause::Error(explanation())].into_iter(), alerts),
+            Verdict::Fail if self.due(&check.id, outcome.violations) > 0 => {
+                // A `required` check fails with no place of its own.
+                let bare = outcome.first_violation.filter(|_| outcome.failures.is_empty());
+                let bare = bare.map(|start| Finding { start, end: start + 1, reason: Some(explanation()), ..Finding::default() });
+                let findings = outcome.failures.iter().chain(&outcome.further_failures).cloned().chain(bare);
+                self.announce((&check.id, check.is_excused()), outcome.violations, findings.map(Cause::Violation), alerts);
+            }
+            _ => {}
+        }
+    }
+
+    /// A violation may turn out to have begun earlier, which changes its id. So the count says how many are new.
+    fn announce(
+        &mut self,
+        (check, is_excused): (&str, bool),
+        count: u64,
+        causes: impl Iterator<Item = Cause>,
+        out: &mut Vec<Alert>,
+    ) {
+        let (mut at_place, mut unknown) = (BTreeMap::<_, usize>::new(), Vec::new());
+        for cause in causes {
+            let place = cause.place();
+            let id = self.id(check, &place, at_place.get(&place).copied().unwrap_or(0));
+            *at_place.entry(place).or_default() += 1;
+            if !self.announced.get(check).is_some_and(|ids| ids.contains(&id)) {
+                unknown.push(Alert { id, check: check.to_owned(), is_excused, cause });
+            }
+        }
+        let new = unknown.split_off(unknown.len().saturating_sub(self.due(check, count)));
+        self.announced.entry(check.to_owned()).or_default().extend(new.iter().map(|alert| alert.id));
+        out.extend(new);
+    }
+
+    fn announce_news(&mut self, deviation: Deviation, alerts: &mut Vec<Alert>) {
+        let cause = Cause::Deviation(Box::new(deviation));
+        let mut ids = (0..).map(|ordinal| self.id(GOLD, &cause.place(), ordinal)).take_while(|_| self.count(GOLD) < MAX_FAILURES);
+        if let Some(id) = ids.find(|id| !self.announced.get(GOLD).is_some_and(|ids| ids.contains(id))) {
+            self.announced.entry(GOLD.to_owned()).or_default().insert(id);
+            alerts.push(Alert { id, check: GOLD.to_owned(), is_excused: false, cause });
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! `invigil publish`
+
+use std::hash::{BuildHasher, RandomState};
+use std::process::ExitCode;
+use std::time::{Duration, SystemTime};
+
+use clap::Args;
+use clap::builder::NonEmptyStringValueParser;
+use invigil_ingest::bus::kafka::KafkaPublisher;
+use invigil_ingest::bus::{Header, MAX_RUN_NAME_BYTES, Packer, Publisher};
+use invigil_ingest::{Batch, Catalog, Patience, Problem};
+use invigil_monitors::Verdict;
+use invigil_oracle::Losses;
+use rayon::prelude::*;
+
+use crate::brokers::{PropertyArguments, topic_name};
+use crate::input::{InputArguments, Run, is_stdin, progress_of, wall_time};
+use crate::progress::Progress;
+use crate::report::counted;
+use crate::{console, interrupt};
+
+const EXAMPLES: &str = "\
+Examples:
+  invigil publish logs/ --brokers kafka:9092 --topic telemetry
+  invigil publish rig.csv --follow --run soak-17 --brokers kafka:9092 --topic telemetry
+  invigil publish flight.ulg --speed 10 --brokers kafka:9092 --topic telemetry
+
+Exit codes: 0 all was delivered, 2 error, 3 a log had lost some data, which its run records too";
+
+/// How long a message may wait for Kafka to come back.
+const PATIENCE: Duration = Duration::from_secs(120);
+/// How many logs are replayed side by side at a given speed.
+const MAX_PACED_RUNS: usize = 1000;
+
+/// Send logs to Kafka, each as a run
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Publish {
+    /// The Kafka brokers to start from
+    #[arg(long, value_name = "HOST:PORT,...")]
+    brokers: String,
+    /// The topic to send to
+    #[arg(long, value_parser = topic_name)]
+    topic: String,
+    /// The run's name. Several inputs are then merged into it [default: each file's name]
+    #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
+    run: Option<String>,
+    /// Replay by the records' times, this many times as fast [default: as fast as can be]
+    #[arg(long, value_name = "N", value_parser = speed)]
+    speed: Option<f64>,
+    /// Send the file as it is written, until Ctrl-C
+    #[arg(long, short)]
+    follow: bool,
+    /// End the run once nothing has been written for this long
+    #[arg(long, value_name = "DURATION", value_parser = wall_time, requires = "follow")]
+    idle: Option<Duration>,
+    /// This is one of several sources that a worker is to merge into the run
+    #[arg(long, value_name = "NAME", requires_all = ["sources", "run"])]
+    source: Option<String>,
+    /// The names of all those sources
+    #[arg(long, value_name = "A,B", value_delimiter = ',', requires = "source")]
+    sources: Vec<String>,
+    #[command(flatten)]
+    properties: PropertyArguments,
+    #[command(flatten)]
+    input: InputArguments,
+}
+
+pub fn speed(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim_end_matches('x').parse().ok();
+    number.filter(|&speed: &f64| speed > 0.0 && speed.is_finite()).ok_or("write a number above 0, such as 1 for real time")
+}
+
+/// Sends runs to a topic.
+pub struct Dispatch<'a> {
+    pub bus: &'a dyn Publisher,
+    pub topic: &'a str,
+    pub header: Header,
+    pub speed: Option<f64>,
+    pub follow: Option<Patience>,
+    pub progress: Progress,
+}
+
+impl Publish {
+    pub fn run(mut self) -> Result<ExitCode, String> {
+        self.input.reading.merge |= self.run.is_some();
+        let mut runs = self.input.runs(&self.input.project(None)?)?;
+        runs.iter_mut().zip(self.run).for_each(|(run, name)| run.name = name);
+        let mut header = Header::new();
+        (header.source, header.sources) = (self.source.unwrap_or_default(), self.sources);
+        if header.fault().is_some() {
+            return Err("--sources must name each source once, and --source among them".to_owned());
+        } else if runs.iter().any(|run| run.name.len() > MAX_RUN_NAME_BYTES) {
+            return Err(format!("a run's name may have at most {MAX_RUN_NAME_BYTES} bytes; give a shorter one with --run"));
+        } else if let Some(absent) =
+            runs.iter().flat_map(|run| &run.logs).find(|(it, _)| !self.follow && !is_stdin(&it.path) && !it.path.exists())
+        {
+            return Err(format!("{} does not exist; check the path, or wait for it with --follow", absent.0.path.display()));
+        }
+        let bus = KafkaPublisher::connect(&self.properties.connection(&self.brokers)?, &self.topic, Some(PATIENCE))?;
+        let follow = self.follow.then(|| interrupt::stop_flag().map(|stop| Patience { idle: self.idle, stop })).transpose()?;
+        let dispatch =
+            Dispatch { bus: &bus, topic: &self.topic, header, speed: self.speed, follow, progress: progress_of(&runs) };
+        let endings = dispatch.send_all(&runs)?;
+        drop(dispatch);
+        let verdicts = runs.iter().zip(endings).map(|(run, ending)| report(run, ending)).collect::<Result<Vec<_>, _>>()?;
+        Ok(console::exit_code(verdicts.into_iter().max().unwrap_or(Verdict::Pass)))
+    }
+}
+
+fn report(run: &Run, ending: Header) -> Result<Verdict, String> {
+    ending.notes.iter().for_each(|note| console::note(note));
+    console::losses(&Losses { count: ending.losses.count, first: ending.losses.first });
+    ending.error.iter().for_each(|error| console::error(error));
+    console::print(&format!("{}: {} delivered\n", console::inert(&run.name), counted(ending.seq.unwrap_or(0), "record")))?;
+    Ok(match (ending.error, ending.losses.count) {
+        (Some(_), _) => Verdict::Error,
+        (None, 1..) => Verdict::Inconclusive,
+        (None, 0) => Verdict::Pass,
+    })
+}
+
+impl Dispatch<'_> {
+    /// Returns each run's last header, once all is delivered.
+    pub fn send_all(&self, runs: &[Run]) -> Result<Vec<Header>, String> {
+        let is_paced = self.speed.is_some() || self.follow.is_some();
+        if self.follow.is_some() && runs.len() > MAX_PACED_RUNS {
+            return Err(format!("at most {MAX_PACED_RUNS} files can be followed at once"));
+        }
+        let threads = rayon::ThreadPoolBuilder::new().num_threads(if is_paced { runs.len().min(MAX_PACED_RUNS) } else { 0 });
+        let pool = threads.build().map_err(|error| format!("cannot start a thread for each run: {error}"))?;
+        let endings = pool.install(|| runs.par_iter().with_max_len(1).map(|run| self.send(run)).collect::<Result<_, _>>())?;
+        self.bus.flush().map(|()| endings)
+    }
+
+    fn send(&self, run: &Run) -> Result<Header, String> {
+        let mut header = self.header.clone();
+        // A log that is sent again then has the same id, so that what a worker has of it already is dropped.
+        header.id = self.follow.is_none().then(|| run.digest()).flatten().unwrap_or_else(unique_id);
+        header.mapped = run.logs.iter().any(|(_, settings)| !settings.signals.is_empty());
+        let (mut packer, mut catalog, mut failure) =
+            (Packer::new(self.bus, (self.topic, &run.name), header, self.speed), Catalog::everything(), None);
+        let is_live = self.follow.is_some() || run.files().any(|path| !path.is_file());
+        let take = |batch: &Batch, catalog: &Catalog| {
+            let packed = packer.pack(batch, catalog).and_then(|()| if is_live { packer.flush() } else { Ok(()) });
+            packed.map_err(|error| Problem::new(failure.insert(error).clone(), ""))
+        };
+        let read = match &self.follow {
+            Some(patience) => run.read_followed((run.followed(patience.clone(), None)?, false), &mut catalog, take),
+            None => run.read(&mut catalog, &self.progress, take),
+        };
+        failure.map_or_else(|| packer.finish(read.err()), Err)
+    }
+}
+
+fn unique_id() -> String {
+    [(); 2].map(|()| format!("{:016x}", RandomState::new().hash_one(SystemTime::now()))).concat()
+}

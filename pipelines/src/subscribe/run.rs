@@ -1,0 +1,159 @@
+//! A run that has begun on the bus and has yet to end.
+
+use std::time::Instant;
+
+use invigil_ingest::bus::{Contents, Header, Inflow, Message, Reading, Receipt};
+use invigil_ingest::{Batch, Catalog, Problem, Sequence};
+use invigil_oracle::{Extraction, Extractor, Oracles, RunResult, Watch};
+use serde::{Deserialize, Serialize};
+
+use super::news::News;
+use crate::report::events::Raised;
+use crate::rest::Rest;
+
+/// What all of a worker's runs have in common.
+pub struct Setup<'a> {
+    pub oracles: Oracles<'a>,
+    pub extractor: Option<Extractor>,
+    pub reading: Reading,
+    /// See [`crate::standard::Standard::digest`].
+    pub digest: String,
+    pub topic: String,
+    pub idle: Option<std::time::Duration>,
+    /// In one partition.
+    pub max_runs: usize,
+}
+
+impl Setup<'_> {
+    pub fn place(&self, partition: i32, offset: i64) -> String {
+        format!("{}[{partition}] offset {offset}", self.topic)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct OpenRun {
+    identity: String,
+    pub inflow: Inflow,
+    catalog: Catalog,
+    watch: Watch,
+    commands: Extraction,
+    /// What has stopped the judging. The run still lasts to its end, so that its other messages begin no new one.
+    error: Option<Problem>,
+    pub has_records: bool,
+    pub last_offset: i64,
+    #[serde(skip)]
+    pub timing: Timing,
+}
+
+/// What depends on the wall clock. It decides when things are done, and never what they come to.
+pub struct Timing {
+    pub last_heard: Instant,
+    pub is_noted_as_silent: bool,
+    /// When the oldest message was sent that no look has covered.
+    pub unlooked_since_ms: Option<i64>,
+    pub after_look: Rest,
+}
+
+impl Default for Timing {
+    fn default() -> Timing {
+        Timing { last_heard: Instant::now(), is_noted_as_silent: false, unlooked_since_ms: Some(0), after_look: Rest::default() }
+    }
+}
+
+pub struct Finished {
+    pub identity: String,
+    pub result: RunResult,
+    pub sequence: Option<Result<(Sequence, Option<Problem>), Problem>>,
+}
+
+impl OpenRun {
+    /// `message` is its first.
+    pub fn new(setup: &Setup, name: &str, header: &Header, message: &Message) -> OpenRun {
+        let mut catalog = setup.oracles.catalog();
+        setup.extractor.iter().for_each(|_| catalog.want_everything());
+        // A log that is sent again from its start is the same run in the store. Any other is known by its place in the topic.
+        let identity = match header.seq == Some(0) && header.sources.is_empty() {
+            true => header.id.clone(),
+            false => format!("{}-{}-{}", message.partition, message.offset, message.timestamp_ms),
+        };
+        OpenRun {
+            inflow: Inflow::new(name, header, &setup.reading, &mut catalog),
+            watch: Watch::new(setup.oracles, name, &format!("{} {} {identity} {name}", setup.digest, setup.topic)),
+            identity,
+            catalog,
+            commands: Extraction::default(),
+            error: None,
+            has_records: false,
+            last_offset: message.offset,
+            timing: Timing { unlooked_since_ms: None, ..Timing::default() },
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.watch.judge.name
+    }
+
+    #[inline]
+    pub fn accept(
+        &mut self,
+        setup: &Setup,
+        (header, contents): (&Header, &Contents),
+        message: &Message,
+        news: &mut News,
+    ) -> Receipt {
+        let place = || setup.place(message.partition, message.offset);
+        let receipt = self.inflow.accept(header, contents, &setup.reading, &mut self.catalog, &place);
+        (self.last_offset, self.has_records) = (message.offset, self.has_records || receipt.records > 0);
+        (self.timing.last_heard, self.timing.is_noted_as_silent) = (news.now, false);
+        self.timing.unlooked_since_ms.get_or_insert(message.timestamp_ms);
+        if self.inflow.is_ripe() {
+            self.catch_up(setup, false, news);
+        }
+        receipt
+    }
+
+    fn catch_up(&mut self, setup: &Setup, at_end: bool, news: &mut News) {
+        let OpenRun { inflow, catalog, watch: Watch { judge, .. }, commands, error, .. } = self;
+        let told = judge.losses.first.len();
+        let judge_batch = |batch: &Batch, catalog: &Catalog| {
+            setup.extractor.iter().for_each(|extractor| extractor.feed(commands, batch, catalog));
+            judge.feed(setup.oracles, batch, catalog)
+        };
+        if error.is_some() {
+            let _ = inflow.drain(true, catalog, |_, _| Ok(()));
+        } else if let Err(problem) = inflow.drain(at_end, catalog, judge_batch) {
+            let problem = error.insert(problem.in_input(&judge.name));
+            news.warnings.push(format!("{problem}; the rest of the run is not judged"));
+        }
+        news.losses.extend(judge.losses.first[told..].iter().map(|loss| (judge.name.clone(), loss.clone())));
+    }
+
+    pub fn look(&mut self, setup: &Setup, news: &mut News) {
+        let mut alerts = Vec::new();
+        self.catch_up(setup, false, news);
+        self.watch.look(setup.oracles, &self.catalog, &mut alerts);
+        news.alerts.extend(alerts.into_iter().map(|alert| Raised::now(self.name(), &self.identity, alert)));
+        news.judged_since_ms.extend(self.timing.unlooked_since_ms.take());
+    }
+
+    /// The losses of a run that has had nothing but unreadable messages.
+    pub fn into_losses(mut self, setup: &Setup) -> Vec<Problem> {
+        self.catch_up(setup, true, &mut News::default());
+        self.watch.judge.losses.first
+    }
+
+    /// `break_off` is why it ends here, though it went on.
+    pub fn finish(mut self, setup: &Setup, break_off: Option<Problem>, warning: Option<String>, news: &mut News) {
+        self.catch_up(setup, true, news);
+        let OpenRun { identity, inflow, catalog, mut watch, mut commands, error, timing, .. } = self;
+        let (error, name, mut alerts) = (error.or(inflow.error), watch.judge.name.clone(), Vec::new());
+        commands.doubt(error.as_ref().or(break_off.as_ref()).map(|problem| problem.message.clone()));
+        break_off.into_iter().for_each(|reason| watch.judge.break_off(reason.in_input(&name)));
+        let mut result = watch.finish(setup.oracles, &catalog, error, &mut alerts);
+        result.warnings.extend(warning);
+        news.alerts.extend(alerts.into_iter().map(|alert| Raised::now(&name, &identity, alert)));
+        news.judged_since_ms.extend(timing.unlooked_since_ms);
+        let sequence = setup.extractor.as_ref().map(|_| commands.finish(&name, &catalog));
+        news.finished.push(Finished { identity, result, sequence });
+    }
+}

@@ -1,0 +1,149 @@
+//! When a worker does what: it reads while there is something to read, and fits all else in between.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use tokio::sync::{mpsc, watch};
+use tokio_stream::StreamExt;
+use tokio_stream::wrappers::{IntervalStream, ReceiverStream};
+
+use super::desk::Desk;
+use super::status::Status;
+use super::worker::Worker;
+use crate::console;
+use crate::rest::Rest;
+
+/// Read between two chances to do anything else. It takes a millisecond or two.
+const ROUND_BYTES: usize = 256 << 10;
+const TICK: Duration = Duration::from_millis(50);
+const COMMIT_EVERY: Duration = Duration::from_secs(1);
+const STATUS_EVERY: Duration = Duration::from_millis(250);
+/// Where standard error is no terminal, a worker that is doing something says so this often.
+const STATUS_LINE_EVERY: Duration = Duration::from_secs(10);
+
+pub struct Schedule {
+    pub checkpoint_every: Duration,
+    pub until_idle: Option<Duration>,
+    pub stop: Arc<AtomicBool>,
+    /// Whether anything is still being sent from inside the process. The topic is not quiet until then.
+    pub is_replaying: Arc<AtomicBool>,
+    /// Whether standard output is all that hears of the results.
+    pub needs_reader: bool,
+    pub status: watch::Sender<Status>,
+}
+
+pub struct Shift<'a, 'b> {
+    pub worker: &'b mut Worker<'a>,
+    pub desk: &'b mut Desk<'a>,
+    pub schedule: Schedule,
+}
+
+#[derive(Default)]
+struct Pace {
+    after_look: Rest,
+    after_checkpoint: Rest,
+    after_commit: Rest,
+    after_status: Rest,
+    after_asking: Rest,
+    is_paused: bool,
+    /// What the last status line was made from.
+    shown: Status,
+}
+
+impl Shift<'_, '_> {
+    /// `wakes` has an item whenever there may be something to read.
+    pub async fn work(&mut self, wakes: mpsc::Receiver<()>) -> Result<(), String> {
+        let mut ticks = tokio::time::interval(TICK);
+        ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+        let (mut prompts, mut pace) = (ReceiverStream::new(wakes).merge(IntervalStream::new(ticks).map(drop)), Pace::default());
+        while !self.schedule.stop.load(Ordering::Relaxed) && (self.desk.has_reader || !self.schedule.needs_reader) {
+            let (is_busy, now) = (self.worker.receive(ROUND_BYTES, self.desk)?, Instant::now());
+            let mut owes_a_look = true;
+            if pace.after_look.is_over(now) {
+                owes_a_look = self.worker.look(false, self.desk)?;
+                // Behind the log, an alert is late anyway, and only reading can mend that.
+                pace.after_look = Rest::after(now, if is_busy { 20 } else { 1 }, Duration::ZERO);
+            }
+            self.keep_house(&mut pace, now)?;
+            if !is_busy && self.is_quiet(&mut pace, now)? {
+                break;
+            } else if !is_busy {
+                let _ = tokio::time::timeout(if owes_a_look { Duration::from_millis(1) } else { TICK }, prompts.next()).await;
+            }
+        }
+        self.update_status();
+        let own = self.worker.offsets();
+        self.worker.give_up_all(self.desk)?;
+        self.desk.clear(Duration::MAX)?;
+        self.worker.subscription.commit(&self.desk.done(&own));
+        Ok(())
+    }
+
+    fn keep_house(&mut self, pace: &mut Pace, now: Instant) -> Result<(), String> {
+        // While it is paused it still polls, or the group would take it for dead.
+        if pace.is_paused != self.desk.is_swamped() || (pace.is_paused && pace.after_status.is_over(now)) {
+            pace.is_paused = self.desk.is_swamped();
+            self.worker.subscription.set_paused(pace.is_paused)?;
+        }
+        if pace.after_checkpoint.is_over(now) {
+            self.worker.checkpoint(self.desk)?;
+            pace.after_checkpoint = Rest::after(now, 20, self.schedule.checkpoint_every);
+        }
+        // Even offsets that have not moved, as a commit during a rebalance fails.
+        if pace.after_commit.is_over(now) {
+            self.worker.subscription.commit(&self.desk.done(&self.worker.offsets()));
+            pace.after_commit = Rest::after(now, 0, COMMIT_EVERY);
+        }
+        if pace.after_status.is_over(now) {
+            self.worker.probe();
+            self.worker.note_silences(now, self.desk)?;
+            self.update_status();
+            self.show_status(&mut pace.shown);
+            pace.after_status = Rest::after(now, 0, STATUS_EVERY);
+        }
+        Ok(())
+    }
+
+    fn update_status(&mut self) {
+        let (status, offsets) = (&mut self.desk.status, self.worker.offsets());
+        let lag = |&(partition, next): &(i32, i64)| u64::try_from(self.worker.subscription.known_end(partition)? - next).ok();
+        (status.lag, status.partitions) = (offsets.iter().filter_map(lag).sum(), offsets.len());
+        (status.open_runs, status.updated) = (self.worker.open_runs(), Instant::now());
+        if self.worker.last_activity.is_some() || self.worker.trouble.is_some() {
+            status.trouble = self.worker.trouble.clone();
+        }
+        self.schedule.status.send_replace(status.clone());
+    }
+
+    fn show_status(&self, shown: &mut Status) {
+        let (status, is_terminal) = (&self.desk.status, console::footer_room().is_some());
+        if status.updated - shown.updated >= if is_terminal { Duration::from_secs(1) } else { STATUS_LINE_EVERY } {
+            if is_terminal {
+                console::show_footer(&console::inert(&status.line(shown)));
+            } else if status.counts != shown.counts || status.trouble.is_some() {
+                console::status(&status.line(shown));
+            }
+            *shown = status.clone();
+        }
+    }
+
+    /// The whole group must have caught up: a partition whose worker has died is not quiet, and will come to those that stay.
+    fn is_quiet(&mut self, pace: &mut Pace, now: Instant) -> Result<bool, String> {
+        let Some((since, patience)) = self.worker.last_activity.zip(self.schedule.until_idle) else { return Ok(false) };
+        let awaits_silences = self.worker.setup.idle.is_some() && self.worker.open_runs() > 0;
+        if now - since < patience
+            || awaits_silences
+            || !pace.after_asking.is_over(now)
+            || self.schedule.is_replaying.load(Ordering::SeqCst)
+        {
+            return Ok(false);
+        }
+        self.worker.look(true, self.desk)?;
+        self.worker.checkpoint(self.desk)?;
+        self.desk.clear(Duration::from_secs(1))?;
+        let is_quiet = self.desk.is_clear() && self.worker.subscription.is_caught_up(&self.worker.offsets());
+        pace.after_asking = Rest::after(now, 1, TICK);
+        Ok(is_quiet)
+    }
+}

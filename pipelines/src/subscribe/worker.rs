@@ -1,0 +1,251 @@
+//! A member of the group: it takes partitions on, judges their messages, and gives them up. Its caller decides when.
+
+use std::collections::BTreeMap;
+use std::io::ErrorKind;
+use std::time::{Duration, Instant};
+
+use invigil_ingest::bus::{Header, Notice, Outgoing, Publisher, Silence, Subscription};
+
+use super::clerk::Checkpoint;
+use super::news::News;
+use super::partition::Partition;
+use super::run::Setup;
+use super::shelf::{Reach, Shelf};
+use crate::checkpoint::{self, Refusal};
+use crate::report::events::wall_clock_ns;
+use crate::rest::Rest;
+
+/// Without `--idle`, a silence this long gets a warning.
+const NOTABLE_SILENCE: Duration = Duration::from_secs(60);
+
+/// Takes what a worker gives out. It must have kept all that it was given before a checkpoint by the time that it writes that.
+pub trait Office {
+    fn hand_over(&mut self, news: News, checkpoints: Vec<Checkpoint>) -> Result<(), String>;
+
+    /// Gives it a while to finish what it has.
+    fn wait(&mut self) -> Result<(), String>;
+}
+
+pub struct Worker<'a> {
+    pub setup: &'a Setup<'a>,
+    pub subscription: Box<dyn Subscription>,
+    bus: &'a dyn Publisher,
+    shelf: &'a dyn Shelf,
+    /// Each with how far its last checkpoint had got.
+    partitions: BTreeMap<i32, (Partition, Reach)>,
+    /// Those that are its own, but that it could not yet take on.
+    unclaimed: Option<Vec<i32>>,
+    /// When it last had a message or new partitions. `None` until it is in the group.
+    pub last_activity: Option<Instant>,
+    /// What last went wrong with the bus, until that is reached again.
+    pub trouble: Option<String>,
+    news: News,
+}
+
+impl<'a> Worker<'a> {
+    pub fn new(
+        setup: &'a Setup,
+        subscription: Box<dyn Subscription>,
+        bus: &'a dyn Publisher,
+        shelf: &'a dyn Shelf,
+    ) -> Worker<'a> {
+        let (partitions, unclaimed, last_activity, trouble, news) = Default::default();
+        Worker { setup, subscription, bus, shelf, partitions, unclaimed, last_activity, trouble, news }
+    }
+
+    /// Takes messages up to about that many bytes, or acts on a notice. Returns whether more may be ready.
+    pub fn receive(&mut self, mut room: usize, office: &mut dyn Office) -> Result<bool, String> {
+        /// What a message costs beside its payload.
+        const OVERHEAD: usize = 200;
+        if let Some(partitions) = self.unclaimed.take() {
+            return self.claim(partitions, office).map(|()| self.unclaimed.is_none());
+        }
+        let (Worker { setup, subscription, partitions, news, .. }, mut foreign) = (&mut *self, None);
+        news.now = Instant::now();
+        let notice = subscription.poll(&mut |message| {
+            if partitions.get_mut(&message.partition).is_some_and(|(partition, _)| !partition.accept(setup, &message, news)) {
+                foreign = Some(message.partition);
+            }
+            room = room.saturating_sub(message.payload.len() + OVERHEAD);
+            room > 0 && foreign.is_none()
+        })?;
+        if let Some((index, (partition, _))) = foreign.and_then(|index| Some((index, partitions.get_mut(&index)?))) {
+            partition.start_over(setup, index, news);
+        }
+        if news.counts.messages > 0 {
+            (self.last_activity, self.trouble) = (Some(news.now), None);
+        }
+        self.hand_over(Vec::new(), office)?;
+        let Some(notice) = notice.or(foreign.map(|_| Notice::Displaced)) else { return Ok(room == 0) };
+        self.heed(notice, office).map(|()| true)
+    }
+
+    fn hand_over(&mut self, checkpoints: Vec<Checkpoint>, office: &mut dyn Office) -> Result<(), String> {
+        office.hand_over(std::mem::take(&mut self.news), checkpoints)
+    }
+
+    fn heed(&mut self, notice: Notice, office: &mut dyn Office) -> Result<(), String> {
+        match notice {
+            Notice::Assigned(partitions) => self.claim(partitions, office),
+            Notice::Revoked(partitions) => self.give_up(&partitions, office).and(self.subscription.release(&partitions)),
+            Notice::Displaced => self.give_up_all(office).and_then(|()| self.subscription.rejoin()),
+            Notice::Trouble(reason) => {
+                self.suspect_an_outage(reason);
+                Ok(())
+            }
+        }
+    }
+
+    /// A run cannot be heard while the bus is out of reach, so its silence counts from now.
+    fn suspect_an_outage(&mut self, reason: String) {
+        let now = Instant::now();
+        self.partitions.values_mut().flat_map(|(partition, _)| partition.runs_mut()).for_each(|run| run.timing.last_heard = now);
+        self.trouble = Some(reason);
+    }
+
+    fn claim(&mut self, indices: Vec<i32>, office: &mut dyn Office) -> Result<(), String> {
+        let bounds = match indices.iter().map(|&index| self.subscription.bounds(index)).collect::<Result<Vec<_>, _>>() {
+            Ok(bounds) => bounds,
+            Err(reason) => {
+                self.suspect_an_outage(reason);
+                self.unclaimed = Some(indices);
+                return Ok(());
+            }
+        };
+        let (mut offsets, mut marks) = (Vec::new(), Vec::new());
+        for (&index, mut bounds) in indices.iter().zip(bounds) {
+            let mut partition = self.load(index)?;
+            // Its last owner may have got further since the bounds were asked for.
+            bounds = if partition.next > bounds.1 { self.subscription.bounds(index)? } else { bounds };
+            let reach = (partition.era, partition.next);
+            offsets.push((index, partition.align(self.setup, (index, bounds), wall_clock_ns() / 1_000_000, &mut self.news)));
+            self.partitions.insert(index, (partition, reach));
+            marks.push(Checkpoint { partition: index, reach, state: None });
+        }
+        (self.last_activity, self.trouble) = (Some(Instant::now()), None);
+        self.subscription.start(&offsets)?;
+        self.hand_over(marks, office)
+    }
+
+    fn load(&mut self, index: i32) -> Result<Partition, String> {
+        loop {
+            let listed = self.shelf.list(index).map_err(|error| format!("cannot list the checkpoints: {error}"))?;
+            let Some(reach) = listed.into_iter().max() else { break };
+            let name = self.shelf.name(index, reach);
+            let decoded = match self.shelf.read(index, reach) {
+                // Another worker has outranked it meanwhile.
+                Err(error)
+                    if error.kind() == ErrorKind::NotFound && self.shelf.list(index).is_ok_and(|all| !all.contains(&reach)) =>
+                {
+                    continue;
+                }
+                read => {
+                    checkpoint::decode(&read.map_err(|error| format!("{name}: cannot read it: {error}"))?, &self.setup.digest)
+                }
+            };
+            match decoded {
+                Ok(partition) => return Ok(partition),
+                Err(Refusal::Newer(format)) => return Err(checkpoint::too_new(&name, format)),
+                Err(Refusal::Damaged | Refusal::OtherStandard { .. }) => self.shelf.remove(index, reach),
+            }
+            if self.shelf.list(index).is_ok_and(|all| all.contains(&reach)) {
+                return Err(format!("{name} is damaged, and cannot be deleted; delete it"));
+            }
+            self.news.warnings.push(format!("{name} was damaged and is deleted, so its messages are read again"));
+        }
+        if self.shelf.has_foreign(index) {
+            let partition = format!("{}[{index}]", self.setup.topic);
+            self.news
+                .warnings
+                .push(format!("{partition} has checkpoints only of other rules or options, so it is judged from its start"));
+        }
+        Ok(Partition::default())
+    }
+
+    fn give_up(&mut self, indices: &[i32], office: &mut dyn Office) -> Result<(), String> {
+        self.look(true, office)?;
+        self.save(|index| indices.contains(&index), true, office)?;
+        self.partitions.retain(|index, _| !indices.contains(index));
+        self.last_activity = self.last_activity.and(Some(Instant::now()));
+        office.wait()
+    }
+
+    pub fn give_up_all(&mut self, office: &mut dyn Office) -> Result<(), String> {
+        self.give_up(&self.partitions.keys().copied().collect::<Vec<_>>(), office)
+    }
+
+    /// Raises the alerts of the runs that have had messages. Returns whether it has left some that are costly for later.
+    pub fn look(&mut self, is_thorough: bool, office: &mut dyn Office) -> Result<bool, String> {
+        let (mut now, mut has_left_some) = (Instant::now(), false);
+        let runs = self.partitions.values_mut().flat_map(|(partition, _)| partition.runs_mut());
+        for run in runs.filter(|run| run.timing.unlooked_since_ms.is_some()) {
+            if is_thorough || run.timing.after_look.is_over(now) {
+                run.look(self.setup, &mut self.news);
+                (run.timing.after_look, now) = (Rest::after(now, 4, Duration::ZERO), Instant::now());
+            } else {
+                has_left_some = true;
+            }
+        }
+        self.hand_over(Vec::new(), office).map(|()| has_left_some)
+    }
+
+    pub fn checkpoint(&mut self, office: &mut dyn Office) -> Result<(), String> {
+        self.save(|_| true, self.shelf.is_durable(), office)
+    }
+
+    /// Without `with_state`, a checkpoint only marks how far the results are out.
+    fn save(&mut self, is_due: impl Fn(i32) -> bool, with_state: bool, office: &mut dyn Office) -> Result<(), String> {
+        let mut checkpoints = Vec::new();
+        for (&index, (partition, saved)) in self.partitions.iter_mut().filter(|(index, _)| is_due(**index)) {
+            let reach = (partition.era, partition.next);
+            if std::mem::replace(saved, reach) != reach || (with_state && !self.shelf.is_durable()) {
+                let state = with_state.then(|| checkpoint::encode(partition, &self.setup.digest, true));
+                checkpoints.push(Checkpoint { partition: index, reach, state });
+            }
+        }
+        self.hand_over(checkpoints, office)
+    }
+
+    /// A silence ends a run only by way of the log, so that a replay ends it at the same message.
+    pub fn note_silences(&mut self, now: Instant, office: &mut dyn Office) -> Result<(), String> {
+        let limit = self.setup.idle.unwrap_or(NOTABLE_SILENCE);
+        for index in self.partitions.keys().copied().collect::<Vec<_>>() {
+            let runs = self.partitions.get_mut(&index).into_iter().flat_map(|(partition, _)| partition.runs_mut());
+            let silent: Vec<_> =
+                runs.filter(|run| !run.timing.is_noted_as_silent && now - run.timing.last_heard >= limit).collect();
+            if let Some(Err(reason)) = (!silent.is_empty()).then(|| self.subscription.bounds(index)) {
+                self.suspect_an_outage(reason);
+                break;
+            }
+            for run in silent {
+                run.timing.is_noted_as_silent = true;
+                let mut marker = Header::new();
+                marker.idle = Some(Silence { after: run.last_offset, ms: limit.as_millis() as u64 });
+                let (topic, key, payload) = (&*self.setup.topic, run.name().as_bytes(), &marker.to_line());
+                match self.setup.idle {
+                    Some(_) => self.bus.send(Outgoing { topic, partition: Some(index), key, payload, headers: &[] })?,
+                    None => self.news.warnings.push(format!("{} has been silent for a minute; --idle would end it", run.name())),
+                }
+            }
+        }
+        self.hand_over(Vec::new(), office)
+    }
+
+    /// A quiet topic gives no sign that an outage is over, so it asks.
+    pub fn probe(&mut self) {
+        let (Some(_), Some(&index)) = (&self.trouble, self.partitions.keys().next()) else { return };
+        match self.subscription.bounds(index) {
+            Ok(_) => self.trouble = None,
+            Err(reason) => self.suspect_an_outage(self.trouble.clone().unwrap_or(reason)),
+        }
+    }
+
+    /// Each partition's next offset.
+    pub fn offsets(&self) -> Vec<(i32, i64)> {
+        self.partitions.iter().map(|(&index, (partition, _))| (index, partition.next)).collect()
+    }
+
+    pub fn open_runs(&self) -> usize {
+        self.partitions.values().map(|(partition, _)| partition.open_count()).sum()
+    }
+}
