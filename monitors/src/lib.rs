@@ -41,7 +41,7 @@ pub use limits::MAX_FAILURES;
 pub use lint::Lint;
 pub use mistake::{Mistake, RulesFile};
 pub use outcome::{Finding, Labels, Measurement, Outcome, Severity, Verdict};
-pub use rules::{CheckInfo, Conclusion, GoldReference, Rules};
+pub use rules::{CheckInfo, Conclusion, Depth, GoldReference, Rules};
 pub use sources::{Importer, Setup};
 pub use syntax::quote_name;
 pub use unit::Unit;

@@ -1,5 +1,7 @@
 //! A rules file, ready to judge any number of runs.
 
+use std::borrow::Cow;
+
 use invigil_ingest::{Catalog, EventId, SignalId};
 
 use crate::compile::{Seat, compile};
@@ -54,6 +56,15 @@ pub struct GoldReference {
     pub line: usize,
     /// The text between its braces, and the line on which that starts.
     pub settings: (String, usize),
+}
+
+/// Which failures of a run that goes on are sought.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    /// Those that the monitor has counted already, which costs next to nothing.
+    Counted,
+    /// Also those that only wait for another operand, or for their key's turn. It takes a copy of the monitor.
+    Certain,
 }
 
 pub struct Conclusion {
@@ -129,9 +140,17 @@ impl Rules {
 
     /// The outcomes so far, of a run that goes on. A `fail` or an `error` is certain, and the other verdicts may still change.
     /// Findings are costly, so a check has them only if `is_news` says so of its number of violations.
-    pub fn foresee(&self, monitor: &Monitor, catalog: &Catalog, is_news: impl Fn(&CheckInfo, u64) -> bool) -> Vec<Outcome> {
-        let (mut monitor, ending) = (monitor.clone(), Ending::Unfinished);
-        monitor.close(ending);
+    pub fn foresee(
+        &self,
+        monitor: &Monitor,
+        depth: Depth,
+        catalog: &Catalog,
+        is_news: impl Fn(&CheckInfo, u64) -> bool,
+    ) -> Vec<Outcome> {
+        let (mut monitor, ending) = (Cow::Borrowed(monitor), Ending::Unfinished);
+        if depth == Depth::Certain {
+            monitor.to_mut().close(ending);
+        }
         let run = Run { sources: &self.sources, model: &self.model, monitor: &monitor, catalog, ending };
         let outcomes = self.model.checks.iter().zip(&self.seats).zip(&self.checks).map(|((check, &seat), info)| {
             let brief = run.outcome(check, seat, false);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use invigil_ingest::{Batch, Catalog, Problem, SignalId, Summariser, Summary};
-use invigil_monitors::{CheckInfo, Conclusion, Ending, Monitor, Outcome, Rules, Verdict};
+use invigil_monitors::{CheckInfo, Conclusion, Depth, Ending, Monitor, Outcome, Rules, Verdict};
 use serde::{Deserialize, Serialize};
 
 use crate::cadence::Cadence;
@@ -39,8 +39,14 @@ impl Checker {
     }
 
     /// See [`Rules::foresee`].
-    pub fn foresee(&self, rules: &Rules, catalog: &Catalog, is_news: impl Fn(&CheckInfo, u64) -> bool) -> Vec<Outcome> {
-        let mut outcomes = rules.foresee(&self.monitor, catalog, is_news);
+    pub fn foresee(
+        &self,
+        rules: &Rules,
+        depth: Depth,
+        catalog: &Catalog,
+        is_news: impl Fn(&CheckInfo, u64) -> bool,
+    ) -> Vec<Outcome> {
+        let mut outcomes = rules.foresee(&self.monitor, depth, catalog, is_news);
         rules.checks().iter().zip(&mut outcomes).for_each(|(check, outcome)| self.untimed.qualify(check, catalog, outcome));
         outcomes
     }

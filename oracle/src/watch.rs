@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use invigil_ingest::{Catalog, Problem};
-use invigil_monitors::{CheckInfo, Finding, MAX_FAILURES, Outcome, Verdict};
+use invigil_ingest::{Catalog, Problem, Time};
+use invigil_monitors::{CheckInfo, Depth, Finding, MAX_FAILURES, Outcome, Verdict};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -63,19 +63,19 @@ impl Watch {
         Watch { judge: Judge::new(oracles, run), herald }
     }
 
-    /// Adds the alerts that are new. It takes as long as copying the state does.
-    pub fn look(&mut self, oracles: Oracles, catalog: &Catalog, alerts: &mut Vec<Alert>) -> Vec<Standing> {
+    /// Adds the alerts that are new. A plan is looked at only for all that is certain.
+    pub fn look(&mut self, oracles: Oracles, depth: Depth, catalog: &Catalog, alerts: &mut Vec<Alert>) -> Vec<Standing> {
         let (Watch { judge, herald }, mut standings) = (self, Vec::new());
         let Some(span) = judge.span else { return standings };
         if let Some((checker, rules)) = judge.checker.as_ref().zip(oracles.rules) {
-            let outcomes = checker.foresee(rules, catalog, |check, violations| herald.due(&check.id, violations) > 0);
-            for (check, outcome) in rules.checks().iter().zip(&outcomes) {
-                herald.announce_outcome(check, outcome, alerts);
+            let outcomes = checker.foresee(rules, depth, catalog, |check, violations| herald.due(&check.id, violations) > 0);
+            for (check, outcome) in rules.checks().iter().zip(outcomes) {
                 standings.push(Standing {
                     awaited: checker.awaited(check, catalog),
                     is_excused: check.is_excused(),
-                    ..standing(&check.id, outcome)
+                    ..standing(&check.id, &outcome)
                 });
+                herald.announce_outcome(check, outcome, alerts);
             }
         }
         if oracles.gold.is_some() {
@@ -84,10 +84,10 @@ impl Watch {
             let verdict = if violations > 0 { Verdict::Fail } else { Verdict::Inconclusive };
             standings.push(standing(GOLD, &Outcome { verdict, violations, activations: 1, ..Outcome::default() }));
         }
-        if let Some((execution, plan)) = judge.execution.clone().zip(oracles.plan) {
+        if let Some((execution, plan)) = judge.execution.as_ref().filter(|_| depth == Depth::Certain).cloned().zip(oracles.plan) {
             for result in execution.finish(plan, span, false) {
-                herald.announce_outcome(&result.check, &result.outcome, alerts);
                 standings.push(standing(&result.check.id, &result.outcome));
+                herald.announce_outcome(&result.check, result.outcome, alerts);
             }
         }
         standings
@@ -100,11 +100,11 @@ impl Watch {
         let result = judge.finish(oracles, catalog, error);
         for it in result.checks.iter().filter(|_| result.records > 0) {
             match result.comparison.as_ref().filter(|_| it.check.id == GOLD) {
-                None => herald.announce_outcome(&it.check, &it.outcome, alerts),
+                None => herald.announce_outcome(&it.check, it.outcome.clone(), alerts),
                 Some(comparison) => {
                     let unexpected = comparison.deviations.iter().filter(|deviation| !deviation.is_expected);
                     let causes = unexpected.map(|deviation| Cause::Deviation(Box::new(deviation.clone())));
-                    herald.announce((GOLD, false), comparison.unexpected, causes, alerts);
+                    herald.announce((GOLD, false), comparison.unexpected, causes.collect(), alerts);
                 }
             }
         }
@@ -118,14 +118,12 @@ fn standing(check: &str, outcome: &Outcome) -> Standing {
 }
 
 impl Cause {
-    /// What later records leave as it is.
-    fn place(&self) -> String {
+    /// What later records leave as it is: a time, and a key or a name.
+    fn place(&self) -> (Time, String) {
         match self {
-            Cause::Violation(finding) => {
-                finding.key.iter().fold(finding.start.to_string(), |place, (_, value)| format!("{place} {value}"))
-            }
-            Cause::Deviation(deviation) => format!("{} {}", deviation.run.time, deviation.name),
-            Cause::Error(_) => String::new(),
+            Cause::Violation(finding) => (finding.start, finding.key.iter().map(|(_, value)| format!("{value} ")).collect()),
+            Cause::Deviation(deviation) => (deviation.run.time, deviation.name.clone()),
+            Cause::Error(_) => (0, String::new()),
         }
     }
 }
@@ -140,45 +138,38 @@ impl Herald {
     }
 
     /// `ordinal` tells apart the causes at one place.
-    fn id(&self, check: &str, place: &str, ordinal: usize) -> u64 {
-        xxh3_64_with_seed(format!("{check}\n{place}\n{ordinal}").as_bytes(), self.seed)
+    fn id(&self, check: &str, (time, name): &(Time, String), ordinal: usize) -> u64 {
+        xxh3_64_with_seed(format!("{check}\n{time}\n{name}\n{ordinal}").as_bytes(), self.seed)
     }
 
-    fn announce_outcome(&mut self, check: &CheckInfo, outcome: &Outcome, alerts: &mut Vec<Alert>) {
-        let explanation = || outcome.explanation.clone().unwrap_or_default();
-        match outcome.verdict {
-            Verdict::Error => self.announce((&check.id, false), u64::MAX, [Cause::Error(explanation())].into_iter(), alerts),
-            Verdict::Fail if self.due(&check.id, outcome.violations) > 0 => {
+    fn announce_outcome(&mut self, check: &CheckInfo, outcome: Outcome, alerts: &mut Vec<Alert>) {
+        let Outcome { verdict, violations, first_violation, failures, further_failures, explanation, .. } = outcome;
+        match verdict {
+            Verdict::Error => {
+                self.announce((&check.id, false), u64::MAX, vec![Cause::Error(explanation.unwrap_or_default())], alerts)
+            }
+            Verdict::Fail if self.due(&check.id, violations) > 0 => {
                 // A `required` check fails with no place of its own.
-                let bare = outcome.first_violation.filter(|_| outcome.failures.is_empty());
-                let bare = bare.map(|start| Finding { start, end: start + 1, reason: Some(explanation()), ..Finding::default() });
-                let findings = outcome.failures.iter().chain(&outcome.further_failures).cloned().chain(bare);
-                self.announce((&check.id, check.is_excused()), outcome.violations, findings.map(Cause::Violation), alerts);
+                let bare = first_violation.filter(|_| failures.is_empty());
+                let bare = bare.map(|start| Finding { start, end: start + 1, reason: explanation, ..Finding::default() });
+                let causes = failures.into_iter().chain(further_failures).chain(bare).map(Cause::Violation).collect();
+                self.announce((&check.id, check.is_excused()), violations, causes, alerts);
             }
             _ => {}
         }
     }
 
     /// A violation may turn out to have begun earlier, which changes its id. So the count says how many are new.
-    fn announce(
-        &mut self,
-        (check, is_excused): (&str, bool),
-        count: u64,
-        causes: impl Iterator<Item = Cause>,
-        out: &mut Vec<Alert>,
-    ) {
-        let (mut at_place, mut unknown) = (BTreeMap::<_, usize>::new(), Vec::new());
-        for cause in causes {
-            let place = cause.place();
-            let id = self.id(check, &place, at_place.get(&place).copied().unwrap_or(0));
-            *at_place.entry(place).or_default() += 1;
-            if !self.announced.get(check).is_some_and(|ids| ids.contains(&id)) {
-                unknown.push(Alert { id, check: check.to_owned(), is_excused, cause });
+    fn announce(&mut self, (check, is_excused): (&str, bool), count: u64, mut causes: Vec<Cause>, alerts: &mut Vec<Alert>) {
+        let (places, first): (Vec<_>, _) = (causes.iter().map(Cause::place).collect(), alerts.len());
+        while let Some(cause) = causes.pop().filter(|_| self.due(check, count) > 0) {
+            let (place, earlier) = (&places[causes.len()], &places[..causes.len()]);
+            let id = self.id(check, place, earlier.iter().filter(|other| *other == place).count());
+            if self.announced.entry(check.to_owned()).or_default().insert(id) {
+                alerts.push(Alert { id, check: check.to_owned(), is_excused, cause });
             }
         }
-        let new = unknown.split_off(unknown.len().saturating_sub(self.due(check, count)));
-        self.announced.entry(check.to_owned()).or_default().extend(new.iter().map(|alert| alert.id));
-        out.extend(new);
+        alerts[first..].reverse();
     }
 
     fn announce_news(&mut self, deviation: Deviation, alerts: &mut Vec<Alert>) {

@@ -28,10 +28,14 @@ pub enum Refusal {
     },
 }
 
-pub fn encode(state: &impl Serialize, standard: &str, replayable: bool) -> Vec<u8> {
-    let body = postcard::to_stdvec(state).expect("every list in a state knows its length");
-    let label = Label { format: FORMAT, standard: standard.to_owned(), replayable, blake3: blake3::hash(&body).to_string() };
-    [format!("{}\n", serde_json::json!(label)).as_bytes(), &body].concat()
+/// The part of the work that needs the state to stand still.
+pub fn freeze(state: &impl Serialize) -> Vec<u8> {
+    postcard::to_stdvec(state).expect("every list in a state knows its length")
+}
+
+pub fn seal(body: &[u8], standard: &str, replayable: bool) -> Vec<u8> {
+    let label = Label { format: FORMAT, standard: standard.to_owned(), replayable, blake3: blake3::hash(body).to_string() };
+    [format!("{}\n", serde_json::json!(label)).as_bytes(), body].concat()
 }
 
 pub fn decode<T: DeserializeOwned>(bytes: &[u8], standard: &str) -> Result<T, Refusal> {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use clap::Args;
 use invigil_ingest::{Batch, Bookmark, Catalog, Followed, Format, Patience, Problem};
-use invigil_monitors::{Rules, Verdict};
+use invigil_monitors::{Depth, Rules, Verdict};
 use invigil_oracle::{Alert, Judgement, Oracles, RunResult, Standing, Watch};
 use serde_json::json;
 
@@ -15,7 +15,7 @@ use crate::checkpoint::{self, Refusal};
 use crate::input::{Run, is_stdin, wall_time};
 use crate::report::events::{self, Raised};
 use crate::report::{ReportFormat, board};
-use crate::rest::Rest;
+use crate::rest::{Looks, Rest};
 use crate::standard::Standard;
 use crate::storing::StoreArguments;
 use crate::{console, files, interrupt, judging};
@@ -49,10 +49,9 @@ struct Follower<'a> {
     patience: Patience,
     watch: Watch,
     standings: Vec<Standing>,
-    /// Whether records have come since the last look, and since the last checkpoint.
-    is_unlooked: bool,
+    looks: Looks,
+    /// Whether records have come since the last checkpoint.
     is_unsaved: bool,
-    after_look: Rest,
     after_checkpoint: Rest,
     after_drawing: Rest,
     told_losses: usize,
@@ -79,7 +78,7 @@ impl FollowArguments {
         let (store, patience) = (store.open(standard)?, Patience { idle: self.idle, stop: interrupt::stop_flag()? });
         let source = run.followed(patience.clone(), bookmark)?;
         explain_delays(&run);
-        let (standings, after_look, after_checkpoint, after_drawing) = Default::default();
+        let (standings, looks, after_checkpoint, after_drawing) = Default::default();
         let mut follower = Follower {
             arguments: self,
             oracles: standard.oracles(),
@@ -90,13 +89,13 @@ impl FollowArguments {
             told_losses: watch.judge.losses.first.len(),
             watch,
             standings,
-            is_unlooked: true,
+            looks,
             is_unsaved: false,
-            after_look,
             after_checkpoint,
             after_drawing,
             trouble: Ok(()),
         };
+        follower.looks.owe();
         follower.draw();
         let has_records = follower.watch.judge.records > 0;
         let read = run.read_followed((source.clone(), has_records), &mut catalog, |batch, catalog| follower.take(batch, catalog));
@@ -161,15 +160,18 @@ fn resume(path: &Path, run: &Run, digest: &str) -> Result<Option<(Bookmark, Cata
 impl Follower<'_> {
     fn take(&mut self, batch: &Batch, catalog: &Catalog) -> Result<(), Problem> {
         self.watch.judge.feed(self.oracles, batch, catalog)?;
-        let has_news = !batch.times.is_empty() || !batch.losses.is_empty();
-        (self.is_unlooked, self.is_unsaved) = (self.is_unlooked || has_news, self.is_unsaved || has_news);
+        if !batch.times.is_empty() || !batch.losses.is_empty() {
+            self.looks.owe();
+            self.is_unsaved = true;
+        }
         self.tell_losses();
         let now = Instant::now();
-        if self.is_unlooked && (self.after_look.is_over(now) || self.source.is_closing()) {
+        if let Some(depth) = if self.source.is_closing() { Some(Depth::Certain) } else { self.looks.due(now, Depth::Certain) } {
             let mut alerts = Vec::new();
-            self.standings = self.watch.look(self.oracles, catalog, &mut alerts);
-            (self.is_unlooked, self.after_look) =
-                (false, Rest::after(now, if self.source.is_waiting() { 2 } else { 10 }, Duration::ZERO));
+            let standings = self.watch.look(self.oracles, depth, catalog, &mut alerts);
+            self.standings =
+                if depth == Depth::Certain || !alerts.is_empty() { standings } else { std::mem::take(&mut self.standings) };
+            self.looks.done(depth, now);
             self.tell(&self.watch.judge.name.clone(), alerts);
         }
         if self.is_unsaved && (self.after_checkpoint.is_over(now) || self.source.is_closing() || self.must_stop()) {
@@ -202,7 +204,7 @@ impl Follower<'_> {
         let Some((path, mark)) = self.arguments.checkpoint.as_ref().and_then(|path| Some((path, self.source.bookmark()?))) else {
             return;
         };
-        let bytes = checkpoint::encode(&(&mark, catalog, &self.watch), &self.digest, mark.is_in_first_file());
+        let bytes = checkpoint::seal(&checkpoint::freeze(&(&mark, catalog, &self.watch)), &self.digest, mark.is_in_first_file());
         if let (Err(error), Ok(())) = (files::replace(path, &bytes), &self.trouble) {
             self.trouble = Err(format!("{}: cannot write the checkpoint: {error}", path.display()));
             console::warning(&format!("{}: cannot write the checkpoint, and carries on without: {error}", path.display()));

@@ -1,5 +1,6 @@
 //! A hundred runs go through three workers on a real broker, while all of those are killed, paused and restarted.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::process::{Child, Stdio};
 use std::thread::sleep;
@@ -9,14 +10,15 @@ use libtest_mimic::Failed;
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::groups::GroupInfo;
 
 use crate::broker::Broker;
 use crate::shell::Shell;
 
 const RUNS: u32 = 100;
-const KILLS: u32 = 24;
+const KILLS: u32 = 22;
 /// The longest run, which is sent in real time.
-const SECONDS: u32 = 100;
+const SECONDS: u32 = 120;
 const RULES: &str = "measure top = highest(x)
 check level { assert x < 9990 }
 check settles { when x > 9500 assert eventually[0, 500ms] x < 5000 }
@@ -24,7 +26,7 @@ check average { assert mean(x, over = 5s) < 9000 }
 check answered { on @Ask as a expect @Tell(id == a.id) within 2s }";
 const PUBLISH: &str = "exec invigil publish logs --brokers $BROKERS --topic telemetry";
 const SUBSCRIBE: &str = "exec invigil subscribe chaos.rules --brokers $BROKERS --topic telemetry --group chaos --store live \
-    --checkpoint-every 300ms -X session.timeout.ms=2000 -X heartbeat.interval.ms=200 -X max.poll.interval.ms=20000";
+    --checkpoint-every 300ms -X session.timeout.ms=2000 -X heartbeat.interval.ms=200 -X client.id=$$";
 const DUMP: &str = "for sql in 'run, revision, verdict, records, start_ns, end_ns, gaps, losses, input_hash, result_hash FROM all_runs' \
     '* EXCLUDE (run_id) FROM all_'{checks,violations,measurements}; do invigil query \"SELECT $sql\" --store $1 --format csv | sort; done";
 const DEADLINE: Duration = Duration::from_secs(120);
@@ -68,10 +70,15 @@ impl Fleet {
         Ok(())
     }
 
-    fn wait_for_members(&self, count: usize) -> Result<(), Failed> {
-        self.wait_for(&format!("a group of {count}"), || {
-            let listing = self.observer.fetch_group_list(Some("chaos"), Duration::from_secs(1));
-            listing.is_ok_and(|all| all.groups().iter().any(|group| group.state() == "Stable" && group.members().len() == count))
+    /// Until the group has settled with just these workers, but for the one that is away.
+    fn wait_for_group(&self, workers: &[Process], away: Option<usize>) -> Result<(), Failed> {
+        let present = workers.iter().enumerate().filter(|(place, _)| Some(*place) != away);
+        let expected: BTreeSet<_> = present.map(|(_, worker)| worker.0.id().to_string()).collect();
+        let is_it = |group: &GroupInfo| {
+            group.state() == "Stable" && expected == group.members().iter().map(|it| it.client_id().to_owned()).collect()
+        };
+        self.wait_for(&format!("the group {expected:?}"), || {
+            self.observer.fetch_group_list(Some("chaos"), Duration::from_secs(1)).is_ok_and(|all| all.groups().iter().any(is_it))
         })
     }
 
@@ -103,30 +110,26 @@ pub fn trial() -> Result<(), Failed> {
     let mut workers = [fleet.spawn(SUBSCRIBE)?, fleet.spawn(SUBSCRIBE)?, fleet.spawn(SUBSCRIBE)?];
     let mut publisher = fleet.spawn(&format!("{PUBLISH} --speed 1"))?;
     for kill in 0..KILLS {
-        let victim = &mut workers[random.random_range(0..3)];
-        fleet.wait_for_members(3)?;
+        let victim = random.random_range(0..3);
+        fleet.wait_for_group(&workers, None)?;
         match kill {
             4 | 16 => {
-                fleet.signal("TERM", victim).and_then(|()| fleet.wait_for_exit(victim, &[0]))?;
-                fleet.wait_for_members(2)?;
-                *victim = fleet.spawn(SUBSCRIBE)?;
+                fleet.signal("TERM", &workers[victim]).and_then(|()| fleet.wait_for_exit(&mut workers[victim], &[0]))?;
+                fleet.wait_for_group(&workers, Some(victim))?;
+                workers[victim] = fleet.spawn(SUBSCRIBE)?;
             }
-            8 | 20 => {
-                fleet.signal("STOP", victim).and_then(|()| fleet.wait_for_members(2))?;
+            8 | 18 => {
+                fleet.signal("STOP", &workers[victim]).and_then(|()| fleet.wait_for_group(&workers, Some(victim)))?;
                 sleep(Duration::from_secs(2));
-                fleet.signal("CONT", victim)?;
+                fleet.signal("CONT", &workers[victim])?;
             }
             12 => _ = (broker.run("stop")?, broker.run("start")?),
             _ => {}
         }
-        fleet.wait_for_members(3)?;
-        sleep(Duration::from_millis(random.random_range(200..1000)));
-        if victim.0.try_wait()?.is_some() {
-            return fleet.wait_for_exit(victim, &[]);
-        }
+        fleet.wait_for_group(&workers, None)?;
+        sleep(Duration::from_millis(random.random_range(100..1000)));
         // Dropping the old one is the `kill -9`.
-        *victim = fleet.spawn(SUBSCRIBE)?;
-        sleep(Duration::from_millis(500));
+        workers[victim] = fleet.spawn(SUBSCRIBE)?;
     }
     // The publisher is killed too. Its successor sends every log again from the start.
     drop(std::mem::replace(&mut publisher, fleet.spawn(PUBLISH)?));

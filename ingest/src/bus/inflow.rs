@@ -26,7 +26,7 @@ pub struct Receipt {
     pub records: u64,
     pub repeats: u64,
     /// Why some of the message gave no record.
-    pub fault: Option<Problem>,
+    pub fault: Option<Box<Problem>>,
 }
 
 /// Plain data. What it gives depends only on the messages, and not on when it is drained.
@@ -77,7 +77,9 @@ impl Inflow {
     #[inline]
     pub fn knows(&self, header: &Header) -> Option<bool> {
         let strand = self.strands.get(header.place()).filter(|_| self.sources == header.sources)?;
-        strand.as_ref().map_or(Some(false), |strand| (strand.id == header.id).then_some(true))
+        // With AVX-512, `memcmp` is very slow on the pointer that an empty string has.
+        let has_id = |id: &str| id.len() == header.id.len() && (id.is_empty() || id == header.id);
+        strand.as_ref().map_or(Some(false), |strand| has_id(&strand.id).then_some(true))
     }
 
     /// `place` names the message in what is reported of it.
@@ -108,17 +110,18 @@ impl Inflow {
             }
         }
         let hole = if strand.is_interrupted && !lines.is_empty() { strand.open_hole() } else { None };
-        let named = name(header, catalog).err();
-        strand.decoded.losses.extend(named.clone());
+        if let Some(Err(fault)) = contents.header.as_ref().map(|header| name(header, catalog)) {
+            strand.decoded.losses.push(fault);
+        }
         if strand.has_ended && !lines.is_empty() {
-            receipt.fault = Some(Problem::new("it has records after the end of their source", ""));
-            strand.decoded.losses.extend(receipt.fault.clone());
+            let fault = receipt.fault.insert(Problem::new("it has records after the end of their source", "").into());
+            strand.decoded.losses.push(Problem::clone(fault));
         } else {
-            receipt.fault = strand.decoder.decode(lines, catalog, &mut strand.decoded).or(named);
+            receipt.fault = strand.decoder.decode(lines, catalog, &mut strand.decoded);
         }
         receipt.records = (strand.decoded.times.len() - rows) as u64;
         hole.into_iter().for_each(|row| strand.close_hole(row));
-        for problem in strand.decoded.losses[losses..].iter_mut().chain(&mut receipt.fault) {
+        for problem in strand.decoded.losses[losses..].iter_mut().chain(receipt.fault.as_deref_mut()) {
             (problem.input, problem.line) =
                 (place(), problem.line.map(|line| line + receipt.repeats + u64::from(contents.header.is_some())));
         }

@@ -42,7 +42,7 @@ impl MessageDecoder {
 
     /// Appends the records, and a loss for each line that gives none. Returns the first reason for that, if there is one.
     #[inline]
-    pub fn decode(&mut self, mut lines: &[u8], catalog: &mut Catalog, batch: &mut Batch) -> Option<Problem> {
+    pub fn decode(&mut self, mut lines: &[u8], catalog: &mut Catalog, batch: &mut Batch) -> Option<Box<Problem>> {
         let last_element = self.decoder.last_element.unwrap_or_else(|| self.wake(catalog));
         let mut first_fault = None;
         self.decoder.line = 1;
@@ -55,7 +55,7 @@ impl MessageDecoder {
             }
             // A record may itself report a loss, which is no fault of the message.
             if first_fault.is_none() && batch.times.len() == rows {
-                first_fault = batch.losses.get(losses).cloned();
+                first_fault = batch.losses.get(losses).cloned().map(Box::new);
             }
             (lines, self.decoder.line) = (lines.get(length + 1..).unwrap_or_default(), self.decoder.line + 1);
         }
@@ -69,19 +69,21 @@ impl MessageDecoder {
         last_element: usize,
         catalog: &mut Catalog,
         batch: &mut Batch,
-    ) -> (usize, Option<Problem>) {
+    ) -> (usize, Option<Box<Problem>>) {
         let decoder = &mut self.decoder;
         let fault = match (LineParser { bytes, paths: &mut decoder.paths, leaves: &mut decoder.leaves, last_element }).line() {
             Ok(Some(length)) => {
-                let fault = decoder.push_record(bytes, catalog, batch).err();
-                if self.first_timed.is_none() && decoder.time_path != ROOT {
+                let fault = decoder.push_record(bytes, catalog, batch).err().map(Box::new);
+                if self.first_timed.is_some() {
+                    return (length, fault);
+                } else if decoder.time_path != ROOT {
                     self.first_timed = Some(bytes[..length].to_vec());
                 }
-                return (length, fault.or_else(|| decoder.untimed.take().map(|(_, problem)| problem)));
+                return (length, fault.or_else(|| decoder.untimed.take().map(|(_, problem)| problem.into())));
             }
             Ok(None) => None,
-            Err(Fault::Limit(problem)) => Some(*problem),
-            Err(Fault::Syntax { at, expected }) => Some(not_json(at, expected)),
+            Err(Fault::Limit(problem)) => Some(problem),
+            Err(Fault::Syntax { at, expected }) => Some(not_json(at, expected).into()),
         };
         (memchr::memchr(b'\n', bytes).unwrap_or(bytes.len()), fault)
     }

@@ -17,7 +17,7 @@ use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 use reading::{Expected, Reading};
 
-use crate::{Ending, Monitor, Outcome, Rules, Verdict};
+use crate::{Depth, Ending, Monitor, Outcome, Rules, Verdict};
 
 /// `INVIGIL_SEEDS=200000 cargo test -p invigil-monitors` searches further.
 fn seeds() -> std::ops::Range<u64> {
@@ -104,9 +104,10 @@ fn a_failure_is_known_as_soon_as_it_is_certain_and_no_sooner() {
         let mut has_failed = vec![false; case.checks.len()];
         let probe = |monitor: &mut Monitor, catalog: &Catalog| {
             let reading = Reading::unfinished(&case.run, monitor.now);
-            for (index, outcome) in case.rules.conclude(monitor.clone(), Ending::Unfinished, catalog).outcomes.iter().enumerate()
-            {
-                has_failed[index] |= outcome.verdict == Verdict::Fail;
+            let [counted, certain] =
+                [Depth::Counted, Depth::Certain].map(|depth| case.rules.foresee(monitor, depth, catalog, |_, _| true));
+            for (index, outcome) in certain.iter().enumerate() {
+                has_failed[index] |= outcome.verdict == Verdict::Fail || counted[index].verdict == Verdict::Fail;
                 let check = &case.checks[index];
                 let is_plain = check.scope.is_none() && check.validity.is_none() && !check.is_keyed;
                 let is_certain = matches!(check.form, Form::When(..) | Form::Initially(_))

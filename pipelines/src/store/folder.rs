@@ -1,6 +1,6 @@
 //! A store's folder: its marker, its lock, and which segments it has.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
@@ -96,8 +96,22 @@ impl Store {
     }
 
     pub(super) fn lock_to_write(&self) -> Result<Lock, String> {
+        let file = self.lock_file()?;
+        file.lock().map(|()| Lock(Some(file))).map_err(|error| self.unwritable(&error))
+    }
+
+    /// `None` if somebody else has it.
+    pub(super) fn lock_if_free(&self) -> Result<Option<Lock>, String> {
+        let file = self.lock_file()?;
+        match file.try_lock() {
+            Err(TryLockError::Error(error)) => Err(self.unwritable(&error)),
+            tried => Ok(tried.is_ok().then(|| Lock(Some(file)))),
+        }
+    }
+
+    fn lock_file(&self) -> Result<File, String> {
         let file = OpenOptions::new().read(true).write(true).create(true).truncate(false).open(self.folder.join(LOCK));
-        file.and_then(|file| file.lock().map(|()| Lock(Some(file)))).map_err(|error| self.unwritable(&error))
+        file.map_err(|error| self.unwritable(&error))
     }
 
     pub(super) fn path_of(&self, commits: Commits) -> PathBuf {

@@ -17,7 +17,7 @@ pub struct LiveStore(Writer);
 impl LiveStore {
     pub fn open(folder: &Path, tags: Tags, standard: &mut Standard) -> Result<LiveStore, String> {
         let provenance = Provenance::prepare(standard, &mut [], tags, &Fingerprints::default())?;
-        Writer::open(folder, Arc::new(provenance)).map(LiveStore)
+        Writer::open_without_waiting(folder, Arc::new(provenance)).map(LiveStore)
     }
 
     /// `digest` is that of the bytes that were judged.

@@ -26,9 +26,22 @@ pub struct Writer {
 
 impl Writer {
     pub fn open(folder: &Path, provenance: Arc<Provenance>) -> Result<Writer, String> {
-        let mut writer =
-            Writer { store: Store::open_or_create(folder)?, index: Index::default(), provenance, alerts: Default::default() };
-        writer.catch_up(&writer.store.lock_to_write()?)?;
+        Writer::open_with(folder, provenance, |store| store.lock_to_write().map(Some))
+    }
+
+    /// While another writer is at work, or is frozen, its index stays empty until the first commit.
+    pub(super) fn open_without_waiting(folder: &Path, provenance: Arc<Provenance>) -> Result<Writer, String> {
+        Writer::open_with(folder, provenance, Store::lock_if_free)
+    }
+
+    fn open_with(
+        folder: &Path,
+        provenance: Arc<Provenance>,
+        lock: fn(&Store) -> Result<Option<Lock>, String>,
+    ) -> Result<Writer, String> {
+        let (store, (index, alerts)) = (Store::open_or_create(folder)?, Default::default());
+        let mut writer = Writer { store, index, provenance, alerts };
+        lock(&writer.store)?.map_or(Ok(()), |lock| writer.catch_up(&lock))?;
         Ok(writer)
     }
 

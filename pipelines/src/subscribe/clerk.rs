@@ -11,7 +11,7 @@ use super::run::Finished;
 use super::shelf::{Reach, Shelf};
 use crate::report::events::{self, Raised};
 use crate::sequence::Target;
-use crate::{console, files};
+use crate::{checkpoint, console, files};
 
 pub struct Checkpoint {
     pub partition: i32,
@@ -44,6 +44,8 @@ pub struct Clerk<'a> {
     pub show: Printer<'a>,
     pub bus: &'a dyn Publisher,
     pub shelf: &'a dyn Shelf,
+    /// What the checkpoints are made with.
+    pub digest: &'a str,
     pub results_topic: Option<&'a str>,
     pub sequences: Option<(PathBuf, Target)>,
 }
@@ -65,7 +67,9 @@ impl Clerk<'_> {
             self.bus.flush()?;
         }
         for Checkpoint { partition, reach, state } in &checkpoints {
-            state.as_ref().map_or(Ok(()), |state| self.shelf.put(*partition, *reach, state))?;
+            state
+                .as_ref()
+                .map_or(Ok(()), |state| self.shelf.put(*partition, *reach, &checkpoint::seal(state, self.digest, true)))?;
         }
         Ok(checkpoints.iter().map(|it| (it.partition, it.reach.1)).collect())
     }

@@ -18,6 +18,7 @@ use crate::report::events;
 const MAX_WAITING: (usize, usize) = (1000, 50_000);
 /// How long a partition's next owner is kept waiting for its checkpoint. Without that, it merely reads more again.
 const PATIENCE: Duration = Duration::from_secs(5);
+const STUCK: Duration = Duration::from_secs(20);
 /// How many messages that belong to no run are told of one by one.
 const MAX_TOLD: u64 = 20;
 
@@ -34,7 +35,7 @@ pub struct Desk<'a> {
     pub status: Status,
     /// The clerk has one lot at a time, and gets all that has gathered meanwhile as the next.
     waiting: Chores,
-    is_clerk_busy: bool,
+    clerk_busy_since: Option<Instant>,
     to_clerk: Sender<Chores>,
     from_clerk: Receiver<Result<Vec<(i32, i64)>, String>>,
     /// By partition, the offset up to which all is out.
@@ -47,7 +48,7 @@ impl<'a> Desk<'a> {
         let ((to_clerk, lots), (replies, from_clerk)) = (mpsc::channel(), mpsc::channel());
         scope.spawn(move || lots.into_iter().try_for_each(|chores| replies.send(clerk.attend(chores))));
         let (status, waiting, done) = Default::default();
-        Desk { outlets, status, waiting, is_clerk_busy: false, to_clerk, from_clerk, done, has_reader: true }
+        Desk { outlets, status, waiting, clerk_busy_since: None, to_clerk, from_clerk, done, has_reader: true }
     }
 
     /// For each of these partitions, the offset up to which all is out.
@@ -64,19 +65,25 @@ impl<'a> Desk<'a> {
         !self.waiting.finished.is_empty() || !self.waiting.checkpoints.is_empty() || self.is_swamped()
     }
 
+    pub fn trouble(&self) -> Option<String> {
+        let waited = self.clerk_busy_since?.elapsed();
+        (waited > STUCK).then(|| format!("results have waited {} s for the store's lock, the disk or Kafka", waited.as_secs()))
+    }
+
     pub fn is_clear(&self) -> bool {
-        !self.is_clerk_busy && !self.has_work()
+        self.clerk_busy_since.is_none() && !self.has_work()
     }
 
     /// Hears from the clerk, for up to that long, and gives it the next lot.
     pub fn liaise(&mut self, patience: Duration) -> Result<(), String> {
-        if self.is_clerk_busy {
+        if self.clerk_busy_since.is_some() {
             match self.from_clerk.recv_timeout(patience) {
                 Err(RecvTimeoutError::Timeout) => return Ok(()),
                 reply => self.done.extend(reply.map_err(|_| "the thread that stores results has ended")??),
             }
         }
-        self.is_clerk_busy = self.has_work() && self.to_clerk.send(std::mem::take(&mut self.waiting)).is_ok();
+        let is_busy = self.has_work() && self.to_clerk.send(std::mem::take(&mut self.waiting)).is_ok();
+        self.clerk_busy_since = is_busy.then(Instant::now);
         Ok(())
     }
 

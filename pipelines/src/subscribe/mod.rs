@@ -121,8 +121,15 @@ impl Subscribe {
         let (bus, is_json, results_topic) = (&*link.bus, self.format == EventFormat::Jsonl, self.link.results_topic.as_deref());
         let outlets = Outlets { bus, is_json, results_topic, dead_letter_topic: link.dead_letter_topic.as_deref() };
         let sequences = self.sequences.clone().map(|folder| (folder, self.sequence_format));
-        let clerk =
-            Clerk { keep, show: Box::new(move |result| show(result, is_json)), bus, shelf: &*shelf, results_topic, sequences };
+        let clerk = Clerk {
+            keep,
+            show: Box::new(move |result| show(result, is_json)),
+            bus,
+            shelf: &*shelf,
+            digest: &setup.digest,
+            results_topic,
+            sequences,
+        };
         let mut worker =
             Worker::new(&setup, self.link.join(&link, replayed, Arc::new(move || _ = wake.try_send(())))?, bus, &*shelf);
         let (start, stop) = (Status::default(), schedule.stop.clone());

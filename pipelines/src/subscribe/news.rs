@@ -16,7 +16,7 @@ pub struct News {
     pub losses: Vec<(String, Problem)>,
     pub dead_letters: Vec<DeadLetter>,
     pub warnings: Vec<String>,
-    /// For each run that was looked at, when its oldest new message was sent. 0 if that is not known.
+    /// For each run that was looked at, when its oldest new message was sent. 0 if that has no timestamp.
     pub judged_since_ms: Vec<i64>,
     pub counts: Counts,
 }

@@ -100,31 +100,43 @@ impl Partition {
         (self.next, self.last) = (message.offset + 1, mark);
         self.doubt.iter_mut().for_each(|doubt| doubt.since_ms = doubt.since_ms.min(message.timestamp_ms));
         news.counts.messages += 1;
-        let fault = match (str::from_utf8(message.key), Contents::parse(message.payload)) {
-            (Ok("") | Err(_), _) => Some((Problem::new("it has no text as its key", "give it the run's name"), false)),
+        let fault = match (str::from_utf8(message.key), &Contents::parse(message.payload)) {
+            (Ok("") | Err(_), _) => Err(Problem::new("it has no text as its key", "give it the run's name").into()),
             _ if message.key.len() > MAX_RUN_NAME_BYTES => {
-                Some((Problem::new(format!("its key has more than {MAX_RUN_NAME_BYTES} bytes"), "shorten the run's name"), false))
+                Err(Problem::new(format!("its key has more than {MAX_RUN_NAME_BYTES} bytes"), "shorten the run's name").into())
             }
-            (Ok(name), Ok(contents)) => self.deliver(setup, name, &contents, message, news).map(|fault| (fault, true)),
-            (Ok(name), Err(fault)) => {
-                let fault = fault.in_input(&setup.place(message.partition, message.offset));
-                if !self.runs.contains_key(message.key) {
-                    self.open(setup, name, &NO_HEADER, message, news);
-                }
-                self.runs[message.key].iter_mut().for_each(|run| run.inflow.lose(fault.clone()));
-                Some((fault, true))
-            }
+            (Ok(name), Ok(contents)) => Ok(self.deliver(setup, name, contents, message, news)),
+            (Ok(name), Err(fault)) => Ok(Some(self.mark_unread(setup, name, fault, message, news))),
         };
-        if let Some((reason, has_run)) = fault {
+        let has_run = fault.is_ok();
+        if let Ok(Some(reason)) | Err(reason) = fault {
             let reason = reason.in_input(&setup.place(message.partition, message.offset));
             news.dead_letters.push(DeadLetter { key: message.key.to_vec(), payload: message.payload.to_vec(), reason, has_run });
         }
         true
     }
 
+    /// Nothing says which run of that name the message was meant for. It may even be one that has yet to begin.
+    #[cold]
+    fn mark_unread(&mut self, setup: &Setup, name: &str, fault: &Problem, message: &Message, news: &mut News) -> Box<Problem> {
+        let fault = fault.clone().in_input(&setup.place(message.partition, message.offset));
+        if !self.runs.contains_key(message.key) {
+            self.open(setup, name, &NO_HEADER, message, news);
+        }
+        self.runs[message.key].iter_mut().for_each(|run| run.inflow.lose(fault.clone()));
+        fault.into()
+    }
+
     /// Returns why some of the message could not be read.
     #[inline]
-    fn deliver(&mut self, setup: &Setup, name: &str, contents: &Contents, message: &Message, news: &mut News) -> Option<Problem> {
+    fn deliver(
+        &mut self,
+        setup: &Setup,
+        name: &str,
+        contents: &Contents,
+        message: &Message,
+        news: &mut News,
+    ) -> Option<Box<Problem>> {
         let header = contents.header.as_deref().unwrap_or(&NO_HEADER);
         if let Some(silence) = header.idle {
             // It may be from another group, which has less patience.
@@ -145,7 +157,7 @@ impl Partition {
         let receipt = namesakes[place].accept(setup, (header, contents), message, news);
         (news.counts.records, news.counts.repeats) =
             (news.counts.records + receipt.records, news.counts.repeats + receipt.repeats);
-        if let Some(fault) = receipt.fault.as_ref().filter(|_| contents.header.is_none() && namesakes.len() > 1) {
+        if let Some(fault) = receipt.fault.as_deref().filter(|_| contents.header.is_none() && namesakes.len() > 1) {
             // Nothing says which run of that name it was meant for.
             let others = namesakes.iter_mut().enumerate().filter(|(other, _)| *other != place);
             others.for_each(|(_, run)| run.inflow.lose(fault.clone()));

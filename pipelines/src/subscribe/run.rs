@@ -4,12 +4,13 @@ use std::time::Instant;
 
 use invigil_ingest::bus::{Contents, Header, Inflow, Message, Reading, Receipt};
 use invigil_ingest::{Batch, Catalog, Problem, Sequence};
+use invigil_monitors::Depth;
 use invigil_oracle::{Extraction, Extractor, Oracles, RunResult, Watch};
 use serde::{Deserialize, Serialize};
 
 use super::news::News;
 use crate::report::events::Raised;
-use crate::rest::Rest;
+use crate::rest::Looks;
 
 /// What all of a worker's runs have in common.
 pub struct Setup<'a> {
@@ -51,12 +52,14 @@ pub struct Timing {
     pub is_noted_as_silent: bool,
     /// When the oldest message was sent that no look has covered.
     pub unlooked_since_ms: Option<i64>,
-    pub after_look: Rest,
+    pub looks: Looks,
 }
 
 impl Default for Timing {
     fn default() -> Timing {
-        Timing { last_heard: Instant::now(), is_noted_as_silent: false, unlooked_since_ms: Some(0), after_look: Rest::default() }
+        let mut looks = Looks::default();
+        looks.owe();
+        Timing { last_heard: Instant::now(), is_noted_as_silent: false, unlooked_since_ms: None, looks }
     }
 }
 
@@ -85,7 +88,7 @@ impl OpenRun {
             error: None,
             has_records: false,
             last_offset: message.offset,
-            timing: Timing { unlooked_since_ms: None, ..Timing::default() },
+            timing: Timing::default(),
         }
     }
 
@@ -106,6 +109,7 @@ impl OpenRun {
         (self.last_offset, self.has_records) = (message.offset, self.has_records || receipt.records > 0);
         (self.timing.last_heard, self.timing.is_noted_as_silent) = (news.now, false);
         self.timing.unlooked_since_ms.get_or_insert(message.timestamp_ms);
+        self.timing.looks.owe();
         if self.inflow.is_ripe() {
             self.catch_up(setup, false, news);
         }
@@ -128,10 +132,11 @@ impl OpenRun {
         news.losses.extend(judge.losses.first[told..].iter().map(|loss| (judge.name.clone(), loss.clone())));
     }
 
-    pub fn look(&mut self, setup: &Setup, news: &mut News) {
-        let mut alerts = Vec::new();
+    pub fn look(&mut self, setup: &Setup, depth: Depth, news: &mut News) {
         self.catch_up(setup, false, news);
-        self.watch.look(setup.oracles, &self.catalog, &mut alerts);
+        let (mut alerts, began) = (Vec::new(), Instant::now());
+        self.watch.look(setup.oracles, depth, &self.catalog, &mut alerts);
+        self.timing.looks.done(depth, began);
         news.alerts.extend(alerts.into_iter().map(|alert| Raised::now(self.name(), &self.identity, alert)));
         news.judged_since_ms.extend(self.timing.unlooked_since_ms.take());
     }

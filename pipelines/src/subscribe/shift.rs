@@ -41,7 +41,8 @@ pub struct Shift<'a, 'b> {
 
 #[derive(Default)]
 struct Pace {
-    after_look: Rest,
+    /// For when it has caught up, and for when it has not.
+    after_look: [Rest; 2],
     after_checkpoint: Rest,
     after_commit: Rest,
     after_status: Rest,
@@ -60,10 +61,10 @@ impl Shift<'_, '_> {
         while !self.schedule.stop.load(Ordering::Relaxed) && (self.desk.has_reader || !self.schedule.needs_reader) {
             let (is_busy, now) = (self.worker.receive(ROUND_BYTES, self.desk)?, Instant::now());
             let mut owes_a_look = true;
-            if pace.after_look.is_over(now) {
+            // Behind the log, an alert is late anyway, and only reading can mend that.
+            if pace.after_look[usize::from(is_busy)].is_over(now) {
                 owes_a_look = self.worker.look(false, self.desk)?;
-                // Behind the log, an alert is late anyway, and only reading can mend that.
-                pace.after_look = Rest::after(now, if is_busy { 20 } else { 1 }, Duration::ZERO);
+                pace.after_look = [1, 20].map(|times| Rest::after(now, times, Duration::ZERO));
             }
             self.keep_house(&mut pace, now)?;
             if !is_busy && self.is_quiet(&mut pace, now)? {
@@ -88,7 +89,7 @@ impl Shift<'_, '_> {
         }
         if pace.after_checkpoint.is_over(now) {
             self.worker.checkpoint(self.desk)?;
-            pace.after_checkpoint = Rest::after(now, 20, self.schedule.checkpoint_every);
+            pace.after_checkpoint = Rest::after_a_stall(now, self.schedule.checkpoint_every);
         }
         // Even offsets that have not moved, as a commit during a rebalance fails.
         if pace.after_commit.is_over(now) {
@@ -106,12 +107,13 @@ impl Shift<'_, '_> {
     }
 
     fn update_status(&mut self) {
-        let (status, offsets) = (&mut self.desk.status, self.worker.offsets());
+        let (stuck, offsets) = (self.desk.trouble(), self.worker.offsets());
+        let status = &mut self.desk.status;
         let lag = |&(partition, next): &(i32, i64)| u64::try_from(self.worker.subscription.known_end(partition)? - next).ok();
         (status.lag, status.partitions) = (offsets.iter().filter_map(lag).sum(), offsets.len());
         (status.open_runs, status.updated) = (self.worker.open_runs(), Instant::now());
         if self.worker.last_activity.is_some() || self.worker.trouble.is_some() {
-            status.trouble = self.worker.trouble.clone();
+            status.trouble = self.worker.trouble.clone().or(stuck);
         }
         self.schedule.status.send_replace(status.clone());
     }

@@ -5,6 +5,7 @@ use std::io::ErrorKind;
 use std::time::{Duration, Instant};
 
 use invigil_ingest::bus::{Header, Notice, Outgoing, Publisher, Silence, Subscription};
+use invigil_monitors::Depth;
 
 use super::clerk::Checkpoint;
 use super::news::News;
@@ -13,10 +14,11 @@ use super::run::Setup;
 use super::shelf::{Reach, Shelf};
 use crate::checkpoint::{self, Refusal};
 use crate::report::events::wall_clock_ns;
-use crate::rest::Rest;
 
 /// Without `--idle`, a silence this long gets a warning.
 const NOTABLE_SILENCE: Duration = Duration::from_secs(60);
+/// How long the others may wait while runs are looked at for all that is certain.
+const DEEP_LOOKS: Duration = Duration::from_millis(1);
 
 /// Takes what a worker gives out. It must have kept all that it was given before a checkpoint by the time that it writes that.
 pub trait Office {
@@ -174,19 +176,20 @@ impl<'a> Worker<'a> {
         self.give_up(&self.partitions.keys().copied().collect::<Vec<_>>(), office)
     }
 
-    /// Raises the alerts of the runs that have had messages. Returns whether it has left some that are costly for later.
+    /// Raises the alerts of the runs that have had messages, and returns whether it owes some run another look. Without `is_thorough`,
+    /// costly looks wait for their turn.
     pub fn look(&mut self, is_thorough: bool, office: &mut dyn Office) -> Result<bool, String> {
-        let (mut now, mut has_left_some) = (Instant::now(), false);
         let runs = self.partitions.values_mut().flat_map(|(partition, _)| partition.runs_mut());
-        for run in runs.filter(|run| run.timing.unlooked_since_ms.is_some()) {
-            if is_thorough || run.timing.after_look.is_over(now) {
-                run.look(self.setup, &mut self.news);
-                (run.timing.after_look, now) = (Rest::after(now, 4, Duration::ZERO), Instant::now());
-            } else {
-                has_left_some = true;
-            }
+        let (now, mut owed) = (Instant::now(), runs.filter(|run| run.timing.looks.are_owed()).collect::<Vec<_>>());
+        // Those that have waited longest for a deep look get one, for as long as there is time.
+        owed.sort_unstable_by_key(|run| run.timing.looks.turn());
+        for run in &mut owed {
+            let deepest = if now.elapsed() < DEEP_LOOKS { Depth::Certain } else { Depth::Counted };
+            let depth = if is_thorough { Some(Depth::Certain) } else { run.timing.looks.due(now, deepest) };
+            depth.into_iter().for_each(|depth| run.look(self.setup, depth, &mut self.news));
         }
-        self.hand_over(Vec::new(), office).map(|()| has_left_some)
+        let owes_some = owed.iter().any(|run| run.timing.looks.are_owed());
+        self.hand_over(Vec::new(), office).map(|()| owes_some)
     }
 
     pub fn checkpoint(&mut self, office: &mut dyn Office) -> Result<(), String> {
@@ -199,7 +202,7 @@ impl<'a> Worker<'a> {
         for (&index, (partition, saved)) in self.partitions.iter_mut().filter(|(index, _)| is_due(**index)) {
             let reach = (partition.era, partition.next);
             if std::mem::replace(saved, reach) != reach || (with_state && !self.shelf.is_durable()) {
-                let state = with_state.then(|| checkpoint::encode(partition, &self.setup.digest, true));
+                let state = with_state.then(|| checkpoint::freeze(partition));
                 checkpoints.push(Checkpoint { partition: index, reach, state });
             }
         }

@@ -146,7 +146,7 @@ impl<'a> Member<'a> {
             Ok(())
         });
         let (show, results_topic) = (Box::new(|_: &_| lasting.step()), Some("results"));
-        let clerk = Clerk { keep, show, bus: hands, shelf: hands, results_topic, sequences: None };
+        let clerk = Clerk { keep, show, bus: hands, shelf: hands, digest: &setup.digest, results_topic, sequences: None };
         let (worker, office) =
             (Worker::new(setup, Box::new(subscription), hands, hands), SlowOffice { clerk, waiting: Chores::default() });
         Member { worker, office, membership, hands, told: BTreeSet::new() }
