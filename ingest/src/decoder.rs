@@ -23,6 +23,8 @@ pub(crate) const UNTIMED_FIELD: &str = "$untimed";
 pub(crate) const UNORDERED: &str = "unordered";
 /// Put before a field's name, it takes away any meaning that the name has.
 pub(crate) const PLAIN_PREFIX: &str = "$.";
+/// In JSON Lines, what follows is a signal's whole name, even in a record that has a name of its own.
+pub(crate) const WHOLE_NAME_PREFIX: &str = "$/";
 
 /// Turns bytes into records in time order. However the bytes are cut, the records are the same.
 pub trait Decoder: Send {

@@ -35,7 +35,7 @@ pub struct Inflow {
     /// As the headers list them: none if there is only one.
     sources: Vec<String>,
     /// Each is `None` until its first message.
-    strands: Vec<Option<Strand>>,
+    strands: Vec<Option<Box<Strand>>>,
     /// For the strands to come. It was made before the catalog had any of the run's names.
     adjuster: Adjuster,
     remarks: Batch,
@@ -92,7 +92,8 @@ impl Inflow {
         catalog: &mut Catalog,
         place: &dyn Fn() -> String,
     ) -> Receipt {
-        let strand = self.strands[header.place()].get_or_insert_with(|| Strand::new(header, reading, self.adjuster.clone()));
+        let strand =
+            self.strands[header.place()].get_or_insert_with(|| Strand::new(header, reading, self.adjuster.clone()).into());
         let (rows, losses) = (strand.decoded.times.len(), strand.decoded.losses.len());
         let (mut receipt, mut lines) = (Receipt::default(), &contents.lines[..]);
         if let Some(seq) = header.seq {
@@ -194,7 +195,9 @@ impl Inflow {
         catalog: &mut Catalog,
         take: impl FnOnce(&Batch, &Catalog) -> Result<(), Problem>,
     ) -> Result<(), Problem> {
-        if let [Some(only @ Strand { lateness: 0, .. })] = &mut self.strands[..] {
+        if let [Some(only)] = &mut self.strands[..]
+            && only.lateness == 0
+        {
             only.decoded.take_remarks(&mut self.remarks);
             let result = only.adjuster.apply(catalog, &mut only.decoded, at_end).and_then(|()| take(&only.decoded, catalog));
             only.decoded.clear();

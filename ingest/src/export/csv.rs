@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use indexmap::IndexSet;
 
-use super::{Lost, TIME_FIELD, each_line, plain_field};
+use super::{Lost, TIME_FIELD, each_row, plain_field};
 use crate::csv::needs_apostrophe;
 use crate::decoder::{GAP_FIELD, NAME_FIELDS, UNORDERED, UNTIMED_FIELD};
 use crate::{Batch, Catalog, Time, Value};
@@ -27,7 +27,7 @@ pub fn csv_cell(text: &str) -> Cow<'_, str> {
 
 impl CsvLayout {
     pub fn learn(&mut self, batch: &Batch, catalog: &Catalog) -> io::Result<()> {
-        each_line(batch, catalog, 0, |line| {
+        each_row(batch, catalog, 0, |line| {
             let needs = [line.event.is_some(), line.is_untimed, line.gap.is_some()];
             self.special = std::array::from_fn(|index| self.special[index] || needs[index]);
             for (field, _) in &line.fields {
@@ -64,7 +64,7 @@ impl CsvLayout {
     pub fn write_rows(&self, batch: &Batch, catalog: &Catalog, latest: Time, out: &mut impl Write) -> io::Result<()> {
         let untimed = if batch.is_order_open { UNORDERED } else { "true" };
         let mut cells = vec![String::new(); self.fields.len()];
-        each_line(batch, catalog, latest, |line| {
+        each_row(batch, catalog, latest, |line| {
             cells.iter_mut().for_each(String::clear);
             for (column, value) in
                 line.fields.iter().filter_map(|(field, value)| Some((self.fields.get_index_of(*field)?, value)))

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::{Line, Lost, TIME_FIELD, each_line, plain_field};
-use crate::decoder::{GAP_FIELD, NAME_FIELDS, UNORDERED, UNTIMED_FIELD};
+use crate::decoder::{GAP_FIELD, NAME_FIELDS, UNORDERED, UNTIMED_FIELD, WHOLE_NAME_PREFIX};
 use crate::{Batch, Catalog, Time, Value};
 
 /// `latest` is the time of the last record before this batch.
@@ -42,9 +42,10 @@ fn write_line(line: &Line, is_order_open: bool, out: &mut impl Write) -> io::Res
         Some(Lost::Unbounded { reason }) => write!(out, ",\"{GAP_FIELD}\":{{\"reason\":{}}}", quoted(reason))?,
         None => {}
     }
-    for (field, value) in &line.fields {
+    let renamed = line.renamed.iter().map(|(name, value)| (format!("{WHOLE_NAME_PREFIX}{name}").into(), value));
+    for (key, value) in line.fields.iter().map(|(field, value)| (plain_field(field), value)).chain(renamed) {
         out.write_all(b",")?;
-        serde_json::to_writer(&mut *out, &plain_field(field))?;
+        serde_json::to_writer(&mut *out, &key)?;
         out.write_all(b":")?;
         match *value {
             // In this range the quick way spells a number as the general one does.

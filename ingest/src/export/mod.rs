@@ -24,6 +24,8 @@ struct Line<'a> {
     is_untimed: bool,
     gap: Option<Lost<'a>>,
     fields: Vec<(&'a str, Value)>,
+    /// The signals whose names no longer start with the event's.
+    renamed: Vec<(&'a str, Value)>,
 }
 
 enum Lost<'a> {
@@ -44,26 +46,30 @@ fn each_line(batch: &Batch, catalog: &Catalog, latest: Time, mut visit: impl FnM
         let event = events.next_if(|event| event.row == row).map(|event| catalog.event_name(event.name));
         let (is_untimed, gap) =
             (batch.untimed.binary_search(&row).is_ok(), gaps.next_if(|gap| gap.row == row).map(|gap| Lost::Until(gap.until)));
-        // A renamed signal no longer belongs to its record's event, and needs a record of its own.
-        let (mut own, mut renamed) =
-            (Line { time, event, is_untimed, gap, fields: Vec::new() }, Line { time, is_untimed, ..Line::default() });
+        let mut line = Line { time, event, is_untimed, gap, ..Line::default() };
         while let Some((_, signal, index)) = samples.next_if(|&(sample_row, ..)| sample_row == row) {
             let (name, value) = (catalog.signal_name(SignalId::from_index(signal)), batch.columns[signal].values.get(index));
             match event.map_or(Some(name), |event| name.strip_prefix(event)?.strip_prefix('.')) {
-                Some(field) => own.fields.push((field, value)),
-                None => renamed.fields.push((name, value)),
+                Some(field) => line.fields.push((field, value)),
+                None => line.renamed.push((name, value)),
             }
         }
-        visit(&own)?;
-        if !renamed.fields.is_empty() {
-            visit(&renamed)?;
-        }
+        visit(&line)?;
     }
     let time = batch.times.last().copied().unwrap_or(latest);
     batch
         .losses
         .iter()
         .try_for_each(|loss| visit(&Line { time, gap: Some(Lost::Unbounded { reason: &loss.message }), ..Line::default() }))
+}
+
+/// As [`each_line`], for a table, in which renamed signals need a row of their own.
+fn each_row(batch: &Batch, catalog: &Catalog, latest: Time, mut visit: impl FnMut(&Line) -> io::Result<()>) -> io::Result<()> {
+    each_line(batch, catalog, latest, |line| {
+        visit(line)?;
+        let own_row = || Line { time: line.time, is_untimed: line.is_untimed, fields: line.renamed.clone(), ..Line::default() };
+        if line.renamed.is_empty() { Ok(()) } else { visit(&own_row()) }
+    })
 }
 
 /// A field's name, spelt so that it is not taken for the time, the event or a gap.

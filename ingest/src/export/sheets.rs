@@ -4,7 +4,7 @@ use std::io;
 
 use indexmap::IndexMap;
 
-use super::{Lost, TIME_FIELD, each_line, plain_field};
+use super::{Lost, TIME_FIELD, each_row, plain_field};
 use crate::decoder::{GAP_FIELD, NAME_FIELDS, UNORDERED, UNTIMED_FIELD};
 use crate::{Batch, Catalog, Column, Sheet, Time, Value};
 
@@ -22,7 +22,7 @@ impl SheetWriter {
     /// `latest` is the time of the last record before this batch.
     pub fn push(&mut self, batch: &Batch, catalog: &Catalog, latest: Time) -> io::Result<()> {
         let time = |time: Time| Value::from_integer(time.into());
-        each_line(batch, catalog, latest, |line| {
+        each_row(batch, catalog, latest, |line| {
             let own = [
                 Some(time(line.time)),
                 line.event.map(|event| Value::Text(event.into())),

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use crate::catalog::{MAX_NAME_BYTES, MAX_NAMES, too_many_names};
-use crate::decoder::{GAP_FIELD, NAME_FIELDS, PLAIN_PREFIX, UNTIMED_FIELD};
+use crate::decoder::{GAP_FIELD, NAME_FIELDS, PLAIN_PREFIX, UNTIMED_FIELD, WHOLE_NAME_PREFIX};
 use crate::{Catalog, EventId, Problem, SignalId};
 
 pub(crate) type PathId = u32;
@@ -21,6 +21,7 @@ pub(super) const GAP_REASON: PathId = 6;
 struct Path {
     /// Such as `pose.position.x` or `q[0]`.
     name: String,
+    is_whole_name: bool,
     /// The bytes from the key's opening quote to its value, as last written.
     spelling: Vec<u8>,
     /// The key that came first in this object last time, and the key that followed this one. `ROOT` for none.
@@ -84,10 +85,11 @@ impl Paths {
             return Ok(id);
         }
         let id = self.add(if object == ROOT {
-            key.strip_prefix(PLAIN_PREFIX).unwrap_or(key).to_owned()
+            key.strip_prefix(PLAIN_PREFIX).or(key.strip_prefix(WHOLE_NAME_PREFIX)).unwrap_or(key).to_owned()
         } else {
             format!("{}.{key}", self.name(object))
         })?;
+        self.paths[id as usize].is_whole_name = object == ROOT && key.starts_with(WHOLE_NAME_PREFIX);
         self.paths[object as usize].keys.insert(key.into(), id);
         Ok(id)
     }
@@ -128,7 +130,9 @@ impl Paths {
         let Some(event) = event else { return Ok(*path.unnamed.insert(catalog.see_field(None, &path.name)?)) };
         let signal = match self.named.get(&(event, id)) {
             Some(&signal) => signal,
-            None => *self.named.entry((event, id)).or_insert(catalog.see_field(Some(event), &path.name)?),
+            None => {
+                *self.named.entry((event, id)).or_insert(catalog.see_field((!path.is_whole_name).then_some(event), &path.name)?)
+            }
         };
         path.latest_named = Some((event, signal));
         Ok(signal)

@@ -42,7 +42,7 @@ fn send_opening_run(sender: &Sender) {
 
 /// Records a second, from the opening run's result to the last.
 fn worker_rate(rig: &Rig, topic: &str, turn: usize, (runs, records): (u64, u64)) -> f64 {
-    let (_worker, mut events) = rig.worker(topic, &format!("{topic}{turn}"));
+    let (_worker, mut events) = rig.worker(topic, &format!("{topic}{turn}"), "10s");
     let (_, start) = (events.next("result"), Instant::now());
     for _ in 0..runs {
         let result = events.next("result");
@@ -102,13 +102,19 @@ fn steadily(interval: Duration, mut tick: impl FnMut(u64) -> bool) {
     }
 }
 
-/// A record's time is when it was written to `publish`, so that an alert says how old it is.
+/// The longer window holds a million samples, which makes a checkpoint of 40 MB.
 fn latency(rig: &Rig) {
+    ["100ms", "10s"].into_iter().for_each(|window| latency_with(rig, window));
+}
+
+/// A record's time is when it was written to `publish`, so that an alert says how old it is.
+fn latency_with(rig: &Rig, window: &str) {
     // The broker's compiler needs a few seconds.
     const WARM_UP_MS: u64 = 10_000;
     const ALERTS: u64 = 1000;
-    send_opening_run(&rig.topic("latency", 1));
-    let ((_worker, mut events), mut publisher) = (rig.worker("latency", "latency"), rig.publisher("latency", "drive"));
+    let topic = &format!("latency{window}");
+    send_opening_run(&rig.topic(topic, 1));
+    let ((_worker, mut events), mut publisher) = (rig.worker(topic, topic, window), rig.publisher(topic, "drive"));
     let (_, mut csv) = (events.next("result"), publisher.0.stdin.take().unwrap());
     writeln!(csv, "{COLUMNS}").unwrap();
     let mut delays_ms: Vec<_> = scope(|scope| {
@@ -127,7 +133,7 @@ fn latency(rig: &Rig) {
     });
     delays_ms.sort_by(f64::total_cmp);
     let [middle, p99, worst] = [500, 989, 999].map(|place| delays_ms[place]);
-    println!("latency at 100,000 records a second: median {middle:.1} ms, 99th percentile {p99:.1} ms, worst {worst:.1} ms");
+    println!("latency with a mean over {window}: median {middle:.1} ms, 99th percentile {p99:.1} ms, worst {worst:.1} ms");
 }
 
 fn resident_megabytes(process: u32) -> f64 {
@@ -139,7 +145,7 @@ fn resident_megabytes(process: u32) -> f64 {
 fn memory(rig: &Rig) {
     const RUNS: u64 = 1000;
     let (sender, names) = (rig.topic("memory", 6), (0..RUNS).map(|run| format!("drive{run}")).collect::<Vec<_>>());
-    let ((worker, mut events), is_over) = (rig.worker("memory", "memory"), AtomicBool::new(false));
+    let ((worker, mut events), is_over) = (rig.worker("memory", "memory", "10s"), AtomicBool::new(false));
     let (minutes, sent) = scope(|scope| {
         let producer = scope.spawn(|| {
             let mut sent = 0;

@@ -13,7 +13,8 @@ use tempfile::TempDir;
 const RULES: &str = "
 check temperature { assert temp > -40 and temp < 120 }
 check brakes_in_time { when speed > 100 assert eventually[0, 2s] brake > 0.5 }
-check mean_speed { assert mean(speed, over = 10s) < 150 }";
+const window = 1s
+check mean_speed { assert mean(speed, over = window) < 150 }";
 
 pub struct Rig {
     folder: TempDir,
@@ -91,9 +92,10 @@ impl Rig {
         Process(self.invigil(&["publish", "-", "--run", run], topic).stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap())
     }
 
-    /// With a store and checkpoints.
-    pub fn worker(&self, topic: &str, group: &str) -> (Process, Events) {
-        let arguments = ["subscribe", "drive.rules", "--group", group, "--store", group, "--format", "jsonl"];
+    /// With a store and checkpoints. `window` is that of the rules' mean.
+    pub fn worker(&self, topic: &str, group: &str, window: &str) -> (Process, Events) {
+        let window = format!("window={window}");
+        let arguments = ["subscribe", "drive.rules", "--set", &window, "--group", group, "--store", group, "--format", "jsonl"];
         let mut child = self.invigil(&arguments, topic).stdout(Stdio::piped()).spawn().unwrap();
         let events = Events(BufReader::new(child.stdout.take().unwrap()).lines());
         (Process(child), events)

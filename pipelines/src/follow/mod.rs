@@ -1,0 +1,89 @@
+//! `invigil check --follow`
+
+mod follower;
+mod resume;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+use follower::{Brief, Follower};
+use invigil_ingest::{Format, Patience};
+use invigil_monitors::Rules;
+use invigil_oracle::{Judgement, Watch};
+use serde_json::json;
+
+use crate::input::{Run, is_stdin, wall_time};
+use crate::report::ReportFormat;
+use crate::standard::Standard;
+use crate::storing::StoreArguments;
+use crate::{console, interrupt};
+
+#[derive(Args)]
+#[command(next_help_heading = "Following")]
+pub struct FollowArguments {
+    /// Judge the file as it is written, until Ctrl-C, and tell each violation as soon as it is certain
+    #[arg(long, short)]
+    pub follow: bool,
+    /// End the run once nothing has been written for this long
+    #[arg(long, value_name = "DURATION", value_parser = wall_time, requires = "follow")]
+    idle: Option<Duration>,
+    /// End the run at its first failure
+    #[arg(long, requires = "follow")]
+    fail_fast: bool,
+    /// Keep the state in this file, and carry on from it after a restart
+    #[arg(long, value_name = "FILE", requires = "follow")]
+    checkpoint: Option<PathBuf>,
+}
+
+impl FollowArguments {
+    /// As [`StoreArguments::judge`], but it tells the run's warnings itself.
+    pub fn judge(
+        &self,
+        standard: &mut Standard,
+        runs: Vec<Run>,
+        store: &StoreArguments,
+        format: ReportFormat,
+    ) -> Result<(Judgement, Result<(), String>), String> {
+        let [run]: [Run; 1] =
+            runs.try_into().map_err(|_| "--follow takes one file; for several, use `publish` and `subscribe`")?;
+        standard.rules.iter_mut().for_each(Rules::keep_further_failures);
+        let (oracles, digest) = (standard.oracles(), standard.digest(&json!(["follow", run.name, run.settings_to_json()]))?);
+        let resumed = self.checkpoint.as_deref().map(|path| resume::load(path, &run, &digest)).transpose()?.flatten();
+        let fresh = || (None, oracles.catalog(), Watch::new(oracles, &run.name, &digest));
+        let (bookmark, mut catalog, watch) = resumed.map_or_else(fresh, |(mark, catalog, watch)| (Some(mark), catalog, watch));
+        let (store, patience) = (store.open(standard)?, Patience { idle: self.idle, stop: interrupt::stop_flag()? });
+        let source = run.followed(patience.clone(), bookmark)?;
+        explain_delays(&run);
+        let brief = Brief {
+            arguments: self,
+            oracles: standard.oracles(),
+            digest: &digest,
+            format,
+            source: &source,
+            stop: &patience.stop,
+        };
+        let (has_records, mut follower) = (watch.judge.records > 0, Follower::new(brief, watch));
+        let read = run.read_followed((source.clone(), has_records), &mut catalog, |batch, catalog| follower.take(batch, catalog));
+        let (result, trouble) = follower.finish(&catalog, read.err());
+        #[cfg(feature = "polars")]
+        let trouble =
+            store.map_or(Ok(()), |mut store| store.keep_followed(&run, source.digest().to_string(), &result)).and(trouble);
+        #[cfg(not(feature = "polars"))]
+        let None = store;
+        Ok((Judgement { runs: vec![result] }, trouble))
+    }
+}
+
+fn explain_delays(run: &Run) {
+    let (log, settings) = &run.logs[0];
+    let options = settings.options();
+    if !is_stdin(&log.path) && !log.path.exists() {
+        console::note(&format!("{} does not exist yet; waiting for it", log.path.display()));
+    }
+    if matches!(options.format.or(Format::of_path(&log.path)), Some(Format::Ulog | Format::Mcap))
+        && options.max_lateness.is_none()
+    {
+        console::note(&"records are sorted over 30 s and 8 MB, so alerts lag by that much; --max-lateness 1s would shorten it");
+    }
+}
