@@ -15,6 +15,8 @@ pub struct InputOptions {
     pub date_order: Option<DateOrder>,
     /// The records have no time, and lie this far apart.
     pub period: Option<Time>,
+    /// The log carries on from one that had got to this time, which settles the day, the year or the order of a date.
+    pub continues_from: Option<Time>,
     /// How far a record may lie behind one that comes before it. Each format has its own default.
     pub max_lateness: Option<Time>,
     pub decimal_mark: Option<DecimalMark>,

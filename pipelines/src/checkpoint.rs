@@ -53,6 +53,10 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8], standard: &str) -> Result<T, Re
     }
 }
 
+pub fn looks_like_one(bytes: &[u8]) -> bool {
+    bytes.starts_with(br#"{"invigil-checkpoint""#)
+}
+
 pub fn too_new(name: &str, format: u32) -> String {
     format!("{name} has format {format}, and this Invigil reads {FORMAT}; upgrade it")
 }

@@ -83,6 +83,7 @@ pub struct Dispatch<'a> {
 
 impl Publish {
     pub fn run(mut self) -> Result<ExitCode, String> {
+        let connection = self.properties.connection(&self.brokers)?;
         self.input.reading.merge |= self.run.is_some();
         let mut runs = self.input.runs(&self.input.project(None)?)?;
         runs.iter_mut().zip(self.run).for_each(|(run, name)| run.name = name);
@@ -97,7 +98,7 @@ impl Publish {
         {
             return Err(format!("{} does not exist; check the path, or wait for it with --follow", absent.0.path.display()));
         }
-        let bus = KafkaPublisher::connect(&self.properties.connection(&self.brokers)?, &self.topic, Some(PATIENCE))?;
+        let bus = KafkaPublisher::connect(&connection, &self.topic, Some(PATIENCE))?;
         let follow = self.follow.then(|| interrupt::stop_flag().map(|stop| Patience { idle: self.idle, stop })).transpose()?;
         let dispatch =
             Dispatch { bus: &bus, topic: &self.topic, header, speed: self.speed, follow, progress: progress_of(&runs) };
@@ -137,7 +138,7 @@ impl Dispatch<'_> {
         let mut header = self.header.clone();
         // A log that is sent again then has the same id, so that what a worker has of it already is dropped.
         header.id = self.follow.is_none().then(|| run.digest()).flatten().unwrap_or_else(unique_id);
-        header.mapped = run.logs.iter().any(|(_, settings)| !settings.signals.is_empty());
+        header.mapped = run.logs.iter().flat_map(|(_, settings)| settings.signals.keys().cloned()).collect();
         let (mut packer, mut catalog, mut failure) =
             (Packer::new(self.bus, (self.topic, &run.name), header, self.speed), Catalog::everything(), None);
         let is_live = self.follow.is_some() || run.files().any(|path| !path.is_file());

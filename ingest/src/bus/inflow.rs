@@ -146,9 +146,9 @@ impl Inflow {
         self.strands.iter().all(|strand| strand.as_ref().is_some_and(|strand| strand.has_ended))
     }
 
-    /// Whether sending its messages again could add nothing. With several sources, another set of them might come.
+    /// Whether sending its messages again could add nothing.
     pub fn came_whole(&self) -> bool {
-        !self.has_holes && self.sources.is_empty()
+        !self.has_holes
     }
 
     /// The sources that have yet to end. A run's only one has no name.
@@ -174,9 +174,9 @@ impl Inflow {
         }
     }
 
-    /// Each numbered source's id, and how many lines it has sent.
-    pub fn progress(&self) -> impl Iterator<Item = (&str, u64)> {
-        self.strands.iter().flatten().filter_map(|strand| Some((&*strand.id, strand.next?)))
+    /// The id of each source that has one, and how many lines it has sent if it numbers them.
+    pub fn progress(&self) -> impl Iterator<Item = (&str, Option<u64>)> {
+        self.strands.iter().flatten().filter(|strand| !strand.id.is_empty()).map(|strand| (&*strand.id, strand.next))
     }
 
     /// Whether enough has come to repay a call of [`Inflow::drain`].
@@ -239,7 +239,7 @@ impl Strand {
     fn new(header: &Header, reading: &Reading, mut adjuster: Adjuster) -> Strand {
         let converted = InputOptions { time_field: Some(TIME_FIELD.to_owned()), ..InputOptions::default() };
         let options = if header.converted { &converted } else { &reading.options };
-        adjuster.leave_out(header.converted, header.mapped);
+        adjuster.leave_out(header.converted, &header.mapped);
         let (lateness, decoder, (decoded, sorter)) =
             (options.max_lateness.unwrap_or(0), MessageDecoder::new(options), Default::default());
         Strand {

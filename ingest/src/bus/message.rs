@@ -40,10 +40,10 @@ pub struct Header {
     /// Whether the times have been read already, and stand in `time_ns`.
     #[serde(skip_serializing_if = "is_default")]
     pub converted: bool,
-    /// Whether signals have been renamed and scaled already.
+    /// The signals that have been renamed or scaled already.
     #[serde(skip_serializing_if = "is_default")]
-    pub mapped: bool,
-    /// Whether these are the source's last lines. The next three count only with it.
+    pub mapped: Vec<String>,
+    /// Whether these are the source's last lines. The next three need it.
     #[serde(skip_serializing_if = "is_default")]
     pub end: bool,
     #[serde(skip_serializing_if = "is_default")]
@@ -106,6 +106,9 @@ impl Header {
         Some(match self {
             _ if self.id.len() > MAX_ID_BYTES => format!("has an `id` of more than {MAX_ID_BYTES} bytes"),
             _ if self.sources.len() > MAX_SOURCES => format!("has more than {MAX_SOURCES} `sources`"),
+            Header { end: false, losses, notes, error, .. } if !is_default(losses) || !notes.is_empty() || error.is_some() => {
+                "has `losses`, `notes` or `error`, which need `end`".to_owned()
+            }
             _ if has_twins() => "names a source twice".to_owned(),
             Header { seq: Some(_), id, .. } if id.is_empty() => "has a `seq`, which needs an `id`".to_owned(),
             Header { source, sources, .. } if !(sources.contains(source) || (source.is_empty() && sources.is_empty())) => {
@@ -114,6 +117,12 @@ impl Header {
             _ => return None,
         })
     }
+}
+
+/// serde quotes whatever it does not expect.
+fn shortened(mut problem: Problem) -> Problem {
+    problem.message.truncate(problem.message.floor_char_boundary(300));
+    problem
 }
 
 pub struct Contents<'a> {
@@ -143,7 +152,11 @@ impl<'a> Contents<'a> {
         };
         let is_key = |at: usize| first[at + MARK.len()..].trim_ascii_start().starts_with(b":");
         Ok(if memchr::memmem::find_iter(&first, MARK).any(is_key) {
-            Contents { header: Some(Header::parse(&first)?.into()), lines: rest.into() }
+            let header = Header::parse(&first).map_err(shortened)?;
+            if header.idle.is_some() && !rest.is_empty() {
+                return Err(Problem::new("its header has `idle`, which cannot have records", ""));
+            }
+            Contents { header: Some(header.into()), lines: rest.into() }
         } else {
             Contents { header: None, lines: if is_indented { first } else { payload.into() } }
         })

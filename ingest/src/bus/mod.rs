@@ -34,6 +34,8 @@ pub struct Outgoing<'a> {
     pub key: &'a [u8],
     pub payload: &'a [u8],
     pub headers: &'a [(&'a str, &'a str)],
+    /// Whether a failure to deliver it is only a warning.
+    pub is_expendable: bool,
 }
 
 pub trait Publisher: Send + Sync {

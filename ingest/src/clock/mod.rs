@@ -31,6 +31,7 @@ pub(crate) struct Clock {
     period: Option<Time>,
     notation: Option<Notation>,
     latest: Option<Time>,
+    continues_from: Option<Time>,
 }
 
 /// A date that means one instant whatever its reader assumes.
@@ -45,7 +46,7 @@ pub(crate) fn with_fraction(whole: &[u8], fraction: &[u8], digits: usize) -> Vec
 
 impl Clock {
     pub fn new(options: &InputOptions) -> Clock {
-        let InputOptions { time_unit, date_order, period, max_lateness, .. } = *options;
+        let InputOptions { time_unit, date_order, period, max_lateness, continues_from, .. } = *options;
         Clock {
             stated_unit: time_unit,
             date_order,
@@ -53,7 +54,8 @@ impl Clock {
             lateness: max_lateness.unwrap_or(0),
             period,
             notation: None,
-            latest: None,
+            latest: continues_from.filter(|_| period.is_some()),
+            continues_from,
         }
     }
 
@@ -78,6 +80,17 @@ impl Clock {
         })
     }
 
+    /// Of a date's two readings, the one that is nearer to where the log before had got to.
+    pub fn continuing_order(&self, text: &[u8]) -> Option<DateOrder> {
+        let (from, Written::Numbered { day_first, month_first, .. }) = (self.continues_from?, dates::parse(text, ASSUMED_YEAR)?)
+        else {
+            return None;
+        };
+        let distances = [day_first?, month_first?].map(|time| time.abs_diff(from));
+        (distances[0] != distances[1])
+            .then(|| if distances[0] < distances[1] { DateOrder::DayFirst } else { DateOrder::MonthFirst })
+    }
+
     pub fn latest(&self) -> Option<Time> {
         self.latest
     }
@@ -96,7 +109,7 @@ impl Clock {
     }
 
     fn parse_date(&self, notation: Notation, text: &[u8]) -> Option<Time> {
-        match (dates::parse(text, ASSUMED_YEAR)?, notation, self.latest) {
+        match (dates::parse(text, ASSUMED_YEAR)?, notation, self.latest.or(self.continues_from)) {
             (Written::Date(time), Notation::Date, _) | (Written::Yearless(time), Notation::Date, None) => Some(time),
             (Written::Numbered { day_first, month_first, year_first }, Notation::Date, _) => match self.date_order {
                 Some(DateOrder::DayFirst) => day_first,
@@ -139,7 +152,7 @@ impl Clock {
         }
         let shown_order =
             Clock::date_order_in(text).filter(|_| self.date_order.is_none() && matches!(self.notation, Some(Notation::Date)));
-        self.date_order = self.date_order.or(shown_order.flatten());
+        self.date_order = self.date_order.or(shown_order.and_then(|shown| shown.or_else(|| self.continuing_order(text))));
         let problem = match (self.parse(text), self.notation) {
             (Some(time), _) => return Ok(Some(time)),
             _ if shown_order == Some(None) => {

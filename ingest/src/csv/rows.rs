@@ -79,7 +79,7 @@ impl Rows {
                 self.columns.date = None;
             }
             match Clock::date_order_in(&text).filter(|_| self.clock.date_order.is_none()) {
-                Some(None) => undecided_date = date,
+                Some(None) if self.clock.continuing_order(&text).is_none() => undecided_date = date,
                 shown => {
                     self.clock.date_order = self.clock.date_order.or(shown.flatten());
                     return true;

@@ -57,7 +57,7 @@ pub(super) struct Intake {
     patience: Patience,
     pub phase: Phase,
     last_growth: Instant,
-    pub is_waiting: bool,
+    is_waiting: bool,
     pub may_be_cut: Rc<Cell<bool>>,
     pub digest: blake3::Hasher,
     pub head: Vec<u8>,
@@ -86,11 +86,12 @@ impl Intake {
         let is_idle = self.is_waiting && self.patience.idle.is_some_and(|idle| self.last_growth.elapsed() >= idle);
         let is_stopping = self.patience.stop.load(Ordering::Relaxed);
         let (next, may_be_cut) = match &mut self.origin {
-            Origin::File(tail) => (tail.next(buffer, is_stopping || is_idle)?, tail.is_fresh()),
+            Origin::File(tail) => (tail.next(buffer, &self.digest, is_stopping || is_idle)?, tail.is_fresh()),
             Origin::Pipe(pipe) => (pipe.next(buffer, is_stopping || is_idle)?, true),
         };
         self.is_waiting = matches!(next, Next::Nothing);
-        self.may_be_cut.set(may_be_cut && !matches!(next, Next::Closed));
+        // Ctrl-C ends a pipe's writer too, wherever that has got to.
+        self.may_be_cut.set(may_be_cut && (!matches!(next, Next::Closed) || self.patience.stop.load(Ordering::Relaxed)));
         match next {
             Next::Bytes(count) => {
                 self.last_growth = Instant::now();

@@ -6,7 +6,7 @@ mod rotation;
 mod tail;
 
 use std::cell::RefCell;
-use std::io::{BufRead, BufReader, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 use std::rc::Rc;
 
@@ -28,6 +28,8 @@ pub struct Bookmark {
     digest: [u8; 32],
     rows: u64,
     losses: u64,
+    /// The inodes of the files before it, and their lengths.
+    left: Vec<(u64, u64)>,
     earlier: Option<Earlier>,
     /// For a restart that finds the current file gone.
     carried: Earlier,
@@ -100,14 +102,9 @@ impl Followed {
         Followed { intake: SharedIntake(Rc::new(RefCell::new(intake))), reading: Rc::new(RefCell::new(reading)) }
     }
 
-    /// Whether all that has been written so far has been read.
-    pub fn is_waiting(&self) -> bool {
-        self.intake.0.borrow().is_waiting
-    }
-
-    /// Whether the next read ends the run.
-    pub fn is_closing(&self) -> bool {
-        self.intake.0.borrow().phase == Phase::Closing
+    /// Whether the next read ends the run, or begins another file and may wait long for that.
+    pub fn is_at_a_break(&self) -> bool {
+        self.intake.0.borrow().phase == Phase::Closing || self.reading.borrow().decoded.is_none()
     }
 
     /// For after the batches so far. `None` where a restart could not carry on from.
@@ -115,9 +112,11 @@ impl Followed {
         let (intake, reading) = (self.intake.0.borrow(), self.reading.borrow());
         let Origin::File(tail) = &intake.origin else { return None };
         let mark = &reading.mark;
-        let has_caught_up = mark.rows >= reading.given.0.max(1) && mark.losses >= reading.given.1;
+        let has_caught_up =
+            mark.rows >= reading.given.0.max(u64::from(mark.is_in_first_file())) && mark.losses >= reading.given.1;
         (has_caught_up && matches!(intake.phase, Phase::Reading | Phase::Closing)).then(|| Bookmark {
             inode: tail.inode(),
+            left: tail.left.marks(),
             bytes: intake.digest.count(),
             digest: intake.digest.finalize().into(),
             carried: reading.carried(&intake.head),
@@ -135,14 +134,14 @@ impl Followed {
         let header = reading.mark.earlier.as_ref().map_or(&[][..], |earlier| &earlier.header);
         if !header.is_empty() {
             start.extend(header);
-            let first_line = bytes.by_ref().take(HEAD_BYTES as u64).read_until(b'\n', &mut start);
-            first_line.map_err(|error| Problem::new(format!("cannot read it: {error}"), ""))?;
+            read_past_remarks(&mut bytes, &mut start).map_err(|error| Problem::new(format!("cannot read it: {error}"), ""))?;
             let lacks_header = header_end(&start, false, &reading.options) == Ok(Some(header.len()));
             reading.added_lines = if lacks_header { memchr::memchr_iter(b'\n', header).count() as u64 } else { 0 };
             start.drain(..if lacks_header { 0 } else { header.len() });
         }
         let may_be_cut = self.intake.0.borrow().may_be_cut.clone();
-        match recognise_growing(&reading.name, Cursor::new(start).chain(bytes), &reading.options, may_be_cut)? {
+        let options = InputOptions { continues_from: reading.floor(), ..reading.options.clone() };
+        match recognise_growing(&reading.name, Cursor::new(start).chain(bytes), &options, may_be_cut)? {
             Opened::Stream(source) => Ok(source),
             Opened::Parquet { .. } => Err(Problem::new("Parquet can be read only once it is whole", "leave out --follow")),
         }
@@ -153,7 +152,15 @@ impl Followed {
         let (has_more, mut intake) = (decoded.read(catalog, batch), self.intake.0.borrow_mut());
         reading.place(batch);
         batch.losses.extend(intake.take_losses().into_iter().map(|loss| loss.in_input(&reading.name).after(reading.latest)));
-        match (has_more.map_err(|problem| reading.with_own_line(problem))?, intake.phase) {
+        let has_more = match has_more.map_err(|problem| reading.with_own_line(problem)) {
+            // A later file that ends before it shows its format spoils only itself.
+            Err(problem) if reading.mark.rows == 0 && reading.floor().is_some() && intake.phase != Phase::Reading => {
+                batch.losses.push(problem.in_input(&reading.name));
+                false
+            }
+            other => other?,
+        };
+        match (has_more, intake.phase) {
             (true, _) => reading.decoded = Some(decoded),
             (false, Phase::Replaced) => {
                 let digest = chained(&reading.mark.earlier, intake.digest.finalize().into());
@@ -169,6 +176,17 @@ impl Followed {
     }
 }
 
+/// Appends lines up to the first that is neither blank nor a comment.
+fn read_past_remarks(bytes: &mut impl BufRead, start: &mut Vec<u8>) -> io::Result<()> {
+    let mut bytes = bytes.take(HEAD_BYTES as u64);
+    loop {
+        let count = bytes.read_until(b'\n', start)?;
+        if count == 0 || !matches!(start[start.len() - count..].trim_ascii(), [] | [b'#', ..]) {
+            return Ok(());
+        }
+    }
+}
+
 fn chained(earlier: &Option<Earlier>, digest: [u8; 32]) -> [u8; 32] {
     earlier.as_ref().map_or(digest, |earlier| blake3::hash(&[earlier.digest, digest].concat()).into())
 }
@@ -179,11 +197,16 @@ impl Reading {
         let format = self.options.format.or(Format::of_magic(head)).or(Format::of_path(Path::new(&self.name)));
         let is_table = format.is_none_or(|format| format == Format::Csv) && !head.trim_ascii_start().starts_with(b"{");
         let own = (is_table && self.added_lines == 0)
-            .then(|| header_end(head, false, &self.options).ok().flatten())
+            .then(|| header_end(head, head.ends_with(b"\n"), &self.options).ok().flatten())
             .flatten()
             .map(|end| head[..end].to_vec());
         let header = own.or_else(|| Some(self.mark.earlier.as_ref()?.header.clone())).unwrap_or_default();
         Earlier { digest: [0; 32], header, latest: self.latest }
+    }
+
+    /// Where the earlier files had got to.
+    fn floor(&self) -> Option<Time> {
+        self.mark.earlier.as_ref()?.latest
     }
 
     fn with_own_line(&self, problem: Problem) -> Problem {
@@ -192,10 +215,7 @@ impl Reading {
 
     /// Fits the current file's records to what has been given already.
     fn place(&mut self, batch: &mut Batch) {
-        let floor = self.mark.earlier.as_ref().and_then(|earlier| earlier.latest);
-        if let Some((floor, period)) = floor.zip(self.options.period) {
-            batch.times.iter_mut().for_each(|time| *time = time.saturating_add(floor).saturating_add(period));
-        }
+        let floor = self.floor();
         let repeated = |given: u64, counted: &mut u64, count: usize| {
             (given.saturating_sub(std::mem::replace(counted, *counted + count as u64)) as usize).min(count)
         };

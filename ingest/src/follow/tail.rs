@@ -3,16 +3,21 @@
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use blake3::{Hash, Hasher};
+
 use super::Bookmark;
 use super::intake::{Next, POLL};
-use super::rotation::{find_missed, find_renamed, inode};
+use super::rotation::{Left, find_missed, find_renamed, has_name, inode};
 use crate::{InputOptions, Problem};
 
 /// Each read starts this far back, to see that the file still holds what it did.
 const OVERLAP: usize = 4096;
+/// Up to this size, the whole file is read again at the end, to see the same.
+const MAX_VERIFIED_BYTES: u64 = 1 << 30;
 /// A network share may show zeros for this long where data is about to arrive.
 const ZEROS_PATIENCE: Duration = Duration::from_secs(2);
 /// A file that nobody has written to for this long is taken to be complete.
@@ -27,8 +32,8 @@ pub(super) struct Tail {
     position: u64,
     /// The bytes before `position`.
     recent: Vec<u8>,
-    /// The file before, and its length when it was left.
-    left: Option<(File, u64)>,
+    pub left: Left,
+    has_times: bool,
     /// Whether a zero byte can be data. `None` until the first bytes tell.
     is_binary: Option<bool>,
     zeros_since: Option<Instant>,
@@ -43,19 +48,40 @@ fn read_at(mut file: &File, offset: u64, count: usize) -> io::Result<Vec<u8>> {
     file.take(count as u64).read_to_end(&mut bytes).map(|_| bytes)
 }
 
+fn holds(mut file: &File, place: Range<u64>, digest: Hash) -> bool {
+    let mut found = Hasher::new();
+    let read = file.seek(SeekFrom::Start(place.start)).and_then(|_| found.update_reader(file.take(place.end - place.start)));
+    read.is_ok_and(|found| found.finalize() == digest)
+}
+
 impl Tail {
     pub fn new(path: &Path, options: &InputOptions) -> Tail {
         let (files, position, recent, left, zeros_since, stop_at, has_seen_writing, losses) = Default::default();
+        let has_times = options.period.is_none();
         let is_binary = options.encoding.is_some_and(|encoding| !encoding.is_ascii_compatible()).then_some(true);
-        Tail { path: path.to_owned(), files, position, recent, left, is_binary, zeros_since, stop_at, has_seen_writing, losses }
+        Tail {
+            path: path.to_owned(),
+            files,
+            position,
+            recent,
+            left,
+            has_times,
+            is_binary,
+            zeros_since,
+            stop_at,
+            has_seen_writing,
+            losses,
+        }
     }
 
     /// Starts with the file that the bookmark is in, and says whether there still is one. Inodes are reused, so its bytes decide.
     pub fn resume(&mut self, mark: &Bookmark) -> bool {
-        let is_it = |mut file: &File| {
-            let mut digest = blake3::Hasher::new();
-            digest.update_reader(file.by_ref().take(mark.bytes)).is_ok_and(|digest| digest.finalize() == mark.digest)
+        let is_it = |file: &File| {
+            // A header alone is the same in every file.
+            let is_telling = mark.rows > 0 || file.metadata().is_ok_and(|metadata| inode(&metadata) == mark.inode);
+            is_telling && holds(file, 0..mark.bytes, mark.digest.into())
         };
+        self.left = Left::find(&self.path, &mark.left);
         self.files.extend(File::open(&self.path).ok().filter(|file| is_it(file)));
         if self.files.is_empty() {
             self.files.extend(find_renamed(&self.path, mark.inode).filter(|file| is_it(file)));
@@ -76,22 +102,24 @@ impl Tail {
         self.has_seen_writing
     }
 
-    pub fn next(&mut self, buffer: &mut [u8], is_stopping: bool) -> io::Result<Next> {
+    /// `read` has had all that it has given of the current file.
+    pub fn next(&mut self, buffer: &mut [u8], read: &Hasher, is_stopping: bool) -> io::Result<Next> {
         self.watch_name()?;
-        self.watch_left_file()?;
+        self.losses.extend(self.left.take_loss());
         // A writer may keep to the old file until it is told of the new one. So the old is drained once the new has begun.
         let has_successor = self.files.iter().skip(1).any(|file| file.metadata().is_ok_and(|metadata| metadata.len() > 0));
         let Some(metadata) = self.files.front().map(File::metadata).transpose()? else {
             return match is_stopping {
                 true if self.losses.is_empty() => Err(io::Error::other("it has not appeared; check the path, or raise --idle")),
-                _ => Ok(wait(is_stopping)),
+                true => Ok(Next::Stopped),
+                false => Ok(wait()),
             };
         };
         self.has_seen_writing |= !metadata.modified().is_ok_and(|time| time.elapsed().is_ok_and(|age| age > STALE));
         self.stop_at = is_stopping.then(|| self.stop_at.unwrap_or(metadata.len()));
         let room = self.stop_at.filter(|_| !has_successor).map_or(u64::MAX, |end| end.saturating_sub(self.position));
         let wanted = buffer.len().min(usize::try_from(room).unwrap_or(usize::MAX));
-        let Some(new) = self.read_on(0, wanted)? else {
+        let Some(new) = self.read_on(wanted)? else {
             self.losses.push(Problem::new("it was truncated or rewritten, so some of what was written may be lost", ""));
             self.restart();
             return Ok(Next::Replaced);
@@ -104,12 +132,16 @@ impl Tail {
             self.position += new.len() as u64;
             return Ok(Next::Bytes(new.len()));
         }
-        if has_successor { self.move_on() } else { Ok(wait(is_stopping)) }
+        match (has_successor, is_stopping) {
+            (true, _) => self.move_on(read),
+            (false, true) => self.stop(read),
+            (false, false) => Ok(wait()),
+        }
     }
 
-    /// What follows the position in one of the files. `None` if it does not have the bytes that were read before that.
-    fn read_on(&self, file: usize, count: usize) -> io::Result<Option<Vec<u8>>> {
-        let mut bytes = read_at(&self.files[file], self.position - self.recent.len() as u64, self.recent.len() + count)?;
+    /// What follows the position. `None` if the file does not have the bytes that were read before that.
+    fn read_on(&self, count: usize) -> io::Result<Option<Vec<u8>>> {
+        let mut bytes = read_at(&self.files[0], self.position - self.recent.len() as u64, self.recent.len() + count)?;
         Ok(bytes.starts_with(&self.recent).then(|| bytes.split_off(self.recent.len())))
     }
 
@@ -139,6 +171,7 @@ impl Tail {
         let known = self.files.back().map(File::metadata).transpose()?;
         let opened = self.path.metadata().and_then(|named| match known {
             Some(known) if inode(&known) == inode(&named) => Ok(None),
+            _ if !named.is_file() => Err(io::Error::other("it is no plain file; a pipe must be there from the start")),
             _ => File::open(&self.path).map(Some),
         });
         match opened {
@@ -151,31 +184,35 @@ impl Tail {
         Ok(())
     }
 
-    fn watch_left_file(&mut self) -> io::Result<()> {
-        if let Some((file, length)) = &self.left
-            && file.metadata()?.len() > *length
-        {
-            self.losses.push(Problem::new("the old file was still written to after the new one had begun, and that is lost", ""));
-            self.left = None;
-        }
-        Ok(())
-    }
-
-    fn move_on(&mut self) -> io::Result<Next> {
-        // An editor or rsync puts a longer copy in the file's place, and a network share may renumber it.
-        let is_a_copy = self.read_on(1, 0)?.is_some();
-        let (Some(old), Some(new)) = (self.files.pop_front(), self.files.front()) else { return Ok(Next::Nothing) };
-        if let Some(missed) = find_missed(&self.path, &old.metadata()?, &new.metadata()?) {
-            let message = format!("it was rotated more than once between two looks, and {} was not read", missed.display());
-            self.losses.push(Problem::new(message, "check the files together, with --merge"));
-        }
+    fn move_on(&mut self, read: &Hasher) -> io::Result<Next> {
+        let Some(old) = self.files.pop_front() else { return Ok(Next::Nothing) };
+        self.losses.extend(find_missed(&self.path, &old.metadata()?, Some(&self.files[0].metadata()?)));
         self.stop_at = None;
-        if is_a_copy {
+        // An editor or rsync puts a longer copy in the file's place, and a network share may renumber it. Rows that have no
+        // times may well start alike in any two files.
+        let may_be_a_copy = self.has_times || !has_name(&old.metadata()?);
+        if may_be_a_copy && self.read_on(0)?.is_some() && self.still_holds(read) {
             return Ok(Next::Nothing);
         }
-        self.left = Some((old, self.position));
+        self.left.add(old, self.position);
         self.restart();
         Ok(Next::Replaced)
+    }
+
+    fn still_holds(&self, read: &Hasher) -> bool {
+        holds(&self.files[0], self.position - read.count()..self.position, read.finalize())
+    }
+
+    /// Looks for what only a last look can show.
+    fn stop(&mut self, read: &Hasher) -> io::Result<Next> {
+        let (current, successor) = (self.files[0].metadata()?, self.files.get(1).map(File::metadata).transpose()?);
+        if successor.is_some() || !self.path.exists() {
+            self.losses.extend(find_missed(&self.path, &current, successor.as_ref()));
+        }
+        if read.count() <= MAX_VERIFIED_BYTES && !self.still_holds(read) {
+            self.losses.push(Problem::new("a part of it was rewritten after it was read", "check it again"));
+        }
+        Ok(Next::Stopped)
     }
 
     fn restart(&mut self) {
@@ -184,10 +221,7 @@ impl Tail {
     }
 }
 
-fn wait(is_stopping: bool) -> Next {
-    if is_stopping {
-        return Next::Stopped;
-    }
+fn wait() -> Next {
     std::thread::sleep(POLL);
     Next::Nothing
 }

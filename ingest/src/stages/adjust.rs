@@ -56,9 +56,9 @@ impl Adjuster {
     }
 
     /// Leaves out what another reader of the records has done already, and must not be done twice.
-    pub fn leave_out(&mut self, offset: bool, signals: bool) {
+    pub fn leave_out(&mut self, offset: bool, signals: &[String]) {
         self.adjustments.offset *= Time::from(!offset);
-        self.wanted.retain(|_| !signals);
+        self.wanted.retain(|(derived, ..)| !signals.contains(&derived.name));
     }
 
     pub fn apply(&mut self, catalog: &mut Catalog, batch: &mut Batch, is_last: bool) -> Result<(), Problem> {

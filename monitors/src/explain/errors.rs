@@ -62,7 +62,7 @@ impl Run<'_> {
 
     /// An object or an array would read as absent, and `not has(…)` would then pass.
     fn compound_field(&self, uses: &FieldUses) -> Option<String> {
-        self.absent_fields(uses).into_iter().find_map(|(_, field)| {
+        self.absent_fields(uses).into_iter().filter(|_| self.ending == Ending::Complete).find_map(|(_, field)| {
             let name = self.catalog.signal_name(field);
             let part = self
                 .catalog

@@ -6,7 +6,7 @@ use super::Run;
 use crate::engine::keyed::{KeyedLanes, Seen};
 use crate::limits::DESCRIBED;
 use crate::model::{Check, Scope};
-use crate::{Outcome, Verdict};
+use crate::{Ending, Outcome, Verdict};
 
 fn key_name(check: &Check) -> String {
     check.keys.iter().map(|key| key.name.as_str()).collect::<Vec<_>>().join(", ")
@@ -29,7 +29,7 @@ impl<'a> Run<'a> {
             let limit = self.monitor.limits.keys;
             return Some(format!("`{key}` has more than {limit} values; for ids that come and go, bind one with `on … as`"));
         }
-        let seen = self.seen(check, keyed);
+        let seen = Some(self.seen(check, keyed)).filter(|_| self.ending == Ending::Complete)?;
         let (name, _) = seen.iter().find(|(_, seen)| seen.without_key || seen.with_broken_key)?;
         let fields = self.catalog.seen_signals().filter_map(|name| name.rsplit('.').next());
         let near = nearest_name(&key, fields.filter(|&field| field != key));

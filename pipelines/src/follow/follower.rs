@@ -78,11 +78,11 @@ impl<'a> Follower<'a> {
             self.is_unsaved = true;
         }
         self.tell_losses();
-        let (now, is_closing) = (Instant::now(), self.brief.source.is_closing());
-        if let Some(depth) = if is_closing { Some(Depth::Certain) } else { self.looks.due(now, Depth::Certain) } {
+        let (now, is_at_a_break) = (Instant::now(), self.brief.source.is_at_a_break());
+        if let Some(depth) = if is_at_a_break { Some(Depth::Certain) } else { self.looks.due(now, Depth::Certain) } {
             self.look(depth, catalog);
         }
-        if self.is_unsaved && (self.after_checkpoint.is_over(now) || is_closing || self.must_stop()) {
+        if is_at_a_break || (self.is_unsaved && (self.after_checkpoint.is_over(now) || self.must_stop())) {
             self.save(catalog);
         }
         if let Some(room) = self.after_drawing.is_over(now).then(console::footer_room).flatten() {
@@ -137,8 +137,8 @@ impl<'a> Follower<'a> {
         let (early_stop, mut alerts) = (self.early_stop(), Vec::new());
         error.take_if(|error| *error == early_stop).into_iter().for_each(|reason| self.watch.judge.break_off(reason));
         let result = self.watch.finish(self.brief.oracles, catalog, error, &mut alerts);
-        // A report is about to tell them better.
-        if self.brief.format == ReportFormat::Jsonl {
+        // A report is about to tell them better. With a checkpoint the run may yet go on, so they are not certain.
+        if self.brief.format == ReportFormat::Jsonl && self.brief.arguments.checkpoint.is_none() {
             self.brief.tell(&result.name, alerts);
         }
         judging::warn_after(&result, self.brief.format == ReportFormat::Text, self.told_losses);

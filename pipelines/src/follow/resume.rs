@@ -23,6 +23,9 @@ pub fn load(path: &Path, run: &Run, digest: &str) -> Result<Option<(Bookmark, Ca
     } else if settings.is_trimmed() {
         return Err("--checkpoint cannot be used with --from or --to; give the checks a scope instead".to_owned());
     }
+    if files::absolute(path) == files::absolute(&log.path) {
+        return Err(format!("{name} is the log; give --checkpoint a file of its own"));
+    }
     let bytes = match std::fs::read(path) {
         Err(error) if error.kind() != ErrorKind::NotFound => return Err(format!("{name}: cannot read it: {error}")),
         read => read.unwrap_or_default(),
@@ -44,9 +47,10 @@ pub fn load(path: &Path, run: &Run, digest: &str) -> Result<Option<(Bookmark, Ca
         Err(Refusal::OtherStandard { .. }) => {
             Err(format!("{other}, and its log has been rotated; delete it to judge what is left"))
         }
-        Err(Refusal::Damaged) => {
-            Err(format!("{name} is damaged, or is no checkpoint; delete it to judge the log from its start"))
+        Err(_) if !checkpoint::looks_like_one(&bytes) => {
+            Err(format!("{name} is no checkpoint; give --checkpoint a file of its own"))
         }
+        Err(Refusal::Damaged) => Err(format!("{name} is damaged; delete it to judge the log from its start")),
         Err(Refusal::Newer(format)) => Err(checkpoint::too_new(&name, format)),
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use invigil_oracle::RunResult;
 use serde_json::Value;
 
-use super::{Fingerprints, Provenance, Writer};
+use super::{Fingerprints, Provenance, Subject, Writer};
 use crate::input::Run;
 use crate::report::events::Raised;
 use crate::standard::Standard;
@@ -26,18 +26,22 @@ impl LiveStore {
         self.0.commit([(&subject, result)].into_iter())
     }
 
-    /// `input` names the topic, and `settings` say how it is read. Each result comes with its run's identity.
+    /// `input` names the topic, and `settings` say how it is read. Each result comes with its run's identity, and whether
+    /// that came whole.
     pub fn keep_from_bus(
         &mut self,
         (input, settings): (&str, &Value),
-        results: &[(&str, &RunResult)],
+        results: &[(&str, &RunResult, bool)],
         alerts: &[Raised],
     ) -> Result<(), String> {
         let subject = |run: &str, identity: &str| {
             self.0.provenance.subject_of(run.to_owned(), (input.to_owned(), Some(identity.to_owned())), settings.clone())
         };
-        let subjects: Vec<_> = results.iter().map(|(identity, result)| subject(&result.name, identity)).collect();
+        let subjects: Vec<_> = results
+            .iter()
+            .map(|&(identity, result, is_whole)| Subject { is_partial: !is_whole, ..subject(&result.name, identity) })
+            .collect();
         let alerts: Vec<_> = alerts.iter().map(|raised| (subject(&raised.run, &raised.identity), raised)).collect();
-        self.0.commit_with_alerts(subjects.iter().zip(results.iter().map(|(_, result)| *result)), &alerts)
+        self.0.commit_with_alerts(subjects.iter().zip(results.iter().map(|(_, result, _)| *result)), &alerts)
     }
 }

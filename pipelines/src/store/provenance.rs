@@ -39,6 +39,8 @@ pub struct Subject {
     pub tags: Tags,
     pub options: String,
     pub setup_hash: String,
+    /// Whether only a part of its input came, which may also have come whole.
+    pub is_partial: bool,
 }
 
 pub(super) fn short_hash(text: &str) -> String {
@@ -101,7 +103,15 @@ impl Provenance {
     pub fn subject_of(&self, run: String, (input, input_hash): (String, Option<String>), settings: Value) -> Subject {
         let (mut options, setup_hash) = (self.options.clone(), short_hash(&format!("{} {settings}", self.hash)));
         options.extend((settings != json!({})).then(|| ("input".to_owned(), settings)));
-        Subject { run, input, input_hash, tags: self.tags.clone(), options: Value::from(options).to_string(), setup_hash }
+        Subject {
+            run,
+            input,
+            input_hash,
+            tags: self.tags.clone(),
+            options: Value::from(options).to_string(),
+            setup_hash,
+            is_partial: false,
+        }
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use invigil_monitors::Verdict;
 use invigil_oracle::RunResult;
 
 use super::fingerprint::nanoseconds;
@@ -110,7 +111,11 @@ impl Writer {
         if runs.is_empty() {
             runs.push(self.index.own_id(subject));
         }
-        runs.retain(|(_, old)| old.is_none_or(|old| !old.covers(subject) || old.result_hash != result_hash));
+        // A replay gives a run that was broken off again, though the store may have it whole by now.
+        let is_news = |old: &Entry| {
+            old.result_hash != result_hash && (!subject.is_partial || result.verdict > old.verdict.max(Verdict::Inconclusive))
+        };
+        runs.retain(|(_, old)| old.is_none_or(|old| !old.covers(subject) || is_news(old)));
         let entry = |(run_id, old): (String, Option<&Entry>)| Entry {
             run_id,
             revision: old.map_or(1, |old| old.revision + 1),

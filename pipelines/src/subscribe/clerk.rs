@@ -35,8 +35,8 @@ impl Chores {
     }
 }
 
-/// Keeps results, each with its run's identity, and alerts. What it has already must change nothing.
-pub type Keeper<'a> = Box<dyn FnMut(&[(&str, &RunResult)], &[Raised]) -> Result<(), String> + Send + 'a>;
+/// Keeps results, each with its run's identity and whether that came whole, and alerts. What it has already must change nothing.
+pub type Keeper<'a> = Box<dyn FnMut(&[(&str, &RunResult, bool)], &[Raised]) -> Result<(), String> + Send + 'a>;
 pub type Printer<'a> = Box<dyn Fn(&RunResult) -> Result<(), String> + Send + 'a>;
 
 pub struct Clerk<'a> {
@@ -53,7 +53,7 @@ pub struct Clerk<'a> {
 impl Clerk<'_> {
     /// Returns the offsets up to which all is now out.
     pub fn attend(&mut self, Chores { alerts, finished, checkpoints }: Chores) -> Result<Vec<(i32, i64)>, String> {
-        let results: Vec<_> = finished.iter().map(|it| (&*it.identity, &it.result)).collect();
+        let results: Vec<_> = finished.iter().map(|it| (&*it.identity, &it.result, it.is_whole)).collect();
         if !results.is_empty() || !alerts.is_empty() {
             (self.keep)(&results, &alerts)?;
         }

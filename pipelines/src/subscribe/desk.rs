@@ -110,13 +110,8 @@ impl<'a> Desk<'a> {
         }
         let Some(topic) = self.outlets.dead_letter_topic else { return Ok(()) };
         let (key, payload) = (&key[..key.len().min(MAX_RUN_NAME_BYTES)], &payload[..payload.len().min(MAX_MESSAGE_BYTES)]);
-        self.outlets.bus.send(Outgoing {
-            topic,
-            partition: None,
-            key,
-            payload,
-            headers: &[("invigil-reason", &reason.to_string())],
-        })
+        let headers = &[("invigil-reason", &*reason.to_string())];
+        self.outlets.bus.send(Outgoing { topic, partition: None, key, payload, headers, is_expendable: true })
     }
 }
 

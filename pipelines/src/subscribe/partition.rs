@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 use invigil_ingest::Problem;
-use invigil_ingest::bus::{Contents, Header, MAX_RUN_NAME_BYTES, Message};
+use invigil_ingest::bus::{Contents, Header, MAX_RUN_NAME_BYTES, Message, Silence};
 use serde::{Deserialize, Serialize};
 
 use super::news::{DeadLetter, News};
@@ -36,7 +36,7 @@ pub struct Partition {
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Ended {
-    lines: u64,
+    lines: Option<u64>,
     /// Whether it came whole, so that sending it again can add nothing.
     is_whole: bool,
 }
@@ -121,7 +121,7 @@ impl Partition {
     fn mark_unread(&mut self, setup: &Setup, name: &str, fault: &Problem, message: &Message, news: &mut News) -> Box<Problem> {
         let fault = fault.clone().in_input(&setup.place(message.partition, message.offset));
         if !self.runs.contains_key(message.key) {
-            self.open(setup, name, &NO_HEADER, message, news);
+            self.begin_source(setup, name, &NO_HEADER, message, news);
         }
         self.runs[message.key].iter_mut().for_each(|run| run.inflow.lose(fault.clone()));
         fault.into()
@@ -139,21 +139,16 @@ impl Partition {
     ) -> Option<Box<Problem>> {
         let header = contents.header.as_deref().unwrap_or(&NO_HEADER);
         if let Some(silence) = header.idle {
-            // It may be from another group, which has less patience.
-            if setup.idle.is_none_or(|idle| idle.as_millis() <= u128::from(silence.ms)) {
-                self.end_in_silence(setup, name, silence.after, news);
-            }
+            self.end_in_silence(setup, name, silence, news);
             return None;
         }
         let (group, place) = match self.find(name, |run| run.inflow.knows(header) == Some(true)) {
             Some(found) => found,
             None if self.is_redundant(name, header, contents, news) => return None,
-            None => match self.find(name, |run| run.inflow.knows(header).is_some()) {
-                Some(found) => found,
-                None => self.open(setup, name, header, message, news),
-            },
+            None => self.begin_source(setup, name, header, message, news),
         };
         let namesakes = &mut self.runs[group];
+        let is_first = !namesakes[place].has_records;
         let receipt = namesakes[place].accept(setup, (header, contents), message, news);
         (news.counts.records, news.counts.repeats) =
             (news.counts.records + receipt.records, news.counts.repeats + receipt.repeats);
@@ -164,7 +159,14 @@ impl Partition {
             if !namesakes[place].has_records {
                 self.remove((group, place));
             }
-        } else if header.end && namesakes[place].inflow.has_ended() {
+        } else if is_first && namesakes.len() > 1 && namesakes.iter().any(|run| !run.inflow.promises_an_end()) {
+            let loss =
+                Problem::new("records with an `id` and without one came under the run's name at once", "give them all a header");
+            namesakes
+                .iter_mut()
+                .for_each(|run| run.inflow.lose(loss.clone().in_input(&setup.place(message.partition, message.offset))));
+        }
+        if header.end && self.runs[group][place].inflow.has_ended() {
             self.end(setup, (group, place), (None, None), news);
         }
         receipt.fault
@@ -183,24 +185,34 @@ impl Partition {
             return count == 0 && header.end && header.sources.is_empty() && header.error.is_none() && header.losses.count == 0;
         };
         let ended = self.ended.get(&source_key(name, &header.id));
-        let is_repeat = ended.is_some_and(|ended| seq.saturating_add(count) <= ended.lines && (ended.is_whole || seq > 0));
+        let is_repeat = ended.is_some_and(|ended| Some(seq.saturating_add(count)) <= ended.lines && (ended.is_whole || seq > 0));
         if is_repeat && seq == 0 && count > 0 {
-            news.warnings.push(format!("{name} has been judged already with these very records, so they are dropped as repeats"));
+            news.warnings.push(format!("{name} has been judged already under this id, so its records are dropped as repeats"));
         }
         news.counts.repeats += if is_repeat { count } else { 0 };
         is_repeat
     }
 
+    /// Finds or opens the run of a source's first message. Without numbers, nothing shows that it really is the first.
     #[cold]
+    fn begin_source(&mut self, setup: &Setup, name: &str, header: &Header, message: &Message, news: &mut News) -> (usize, usize) {
+        let vacancy = self.find(name, |run| run.inflow.knows(header).is_some());
+        let (group, place) = vacancy.unwrap_or_else(|| self.open(setup, name, header, message, news));
+        let longest_silence_ms = i64::try_from(setup.idle.unwrap_or(LONGEST_SILENCE).as_millis()).unwrap_or(i64::MAX);
+        let doubt = self.doubt.as_ref().filter(|it| message.timestamp_ms.saturating_sub(it.since_ms) <= longest_silence_ms);
+        let doubt = doubt
+            .map(|it| Problem { message: format!("the run may have begun earlier, as {}", it.loss.message), ..it.loss.clone() });
+        let here = |fault: &str, remedy| Problem::new(fault, remedy).in_input(&setup.place(message.partition, message.offset));
+        let has_ended = self.ended.contains_key(&source_key(name, &header.id));
+        let doubt = doubt.or(has_ended.then(|| here("it carries on a run that has ended", "give each test a new `id`")));
+        doubt.filter(|_| header.seq.is_none()).into_iter().for_each(|loss| self.runs[group][place].inflow.lose(loss));
+        (group, place)
+    }
+
     fn open(&mut self, setup: &Setup, name: &str, header: &Header, message: &Message, news: &mut News) -> (usize, usize) {
         let mut run = OpenRun::new(setup, name, header, message);
         if let Some(unread) = self.find(name, |other| !other.has_records && !other.inflow.promises_an_end()) {
             self.remove(unread).into_losses(setup).into_iter().for_each(|loss| run.inflow.lose(loss));
-        }
-        let longest_silence_ms = i64::try_from(setup.idle.unwrap_or(LONGEST_SILENCE).as_millis()).unwrap_or(i64::MAX);
-        let doubt = self.doubt.as_ref().filter(|it| message.timestamp_ms.saturating_sub(it.since_ms) <= longest_silence_ms);
-        if let Some(Doubt { loss, .. }) = doubt.filter(|_| header.seq.is_none()) {
-            run.inflow.lose(Problem { message: format!("the run may have begun earlier, as {}", loss.message), ..loss.clone() });
         }
         while self.open_count >= setup.max_runs {
             self.evict(setup, message, news);
@@ -225,10 +237,13 @@ impl Partition {
         self.end(setup, quietest, (Some(loss), None), news);
     }
 
-    /// The marker is void if the run has had a message since the one that it names.
-    fn end_in_silence(&mut self, setup: &Setup, name: &str, offset: i64, news: &mut News) {
-        let Some((group, place)) = self.find(name, |run| run.last_offset == offset) else { return };
+    /// The marker is void if the run has had a message since the one that it names, or is from a group with less patience.
+    fn end_in_silence(&mut self, setup: &Setup, name: &str, silence: Silence, news: &mut News) {
+        let Some((group, place)) = self.find(name, |run| run.last_offset == silence.after) else { return };
         let inflow = &self.runs[group][place].inflow;
+        if setup.idle.map_or(inflow.promises_an_end(), |idle| idle.as_millis() > u128::from(silence.ms)) {
+            return;
+        }
         let how = match (inflow.promises_an_end(), &inflow.open_sources()[..]) {
             (false, _) => (None, Some("it ended by falling silent, so any later records are not judged with it".to_owned())),
             (true, []) => (Some("it fell silent before its end".to_owned()), None),

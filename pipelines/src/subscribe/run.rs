@@ -65,6 +65,8 @@ impl Default for Timing {
 
 pub struct Finished {
     pub identity: String,
+    /// Whether all its messages came, up to its end.
+    pub is_whole: bool,
     pub result: RunResult,
     pub sequence: Option<Result<(Sequence, Option<Problem>), Problem>>,
 }
@@ -150,6 +152,7 @@ impl OpenRun {
     /// `break_off` is why it ends here, though it went on.
     pub fn finish(mut self, setup: &Setup, break_off: Option<Problem>, warning: Option<String>, news: &mut News) {
         self.catch_up(setup, true, news);
+        let is_whole = break_off.is_none() && self.inflow.came_whole();
         let OpenRun { identity, inflow, catalog, mut watch, mut commands, error, timing, .. } = self;
         let (error, name, mut alerts) = (error.or(inflow.error), watch.judge.name.clone(), Vec::new());
         commands.doubt(error.as_ref().or(break_off.as_ref()).map(|problem| problem.message.clone()));
@@ -159,6 +162,6 @@ impl OpenRun {
         news.alerts.extend(alerts.into_iter().map(|alert| Raised::now(&name, &identity, alert)));
         news.judged_since_ms.extend(timing.unlooked_since_ms);
         let sequence = setup.extractor.as_ref().map(|_| commands.finish(&name, &catalog));
-        news.finished.push(Finished { identity, result, sequence });
+        news.finished.push(Finished { identity, is_whole, result, sequence });
     }
 }

@@ -226,7 +226,7 @@ impl<'a> Worker<'a> {
                 marker.idle = Some(Silence { after: run.last_offset, ms: limit.as_millis() as u64 });
                 let (topic, key, payload) = (&*self.setup.topic, run.name().as_bytes(), &marker.to_line());
                 match self.setup.idle {
-                    Some(_) => self.bus.send(Outgoing { topic, partition: Some(index), key, payload, headers: &[] })?,
+                    Some(_) => self.bus.send(Outgoing { topic, partition: Some(index), key, payload, ..Outgoing::default() })?,
                     None => self.news.warnings.push(format!("{} has been silent for a minute; --idle would end it", run.name())),
                 }
             }

@@ -44,11 +44,14 @@ impl ClientContext for Reports {
 }
 
 impl ProducerContext for Reports {
-    type DeliveryOpaque = ();
+    /// 1 if the message is expendable.
+    type DeliveryOpaque = usize;
 
-    fn delivery(&self, result: &DeliveryResult, (): ()) {
-        if let Err((error, message)) = result {
-            self.failure.get_or_init(|| undelivered(message.topic(), error));
+    fn delivery(&self, result: &DeliveryResult, is_expendable: usize) {
+        match result {
+            Err((error, message)) if is_expendable == 1 => self.connection.report(&undelivered(message.topic(), error)),
+            Err((error, message)) => _ = self.failure.get_or_init(|| undelivered(message.topic(), error)),
+            Ok(_) => {}
         }
     }
 }
@@ -97,7 +100,8 @@ impl KafkaPublisher {
 
 impl Publisher for KafkaPublisher {
     fn send(&self, message: Outgoing) -> Result<(), String> {
-        let mut record = BaseRecord::to(message.topic).key(message.key).payload(message.payload);
+        let mut record =
+            BaseRecord::with_opaque_to(message.topic, message.is_expendable.into()).key(message.key).payload(message.payload);
         let add = |headers: OwnedHeaders, &(key, value): &(&str, &str)| headers.insert(Header { key, value: Some(value) });
         record.partition = message.partition;
         record.headers = (!message.headers.is_empty()).then(|| message.headers.iter().fold(OwnedHeaders::new(), add));
@@ -106,6 +110,10 @@ impl Publisher for KafkaPublisher {
             match self.0.send(record) {
                 Ok(()) => return Ok(()),
                 Err((KafkaError::MessageProduction(RDKafkaErrorCode::QueueFull), same)) => record = same,
+                Err((error, _)) if message.is_expendable => {
+                    self.0.context().connection.report(&undelivered(message.topic, &error));
+                    return Ok(());
+                }
                 Err((error, _)) => return Err(undelivered(message.topic, &error)),
             }
             std::thread::sleep(RETRY);

@@ -139,7 +139,7 @@ impl<'a> Member<'a> {
         let keep: Keeper = Box::new(|results, alerts| {
             lasting.step()?;
             let mut aftermath = lasting.aftermath.lock().unwrap();
-            for (identity, result) in results {
+            for (identity, result, _) in results {
                 aftermath.stored.entry((result.name.clone(), identity.to_string())).or_default().push(Figures::of(result));
             }
             aftermath.alerts.extend(alerts.iter().map(|raised| (raised.run.clone(), raised.id())));
