@@ -105,7 +105,8 @@ impl FromStr for Format {
             "sasf" => Ok(Format::Sasf),
             "seqjson" => Ok(Format::SeqJson),
             name => Preset::named(name).map(|preset| Format::Text(Some(preset))).ok_or(
-                "the formats are csv, jsonl, ulog, mcap, parquet, sasf, seqjson, ros2, fprime-console, fprime-event, fprime-channel, fprime-command, cfs and syslog",
+                "the formats are csv, jsonl, ulog, mcap, parquet, sasf, seqjson, ros2, fprime-console, fprime-event, \
+                 fprime-channel, fprime-command, cfs and syslog",
             ),
         }
     }
