@@ -65,7 +65,7 @@ impl MemoryBus {
         locked(&self.0.state).wakers.push(waker);
         let (topic, membership) = (topic.to_owned(), Membership::default());
         let (bus, positions) = (self.clone(), BTreeMap::new());
-        (MemorySubscription { bus, topic, membership: membership.clone(), positions, is_paused: false }, membership)
+        (MemorySubscription { bus, topic, membership: membership.clone(), positions }, membership)
     }
 
     /// As retention does.
@@ -113,7 +113,6 @@ pub struct MemorySubscription {
     topic: String,
     membership: Membership,
     positions: BTreeMap<i32, i64>,
-    is_paused: bool,
 }
 
 impl MemorySubscription {
@@ -127,7 +126,7 @@ impl Subscription for MemorySubscription {
         if let Some(notice) = locked(&self.membership.0).pop_front() {
             return Ok(Some(notice));
         }
-        for (partition, mut offset) in self.positions.clone().into_iter().filter(|_| !self.is_paused) {
+        for (partition, mut offset) in self.positions.clone() {
             loop {
                 let entry = |log: &mut Log| usize::try_from(offset - log.first).ok().map(|at| log.entries.get(at).cloned());
                 let Some(entry) = self.with_log(partition, entry) else { return Ok(Some(Notice::Displaced)) };
@@ -160,11 +159,6 @@ impl Subscription for MemorySubscription {
 
     fn rejoin(&mut self) -> Result<(), String> {
         locked(&self.membership.0).push_front(Notice::Assigned(std::mem::take(&mut self.positions).into_keys().collect()));
-        Ok(())
-    }
-
-    fn set_paused(&mut self, is_paused: bool) -> Result<(), String> {
-        self.is_paused = is_paused;
         Ok(())
     }
 

@@ -75,8 +75,6 @@ pub trait Subscription: Send {
     /// Gives up every partition, and asks for a share again.
     fn rejoin(&mut self) -> Result<(), String>;
 
-    fn set_paused(&mut self, is_paused: bool) -> Result<(), String>;
-
     /// Asks the bus for a partition's first offset, and the one after its last.
     fn bounds(&self, partition: i32) -> Result<(i64, i64), String>;
 

@@ -14,7 +14,7 @@ use super::worker::Office;
 use crate::console;
 use crate::report::events;
 
-/// The worker takes no messages while more results and alerts than this wait for the clerk.
+/// The worker holds back once this many results, or alerts, wait for the clerk.
 const MAX_WAITING: (usize, usize) = (1000, 50_000);
 /// How long a partition's next owner is kept waiting for its checkpoint. Without that, it merely reads more again.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -56,13 +56,14 @@ impl<'a> Desk<'a> {
         partitions.iter().filter_map(|(partition, _)| Some((*partition, *self.done.get(partition)?))).collect()
     }
 
-    pub fn is_swamped(&self) -> bool {
-        self.waiting.finished.len() > MAX_WAITING.0 || self.waiting.alerts.len() > MAX_WAITING.1
+    /// How many times over the limit is reached of what may wait for the clerk.
+    pub fn backlog(&self) -> usize {
+        (self.waiting.finished.len() / MAX_WAITING.0).max(self.waiting.alerts.len() / MAX_WAITING.1)
     }
 
     /// Alerts alone wait for the next checkpoint, as each commit to a store is a folder of files.
     fn has_work(&self) -> bool {
-        !self.waiting.finished.is_empty() || !self.waiting.checkpoints.is_empty() || self.is_swamped()
+        !self.waiting.finished.is_empty() || !self.waiting.checkpoints.is_empty() || self.backlog() > 0
     }
 
     pub fn trouble(&self) -> Option<String> {

@@ -17,6 +17,7 @@ use crate::rest::Rest;
 /// Read between two chances to do anything else. It takes a millisecond or two.
 const ROUND_BYTES: usize = 256 << 10;
 const TICK: Duration = Duration::from_millis(50);
+const TRICKLE_EVERY: Duration = Duration::from_secs(1);
 const COMMIT_EVERY: Duration = Duration::from_secs(1);
 const STATUS_EVERY: Duration = Duration::from_millis(250);
 /// Where standard error is no terminal, a worker that is doing something says so this often.
@@ -47,7 +48,7 @@ struct Pace {
     after_commit: Rest,
     after_status: Rest,
     after_asking: Rest,
-    is_paused: bool,
+    after_reading: Rest,
     /// What the last status line was made from.
     shown: Status,
 }
@@ -59,7 +60,7 @@ impl Shift<'_, '_> {
         ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         let (mut prompts, mut pace) = (ReceiverStream::new(wakes).merge(IntervalStream::new(ticks).map(drop)), Pace::default());
         while !self.schedule.stop.load(Ordering::Relaxed) && (self.desk.has_reader || !self.schedule.needs_reader) {
-            let (is_busy, now) = (self.worker.receive(ROUND_BYTES, self.desk)?, Instant::now());
+            let (is_busy, now) = (self.read(&mut pace)?, Instant::now());
             let mut owes_a_look = true;
             // Behind the log, an alert is late anyway, and only reading can mend that.
             if pace.after_look[usize::from(is_busy)].is_over(now) {
@@ -81,12 +82,20 @@ impl Shift<'_, '_> {
         Ok(())
     }
 
-    fn keep_house(&mut self, pace: &mut Pace, now: Instant) -> Result<(), String> {
-        // While it is paused it still polls, or the group would take it for dead.
-        if pace.is_paused != self.desk.is_swamped() || (pace.is_paused && pace.after_status.is_over(now)) {
-            pace.is_paused = self.desk.is_swamped();
-            self.worker.subscription.set_paused(pace.is_paused)?;
+    /// Returns whether more may be ready. While the clerk is behind it polls just enough to stay in the group, and in the end not
+    /// at all. librdkafka's own pause would not do: it drops what it has fetched of a partition that has given nothing yet.
+    fn read(&mut self, pace: &mut Pace) -> Result<bool, String> {
+        match (self.desk.backlog(), Instant::now()) {
+            (0, _) => self.worker.receive(ROUND_BYTES, self.desk),
+            (1, now) if pace.after_reading.is_over(now) => {
+                pace.after_reading = Rest::after(now, 0, TRICKLE_EVERY);
+                self.worker.receive(1, self.desk).map(|_| false)
+            }
+            _ => self.desk.liaise(TICK).map(|()| false),
         }
+    }
+
+    fn keep_house(&mut self, pace: &mut Pace, now: Instant) -> Result<(), String> {
         if pace.after_checkpoint.is_over(now) {
             self.worker.checkpoint(self.desk)?;
             pace.after_checkpoint = Rest::after_a_stall(now, self.schedule.checkpoint_every);

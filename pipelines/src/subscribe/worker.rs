@@ -236,8 +236,10 @@ impl<'a> Worker<'a> {
 
     /// A quiet topic gives no sign that an outage is over, so it asks.
     pub fn probe(&mut self) {
-        let (Some(_), Some(&index)) = (&self.trouble, self.partitions.keys().next()) else { return };
-        match self.subscription.bounds(index) {
+        if self.trouble.is_none() {
+            return;
+        }
+        match self.subscription.bounds(self.partitions.keys().next().copied().unwrap_or(0)) {
             Ok(_) => self.trouble = None,
             Err(reason) => self.suspect_an_outage(self.trouble.clone().unwrap_or(reason)),
         }

@@ -192,11 +192,6 @@ impl Subscription for KafkaSubscription {
         Ok(())
     }
 
-    fn set_paused(&mut self, is_paused: bool) -> Result<(), String> {
-        let own = self.consumer.assignment().map_err(refused)?;
-        if is_paused { self.consumer.pause(&own) } else { self.consumer.resume(&own) }.map_err(refused)
-    }
-
     fn bounds(&self, partition: i32) -> Result<(i64, i64), String> {
         self.consumer.fetch_watermarks(&self.topic, partition, TIMEOUT).map_err(refused)
     }
