@@ -43,7 +43,7 @@ pub use sequence::{
     Argument, ArgumentNames, ArgumentValue, Sequence, Step, StepKind, positional_arguments, write_sasf, write_seq_json,
 };
 pub use source::{Opened, Source, open, recognise};
-pub use stages::{Adjusted, Adjustments, Bound, Chain, Derived, Merge, Trimmed};
+pub use stages::{Adjusted, Adjuster, Adjustments, Bound, Chain, Derived, Merge, Trimmed};
 pub use summary::{EventSummary, SignalSummary, Summariser, Summary};
 pub use table::{Field, FieldKind, Request, Sheet, Storage, Table, TableSource};
 pub use text::{Pattern, Preset};

@@ -29,10 +29,12 @@ mod model;
 mod outcome;
 mod resolve;
 mod rules;
+mod scenario;
 mod sources;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod triggers;
 mod unit;
 
 pub use engine::feed::Ending;
@@ -42,6 +44,8 @@ pub use lint::Lint;
 pub use mistake::{Mistake, RulesFile};
 pub use outcome::{Finding, Labels, Measurement, Outcome, Severity, Verdict};
 pub use rules::{CheckInfo, Conclusion, Depth, GoldReference, Rules};
+pub use scenario::{Action, Call, Cue, Scenario, ScenarioStep};
 pub use sources::{Importer, Setup};
 pub use syntax::quote_name;
+pub use triggers::Triggers;
 pub use unit::Unit;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::formula::{FOREVER, Formula, FormulaId, Formulas, Summary};
 use crate::mistake::Span;
-use crate::{Labels, Unit};
+use crate::{Labels, Scenario, Unit};
 
 #[derive(Debug, Default)]
 pub(crate) struct Model {
@@ -19,6 +19,11 @@ pub(crate) struct Model {
     pub checks: Vec<Check>,
     /// Those outside any check.
     pub measures: Vec<(Measure, FieldUses)>,
+    /// The names of those declared with `const`.
+    pub constants: Vec<String>,
+    pub scenario: Option<Scenario>,
+    /// Each an `on` check, which fires whenever an instance passes. It may have no steps.
+    pub triggers: Vec<Check>,
     // The rest is for the linter.
     /// Each written condition, with all that it came to in functions and loops.
     pub conditions: IndexMap<Span, IndexSet<FormulaId>>,
@@ -50,6 +55,7 @@ pub(crate) struct Check {
     pub measures: Vec<Measure>,
     pub labels: Labels,
     pub is_required: bool,
+    pub is_invariant: bool,
     pub uses: FieldUses,
 }
 
@@ -217,6 +223,28 @@ impl Scope {
 }
 
 impl Check {
+    /// With no setting.
+    pub fn plain(name: String, span: Span, form: Form) -> Check {
+        let (description, grace, scope, keys, validity, measures, labels, uses) = Default::default();
+        let (body, is_required, is_invariant) = (span, false, false);
+        Check {
+            name,
+            description,
+            span,
+            body,
+            grace,
+            form,
+            scope,
+            keys,
+            validity,
+            measures,
+            labels,
+            is_required,
+            is_invariant,
+            uses,
+        }
+    }
+
     /// What is evaluated in each interval, or in the run if there is no scope.
     pub fn inner_roots(&self) -> Vec<FormulaId> {
         self.form.roots().into_iter().chain(self.measures.iter().map(|measure| measure.value)).collect()

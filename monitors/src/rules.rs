@@ -11,7 +11,7 @@ use crate::model::{Check, Model, Scope};
 use crate::resolve::resolve;
 use crate::sources::Sources;
 use crate::syntax::ast::Item;
-use crate::{Ending, Labels, Measurement, Mistake, Monitor, Outcome, RulesFile, Setup, Severity};
+use crate::{Ending, Labels, Measurement, Mistake, Monitor, Outcome, RulesFile, Scenario, Setup, Severity};
 
 pub struct Rules {
     pub(crate) sources: Sources,
@@ -121,6 +121,19 @@ impl Rules {
 
     pub fn gold(&self) -> Option<&GoldReference> {
         self.gold.as_ref()
+    }
+
+    pub fn scenario(&self) -> Option<&Scenario> {
+        self.model.scenario.as_ref()
+    }
+
+    pub fn has_max_age(&self, signal: SignalId) -> bool {
+        self.model.max_ages.contains_key(&signal)
+    }
+
+    /// Those that can be given another value.
+    pub fn constants(&self) -> &[String] {
+        &self.model.constants
     }
 
     /// In the order of the file, which is also that of their outcomes.

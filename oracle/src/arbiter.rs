@@ -122,7 +122,7 @@ impl RunResult {
 }
 
 /// Nothing says which key or interval the missing data belonged to.
-fn doubt_parts(outcome: &mut Outcome) {
+pub(crate) fn doubt_parts(outcome: &mut Outcome) {
     for part in outcome.slices.iter_mut().chain(&mut outcome.intervals) {
         if part.verdict == Verdict::Pass {
             part.verdict = Verdict::Inconclusive;

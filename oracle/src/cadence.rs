@@ -42,7 +42,8 @@ impl Cadence {
         (self.samples >= ENOUGH_SAMPLES).then(|| (self.last - self.first - self.longest.0) / (self.samples as Time - 2))
     }
 
-    pub fn warnings(&self, name: &str, (start, end): (Time, Time)) -> Vec<String> {
+    /// With a `max_age`, the rules say themselves how long a silence may be.
+    pub fn warnings(&self, name: &str, has_max_age: bool, (start, end): (Time, Time)) -> Vec<String> {
         let usual = self.usual_interval();
         // Among n intervals of a signal that comes at random, the longest is about ln n times the mean.
         let unusual = usual.map(|usual| usual.saturating_mul(self.samples.ilog2().max(10).into()));
@@ -52,7 +53,7 @@ impl Cadence {
             warnings.push(format!("`{name}` starts late: its first sample comes {} into the run", format_duration(delay)));
         }
         let (silence, since) = self.longest.max((end - self.last, self.last));
-        if let Some(usual) = usual.filter(|_| Some(silence) > unusual) {
+        if let Some(usual) = usual.filter(|_| Some(silence) > unusual && !has_max_age) {
             let step = 10i64.pow(usual.max(1).ilog10().saturating_sub(1));
             warnings.push(format!(
                 "`{name}` is silent for {} from {}, though it usually comes every {}; its last value is held meanwhile",

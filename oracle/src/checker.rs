@@ -77,9 +77,9 @@ impl Checker {
             result.checks.push(CheckResult { check: check.clone(), outcome });
         }
         if let Some(span) = result.span {
-            result
-                .warnings
-                .extend(cadences.iter().flat_map(|(&signal, cadence)| cadence.warnings(catalog.signal_name(signal), span)));
+            for (&signal, cadence) in &cadences {
+                result.warnings.extend(cadence.warnings(catalog.signal_name(signal), rules.has_max_age(signal), span));
+            }
         }
         let mut said = HashSet::new();
         result.warnings.retain(|warning| said.insert(warning.clone()));

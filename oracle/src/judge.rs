@@ -5,6 +5,7 @@ use invigil_monitors::{Ending, Rules};
 use serde::{Deserialize, Serialize};
 
 use crate::checker::Checker;
+use crate::conduct::Conduct;
 use crate::plan::Execution;
 use crate::{Deviation, Diff, Gold, Losses, Plan, RunResult};
 
@@ -20,6 +21,7 @@ impl Oracles<'_> {
     /// Asks a decoder for what they read. Each run needs its own.
     pub fn catalog(&self) -> Catalog {
         let mut catalog = self.rules.map(Rules::catalog).unwrap_or_default();
+        self.rules.and_then(Rules::scenario).into_iter().for_each(|_| Conduct::ask(&mut catalog));
         if self.gold.is_some() || self.plan.is_some_and(|plan| !plan.ask(&mut catalog)) {
             catalog.want_everything();
         }
@@ -27,12 +29,15 @@ impl Oracles<'_> {
     }
 }
 
-/// Plain data: it can be saved between any two batches. Every call must be given the same oracles.
+/// Plain data: it can be saved between any two batches, unless the rules are a scenario. Every call must be given the same
+/// oracles.
 #[derive(Serialize, Deserialize)]
 pub struct Judge {
     pub(crate) checker: Option<Checker>,
     diff: Option<Diff>,
     pub(crate) execution: Option<Execution>,
+    #[serde(skip)]
+    conduct: Option<Conduct>,
     pub name: String,
     pub records: u64,
     /// The times of the first and the latest record.
@@ -49,6 +54,7 @@ impl Judge {
             checker: oracles.rules.map(Checker::new),
             diff: oracles.gold.map(Diff::new),
             execution: oracles.plan.map(Execution::new),
+            conduct: oracles.rules.and_then(Rules::scenario).map(|_| Conduct::new()),
             name: run.to_owned(),
             records: 0,
             span: None,
@@ -72,6 +78,7 @@ impl Judge {
         self.checker.iter_mut().try_for_each(|checker| checker.feed(batch)).map_err(|problem| problem.in_input(&self.name))?;
         self.diff.iter_mut().zip(oracles.gold).for_each(|(diff, gold)| diff.feed(gold, batch, catalog));
         self.execution.iter_mut().zip(oracles.plan).for_each(|(execution, plan)| execution.feed(plan, batch, catalog));
+        self.conduct.iter_mut().for_each(|conduct| conduct.feed(batch, catalog));
         self.span = Some((self.span.map_or(first, |(start, _)| start), last));
         self.records += batch.times.len() as u64;
         self.gaps += batch.gaps.len() as u64;
@@ -91,12 +98,20 @@ impl Judge {
 
     /// `error` is what stopped the run from being read to its end, if anything did.
     pub fn finish(self, oracles: Oracles, catalog: &Catalog, error: Option<Problem>) -> RunResult {
-        let Judge { checker, diff, execution, name, records, span, losses, gaps, notes, ending } = self;
+        let Judge { checker, diff, execution, conduct, name, mut records, span, losses, gaps, notes, mut ending } = self;
+        let error = error.or_else(|| Some(conduct.as_ref()?.error()?.in_input(&name)));
+        if let Some(conduct) = conduct.as_ref().filter(|conduct| !conduct.finale.is_whole()) {
+            ending = Ending::Unfinished;
+            // The controller's word that the testbed never started is no record of a run.
+            records *= u64::from(conduct.has_started || error.is_none());
+        }
         let error = error.or_else(|| (records == 0).then(|| Problem::no_records().in_input(&name)));
         let ending = if error.is_some() { Ending::Unfinished } else { ending };
+        let span = span.filter(|_| records > 0);
         let mut result = RunResult { name, records, span, losses, gaps, notes, error, ..RunResult::default() };
         let (span, is_whole) = (span.unwrap_or_default(), ending == Ending::Complete);
         checker.into_iter().zip(oracles.rules).for_each(|(checker, rules)| checker.finish(rules, ending, catalog, &mut result));
+        let first_comparison = result.checks.len();
         if let Some((diff, gold)) = diff.zip(oracles.gold) {
             let (check, mut comparison) = diff.finish(gold, span, is_whole);
             result.notes.append(&mut comparison.notes);
@@ -106,7 +121,11 @@ impl Judge {
         if let Some((execution, plan)) = execution.zip(oracles.plan) {
             result.checks.extend(execution.finish(plan, span, is_whole));
         }
+        conduct.iter().for_each(|conduct| conduct.qualify(&mut result, first_comparison));
         result.arbitrate();
+        if let Some((conduct, scenario)) = conduct.zip(oracles.rules.and_then(Rules::scenario)) {
+            conduct.report(scenario, span.1, &mut result);
+        }
         result
     }
 }

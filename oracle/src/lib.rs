@@ -5,6 +5,7 @@ mod arbiter;
 mod cadence;
 mod checker;
 mod commands;
+mod conduct;
 mod coverage;
 mod diff;
 mod gold;
@@ -16,6 +17,7 @@ mod watch;
 
 pub use arbiter::{CheckResult, Judgement, Losses, RunResult};
 pub use commands::{CommandOptions, Extraction, Extractor};
+pub use conduct::{Finale, SCENARIO_END, SCENARIO_START};
 pub use coverage::{Cell, Coverage, CoverageRow, Exercise, Extent};
 pub use diff::{Comparison, Deviation, DeviationKind, Diff, Difference, Excursion, Place};
 pub use gold::{Abstraction, Event, Gold, GoldFile, Recorder, Recording};

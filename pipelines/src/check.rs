@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 use invigil_monitors::Verdict;
+use invigil_oracle::Judgement;
 
 use crate::console;
 use crate::follow::FollowArguments;
@@ -54,10 +55,14 @@ impl Check {
         let print = if self.following.follow { ReportFormat::print_alone } else { ReportFormat::print };
         print(self.format, &judgement, &self.standard.rules.path.display().to_string(), self.require_exercised)?;
         stored?;
-        let is_wanting = self.require_exercised && judgement.verdict() == Verdict::Pass && !judgement.unexercised().is_empty();
-        if is_wanting {
-            console::error(&format!("no input exercised {}", judgement.unexercised().join(", ")));
-        }
-        Ok(console::exit_code(if is_wanting { Verdict::None } else { judgement.verdict() }))
+        Ok(exit_code(&judgement, self.require_exercised))
     }
+}
+
+pub fn exit_code(judgement: &Judgement, require_exercised: bool) -> ExitCode {
+    let is_wanting = require_exercised && judgement.verdict() == Verdict::Pass && !judgement.unexercised().is_empty();
+    if is_wanting {
+        console::error(&format!("no input exercised {}", judgement.unexercised().join(", ")));
+    }
+    console::exit_code(if is_wanting { Verdict::None } else { judgement.verdict() })
 }

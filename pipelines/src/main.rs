@@ -35,7 +35,9 @@ mod report;
 mod reprocess;
 mod rest;
 mod rules_file;
+mod run;
 mod sequence;
+mod simulate;
 #[cfg(feature = "polars")]
 mod sql;
 mod standard;
@@ -68,6 +70,8 @@ enum Command {
     Publish(publish::Publish),
     #[cfg(feature = "kafka")]
     Subscribe(Box<subscribe::Subscribe>),
+    Run(Box<run::RunCommand>),
+    Simulate(simulate::Simulate),
     Diff(diff::Diff),
     Gold(gold::GoldCommand),
     Plan(plan::PlanCommand),
@@ -93,6 +97,8 @@ fn main() -> ExitCode {
         Command::Publish(publish) => publish.run(),
         #[cfg(feature = "kafka")]
         Command::Subscribe(subscribe) => subscribe.run(),
+        Command::Run(run) => run.run(),
+        Command::Simulate(simulate) => simulate.run(),
         Command::Diff(diff) => diff.run(),
         Command::Gold(gold) => gold.run(),
         Command::Plan(plan) => plan.run(),

@@ -14,7 +14,7 @@ use invigil_oracle::Losses;
 use rayon::prelude::*;
 
 use crate::brokers::{PropertyArguments, topic_name};
-use crate::input::{InputArguments, Run, is_stdin, progress_of, wall_time};
+use crate::input::{InputArguments, Run, is_stdin, progress_of, speed, wall_time};
 use crate::progress::Progress;
 use crate::report::counted;
 use crate::{console, interrupt};
@@ -28,7 +28,7 @@ Examples:
 Exit codes: 0 all was delivered, 2 error, 3 a log had lost some data, which its run records too";
 
 /// How long a message may wait for Kafka to come back.
-const PATIENCE: Duration = Duration::from_secs(120);
+pub const PATIENCE: Duration = Duration::from_secs(120);
 /// How many logs are replayed side by side at a given speed.
 const MAX_PACED_RUNS: usize = 1000;
 
@@ -64,11 +64,6 @@ pub struct Publish {
     properties: PropertyArguments,
     #[command(flatten)]
     input: InputArguments,
-}
-
-pub fn speed(text: &str) -> Result<f64, &'static str> {
-    let number = text.trim_end_matches('x').parse().ok();
-    number.filter(|&speed: &f64| speed > 0.0 && speed.is_finite()).ok_or("write a number above 0, such as 1 for real time")
 }
 
 /// Sends runs to a topic.
@@ -154,6 +149,6 @@ impl Dispatch<'_> {
     }
 }
 
-fn unique_id() -> String {
+pub fn unique_id() -> String {
     [(); 2].map(|()| format!("{:016x}", RandomState::new().hash_one(SystemTime::now()))).concat()
 }

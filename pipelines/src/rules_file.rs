@@ -28,7 +28,7 @@ pub struct RulesArguments {
     pub constants: Vec<(String, String)>,
 }
 
-fn assignment(text: &str) -> Result<(String, String), &'static str> {
+pub fn assignment(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').ok_or("write it as in `--set limit=120km/h`")?;
     Ok((name.trim().to_owned(), value.trim().to_owned()))
 }
@@ -38,7 +38,8 @@ impl RulesArguments {
     pub fn load(&self, project: &Project) -> Result<(Rules, Vec<RulesFile>), String> {
         let order = "the rules come first: invigil check RULES INPUT";
         let main = read(&self.path, &format!("; {order}"))?;
-        let (name, has_check) = (main.name.clone(), ["check", "import", "gold"].iter().any(|word| main.text.contains(word)));
+        let (name, has_check) =
+            (main.name.clone(), ["check", "import", "gold", "scenario", "invariant"].iter().any(|word| main.text.contains(word)));
         // A file keeps the name that it was first reached by.
         let names = RefCell::new(HashMap::<_, _>::from_iter(self.path.canonicalize().map(|path| (path, name.clone()))));
         let files = RefCell::new(vec![main.clone()]);

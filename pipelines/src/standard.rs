@@ -65,6 +65,9 @@ impl Origin {
 impl Standard {
     /// Equal for two standards only if a state that one has made means the same to the other. `reading` is how records are read.
     pub fn digest(&self, reading: &Value) -> Result<String, String> {
+        if self.rules.as_ref().is_some_and(|rules| rules.scenario().is_some()) {
+            return Err("a scenario is for `invigil run`, or for a finished log; give the rules that it imports".to_owned());
+        }
         let Origin { rules_files, gold_runs, plan, .. } = &self.origin;
         let files = gold_runs.iter().map(Run::digest).chain(plan.iter().map(|plan| crate::files::digest(plan)));
         let files: Vec<_> =
@@ -113,15 +116,28 @@ impl StandardArguments {
     /// With the runs to judge, which are read with the same options as a gold standard's.
     pub fn load(&self, abstraction: &AbstractionArguments, input: &InputArguments) -> Result<(Standard, Vec<Run>), String> {
         let project = input.project(Some(&self.rules.path))?;
-        let (rules, rules_files) = self.rules.load(&project)?;
-        let (golds, plan) = (self.gold_paths(&rules), self.plan.as_deref().map(plan::load).transpose()?);
+        let (mut standard, golds) = self.load_but_the_gold(&project)?;
         let runs = input.runs_beside(&golds, &project)?;
-        let units = project.units().into_iter().map(|(signal, unit)| (signal, unit.to_string())).collect();
-        let constants = self.rules.constants.clone();
-        let origin = Origin { rules_files, constants, units, plan: self.plan.clone(), ..Origin::default() };
-        let mut standard = Standard { rules: Some(rules), gold: None, plan, origin };
         standard.load_gold(&golds, abstraction, &input.reading, &project)?;
         Ok((standard, runs))
+    }
+
+    /// With only the gold standard and the plan that the rules name.
+    pub fn load_alone(rules: RulesArguments, project: &Project) -> Result<Standard, String> {
+        let (mut standard, golds) = StandardArguments { rules, gold: Vec::new(), plan: None }.load_but_the_gold(project)?;
+        standard.load_gold(&golds, &AbstractionArguments::default(), &ReadingArguments::default(), project)?;
+        Ok(standard)
+    }
+
+    /// With the gold standard's paths.
+    fn load_but_the_gold(&self, project: &Project) -> Result<(Standard, Vec<PathBuf>), String> {
+        let (rules, rules_files) = self.rules.load(project)?;
+        let named = rules.scenario().and_then(|scenario| Some(self.rules.path.with_file_name("").join(scenario.plan.as_ref()?)));
+        let (golds, path) = (self.gold_paths(&rules), self.plan.clone().or(named));
+        let units = project.units().into_iter().map(|(signal, unit)| (signal, unit.to_string())).collect();
+        let (constants, plan) = (self.rules.constants.clone(), path.as_deref().map(plan::load).transpose()?);
+        let origin = Origin { rules_files, constants, units, plan: path, ..Origin::default() };
+        Ok((Standard { rules: Some(rules), gold: None, plan, origin }, golds))
     }
 
     fn gold_paths(&self, rules: &Rules) -> Vec<PathBuf> {

@@ -31,8 +31,9 @@ pub struct Adjusted<'a> {
     adjuster: Adjuster,
 }
 
+/// What [`Adjusted`] does to each batch, for those who have no source.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Adjuster {
+pub struct Adjuster {
     name: String,
     adjustments: Adjustments,
     /// The derived signals that are wanted, with their ids and those of their originals.
@@ -56,7 +57,7 @@ impl Adjuster {
     }
 
     /// Leaves out what another reader of the records has done already, and must not be done twice.
-    pub fn leave_out(&mut self, offset: bool, signals: &[String]) {
+    pub(crate) fn leave_out(&mut self, offset: bool, signals: &[String]) {
         self.adjustments.offset *= Time::from(!offset);
         self.wanted.retain(|(derived, ..)| !signals.contains(&derived.name));
     }

@@ -21,7 +21,7 @@ use crate::engine::lane::Lane;
 use crate::engine::monitor::Monitor;
 use crate::engine::panel::{CheckMonitor, Panel, Trial};
 use crate::engine::sampler::Sampler;
-use crate::model::{Check, Key, Measure, Model};
+use crate::model::{Check, FieldUses, Key, Measure, Model};
 
 /// Where a check's trial is: in which of the monitor's keyed lanes, if it has a key, and where in the panel.
 #[derive(Clone, Copy, Debug)]
@@ -31,8 +31,12 @@ pub(crate) struct Seat {
 }
 
 pub(crate) fn compile(model: &Model) -> (Monitor, Vec<Seat>) {
+    compile_checks(model, &model.checks.iter().collect::<Vec<_>>(), &model.measures)
+}
+
+pub(crate) fn compile_checks(model: &Model, checks: &[&Check], measures: &[(Measure, FieldUses)]) -> (Monitor, Vec<Seat>) {
     let mut groups: IndexMap<&[Key], Vec<&Check>> = IndexMap::from([(&[][..], Vec::new())]);
-    let seats = model.checks.iter().map(|check| {
+    let seats = checks.iter().map(|&check| {
         let entry = groups.entry(&check.keys);
         let (keyed, checks) = (entry.index().checked_sub(1), entry.or_default());
         checks.push(check);
@@ -40,9 +44,9 @@ pub(crate) fn compile(model: &Model) -> (Monitor, Vec<Seat>) {
     });
     let seats = seats.collect();
     let fields: Arc<[_]> = model.fields.iter().map(|fields| fields.iter().copied().collect()).collect();
-    let measures: Vec<_> = model.measures.iter().map(|(measure, _)| measure.clone()).collect();
     let keyed = groups.iter().skip(1).map(|(keys, checks)| keyed_lanes(model, keys, checks, &fields)).collect();
-    let uses = model.checks.iter().map(|check| &check.uses).chain(model.measures.iter().map(|(_, uses)| uses));
+    let uses = checks.iter().map(|check| &check.uses).chain(measures.iter().map(|(_, uses)| uses));
+    let measures: Vec<_> = measures.iter().map(|(measure, _)| measure.clone()).collect();
     let shadowed: IndexSet<_> = uses.flat_map(|uses| uses.shadowed.keys().copied()).collect();
     (Monitor::new(lane(model, &groups[0], Some(&measures), &fields), keyed, shadowed.into_iter().collect()), seats)
 }

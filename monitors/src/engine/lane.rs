@@ -60,11 +60,15 @@ impl Lane {
         self.records.drain(..complete);
     }
 
+    pub fn catch_up(&mut self, progress: Progress, scratch: &mut LaneScratch) {
+        if self.now < progress.until {
+            self.step(&Batch::default(), progress, scratch);
+        }
+    }
+
     /// `progress` is where the run has ended. Its last instant is judged in a step of its own.
     pub fn close(&mut self, last_instant: Time, progress: Progress, scratch: &mut LaneScratch) {
-        if self.now < last_instant {
-            self.step(&Batch::default(), Progress { until: last_instant, ending: None, ..progress }, scratch);
-        }
+        self.catch_up(Progress { until: last_instant, ending: None, ..progress }, scratch);
         self.step(&Batch::default(), progress, scratch);
     }
 }

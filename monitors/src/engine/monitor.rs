@@ -59,6 +59,15 @@ impl Monitor {
         Ok(())
     }
 
+    /// Judges up to that time, itself included, at which no record may come any more.
+    pub(crate) fn pass_through(&mut self, time: Time) {
+        let Some(start) = self.start else { return };
+        self.now = self.now.max(time.saturating_sub(start).min(MAX_RUN_LENGTH) + 1);
+        let progress = Progress { start, until: self.now, ending: None, limits: self.limits };
+        self.lane.catch_up(progress, &mut self.scratch);
+        self.keyed.iter_mut().for_each(|keyed| keyed.catch_up(progress, &mut self.scratch));
+    }
+
     pub(crate) fn close(&mut self, ending: Ending) {
         let last_instant = self.now;
         // Until the run is over, a further record may still change its latest instant.

@@ -27,6 +27,15 @@ impl<'a> Run<'a> {
         Outcome { warnings: if in_words { self.warnings(check, lanes) } else { Vec::new() }, ..outcome }
     }
 
+    /// What is wrong with a check that has no key, short of its verdict.
+    pub fn obstacle(&self, check: &'a Check, seat: Seat) -> Option<String> {
+        let lanes = std::slice::from_ref(&self.monitor.lane);
+        let error = self.error((&check.roots(), &check.uses), lanes, Some(seat.trial));
+        let absent = self.model.events_in(check.roots()).into_iter().find(|&event| !self.catalog.has_event(event));
+        let absent = absent.map(|event| format!("the run has no `@{}`", self.catalog.event_name(event)));
+        error.or_else(|| self.warnings(check, lanes).into_iter().next()).or(absent)
+    }
+
     pub(super) fn trial(&self, check: &'a Check, lane: &'a Lane, index: usize, in_words: bool) -> Outcome {
         let (Trial { monitors, gauges, .. }, Run { model, ending, .. }) = (&lane.panel.trials[index], *self);
         let (onsets, start, until, cooldown) = (&lane.sampler.onsets, self.start(), self.monitor.now, check.grace.cooldown);

@@ -22,6 +22,13 @@ pub(super) struct Located<T> {
     locals: Rc<[(Name, Meaning)]>,
 }
 
+impl<T> Located<T> {
+    /// Outside any template or loop.
+    pub fn at_the_top(line: T) -> Located<T> {
+        Located { line, block: Span::default(), locals: Rc::new([]) }
+    }
+}
+
 /// The lines of a check and its templates.
 #[derive(Default)]
 struct Lines<'l> {
@@ -35,7 +42,7 @@ impl<'a> Resolver<'a> {
         let mut names = HashSet::default();
         for (file, items) in files.iter().enumerate() {
             let settings = items.iter().filter_map(|item| if let Item::Setting(setting) = item { Some(setting) } else { None });
-            let defaults: Vec<_> = settings.map(|line| Located { line, block: Span::default(), locals: Rc::new([]) }).collect();
+            let defaults: Vec<_> = settings.map(Located::at_the_top).collect();
             // Their mistakes count even where no check takes them up.
             self.settings(&defaults);
             if let Some(idle) = defaults.first().filter(|_| file != MAIN && !items.iter().any(|it| matches!(it, Item::Check(_))))
@@ -63,7 +70,12 @@ impl<'a> Resolver<'a> {
         for word in golds {
             self.refuse::<()>(word, "the rules name a gold standard twice", "keep one");
         }
-        if self.slips.is_empty() && self.model.checks.is_empty() && !has_gold {
+        let namesake = self.model.checks.iter().find(|check| check.name == "scenario" && self.model.scenario.is_some());
+        if let Some(span) = namesake.map(|check| check.span) {
+            self.refuse::<()>(span, "the scenario's own result has this name", "rename the check");
+        }
+        let has_plan = self.model.scenario.as_ref().is_some_and(|scenario| scenario.plan.is_some());
+        if self.slips.is_empty() && self.model.checks.is_empty() && !has_gold && !has_plan {
             let remedy = "write one, such as `check limit { assert speed < 120 }`";
             self.refuse::<()>(self.sources.start_of(MAIN), "there is no check here", remedy);
         }
@@ -197,6 +209,7 @@ impl<'a> Resolver<'a> {
             measures: measures?,
             labels: settings.labels,
             is_required: settings.is_required,
+            is_invariant: check.is_invariant,
             uses: mem::take(&mut self.gathered.uses),
         };
         check.keys = settings.keys.into_iter().map(|key| self.key(key, &check)).collect();

@@ -73,6 +73,7 @@ impl<'a> Resolver<'a> {
                 if matches!(declaration.kind, Declared::Let | Declared::Measure) {
                     self.model.definitions.extend(declaration.value.as_ref().map(|value| (value.span, declaration.name.span)));
                 }
+                self.model.constants.extend((declaration.kind == Declared::Const).then(|| declaration.name.text.clone()));
                 let is_repeat = self.declared.contains_key(declaration.name.text.as_str());
                 self.declared.entry(&declaration.name.text).or_insert((declaration, Progress::Waiting));
                 (&declaration.name, Some("name").filter(|_| declaration.kind != Declared::Measure), is_repeat)

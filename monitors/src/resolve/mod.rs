@@ -9,6 +9,7 @@ mod declarations;
 mod expressions;
 mod meaning;
 mod names;
+mod scenario;
 mod settings;
 mod units;
 
@@ -125,6 +126,7 @@ pub(crate) fn resolve(
         expanded: 0,
     };
     resolver.declare(files);
+    resolver.scenario(files);
     resolver.checks(files);
     resolver.find_idle_descriptions(&files[MAIN]);
     let unused = resolver.introduced.into_iter().filter(|&(span, (_, is_read))| !is_read && sources.file_of(span) != LIBRARY);

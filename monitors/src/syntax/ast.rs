@@ -103,6 +103,7 @@ pub(crate) enum Item {
     /// Its word, its files, and the text between its braces.
     Gold(Span, Vec<String>, Option<Span>),
     Check(Check),
+    Scenario(super::scenario::Scenario),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -148,6 +149,8 @@ pub(crate) struct Template {
 pub(crate) struct Check {
     pub name: Name,
     pub description: Option<String>,
+    /// Whether its failure ends a scenario's run.
+    pub is_invariant: bool,
     pub block: Block,
 }
 

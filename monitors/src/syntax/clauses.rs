@@ -153,7 +153,7 @@ fn whole_line(input: Tokens<'_>) -> Parsed<'_, Expr> {
     Ok((rest, condition))
 }
 
-fn clause(input: Tokens<'_>) -> Parsed<'_, Clause> {
+pub(super) fn clause(input: Tokens<'_>) -> Parsed<'_, Clause> {
     let (mut rest, Some((kind, subject))) = opt((one_of(CLAUSES), expression)).parse(input)? else {
         let words = CLAUSES.iter().map(|(word, _)| *word).chain(FILE_SETTINGS).chain(CHECK_SETTINGS).chain(OTHER_LINES);
         let qualifiers = QUALIFIERS.iter().map(|(word, ..)| *word).filter(|_| input.previous().text != "{");

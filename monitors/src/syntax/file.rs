@@ -9,12 +9,14 @@ use super::ast::{Check, Declaration, Declared, Function, Item, Parameter, Templa
 use super::clauses::{FILE_SETTINGS, block, is_line_word, setting};
 use super::expression::{duration, expression};
 use super::lexer::{ABOUT_UNITS, Kind};
+use super::scenario::{self, Scenario};
 use super::tokens::{Parsed, Snag, Tokens, closed_by, just, name, one_of, require, several, text};
 use crate::mistake::{Slip, Span};
 
 const DECLARATIONS: &[(&str, Declared)] =
     &[("const", Declared::Const), ("signal", Declared::Signal), ("let", Declared::Let), ("measure", Declared::Measure)];
-const ITEM_WORDS: [&str; 9] = ["check", "const", "signal", "let", "measure", "template", "import", "waive", "gold"];
+const ITEM_WORDS: [&str; 11] =
+    ["check", "const", "signal", "let", "measure", "template", "import", "waive", "gold", "invariant", "scenario"];
 
 pub(super) fn items(mut input: Tokens<'_>, slips: &mut Vec<Slip>) -> Vec<Item> {
     let mut items = Vec::new();
@@ -39,15 +41,18 @@ fn item<'a>(input: Tokens<'a>, items: &mut Vec<Item>, slips: &mut Vec<Slip>) -> 
             let unparsed = |(_, name)| Declaration { kind: Declared::Let, name, unit: None, value: None, max_age: None };
             items.extend(name(rest).ok().map(unparsed).map(Item::Declaration));
         })?,
-        ("check", _) => {
-            let (rest, name) = name(rest)?;
-            let (rest, description) = match &rest.peek().kind {
-                Kind::Text(text) => (rest.advance(), Some(text.clone())),
-                _ => (rest, None),
-            };
-            let (rest, ()) = require("{", "a check reads `check one_word \"a description\" { … }`")(rest)?;
+        ("check" | "invariant", _) => {
+            let opener = require("{", "a check reads `check one_word \"a description\" { … }`");
+            let (rest, (name, description, ())) = (name, description, opener).parse(rest)?;
             let (rest, block) = block(rest, "check", name.span, slips);
-            (rest, Item::Check(Check { name, description, block }))
+            (rest, Item::Check(Check { name, description, is_invariant: word == "invariant", block }))
+        }
+        ("scenario", _) => {
+            let opener = require("{", "it is named after its file, and reads `scenario \"a description\" { … }`");
+            let (rest, (description, ())) = (description, opener).parse(rest)?;
+            let empty = Scenario { word: input.peek().span, description, lines: Vec::new(), is_whole: true };
+            let (rest, scenario) = scenario::block(rest, empty, slips);
+            (rest, Item::Scenario(scenario))
         }
         ("template", _) => {
             let opener = require("{", "a template reads `template name(a, b) { … }`");
@@ -57,24 +62,7 @@ fn item<'a>(input: Tokens<'a>, items: &mut Vec<Item>, slips: &mut Vec<Slip>) -> 
         }
         ("import", _) => text("a file's name").map(|path| Item::Import(path, rest.peek().span)).parse(rest)?,
         ("waive", _) => (name, text("the reason")).map(|(check, reason)| Item::Waiver(check, reason)).parse(rest)?,
-        ("gold", _) => {
-            let (rest, files) = cond(rest.peek().text != "{", several(text("a file's name"))).parse(rest)?;
-            let (rest, lines) = match just("{")(rest) {
-                Ok((inside, ())) => (
-                    require("}", "close the braces of `gold`")(inside.advance())?.0,
-                    Some(rest.peek().span.to(inside.peek().span)),
-                ),
-                Err(_) => (rest, None),
-            };
-            (
-                rest,
-                Item::Gold(
-                    input.peek().span,
-                    files.unwrap_or_default(),
-                    lines.map(|span| Span { start: span.start + 1, ..span }),
-                ),
-            )
-        }
+        ("gold", _) => gold(input)?,
         _ if FILE_SETTINGS.contains(&word) => setting.map(Item::Setting).parse(input)?,
         _ if is_line_word(word) => {
             return input.expected("a check or a declaration", "clauses go inside a check: `check name { … }`");
@@ -83,6 +71,22 @@ fn item<'a>(input: Tokens<'a>, items: &mut Vec<Item>, slips: &mut Vec<Slip>) -> 
     };
     items.push(item);
     Ok((rest, ()))
+}
+
+fn description(input: Tokens<'_>) -> Parsed<'_, Option<String>> {
+    Ok(if let Kind::Text(text) = &input.peek().kind { (input.advance(), Some(text.clone())) } else { (input, None) })
+}
+
+fn gold(input: Tokens<'_>) -> Parsed<'_, Item> {
+    let (rest, files) = cond(input.advance().peek().text != "{", several(text("a file's name"))).parse(input.advance())?;
+    let (rest, lines) = match just("{")(rest) {
+        Ok((inside, ())) => {
+            let lines = Span { start: rest.peek().span.start + 1, ..rest.peek().span.to(inside.peek().span) };
+            (require("}", "close the braces of `gold`")(inside.advance())?.0, Some(lines))
+        }
+        Err(_) => (rest, None),
+    };
+    Ok((rest, Item::Gold(input.peek().span, files.unwrap_or_default(), lines)))
 }
 
 /// Reports a snag, and skips to where `resumes` holds.
@@ -107,8 +111,9 @@ pub(super) fn starts_item(input: Tokens) -> bool {
     let (second, third) = (input.advance().peek(), input.advance().advance().peek());
     match input.peek().text {
         "import" => matches!(second.kind, Kind::Text(_)),
+        "scenario" => second.text == "{" || (matches!(second.kind, Kind::Text(_)) && third.text == "{"),
         _ if !matches!(second.kind, Kind::Name(_) | Kind::Reserved) => false,
-        "check" => third.text == "{" || matches!(third.kind, Kind::Text(_)),
+        "check" | "invariant" => third.text == "{" || matches!(third.kind, Kind::Text(_)),
         "template" => third.text == "(" && second.kind != Kind::Reserved,
         "let" if third.text == "(" => second.kind != Kind::Reserved,
         "const" | "signal" | "let" => matches!(third.text, "=" | "in" | "max_age"),

@@ -128,7 +128,8 @@ fn awaits_unit(tokens: &[Token]) -> bool {
 fn awaits_verbatim(tokens: &[Token]) -> bool {
     let [before @ .., Token { text: "{", .. }] = tokens else { return false };
     let mut words = before.iter().rev().skip_while(|token| matches!(token.kind, Kind::Text(_)) || token.text == ",");
-    words.next().is_some_and(|word| word.text == "gold") && words.next().is_none_or(|earlier| earlier.text != "check")
+    words.next().is_some_and(|word| word.text == "gold")
+        && words.next().is_none_or(|earlier| !matches!(earlier.text, "check" | "invariant"))
 }
 
 fn verbatim(input: &str) -> IResult<&str, Lexed> {

@@ -5,6 +5,7 @@ mod clauses;
 mod expression;
 mod file;
 mod lexer;
+pub(crate) mod scenario;
 mod tokens;
 
 pub use lexer::quote_name;

@@ -15,7 +15,7 @@ pub use project::Project;
 use project::is_named_by;
 pub use run::{Run, progress_of};
 use settings::Offset;
-pub use settings::{Settings, Spelt, wall_time};
+pub use settings::{Settings, Spelt, speed, wall_time};
 
 use crate::console;
 
@@ -28,7 +28,7 @@ pub struct InputArguments {
     pub reading: ReadingArguments,
 }
 
-#[derive(Args, Clone)]
+#[derive(Args, Clone, Default)]
 pub struct ReadingArguments {
     /// Join the inputs into one run, by time
     #[arg(long, help_heading = "Input")]

@@ -1,4 +1,4 @@
-//! `invigil.toml`: the input options that a team would otherwise type each time, and its signals' units.
+//! `invigil.toml`: the input options that a team would otherwise type each time, its signals' units, and its testbeds.
 
 use std::path::{Path, PathBuf};
 
@@ -8,6 +8,7 @@ use invigil_monitors::Unit;
 use serde::{Deserialize, Serialize};
 
 use super::settings::{Settings, Spelt};
+use crate::run::TestbedSettings;
 
 const FILE_NAME: &str = "invigil.toml";
 const MAX_BYTES: u64 = 4 << 20;
@@ -22,6 +23,7 @@ pub struct Project {
     units: IndexMap<String, Spelt<Unit>>,
     /// By a pattern for the input's path.
     inputs: IndexMap<String, Settings>,
+    pub testbeds: IndexMap<String, TestbedSettings>,
 }
 
 #[derive(Clone, Deserialize, Serialize)]
@@ -74,6 +76,18 @@ impl Project {
             return Err(format!("{name}: {error}"));
         }
         Ok(Project { path: Some(path), ..project })
+    }
+
+    /// As [`Project::load`]. A suite has folders, so the file may also lie above the scenario.
+    pub fn load_above(given: Option<&Path>, scenario: &Path) -> Result<Project, String> {
+        Project::load(given, scenario.ancestors().find(|path| path.with_file_name(FILE_NAME).is_file()))
+    }
+
+    /// For a testbed's log, whose format and times are not the project's to say.
+    pub fn signals_alone(&self) -> Settings {
+        let mut settings = Settings::default();
+        settings.signals = self.input.signals.clone().into_iter().chain(self.signals.clone()).collect();
+        settings
     }
 
     pub fn units(&self) -> Vec<(String, Unit)> {

@@ -33,6 +33,10 @@ pub fn progress_of(runs: &[Run]) -> Progress {
 }
 
 impl Run {
+    pub fn of_log(name: &str, path: PathBuf, settings: Settings) -> Run {
+        Run { name: name.to_owned(), logs: vec![(Log::at(path), settings)], project_file: None, keeps_misplaced_values: false }
+    }
+
     pub fn files(&self) -> impl Iterator<Item = &Path> {
         self.logs.iter().flat_map(|(log, _)| log.files()).map(PathBuf::as_path)
     }

@@ -71,6 +71,12 @@ pub fn wall_time(text: &str) -> Result<std::time::Duration, &'static str> {
     nanoseconds.map(std::time::Duration::from_nanos).ok_or("it must be above 0")
 }
 
+/// How many times as fast as real time.
+pub fn speed(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim_end_matches('x').parse().ok();
+    number.filter(|&speed: &f64| speed > 0.0 && speed.is_finite()).ok_or("write a number above 0, such as 1 for real time")
+}
+
 #[derive(Clone, Copy)]
 pub struct Encoding(&'static encoding_rs::Encoding);
 

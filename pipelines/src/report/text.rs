@@ -10,7 +10,36 @@ use crate::console::{BOLD, FAINT, inert, style_of};
 const WORST_FIRST: [Verdict; 5] = [Verdict::Error, Verdict::Fail, Verdict::Inconclusive, Verdict::None, Verdict::Pass];
 
 pub fn render(judgement: &Judgement) -> String {
-    let mut lines: Vec<String> = judgement.runs.iter().flat_map(run_lines).collect();
+    with_totals(judgement.runs.iter().flat_map(run_lines).collect(), judgement)
+}
+
+/// For a suite, in which most runs pass and each exercises only some of the checks. It has a line for each run, and then
+/// what is wrong with those that did not pass.
+pub fn render_briefly(judgement: &Judgement) -> String {
+    let verdict_width = judgement.runs.iter().map(|run| run.verdict.to_string().len()).max().unwrap_or(0);
+    let name_width = judgement.runs.iter().map(|run| run.name.chars().count()).max().unwrap_or(0).min(40);
+    let summary = |run: &RunResult| {
+        let exercised = counted(run.checks.iter().filter(|result| result.was_exercised()).count() as u64, "check");
+        let (verdict, size) = (coloured(run.verdict, verdict_width), extent(run.records, run.span, run.gaps));
+        format!("{verdict}  {:name_width$}  {exercised} exercised, {size}", inert(&run.name))
+    };
+    let is_notable = |result: &CheckResult| result.outcome.verdict > Verdict::Pass;
+    let troubled = judgement.runs.iter().filter(|run| run.verdict != Verdict::Pass || run.checks.iter().any(is_notable));
+    let troubles = troubled.flat_map(|run| {
+        // The others can only say the same, once the scenario has not gone as intended.
+        let is_upset = run.checks.first().is_some_and(is_notable);
+        let is_shown = |(place, it): &(usize, &CheckResult)| {
+            is_notable(it) && (!is_upset || *place == 0 || it.outcome.verdict > Verdict::Inconclusive)
+        };
+        run_lines(&RunResult {
+            checks: run.checks.iter().enumerate().filter(is_shown).map(|(_, it)| it.clone()).collect(),
+            ..run.clone()
+        })
+    });
+    with_totals(judgement.runs.iter().map(summary).chain([String::new()]).chain(troubles).collect(), judgement)
+}
+
+fn with_totals(mut lines: Vec<String>, judgement: &Judgement) -> String {
     let checks = judgement.runs.iter().flat_map(|run| &run.checks);
     let excused = Some(checks.clone().filter(|result| result.is_excused()).count() as u64).filter(|&count| count > 0);
     let excused = excused.map_or(String::new(), |count| format!("; {} waived or only a warning", counted(count, "failure")));

@@ -15,7 +15,7 @@ use crate::brokers::{PropertyArguments, topic_name};
 use crate::console;
 use crate::input::Run;
 use crate::progress::Progress;
-use crate::publish::{self, Dispatch};
+use crate::publish::Dispatch;
 
 const REPLAY_TOPIC: &str = "replay";
 const REPLAY_BYTES: usize = 128 << 20;
@@ -46,7 +46,7 @@ pub struct LinkArguments {
     #[arg(conflicts_with_all = ["brokers", "topic", "group", "results_topic", "dead_letter_topic"])]
     pub replay: Vec<PathBuf>,
     /// Send them by their records' times, this many times as fast
-    #[arg(long, value_name = "N", value_parser = publish::speed, help_heading = "Without Kafka", conflicts_with = "brokers")]
+    #[arg(long, value_name = "N", value_parser = crate::input::speed, help_heading = "Without Kafka", conflicts_with = "brokers")]
     speed: Option<f64>,
 }
 

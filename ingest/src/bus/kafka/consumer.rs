@@ -27,7 +27,7 @@ const DEFAULTS: [(&str, &str); 7] = [
 ];
 
 /// After any other error, librdkafka may have passed over a message, or will never get one.
-const PASSING: [Code; 18] = [
+pub(super) const PASSING: [Code; 18] = [
     Code::AllBrokersDown,
     Code::BrokerNotAvailable,
     Code::BrokerTransportFailure,

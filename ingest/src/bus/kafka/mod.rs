@@ -4,6 +4,7 @@ mod admin;
 mod consumer;
 mod producer;
 mod settings;
+mod tail;
 
 use std::time::Duration;
 
@@ -11,6 +12,7 @@ pub use admin::Admin;
 pub use consumer::KafkaSubscription;
 pub use producer::KafkaPublisher;
 pub use settings::{Connection, Reporter};
+pub use tail::KafkaTail;
 
 /// How long a question to the brokers may take.
 const TIMEOUT: Duration = Duration::from_secs(5);

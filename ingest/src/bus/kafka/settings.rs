@@ -58,6 +58,12 @@ impl Connection {
         Connection { brokers: brokers.to_owned(), properties, secrets, reporter }
     }
 
+    /// For a conversation, in which each message waits for the one before.
+    pub fn without_lingering(mut self) -> Connection {
+        self.properties.entry("linger.ms".to_owned()).or_insert("0".to_owned());
+        self
+    }
+
     /// The user's properties replace the `defaults`, and not the `own`.
     pub(super) fn create<C: ClientContext, T: FromClientConfigAndContext<C>>(
         &self,

@@ -140,6 +140,11 @@ impl KeyedLanes {
         scratch.batch = batch;
     }
 
+    pub fn catch_up(&mut self, progress: Progress, scratch: &mut LaneScratch) {
+        self.flush(progress, scratch);
+        self.lanes.iter_mut().for_each(|lane| lane.catch_up(progress, scratch));
+    }
+
     pub fn close(&mut self, last_instant: invigil_ingest::Time, progress: Progress, scratch: &mut LaneScratch) {
         self.flush(Progress { until: last_instant, ending: None, ..progress }, scratch);
         self.lanes.iter_mut().for_each(|lane| lane.close(last_instant, progress, scratch));

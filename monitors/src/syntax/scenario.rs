@@ -1,0 +1,143 @@
+//! The lines of a `scenario` block. After a mistake, parsing resumes at the next one.
+
+use nom::Parser;
+use nom::combinator::opt;
+use nom::sequence::preceded;
+
+use super::ast::{Argument, Clause, Expr, Name};
+use super::clauses::clause;
+use super::expression::{arguments, duration, expression};
+use super::file::{recover, starts_item, unexpected};
+use super::tokens::{Parsed, Tokens, just, name, text};
+use crate::mistake::{Slip, Span};
+
+const LINE_WORDS: [&str; 7] = ["testbed", "seed", "timeout", "plan", "setup", "at", "on"];
+const ACTION_WORDS: [&str; 3] = ["command", "inject", "stop"];
+
+#[derive(Debug)]
+pub(crate) struct Scenario {
+    pub word: Span,
+    pub description: Option<String>,
+    pub lines: Vec<(Span, Line)>,
+    /// Whether every line could be parsed.
+    pub is_whole: bool,
+}
+
+#[derive(Debug)]
+pub(crate) enum Line {
+    Testbed(Call),
+    Seed(Expr),
+    Timeout(Expr),
+    Plan(String),
+    Step(Box<(Cue, Action)>),
+}
+
+#[derive(Debug)]
+pub(crate) struct Call {
+    pub name: Name,
+    pub arguments: Vec<Argument>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Cue {
+    Setup,
+    At(Expr),
+    On { clauses: Vec<Clause>, nth: Option<Expr>, repeats: bool, delay: Option<Expr> },
+}
+
+#[derive(Debug)]
+pub(crate) enum Action {
+    Command(Call),
+    Inject(Call, Option<Expr>),
+    Stop,
+}
+
+/// What follows the opening brace.
+pub(super) fn block<'a>(mut input: Tokens<'a>, mut scenario: Scenario, slips: &mut Vec<Slip>) -> (Tokens<'a>, Scenario) {
+    loop {
+        if let Ok((rest, ())) = just("}")(input) {
+            return (rest, scenario);
+        }
+        if input.is_at_end() || starts_item(input) {
+            let remedy = "end it with `}`; checks, invariants and declarations go outside it";
+            slips.push(Slip::new(scenario.word, "this scenario is never closed", remedy));
+            return (input, Scenario { is_whole: false, ..scenario });
+        }
+        let parsed = line(input).map(|(rest, line)| (rest, scenario.lines.push((input.span_to(rest), line))));
+        scenario.is_whole &= parsed.is_ok();
+        input = parsed.map_or_else(|snag| recover(input, snag, slips, starts_line), |(rest, ())| rest);
+    }
+}
+
+fn starts_line(input: Tokens) -> bool {
+    input.peek().text == "}" || starts_item(input) || (input.peek().starts_line && LINE_WORDS.contains(&input.peek().text))
+}
+
+fn line(input: Tokens<'_>) -> Parsed<'_, Line> {
+    let (rest, what) = (input.advance(), "a line of a scenario or `}`");
+    let (rest, cue) = match input.peek().text {
+        "testbed" => return call.map(Line::Testbed).parse(rest),
+        "seed" => return expression.map(Line::Seed).parse(rest),
+        "timeout" => return duration.map(Line::Timeout).parse(rest),
+        "plan" => return text("a file's name").map(Line::Plan).parse(rest),
+        "setup" => (rest, Cue::Setup),
+        "at" => duration.map(Cue::At).parse(rest)?,
+        "on" => trigger(input)?,
+        "when" => return input.expected(what, "a trigger starts with `on`, as in `on altitude > 100 inject …`"),
+        word @ ("command" | "inject" | "stop") => {
+            return input.expected(what, format!("first say when: `setup {word} …`, `at 10s {word} …` or `on @Event {word} …`"));
+        }
+        "goal" => return input.expected(what, "a goal is a check, outside these braces: `check name { goal … }`"),
+        "gold" | "assert" => return input.expected(what, "a gold standard, checks and invariants go outside these braces"),
+        _ => return unexpected(input, what, &LINE_WORDS),
+    };
+    action(rest).map(|(rest, action)| (rest, Line::Step((cue, action).into())))
+}
+
+fn trigger(mut input: Tokens<'_>) -> Parsed<'_, Cue> {
+    let mut clauses = Vec::new();
+    while clauses.is_empty() || matches!(input.peek().text, "assert" | "expect" | "forbid") {
+        input = clause(input).map(|(rest, clause)| (rest, clauses.push(clause)))?.0;
+    }
+    let (mut nth, mut repeats, mut delay) = (None, false, None);
+    loop {
+        let (word, rest) = (input.peek(), input.advance());
+        input = match word.text {
+            "nth" | "repeatedly" if nth.is_some() || repeats => {
+                return rest.refuse(word.span, "a trigger has only one `nth` or `repeatedly`", "keep one");
+            }
+            "nth" => expression(rest).map(|(rest, count)| (rest, nth = Some(count)))?.0,
+            "repeatedly" => (rest, repeats = true).0,
+            "after" if delay.is_none() => duration(rest).map(|(rest, time)| (rest, delay = Some(time)))?.0,
+            _ => return Ok((input, Cue::On { clauses, nth, repeats, delay })),
+        };
+    }
+}
+
+fn action(input: Tokens<'_>) -> Parsed<'_, Action> {
+    let rest = input.advance();
+    let (rest, action) = match input.peek().text {
+        "command" => call.map(Action::Command).parse(rest)?,
+        "inject" => (call, opt(preceded(just("for"), duration))).map(|(call, time)| Action::Inject(call, time)).parse(rest)?,
+        "stop" => (rest, Action::Stop),
+        word => {
+            let near = invigil_ingest::nearest_name(word, ACTION_WORDS.into_iter().chain(["nth", "repeatedly", "after"]));
+            let remedy = "a line reads `on CONDITION nth 2 after 5s inject fault(a = 1) for 10s`";
+            let remedy = near.filter(|near| *near != word).map_or(remedy.to_owned(), |near| format!("did you mean `{near}`?"));
+            return input.expected("`command`, `inject` or `stop`", remedy);
+        }
+    };
+    match rest.peek().text {
+        word if ACTION_WORDS.contains(&word) && !rest.peek().starts_line => {
+            rest.refuse(rest.peek().span, "a line has only one action", "repeat the line for each; they are done in order")
+        }
+        "after" | "nth" | "repeatedly" => rest.refuse(rest.peek().span, "this belongs to a trigger", "put it before the action"),
+        "for" => rest.refuse(rest.peek().span, "only an injection lasts for a time", "undo a command with another"),
+        _ => Ok((rest, action)),
+    }
+}
+
+fn call(input: Tokens<'_>) -> Parsed<'_, Call> {
+    let call = |(name, arguments): (_, Option<_>)| Call { name, arguments: arguments.unwrap_or_default() };
+    (name, opt(preceded(just("("), arguments))).map(call).parse(input)
+}

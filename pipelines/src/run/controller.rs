@@ -1,0 +1,316 @@
+//! The test controller: takes a testbed through one scenario, and writes the log. Judging that is left for afterwards.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use invigil_ingest::{Time, format_duration, format_time};
+use invigil_monitors::{Action, Call, Cue, Rules, Scenario};
+use invigil_oracle::{Finale, SCENARIO_END, SCENARIO_START};
+use invigil_simulator::{Arguments, Declaration, Need, Order, PROTOCOL, Reply, Request, Testbed};
+
+use super::agenda::{Agenda, Shortfall, Task};
+use super::logbook::Logbook;
+use super::timing::Timing;
+use super::warp::Steps;
+
+/// Of the controller's own events in a log.
+const LOG_FORMAT: u32 = 1;
+/// How soon Ctrl-C is noticed.
+const POLL: Duration = Duration::from_millis(100);
+/// A testbed's times are floats, which may be off by this much.
+const ROUNDING: Time = 1000;
+const DESCRIBED_SHORTFALLS: usize = 5;
+
+pub struct Options<'a> {
+    pub seed: u64,
+    pub warps: bool,
+    /// For how long the testbed's time may stand still.
+    pub patience: Duration,
+    pub interrupt: &'a AtomicBool,
+}
+
+/// Why a run ends, and what is wrong if anything is.
+pub struct End(pub Finale, pub String);
+
+impl From<String> for End {
+    fn from(problem: String) -> End {
+        End(Finale::Error, problem)
+    }
+}
+
+pub struct Controller<'a> {
+    rules: &'a Rules,
+    scenario: &'a Scenario,
+    options: Options<'a>,
+    log: Logbook<'a>,
+    agenda: Agenda<'a>,
+    /// `None` in real time.
+    step: Option<Time>,
+    /// The testbed's first time, and its latest.
+    origin: Option<Time>,
+    now: Time,
+    /// The latest instant that is complete, and how far the testbed has been asked to go.
+    closed: Option<Time>,
+    target: Time,
+    /// Whether an order has been sent since that instant was closed.
+    has_acted: bool,
+    /// When the testbed's time last moved.
+    progressed: Instant,
+    /// For each order that a trigger has just called for, when its instant closed.
+    called: HashMap<u64, Instant>,
+    pub timing: Timing,
+}
+
+fn arguments(call: &Call) -> Arguments {
+    call.arguments.iter().cloned().collect()
+}
+
+impl<'a> Controller<'a> {
+    pub fn new(rules: &'a Rules, left_out: &[usize], log: Logbook<'a>, options: Options<'a>) -> Controller<'a> {
+        let scenario = rules.scenario().expect("a suite has only scenarios");
+        let (step, origin, now, closed, has_acted, called, timing) = Default::default();
+        let (agenda, target, progressed) = (Agenda::new(&scenario.steps, left_out), Time::MAX, Instant::now());
+        Controller {
+            rules,
+            scenario,
+            options,
+            log,
+            agenda,
+            step,
+            origin,
+            now,
+            closed,
+            target,
+            has_acted,
+            progressed,
+            called,
+            timing,
+        }
+    }
+
+    pub fn conduct(&mut self, testbed: &mut dyn Testbed) -> End {
+        self.progressed = Instant::now();
+        if let Err(end) = self.prepare(testbed) {
+            return end;
+        }
+        let end = std::iter::repeat_with(|| self.take_reply(testbed)).find_map(Result::err).expect("it is endless");
+        testbed.send(Request::Stop);
+        // That only sends the request. The run is over, whatever the testbed has still to say.
+        let _ = testbed.receive(Duration::ZERO);
+        end
+    }
+
+    /// Writes the log's last record.
+    pub fn finish(&mut self, End(mut finale, mut problem): End) -> Result<(), String> {
+        if let Some(shortfalls) = self.shortfalls().filter(|_| finale.is_whole()) {
+            (finale, problem) = (Finale::Incomplete, shortfalls);
+        }
+        // The last instant of a run that is not whole is not judged, so this record has that to itself.
+        let time = self.now.saturating_add((!finale.is_whole() && self.closed == Some(self.now)).into());
+        let problem = (!problem.is_empty()).then(|| ("problem", problem.into()));
+        self.log.note(time, SCENARIO_END, [("outcome", finale.word().into())].into_iter().chain(problem));
+        self.log.flush()
+    }
+
+    fn shortfalls(&self) -> Option<String> {
+        let all = self.agenda.shortfalls(self.step.is_none());
+        let described = all.iter().take(DESCRIBED_SHORTFALLS).map(|(step, shortfall)| {
+            let reason = match *shortfall {
+                Shortfall::Unfired(trigger, 0, _) => format!("its trigger never fired{}", self.obstacle(trigger)),
+                Shortfall::Unfired(_, firings, needed) => format!("its trigger fired only {firings} of {needed} times"),
+                Shortfall::NotYetDue => "the run ended first".to_owned(),
+                Shortfall::Unconfirmed => "the testbed did not confirm it".to_owned(),
+                Shortfall::Refused(reason) => format!("the testbed refused it ({reason})"),
+            };
+            format!("`{}` on line {} did not happen: {reason}", step.text, step.line)
+        });
+        let others = all.len().checked_sub(DESCRIBED_SHORTFALLS + 1).map(|more| format!("nor did {} more", more + 1));
+        described.chain(others).reduce(|all, next| format!("{all}; {next}"))
+    }
+
+    fn obstacle(&self, trigger: usize) -> String {
+        self.rules.obstacle(&self.log.triggers, trigger, self.log.catalog()).map_or(String::new(), |why| format!(" ({why})"))
+    }
+
+    fn receive(&mut self, testbed: &mut dyn Testbed, awaited: impl Fn(&Self) -> String) -> Result<Reply, End> {
+        loop {
+            if self.options.interrupt.load(Ordering::Relaxed) {
+                return Err(End(Finale::CutShort, "the run was interrupted".to_owned()));
+            } else if self.progressed.elapsed() > self.options.patience {
+                let patience = format_duration(self.options.patience.as_nanos().try_into().unwrap_or(Time::MAX));
+                let remedy = "see that it flushes its output, or give it longer with --patience";
+                return Err(format!("the testbed hangs: in {patience} it did not {}; {remedy}", awaited(self)).into());
+            }
+            match testbed.receive(POLL)? {
+                Some(Reply::Error { message }) => return Err(format!("the testbed reports an error: {message}").into()),
+                Some(reply) => return Ok(reply),
+                None => {}
+            }
+        }
+    }
+
+    fn prepare(&mut self, testbed: &mut dyn Testbed) -> Result<(), End> {
+        testbed.send(Request::Declare { protocol: PROTOCOL });
+        let declaration = match self.receive(testbed, |_| "answer `declare`".to_owned())? {
+            Reply::Declaration(declaration) => declaration,
+            Reply::Record(line) if let Err(problem) = self.log.inspect(&line) => return Err(problem.into()),
+            _ => return Err("the testbed must answer `declare` with its declaration, before anything else".to_owned().into()),
+        };
+        declaration.fault().map_or_else(|| self.admit(&declaration), Err)?;
+        (self.step, self.progressed) = (declaration.step.filter(|_| !declaration.real_time), Instant::now());
+        let parameters = self.scenario.testbed.as_ref().map(arguments).unwrap_or_default();
+        testbed.send(Request::Reset { seed: self.options.seed, parameters });
+        Ok(())
+    }
+
+    fn admit(&self, declaration: &Declaration) -> Result<(), String> {
+        let actions = self.agenda.steps().filter_map(|(_, step)| match &step.action {
+            Action::Command(call) => Some((Need::Command(&call.name), call)),
+            Action::Inject(call, None) => Some((Need::Fault(&call.name), call)),
+            Action::Inject(call, Some(_)) => Some((Need::PassingFault(&call.name), call)),
+            Action::Stop => None,
+        });
+        self.scenario.testbed.iter().map(|call| (Need::Parameters, call)).chain(actions).try_for_each(|(need, call)| {
+            let refused = |lack| format!("{}, line {}, needs more than the testbed has: {lack}", self.scenario.file, call.line);
+            declaration.admit(need, &arguments(call)).map_err(refused)
+        })
+    }
+
+    fn take_reply(&mut self, testbed: &mut dyn Testbed) -> Result<(), End> {
+        let awaited = |this: &Self| match this.closed {
+            Some(closed) => format!("complete an instant after {}", format_time(closed)),
+            None => "complete its first instant".to_owned(),
+        };
+        match self.receive(testbed, awaited)? {
+            Reply::Record(line) => self.take_record(&line, testbed),
+            Reply::Complete { time, idle_until } => self.take_completion(time, idle_until, testbed),
+            Reply::Confirmed { id } => self.take_answer(id, None),
+            Reply::Refused { id, reason } => self.take_answer(id, Some(reason)),
+            // Over Kafka it may have been asked twice.
+            Reply::Declaration(_) | Reply::Error { .. } => Ok(()),
+        }
+    }
+
+    fn take_record(&mut self, line: &[u8], testbed: &mut dyn Testbed) -> Result<(), End> {
+        let time = self.log.inspect(line)?;
+        // A testbed may answer an order in the instant that called for it.
+        let may_reopen = self.has_acted || self.step.is_none();
+        if let Some(closed) = self.closed.filter(|&closed| time < closed || (time == closed && !may_reopen)) {
+            let (time, closed) = (format_time(time), format_time(closed));
+            return Err(format!("the testbed sent a record for {time}, after it had said that {closed} was complete").into());
+        }
+        if self.step.is_none() && self.origin.is_some() && time > self.now && self.closed != Some(self.now) {
+            self.close_instant(testbed)?;
+        }
+        self.move_to(time)?;
+        Ok(self.log.add(line)?)
+    }
+
+    fn take_completion(&mut self, time: Time, idle_until: Option<Time>, testbed: &mut dyn Testbed) -> Result<(), End> {
+        if self.origin.is_some() && time.saturating_add(ROUNDING) < self.now {
+            let (time, now) = (format_time(time), format_time(self.now));
+            let problem = format!("the testbed said that {time} was complete, when it had got to {now}");
+            return if self.step.is_none() { Ok(()) } else { Err(problem.into()) };
+        }
+        self.move_to(time)?;
+        if self.closed == Some(self.now) {
+            return Ok(());
+        }
+        self.close_instant(testbed)?;
+        let Some(step) = self.step else { return Ok(()) };
+        let steps = Steps { now: self.now, step, deadline: self.agenda.next_due().min(self.timeout()) };
+        self.target = match idle_until.filter(|_| self.options.warps && !self.has_acted) {
+            Some(idle_until) => steps.first_eventful(idle_until, &self.log.triggers, &self.agenda),
+            None => steps.after(1),
+        };
+        self.timing.jumps += u64::from(self.target > steps.after(1));
+        testbed.send(Request::Advance { to: self.target });
+        Ok(())
+    }
+
+    fn take_answer(&mut self, id: u64, refusal: Option<String>) -> Result<(), End> {
+        let task = self.agenda.answer(id, refusal.as_deref());
+        let task = task.ok_or_else(|| format!("the testbed answered the order {id}, which it was not given, or has answered"))?;
+        self.timing.reactions.extend(self.called.remove(&id).map(|closed| closed.elapsed()));
+        let (event, name) = (if refusal.is_some() { "Refusal" } else { "Confirmation" }, self.call_of(task).name.as_str());
+        self.log.note(
+            self.now,
+            event,
+            [("name", name.into())].into_iter().chain(refusal.map(|reason| ("reason", reason.into()))),
+        );
+        Ok(())
+    }
+
+    fn move_to(&mut self, time: Time) -> Result<(), String> {
+        if self.origin.is_none() {
+            (self.origin, self.now) = (Some(time), time);
+            self.agenda.begin(time);
+            self.log.note(time, SCENARIO_START, [("format", LOG_FORMAT.into()), ("seed", self.options.seed.into())]);
+        }
+        if self.step.is_some_and(|step| time > self.target.saturating_add(step).saturating_add(ROUNDING)) {
+            let (time, target) = (format_time(time), format_time(self.target));
+            return Err(format!("the testbed went on to {time}, more than a step past the {target} that it was asked for"));
+        }
+        self.now = self.now.max(time);
+        Ok(())
+    }
+
+    fn timeout(&self) -> Time {
+        self.origin.unwrap_or(0).saturating_add(self.scenario.timeout)
+    }
+
+    /// Acts on all that the latest instant calls for. That may be to end the run.
+    fn close_instant(&mut self, testbed: &mut dyn Testbed) -> Result<(), End> {
+        (self.closed, self.has_acted, self.progressed) = (Some(self.now), false, Instant::now());
+        self.timing.instants += 1;
+        self.log.close(self.now)?;
+        if let Some(check) = self.log.triggers.broken_invariant() {
+            return Err(End(Finale::CutShort, format!("the invariant `{}` ended the run", self.rules.checks()[check].id)));
+        }
+        self.agenda.heed(&self.log.triggers, self.now);
+        if self.agenda.is_stop_due(self.now) {
+            return Err(End(Finale::Complete, String::new()));
+        } else if self.now >= self.timeout() {
+            return Err(match self.agenda.steps().find(|(_, step)| matches!(step.action, Action::Stop)) {
+                None => End(Finale::Complete, String::new()),
+                Some((_, stop)) => {
+                    let obstacle = if let Cue::On { trigger, .. } = stop.cue { self.obstacle(trigger) } else { String::new() };
+                    End(Finale::TimedOut, format!("it timed out before `{}` on line {}{obstacle}", stop.text, stop.line))
+                }
+            });
+        }
+        while let Some((id, task)) = self.agenda.take_due(self.now)? {
+            self.act(id, task, testbed);
+        }
+        Ok(())
+    }
+
+    fn call_of(&self, task: Task) -> &'a Call {
+        match &self.scenario.steps[task.step].action {
+            Action::Command(call) | Action::Inject(call, _) => call,
+            Action::Stop => unreachable!("a stop ends the run before any order is sent"),
+        }
+    }
+
+    fn act(&mut self, id: u64, task: Task, testbed: &mut dyn Testbed) {
+        let (step, call) = (&self.scenario.steps[task.step], self.call_of(task));
+        let order = Order { id, name: call.name.clone(), arguments: arguments(call) };
+        let (event, request) = match step.action {
+            Action::Command(_) => ("Command", Request::Command(order)),
+            _ if task.is_clearing => ("Clearing", Request::Clear(order)),
+            _ => ("Injection", Request::Inject(order)),
+        };
+        testbed.send(request);
+        let is_taken = |name: &str| ["time", "event", "name"].contains(&name) || name.starts_with('$');
+        let names =
+            call.arguments.iter().map(|(name, _)| if is_taken(name) { format!("arguments.{name}") } else { name.clone() });
+        let names: Vec<_> = names.collect();
+        let fields = names.iter().zip(&call.arguments).map(|(name, (_, value))| (name.as_str(), value.clone()));
+        self.log.note(self.now, event, [("name", call.name.as_str().into())].into_iter().chain(fields));
+        if matches!(step.cue, Cue::On { delay: 0, .. }) && !task.is_clearing && self.timing.has_room() {
+            self.called.insert(id, self.progressed);
+        }
+        self.has_acted = true;
+    }
+}

@@ -1,0 +1,158 @@
+//! `invigil run`
+
+mod agenda;
+mod controller;
+mod logbook;
+mod shrink;
+mod suite;
+mod testbeds;
+mod timing;
+mod trial;
+mod warp;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Instant;
+
+use clap::Args;
+use invigil_ingest::Problem;
+use invigil_monitors::Verdict;
+use invigil_oracle::{Judgement, RunResult};
+use suite::Case;
+use testbeds::TestbedArguments;
+pub use testbeds::TestbedSettings;
+use trial::Bench;
+
+use crate::input::Run;
+use crate::report::{ReportFormat, text};
+use crate::storing::StoreArguments;
+use crate::{check, console, interrupt, judging, rules_file};
+
+const EXAMPLES: &str = "\
+Examples:
+  invigil run examples/spacecraft
+  invigil run stall.scenario --program 'python3 adapter.py' --set height=900 --shrink
+  invigil run suite/ --brokers kafka:9092 --telemetry-topic rig --command-topic rig.commands --store results
+
+Exit codes: 0 pass, 1 fail, 2 error, 3 inconclusive, 4 nothing was exercised";
+
+/// Run scenarios on a testbed, injecting their faults at the right moment, and judge them
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct RunCommand {
+    /// Scenarios, or folders of .scenario files
+    #[arg(required = true, value_name = "SUITE")]
+    suites: Vec<PathBuf>,
+    /// Give a `const` another value, in the scenarios that have it. May be repeated
+    #[arg(long = "set", value_name = "NAME=VALUE", value_parser = rules_file::assignment)]
+    constants: Vec<(String, String)>,
+    /// In place of each scenario's own seed
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Keep each scenario's log in this folder, which is made if need be
+    #[arg(long, value_name = "DIR", default_value = "invigil-logs")]
+    logs: PathBuf,
+    /// Take every step, even where the testbed says that it is idle
+    #[arg(long)]
+    no_warp: bool,
+    /// Cut each failing scenario down to the fewest faults and commands that still fail, as NAME.shrunk beside it
+    #[arg(long)]
+    shrink: bool,
+    /// Say how many instants each run had, and how quickly its triggers were acted on
+    #[arg(long)]
+    timing: bool,
+    /// How to print the results
+    #[arg(long, value_enum, default_value = "text", ignore_case = true)]
+    format: ReportFormat,
+    /// Exit with 4 instead of 0 if some check was exercised by no scenario
+    #[arg(long)]
+    require_exercised: bool,
+    /// The project file [default: the nearest invigil.toml]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    store: StoreArguments,
+    #[command(flatten)]
+    testbed: TestbedArguments,
+}
+
+impl RunCommand {
+    pub fn run(self) -> Result<ExitCode, String> {
+        let mut cases = suite::load(&self.suites, &self.constants, self.config.as_deref(), &self.testbed)?;
+        // A store that cannot be used should not cost a night on a testbed.
+        self.store.open(&mut cases[0].standard)?;
+        std::fs::create_dir_all(&self.logs).map_err(|error| format!("cannot make {}: {error}", self.logs.display()))?;
+        let interrupt = interrupt::stop_flag()?;
+        let bench = Bench { logs: &self.logs, seed: self.seed, warps: !self.no_warp, interrupt: &interrupt };
+        let (runs, stored): (Vec<_>, Vec<_>) = self.run_all(bench, &mut cases)?.into_iter().unzip();
+        let judgement = Judgement { runs };
+        if self.format == ReportFormat::Text && cases.len() > 1 {
+            judgement.runs.iter().for_each(|run| judging::warn(run, true));
+            console::print(&text::render_briefly(&judgement))?;
+        } else {
+            self.format.print(&judgement, &self.suites[0].display().to_string(), self.require_exercised)?;
+        }
+        for (case, result) in cases.iter().zip(&judgement.runs).filter(|_| self.shrink) {
+            if let Err(problem) = shrink::shrink(bench, case, result) {
+                console::warning(&format!("{} is not shrunk: {problem}", case.name));
+            }
+        }
+        stored.into_iter().collect::<Result<(), _>>()?;
+        Ok(check::exit_code(&judgement, self.require_exercised))
+    }
+
+    /// Each result comes with whether it could be stored.
+    fn run_all(&self, bench: Bench, cases: &mut [Case]) -> Result<Vec<(RunResult, Result<(), String>)>, String> {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let jobs = cases.iter().map(|case| case.testbed.jobs.unwrap_or(cores)).min().unwrap_or(1).min(cases.len());
+        let (total, done, has_footer) = (cases.len(), AtomicUsize::new(0), console::footer_room().is_some());
+        let queue = std::sync::Mutex::new(cases.iter_mut().enumerate());
+        let next = || queue.lock().ok()?.next();
+        let work = || -> Vec<_> {
+            let run = |(place, case): (usize, &mut Case)| {
+                if has_footer {
+                    console::show_footer(&format!(
+                        "{} of {total} done; running {}",
+                        done.load(Ordering::Relaxed),
+                        console::inert(&case.name)
+                    ));
+                }
+                let outcome = self.run_one(bench, case);
+                done.fetch_add(1, Ordering::Relaxed);
+                (place, outcome)
+            };
+            std::iter::from_fn(next).map(run).collect()
+        };
+        // Threads of a pool would take up another scenario while they wait, and so run more than `jobs` at once.
+        let mut outcomes: Vec<_> = std::thread::scope(|scope| {
+            let others = (1..jobs).map(|_| std::thread::Builder::new().stack_size(8 << 20).spawn_scoped(scope, work));
+            let others: Vec<_> = others.collect::<Result<_, _>>().map_err(|error| format!("cannot start a thread: {error}"))?;
+            let own = work();
+            Ok::<_, String>(others.into_iter().flat_map(|other| other.join().expect("it has not panicked")).chain(own).collect())
+        })?;
+        console::remove_footer();
+        outcomes.sort_by_key(|(place, _)| *place);
+        Ok(outcomes.into_iter().map(|(_, outcome)| outcome).collect())
+    }
+
+    fn run_one(&self, bench: Bench, case: &mut Case) -> (RunResult, Result<(), String>) {
+        let (began, mut result) = (Instant::now(), RunResult { name: case.name.clone(), ..RunResult::default() });
+        let problem = |message: &str| Problem::new(message, "").in_input(&case.name);
+        if bench.interrupt.load(Ordering::Relaxed) {
+            result.losses.push(problem("it was not run, as the suite was interrupted"));
+            return (RunResult { verdict: Verdict::Inconclusive, ..result }, Ok(()));
+        }
+        let (log, timing) = match bench.run(case, &[]) {
+            Ok(ran) => ran,
+            Err(message) => return (RunResult { verdict: Verdict::Error, error: Some(problem(&message)), ..result }, Ok(())),
+        };
+        if self.timing {
+            console::note(&format!("{}: {}", case.name, timing.describe(began.elapsed())));
+        }
+        let run = || vec![Run::of_log(&case.name, log.clone(), case.settings.clone())];
+        let (mut judgement, stored) = (self.store.judge(&mut case.standard, run()))
+            .unwrap_or_else(|problem| (judging::judge(case.standard.oracles(), &run()), Err(problem)));
+        (judgement.runs.remove(0), stored)
+    }
+}

@@ -1,0 +1,97 @@
+//! Finds a suite's scenarios, and loads them all before any is run.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexSet;
+use invigil_ingest::nearest_name;
+use invigil_monitors::{Rules, Scenario};
+use walkdir::WalkDir;
+
+use super::testbeds::{Choice, TestbedArguments};
+use crate::files;
+use crate::input::{Project, Settings};
+use crate::rules_file::RulesArguments;
+use crate::standard::{Standard, StandardArguments};
+
+const EXTENSION: &str = "scenario";
+
+pub struct Case {
+    /// Unique in its suite.
+    pub name: String,
+    pub path: PathBuf,
+    pub standard: Standard,
+    pub testbed: Choice,
+    /// How its log is read.
+    pub settings: Settings,
+}
+
+impl Case {
+    pub fn rules(&self) -> &Rules {
+        self.standard.rules.as_ref().expect("they are loaded from the scenario's file")
+    }
+
+    pub fn scenario(&self) -> &Scenario {
+        self.rules().scenario().expect("rules without one are refused")
+    }
+}
+
+fn find(suites: &[PathBuf]) -> Result<Vec<PathBuf>, String> {
+    let (mut found, mut seen) = (Vec::new(), IndexSet::new());
+    for suite in suites {
+        let is_visible =
+            |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+        let mut is_empty = true;
+        for entry in WalkDir::new(suite).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_visible) {
+            let entry = entry.map_err(|error| {
+                let reason = error.io_error().map_or(error.to_string(), ToString::to_string);
+                format!("{}: cannot read it: {reason}", error.path().unwrap_or(suite).display())
+            })?;
+            let is_named_so = entry.path().extension().is_some_and(|extension| extension.eq_ignore_ascii_case(EXTENSION));
+            if !entry.file_type().is_dir() && (is_named_so || entry.depth() == 0) {
+                is_empty = false;
+                found.extend(seen.insert(files::absolute(entry.path())).then(|| entry.into_path()));
+            }
+        }
+        if is_empty {
+            return Err(format!("{}: there is no .{EXTENSION} file in this folder", suite.display()));
+        }
+    }
+    Ok(found)
+}
+
+/// Each file's stem, or its whole path where two have one stem.
+fn names(paths: &[PathBuf]) -> Vec<String> {
+    let stem = |path: &PathBuf| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    let mut uses = HashMap::<_, u32>::new();
+    paths.iter().for_each(|path| *uses.entry(stem(path).to_lowercase()).or_default() += 1);
+    paths.iter().map(|path| if uses[&stem(path).to_lowercase()] == 1 { stem(path) } else { path.display().to_string() }).collect()
+}
+
+/// Each scenario takes those of the `constants` that it has.
+pub fn load(
+    suites: &[PathBuf],
+    constants: &[(String, String)],
+    config: Option<&Path>,
+    testbed: &TestbedArguments,
+) -> Result<Vec<Case>, String> {
+    let (paths, mut known) = (find(suites)?, IndexSet::new());
+    let load_one = |(name, path): (String, &PathBuf)| {
+        let project = Project::load_above(config, path)?;
+        let mut rules = RulesArguments { path: path.clone(), constants: Vec::new() };
+        if !constants.is_empty() {
+            let own = rules.load(&project)?.0.constants().to_vec();
+            rules.constants = constants.iter().filter(|(name, _)| own.contains(name)).cloned().collect();
+            known.extend(own);
+        }
+        let standard = StandardArguments::load_alone(rules, &project)?;
+        let lack = || format!("{}: there is no scenario in it; write one, as in `scenario {{ timeout 1min }}`", path.display());
+        let testbed = testbed.choose(standard.rules.as_ref().and_then(Rules::scenario).ok_or_else(lack)?, &project)?;
+        Ok(Case { name, path: path.clone(), standard, testbed, settings: project.signals_alone() })
+    };
+    let cases = names(&paths).into_iter().zip(&paths).map(load_one).collect::<Result<_, String>>()?;
+    let Some((name, _)) = constants.iter().find(|(name, _)| !known.contains(name)) else { return Ok(cases) };
+    let remedy = nearest_name(name, known.iter().map(String::as_str))
+        .map_or("only what is declared with `const` can be set".to_owned(), |near| format!("did you mean `{near}`?"));
+    Err(format!("--set: no scenario has a constant `{name}`; {remedy}"))
+}

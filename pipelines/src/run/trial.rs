@@ -1,0 +1,71 @@
+//! One run of one scenario, from its testbed's start to its files.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+
+use invigil_oracle::Finale;
+
+use super::controller::{Controller, End, Options};
+use super::logbook::Logbook;
+use super::suite::Case;
+use super::timing::Timing;
+use crate::files;
+
+/// How much of the end of a program's standard error is searched for its last line.
+const TAIL_BYTES: u64 = 300;
+
+/// What all the runs of one command have in common.
+#[derive(Clone, Copy)]
+pub struct Bench<'a> {
+    pub logs: &'a Path,
+    pub seed: Option<u64>,
+    pub warps: bool,
+    pub interrupt: &'a AtomicBool,
+}
+
+impl Bench<'_> {
+    /// Runs the scenario without some of its steps, and returns its log. Only a log that cannot be written is an error here.
+    pub fn run(self, case: &Case, left_out: &[usize]) -> Result<(PathBuf, Timing), String> {
+        let path = self.logs.join(files::safe_name(&case.name) + ".jsonl");
+        let unwritable = |error: io::Error| format!("cannot write {}: {error}; --logs names another folder", path.display());
+        let earlier = set_aside(&path).map_err(unwritable)?;
+        let mut file = File::create_new(&path).map_err(unwritable)?;
+        // Not every file system has locks.
+        let _ = file.try_lock();
+        let (seed, complaints) = (self.seed.unwrap_or(case.scenario().seed), path.with_extension("stderr"));
+        let options = Options { seed, warps: self.warps, patience: case.testbed.patience, interrupt: self.interrupt };
+        let log = Logbook::new(&mut file, case.rules(), case.settings.adjustments());
+        let mut controller = Controller::new(case.rules(), left_out, log, options);
+        let _ = fs::remove_file(&complaints);
+        let mut end = case.testbed.open(&complaints).map_or_else(End::from, |mut testbed| controller.conduct(&mut *testbed));
+        match last_line(&complaints) {
+            Some(line) if end.0 == Finale::Error => end.1 += &format!("; {} ends with `{line}`", complaints.display()),
+            Some(_) => {}
+            None => _ = fs::remove_file(&complaints),
+        }
+        controller.finish(end).map_err(|problem| format!("{}: {problem}", path.display()))?;
+        if let Some((aside, _)) = earlier.filter(|(_, digest)| files::digest(&path).as_ref() == Some(digest)) {
+            let _ = fs::remove_file(aside);
+        }
+        Ok((path, controller.timing))
+    }
+}
+
+/// An earlier log may have taken days, and a store may point to it. Returns its new path, and its digest.
+fn set_aside(path: &Path) -> io::Result<Option<(PathBuf, String)>> {
+    let Some(digest) = files::digest(path) else { return Ok(None) };
+    if matches!(File::open(path)?.try_lock(), Err(fs::TryLockError::WouldBlock)) {
+        return Err(io::Error::other("another run is writing it"));
+    }
+    let aside = path.with_added_extension(&digest[..16]);
+    fs::rename(path, &aside).map(|()| Some((aside, digest)))
+}
+
+fn last_line(path: &Path) -> Option<String> {
+    let (mut file, mut tail) = (File::open(path).ok()?, Vec::new());
+    file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(TAIL_BYTES))).ok()?;
+    file.take(TAIL_BYTES).read_to_end(&mut tail).ok().filter(|&count| count > 0)?;
+    Some(String::from_utf8_lossy(&tail).trim().lines().last().unwrap_or_default().to_owned())
+}

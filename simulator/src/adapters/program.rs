@@ -1,0 +1,129 @@
+//! A testbed that is a program, reached by its standard streams.
+
+use std::io::Write;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::time::{Duration, Instant};
+
+use super::{Link, lines_of};
+
+/// How long it has to end by itself once its input is closed, and again once it has been asked to.
+const GRACE: Duration = Duration::from_secs(1);
+
+/// Dropping it ends the program, and all that it has started in its process group.
+pub struct Program {
+    child: Child,
+    /// A program that does not read must not hold up its controller, so a thread writes to it.
+    input: Option<Sender<Vec<u8>>>,
+    output: Receiver<Result<Vec<u8>, String>>,
+    status: Option<ExitStatus>,
+}
+
+impl Program {
+    pub fn start(mut command: Command) -> Result<Program, String> {
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        let name = command.get_program().display().to_string();
+        let mut child = (command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn())
+            .map_err(|error| format!("cannot start `{name}`: {error}; check that it is installed, and may be run"))?;
+        let (mut stdin, stdout) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
+        let (input, requests) = channel::<Vec<u8>>();
+        std::thread::spawn(move || requests.into_iter().try_for_each(|lines| stdin.write_all(&lines)));
+        Ok(Program { child, input: Some(input), output: lines_of(stdout), status: None })
+    }
+
+    /// What it still prints is dropped, so that it is not stuck writing.
+    fn ends_within(&mut self, time: Duration) -> bool {
+        let deadline = Instant::now() + time;
+        while !group::has_ended(&mut self.child) {
+            if Instant::now() >= deadline {
+                return false;
+            }
+            self.output.try_iter().take(10_000).for_each(drop);
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        true
+    }
+
+    /// `None` if it had to be made to end.
+    fn end(&mut self) -> Option<ExitStatus> {
+        if self.input.take().is_some() {
+            let was_willing = self.ends_within(GRACE);
+            if !was_willing {
+                group::ask_to_end(&self.child);
+                self.ends_within(GRACE);
+            }
+            group::kill(&mut self.child);
+            self.status = self.child.wait().ok().filter(|_| was_willing);
+        }
+        self.status
+    }
+}
+
+impl Link for Program {
+    /// If the program has gone, its output says how.
+    fn send(&mut self, lines: &[u8]) -> Result<(), String> {
+        self.input.iter().for_each(|input| _ = input.send(lines.to_vec()));
+        Ok(())
+    }
+
+    fn receive(&mut self, wait: Duration) -> Result<Option<Vec<u8>>, String> {
+        let mut heard = self.output.recv_timeout(wait);
+        // A process that it has left behind may hold its output open.
+        if heard == Err(RecvTimeoutError::Timeout) && self.input.is_some() && group::has_ended(&mut self.child) {
+            heard = self.output.recv_timeout(GRACE).map_err(|_| RecvTimeoutError::Disconnected);
+        }
+        match heard {
+            Ok(line) => line.map(Some).map_err(|problem| format!("in the testbed's output, {problem}")),
+            Err(RecvTimeoutError::Timeout) => Ok(None),
+            Err(RecvTimeoutError::Disconnected) => Err(match self.end() {
+                Some(status) => format!("the testbed ended before the scenario did ({status})"),
+                None => "the testbed closed its output before the scenario had ended".to_owned(),
+            }),
+        }
+    }
+}
+
+impl Drop for Program {
+    fn drop(&mut self) {
+        self.end();
+    }
+}
+
+#[cfg(unix)]
+mod group {
+    use std::process::Child;
+
+    use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
+
+    /// The child is left to be waited for, so that no other process can get its group's id before the group is killed.
+    pub fn has_ended(child: &mut Child) -> bool {
+        let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        !matches!(waitid(WaitId::Pid(Pid::from_child(child)), options), Ok(None))
+    }
+
+    pub fn ask_to_end(child: &Child) {
+        let _ = kill_process_group(Pid::from_child(child), Signal::TERM);
+    }
+
+    pub fn kill(child: &mut Child) {
+        let _ = kill_process_group(Pid::from_child(child), Signal::KILL);
+        // It may have left its group.
+        let _ = child.kill();
+    }
+}
+
+#[cfg(not(unix))]
+mod group {
+    use std::process::Child;
+
+    pub fn has_ended(child: &mut Child) -> bool {
+        !matches!(child.try_wait(), Ok(None))
+    }
+
+    pub fn ask_to_end(_: &Child) {}
+
+    pub fn kill(child: &mut Child) {
+        let _ = child.kill();
+    }
+}

@@ -1,0 +1,87 @@
+//! The other side of the protocol: a built-in simulator as a testbed for a controller elsewhere.
+
+use std::io::Write;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use invigil_ingest::Time;
+
+use super::{Link, lines_of};
+use crate::{BuiltIn, Model, Reply, Request, Testbed};
+
+const LONGEST_WAIT: Duration = Duration::from_millis(100);
+
+/// The process's own.
+pub struct StandardStreams {
+    lines: Receiver<Result<Vec<u8>, String>>,
+    /// Whether the controller has gone, which is how a testbed's work ends.
+    pub is_closed: bool,
+}
+
+impl Default for StandardStreams {
+    fn default() -> StandardStreams {
+        StandardStreams { lines: lines_of(std::io::stdin()), is_closed: false }
+    }
+}
+
+impl Link for StandardStreams {
+    fn send(&mut self, lines: &[u8]) -> Result<(), String> {
+        let mut out = std::io::stdout().lock();
+        out.write_all(lines).and_then(|()| out.flush()).map_err(|error| {
+            self.is_closed = error.kind() == std::io::ErrorKind::BrokenPipe;
+            format!("cannot write a reply: {error}")
+        })
+    }
+
+    fn receive(&mut self, wait: Duration) -> Result<Option<Vec<u8>>, String> {
+        match self.lines.recv_timeout(wait) {
+            Ok(line) => line.map(Some),
+            Err(RecvTimeoutError::Timeout) => Ok(None),
+            Err(RecvTimeoutError::Disconnected) => {
+                self.is_closed = true;
+                Err("the input has ended".to_owned())
+            }
+        }
+    }
+}
+
+/// It goes on until the link fails or `is_stopped` says so. With a `speed` it runs in real time, that many times as fast.
+pub fn serve(model: Model, link: &mut dyn Link, speed: Option<f64>, is_stopped: impl Fn() -> bool) -> Result<(), String> {
+    let mut testbed = BuiltIn::new(model);
+    // In real time: when the run began, and the time of its next step.
+    let mut clock: Option<(Instant, Time)> = None;
+    while !is_stopped() {
+        let wait = clock.zip(speed).map_or(Duration::MAX, |((began, next), speed)| {
+            Duration::try_from_secs_f64(next as f64 / 1e9 / speed).unwrap_or(Duration::MAX).saturating_sub(began.elapsed())
+        });
+        let (line, mut lines) = (link.receive(wait.min(LONGEST_WAIT))?, Vec::new());
+        match line.filter(|line| !line.trim_ascii().is_empty()).map(|line| serde_json::from_slice(&line)) {
+            Some(Ok(request)) => {
+                clock = match request {
+                    Request::Reset { .. } => Some((Instant::now(), model.step())),
+                    Request::Declare { .. } | Request::Stop => None,
+                    _ => clock,
+                };
+                testbed.send(request);
+            }
+            Some(Err(error)) => Reply::Error { message: format!("a request cannot be read: {error}") }.write(&mut lines),
+            None if let Some((_, next)) = clock.as_mut().filter(|_| wait.is_zero()) => {
+                testbed.send(Request::Advance { to: *next });
+                *next += model.step();
+            }
+            None => {}
+        }
+        while let Some(mut reply) = testbed.receive(Duration::ZERO)? {
+            match &mut reply {
+                Reply::Declaration(declaration) => declaration.real_time = speed.is_some(),
+                Reply::Error { .. } => clock = None,
+                _ => {}
+            }
+            reply.write(&mut lines);
+        }
+        if !lines.is_empty() {
+            link.send(&lines)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,176 @@
+//! What all the built-in simulators share: time, telemetry, sensors and their faults.
+
+mod sensors;
+mod tick;
+
+use std::collections::VecDeque;
+use std::str::FromStr;
+use std::time::Duration;
+
+use invigil_ingest::Time;
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+pub(crate) use sensors::Sensors;
+pub(crate) use tick::{Gauges, Tick};
+
+use crate::{Arguments, Declaration, Need, Order, Reply, Request, Testbed, pedal, spacecraft};
+
+pub(crate) const MILLISECOND: Time = 1_000_000;
+pub(crate) const SECOND: Time = 1000 * MILLISECOND;
+pub(crate) const MINUTE: Time = 60 * SECOND;
+pub(crate) const HOUR: Time = 60 * MINUTE;
+const MODELS: [Model; 2] = [Model(&spacecraft::MODEL), Model(&pedal::MODEL)];
+
+/// Its numbers are the same on every platform and in every release.
+pub(crate) type Random = ChaCha8Rng;
+
+/// An order takes effect in the next tick.
+pub(crate) trait Simulator {
+    fn command(&mut self, order: &Order) -> Result<(), String>;
+
+    /// Injects one of its own faults, or without `is_present` clears it.
+    fn set_fault(&mut self, order: &Order, is_present: bool) -> Result<(), String>;
+
+    /// A tick that reports nothing is followed by the one in which a time that it has asked `tick` about comes. Any in
+    /// between may be left out.
+    fn tick(&mut self, sensors: &mut Sensors, tick: &mut Tick);
+}
+
+pub(crate) struct Blueprint {
+    pub name: &'static str,
+    pub step: Time,
+    /// A declaration of all but its step and the sensor faults.
+    pub abilities: fn() -> serde_json::Value,
+    pub sensors: &'static [&'static str],
+    pub build: fn(&Arguments, Random) -> Result<Build, String>,
+}
+
+/// A simulator at its start, and how long it has something to do by itself.
+pub(crate) type Build = (Box<dyn Simulator>, Time);
+
+/// A kind of built-in simulator.
+#[derive(Clone, Copy)]
+pub struct Model(&'static Blueprint);
+
+impl FromStr for Model {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Model, String> {
+        let found = MODELS.into_iter().find(|model| model.0.name.eq_ignore_ascii_case(name));
+        found.ok_or_else(|| format!("the built-in simulators are {}", Model::names().collect::<Vec<_>>().join(" and ")))
+    }
+}
+
+impl Model {
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        MODELS.into_iter().map(Model::name)
+    }
+
+    pub fn name(self) -> &'static str {
+        self.0.name
+    }
+
+    pub fn step(self) -> Time {
+        self.0.step
+    }
+
+    pub fn declaration(self) -> Declaration {
+        let mut declaration: Declaration = serde_json::from_value((self.0.abilities)()).expect("a test reads each");
+        declaration.step = Some(self.0.step);
+        sensors::declare(self.0.sensors, &mut declaration);
+        declaration
+    }
+
+    /// How long it has something to do without being commanded.
+    pub fn natural_length(self, parameters: &Arguments) -> Result<Time, String> {
+        self.declaration().admit(Need::Parameters, parameters)?;
+        (self.0.build)(parameters, Random::seed_from_u64(0)).map(|(_, length)| length)
+    }
+}
+
+pub struct BuiltIn {
+    model: Model,
+    run: Option<Running>,
+    replies: VecDeque<Reply>,
+}
+
+struct Running {
+    simulator: Box<dyn Simulator>,
+    sensors: Sensors,
+    /// The latest.
+    tick: Tick,
+}
+
+impl BuiltIn {
+    pub fn new(model: Model) -> BuiltIn {
+        BuiltIn { model, run: None, replies: VecDeque::new() }
+    }
+
+    fn reset(&mut self, seed: u64, parameters: &Arguments) -> Result<Reply, String> {
+        let (own, mut noise) = (Random::seed_from_u64(seed), Random::seed_from_u64(seed));
+        // So that a noisy sensor changes nothing else that is drawn.
+        noise.set_stream(1);
+        self.run = None;
+        let (simulator, _) = (self.model.0.build)(parameters, own)?;
+        let run =
+            Running { simulator, sensors: Sensors::new(self.model.0.sensors, noise), tick: Tick::before(self.model.0.step) };
+        Ok(self.run.insert(run).advance(0, &mut self.replies))
+    }
+
+    fn answer(&mut self, request: Request) -> Result<Option<Reply>, String> {
+        Ok(Some(match (request, &mut self.run) {
+            (Request::Declare { .. }, _) => Reply::Declaration(self.model.declaration().into()),
+            (Request::Reset { seed, parameters }, _) => self.reset(seed, &parameters)?,
+            (Request::Stop, _) => return Ok(None),
+            (_, None) => return Err("it has not been reset".to_owned()),
+            (Request::Advance { to }, Some(run)) => run.advance(to, &mut self.replies),
+            (Request::Command(order), Some(run)) => run.obey(&order, |run| run.simulator.command(&order)),
+            (Request::Inject(order), Some(run)) => run.obey(&order, |run| run.set_fault(&order, true)),
+            (Request::Clear(order), Some(run)) => run.obey(&order, |run| run.set_fault(&order, false)),
+        }))
+    }
+}
+
+impl Running {
+    /// It stops at the first tick that reports something. The last tick before `to` is run even if it is idle, so that
+    /// without warp none is left out.
+    fn advance(&mut self, to: Time, replies: &mut VecDeque<Reply>) -> Reply {
+        let mut time = to.max(self.tick.now());
+        while self.tick.begin_next(to) {
+            self.simulator.tick(&mut self.sensors, &mut self.tick);
+            if self.tick.has_reported() {
+                replies.extend(self.tick.take_records().map(Reply::Record));
+                time = self.tick.now();
+                break;
+            }
+        }
+        Reply::Complete { time, idle_until: self.tick.idle_until() }
+    }
+
+    fn obey(&mut self, order: &Order, act: impl FnOnce(&mut Running) -> Result<(), String>) -> Reply {
+        self.tick.stay_awake();
+        act(self).map_or_else(|reason| Reply::Refused { id: order.id, reason }, |()| Reply::Confirmed { id: order.id })
+    }
+
+    fn set_fault(&mut self, order: &Order, is_present: bool) -> Result<(), String> {
+        match sensors::is_fault(&order.name) {
+            true => self.sensors.set_fault(order, is_present),
+            false => self.simulator.set_fault(order, is_present),
+        }
+    }
+}
+
+impl Testbed for BuiltIn {
+    fn send(&mut self, request: Request) {
+        let reply = self.answer(request).unwrap_or_else(|message| Some(Reply::Error { message }));
+        self.replies.extend(reply);
+    }
+
+    fn receive(&mut self, _: Duration) -> Result<Option<Reply>, String> {
+        Ok(self.replies.pop_front())
+    }
+}
+
+pub(crate) fn parse_parameters<T: serde::de::DeserializeOwned>(parameters: &Arguments) -> Result<T, String> {
+    serde_json::from_value(parameters.clone().into()).map_err(|error| format!("in its parameters: {error}"))
+}

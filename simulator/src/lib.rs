@@ -1,0 +1,18 @@
+//! Testbeds: their interface, the adapters that reach one, and the simulators that are built in. Knows nothing of rules or
+//! verdicts, since a testbed must not know what will judge it.
+
+mod adapters;
+mod built_in;
+mod declaration;
+mod pedal;
+mod protocol;
+mod spacecraft;
+
+#[cfg(feature = "kafka")]
+pub use adapters::kafka::{KafkaLink, Topics};
+pub use adapters::program::Program;
+pub use adapters::serve::{StandardStreams, serve};
+pub use adapters::{Link, Remote};
+pub use built_in::{BuiltIn, Model};
+pub use declaration::{Declaration, Need};
+pub use protocol::{Arguments, Order, PROTOCOL, Reply, Request, Testbed, record_line};

@@ -1,0 +1,75 @@
+"""Runs `examples/spacecraft` on each mutant that cargo-mutants makes of the flight software, and counts those that it catches."""
+
+import argparse
+import json
+import os
+import random
+import shutil
+import subprocess
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+SOURCES = "simulator/src/spacecraft/flight/*.rs"
+# The long missions come last, as most mutants are caught before them.
+FOLDERS = ["switches", "terminals", "attitude", "plans", "missions"]
+TIMEOUT_S = 120
+BY_RULES, BY_GOLD, MISSED, UNBUILT, TIMED_OUT = "caught", "caught only by a gold standard", "missed", "does not build", "timed out"
+
+
+def build(copy: Path) -> bool:
+    environment = os.environ | {"CARGO_TARGET_DIR": str(copy / "target"), "CARGO_PROFILE_DEV_DEBUG": "false"}
+    command = ["cargo", "build", "--quiet", "--package", "invigil", "--no-default-features", "--locked"]
+    return subprocess.run(command, cwd=copy, env=environment, capture_output=True).returncode == 0
+
+
+def judge(copy: Path) -> str:
+    outcome = MISSED
+    for folder in FOLDERS:
+        shutil.rmtree(copy / "invigil-logs", ignore_errors=True)
+        command = [str(copy / "target/debug/invigil"), "run", f"examples/spacecraft/{folder}", "--format", "json"]
+        try:
+            ran = subprocess.run(command, cwd=copy, capture_output=True, timeout=TIMEOUT_S)
+        except subprocess.TimeoutExpired:
+            return TIMED_OUT if outcome == MISSED else outcome
+        if ran.returncode == 0:
+            continue
+        if b"panicked" in ran.stderr:
+            return BY_RULES
+        checks = (check for run in json.loads(ran.stdout)["runs"] for check in run["checks"] if not check["waiver"])
+        if any(check["id"] != "gold" and check["verdict"] not in ("pass", "none") for check in checks):
+            return BY_RULES
+        outcome = BY_GOLD
+    return outcome
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sample", type=int, default=300, help="at most this many mutants")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--only", type=Path, help="a file that names the mutants to try, such as an earlier output")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = Path(shutil.copytree(ROOT, Path(scratch, "invigil"), ignore=shutil.ignore_patterns("target", ".git")))
+        listing = subprocess.run(["cargo", "mutants", "--list", "--json", "--file", SOURCES], cwd=copy, capture_output=True, check=True)
+        mutants = json.loads(listing.stdout)
+        if arguments.only:
+            mutants = [mutant for mutant in mutants if mutant["name"] in arguments.only.read_text()]
+        mutants = random.Random(arguments.seed).sample(mutants, min(arguments.sample, len(mutants)))
+        if not build(copy) or judge(copy) != MISSED:
+            raise SystemExit("the suite does not pass on the flight software as it is")
+        counts: Counter[str] = Counter()
+        for mutant in mutants:
+            path = copy / mutant["file"]
+            original = path.read_text()
+            subprocess.run(["patch", "--quiet", str(path)], input=mutant["diff"], text=True, check=True)
+            outcome = judge(copy) if build(copy) else UNBUILT
+            path.write_text(original)
+            counts[outcome] += 1
+            print(f"{outcome}: {mutant['name']}", flush=True)
+        print(f"{len(mutants)} mutants: " + ", ".join(f"{count} {outcome}" for outcome, count in counts.most_common()))
+
+
+if __name__ == "__main__":
+    main()
