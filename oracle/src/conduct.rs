@@ -80,7 +80,7 @@ impl Conduct {
                     *outcome = Outcome { verdict: Verdict::Pass, doubts, activations, ..Outcome::default() };
                 }
                 crate::arbiter::doubt_parts(outcome);
-                if outcome.verdict == Verdict::Pass {
+                if matches!(outcome.verdict, Verdict::Pass | Verdict::Inconclusive) {
                     outcome.verdict = Verdict::Inconclusive;
                     outcome.explanation = Some("make the scenario run as intended".to_owned());
                 }

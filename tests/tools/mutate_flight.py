@@ -12,32 +12,50 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 SOURCES = "simulator/src/spacecraft/flight/*.rs"
-# The long missions come last, as most mutants are caught before them.
-FOLDERS = ["switches", "terminals", "attitude", "plans", "missions"]
-TIMEOUT_S = 120
-BY_RULES, BY_GOLD, MISSED, UNBUILT, TIMED_OUT = "caught", "caught only by a gold standard", "missed", "does not build", "timed out"
+SUITE = "examples/spacecraft"
+TIMEOUT_S = 20
+BY_RULES, BY_GOLD, MISSED, UNBUILT, TIMED_OUT = (
+    "caught",
+    "caught only by a gold standard",
+    "missed",
+    "does not build",
+    "timed out",
+)
 
 
 def build(copy: Path) -> bool:
     environment = os.environ | {"CARGO_TARGET_DIR": str(copy / "target"), "CARGO_PROFILE_DEV_DEBUG": "false"}
     command = ["cargo", "build", "--quiet", "--package", "invigil", "--no-default-features", "--locked"]
-    return subprocess.run(command, cwd=copy, env=environment, capture_output=True).returncode == 0
+    command += ["--config", "profile.dev.package.invigil-simulator.opt-level=0"]
+    return subprocess.run(command, cwd=copy, env=environment, capture_output=True, check=False).returncode == 0
 
 
-def judge(copy: Path) -> str:
+def run(copy: Path, suite: Path) -> subprocess.CompletedProcess[bytes]:
+    shutil.rmtree(copy / "invigil-logs", ignore_errors=True)
+    command: list[str | Path] = [copy / "target/debug/invigil", "run", suite, "--format", "json"]
+    return subprocess.run(command, cwd=copy, capture_output=True, check=False, timeout=TIMEOUT_S)
+
+
+def shortest_first(copy: Path) -> list[Path]:
+    ran = run(copy, copy / SUITE)
+    if ran.returncode != 0:
+        raise SystemExit("the suite does not pass on the flight software as it is")
+    lengths = {run["run"]: run["end_ns"] for run in json.loads(ran.stdout)["runs"]}
+    return sorted((copy / SUITE).rglob("*.scenario"), key=lambda path: lengths[path.stem])
+
+
+def judge(copy: Path, scenarios: list[Path]) -> str:
     outcome = MISSED
-    for folder in FOLDERS:
-        shutil.rmtree(copy / "invigil-logs", ignore_errors=True)
-        command = [str(copy / "target/debug/invigil"), "run", f"examples/spacecraft/{folder}", "--format", "json"]
+    for scenario in scenarios:
         try:
-            ran = subprocess.run(command, cwd=copy, capture_output=True, timeout=TIMEOUT_S)
+            ran = run(copy, scenario)
         except subprocess.TimeoutExpired:
             return TIMED_OUT if outcome == MISSED else outcome
         if ran.returncode == 0:
             continue
         if b"panicked" in ran.stderr:
             return BY_RULES
-        checks = (check for run in json.loads(ran.stdout)["runs"] for check in run["checks"] if not check["waiver"])
+        checks = (check for check in json.loads(ran.stdout)["runs"][0]["checks"] if not check["waiver"])
         if any(check["id"] != "gold" and check["verdict"] not in ("pass", "none") for check in checks):
             return BY_RULES
         outcome = BY_GOLD
@@ -52,19 +70,22 @@ def main() -> None:
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         copy = Path(shutil.copytree(ROOT, Path(scratch, "invigil"), ignore=shutil.ignore_patterns("target", ".git")))
-        listing = subprocess.run(["cargo", "mutants", "--list", "--json", "--file", SOURCES], cwd=copy, capture_output=True, check=True)
+        listing = subprocess.run(
+            ["cargo", "mutants", "--list", "--json", "--file", SOURCES], cwd=copy, capture_output=True, check=True
+        )
         mutants = json.loads(listing.stdout)
         if arguments.only:
             mutants = [mutant for mutant in mutants if mutant["name"] in arguments.only.read_text()]
         mutants = random.Random(arguments.seed).sample(mutants, min(arguments.sample, len(mutants)))
-        if not build(copy) or judge(copy) != MISSED:
-            raise SystemExit("the suite does not pass on the flight software as it is")
+        if not build(copy):
+            raise SystemExit("the flight software does not build as it is")
+        scenarios = shortest_first(copy)
         counts: Counter[str] = Counter()
         for mutant in mutants:
             path = copy / mutant["file"]
             original = path.read_text()
             subprocess.run(["patch", "--quiet", str(path)], input=mutant["diff"], text=True, check=True)
-            outcome = judge(copy) if build(copy) else UNBUILT
+            outcome = judge(copy, scenarios) if build(copy) else UNBUILT
             path.write_text(original)
             counts[outcome] += 1
             print(f"{outcome}: {mutant['name']}", flush=True)

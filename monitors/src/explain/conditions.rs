@@ -74,7 +74,8 @@ impl Explainer<'_> {
         let late = signals.iter().copied().filter(|&signal| onset(signal) > reading.time).max_by_key(|&signal| onset(signal));
         let nan = reading.values.iter().find(|(_, value)| value.as_ref().is_some_and(Value::is_unknown));
         let first_gap = self.onsets.first_gap.filter(|&gap| gap < until.saturating_add(look_ahead));
-        if self.ending == Ending::Unfinished && until.saturating_add(look_ahead) >= self.until {
+        let full_reach = roots.iter().map(|&root| self.model.formulas.facts(root).look_ahead).fold(look_ahead, Time::max);
+        if self.ending == Ending::Unfinished && until.saturating_add(full_reach) >= self.until {
             ("the run was not read to its end".into(), "read the rest of the run".into())
         } else if reading.in_gap {
             ("data was lost".into(), MEND_THE_LOG.into())

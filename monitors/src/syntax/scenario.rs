@@ -70,7 +70,9 @@ pub(super) fn block<'a>(mut input: Tokens<'a>, mut scenario: Scenario, slips: &m
 }
 
 fn starts_line(input: Tokens) -> bool {
-    input.peek().text == "}" || starts_item(input) || (input.peek().starts_line && LINE_WORDS.contains(&input.peek().text))
+    let word = input.peek().text;
+    let is_meant_to = LINE_WORDS.contains(&word) || ACTION_WORDS.contains(&word) || matches!(word, "when" | "goal" | "gold");
+    word == "}" || starts_item(input) || (input.peek().starts_line && is_meant_to)
 }
 
 fn line(input: Tokens<'_>) -> Parsed<'_, Line> {

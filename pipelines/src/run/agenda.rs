@@ -101,8 +101,8 @@ impl<'a> Agenda<'a> {
         self.armed = armed;
     }
 
-    pub fn next_due(&self) -> Time {
-        self.due.first_key_value().map_or(Time::MAX, |((time, _), _)| *time)
+    pub fn next_due_after(&self, now: Time) -> Time {
+        self.due.keys().map(|(time, _)| *time).find(|&time| time > now).unwrap_or(Time::MAX)
     }
 
     pub fn is_stop_due(&self, now: Time) -> bool {

@@ -219,7 +219,7 @@ impl<'a> Controller<'a> {
         }
         self.close_instant(testbed)?;
         let Some(step) = self.step else { return Ok(()) };
-        let steps = Steps { now: self.now, step, deadline: self.agenda.next_due().min(self.timeout()) };
+        let steps = Steps { now: self.now, step, deadline: self.agenda.next_due_after(self.now).min(self.timeout()) };
         self.target = match idle_until.filter(|_| self.options.warps && !self.has_acted) {
             Some(idle_until) => steps.first_eventful(idle_until, &self.log.triggers, &self.agenda),
             None => steps.after(1),
@@ -282,6 +282,11 @@ impl<'a> Controller<'a> {
         }
         while let Some((id, task)) = self.agenda.take_due(self.now)? {
             self.act(id, task, testbed);
+        }
+        if self.has_acted {
+            // So that a delay counts from the action that sets it off. With no delay, that waits for the next instant.
+            self.log.close(self.now.saturating_add(1))?;
+            self.agenda.heed(&self.log.triggers, self.now);
         }
         Ok(())
     }

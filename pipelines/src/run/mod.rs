@@ -77,6 +77,9 @@ pub struct RunCommand {
     testbed: TestbedArguments,
 }
 
+/// With whether it could be stored.
+type Judged = (RunResult, Result<(), String>);
+
 impl RunCommand {
     pub fn run(self) -> Result<ExitCode, String> {
         let mut cases = suite::load(&self.suites, &self.constants, self.config.as_deref(), &self.testbed)?;
@@ -102,8 +105,7 @@ impl RunCommand {
         Ok(check::exit_code(&judgement, self.require_exercised))
     }
 
-    /// Each result comes with whether it could be stored.
-    fn run_all(&self, bench: Bench, cases: &mut [Case]) -> Result<Vec<(RunResult, Result<(), String>)>, String> {
+    fn run_all(&self, bench: Bench, cases: &mut [Case]) -> Result<Vec<Judged>, String> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let jobs = cases.iter().map(|case| case.testbed.jobs.unwrap_or(cores)).min().unwrap_or(1).min(cases.len());
         let (total, done, has_footer) = (cases.len(), AtomicUsize::new(0), console::footer_room().is_some());
@@ -136,7 +138,7 @@ impl RunCommand {
         Ok(outcomes.into_iter().map(|(_, outcome)| outcome).collect())
     }
 
-    fn run_one(&self, bench: Bench, case: &mut Case) -> (RunResult, Result<(), String>) {
+    fn run_one(&self, bench: Bench, case: &mut Case) -> Judged {
         let (began, mut result) = (Instant::now(), RunResult { name: case.name.clone(), ..RunResult::default() });
         let problem = |message: &str| Problem::new(message, "").in_input(&case.name);
         if bench.interrupt.load(Ordering::Relaxed) {

@@ -47,8 +47,7 @@ fn find(suites: &[PathBuf]) -> Result<Vec<PathBuf>, String> {
                 let reason = error.io_error().map_or(error.to_string(), ToString::to_string);
                 format!("{}: cannot read it: {reason}", error.path().unwrap_or(suite).display())
             })?;
-            let is_named_so = entry.path().extension().is_some_and(|extension| extension.eq_ignore_ascii_case(EXTENSION));
-            if !entry.file_type().is_dir() && (is_named_so || entry.depth() == 0) {
+            if !entry.file_type().is_dir() && (has_the_extension(entry.path()) || entry.depth() == 0) {
                 is_empty = false;
                 found.extend(seen.insert(files::absolute(entry.path())).then(|| entry.into_path()));
             }
@@ -60,12 +59,29 @@ fn find(suites: &[PathBuf]) -> Result<Vec<PathBuf>, String> {
     Ok(found)
 }
 
-/// Each file's stem, or its whole path where two have one stem.
-fn names(paths: &[PathBuf]) -> Vec<String> {
-    let stem = |path: &PathBuf| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-    let mut uses = HashMap::<_, u32>::new();
-    paths.iter().for_each(|path| *uses.entry(stem(path).to_lowercase()).or_default() += 1);
-    paths.iter().map(|path| if uses[&stem(path).to_lowercase()] == 1 { stem(path) } else { path.display().to_string() }).collect()
+/// Each file's name. Where two have one name, they also get the folders that tell them apart, as in `slow.landing`.
+fn names(paths: &[PathBuf]) -> Result<Vec<String>, String> {
+    let parts = |path: &PathBuf| -> Vec<String> {
+        let path = files::absolute(&if has_the_extension(path) { path.with_extension("") } else { path.clone() });
+        path.iter().skip(1).map(|part| part.to_string_lossy().into_owned()).collect()
+    };
+    let (parts, mut lengths): (Vec<_>, _) = (paths.iter().map(parts).collect(), vec![1; paths.len()]);
+    loop {
+        let names: Vec<_> = parts.iter().zip(&lengths).map(|(parts, length)| parts[parts.len() - length..].join(".")).collect();
+        // Logs are named after them, perhaps where letter case makes no difference.
+        let mut uses = HashMap::<_, u32>::new();
+        names.iter().for_each(|name| *uses.entry(name.to_lowercase()).or_default() += 1);
+        let twins: Vec<_> = (0..names.len()).filter(|&place| uses[&names[place].to_lowercase()] > 1).collect();
+        match twins.iter().find(|&&place| lengths[place] == parts[place].len()) {
+            _ if twins.is_empty() => return Ok(names),
+            Some(&place) => return Err(format!("{}: another scenario has this name; rename one", paths[place].display())),
+            None => twins.into_iter().for_each(|place| lengths[place] += 1),
+        }
+    }
+}
+
+fn has_the_extension(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(EXTENSION))
 }
 
 /// Each scenario takes those of the `constants` that it has.
@@ -89,7 +105,7 @@ pub fn load(
         let testbed = testbed.choose(standard.rules.as_ref().and_then(Rules::scenario).ok_or_else(lack)?, &project)?;
         Ok(Case { name, path: path.clone(), standard, testbed, settings: project.signals_alone() })
     };
-    let cases = names(&paths).into_iter().zip(&paths).map(load_one).collect::<Result<_, String>>()?;
+    let cases = names(&paths)?.into_iter().zip(&paths).map(load_one).collect::<Result<_, String>>()?;
     let Some((name, _)) = constants.iter().find(|(name, _)| !known.contains(name)) else { return Ok(cases) };
     let remedy = nearest_name(name, known.iter().map(String::as_str))
         .map_or("only what is declared with `const` can be set".to_owned(), |near| format!("did you mean `{near}`?"));
