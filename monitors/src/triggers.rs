@@ -58,6 +58,12 @@ impl Triggers {
         }
     }
 
+    /// Whether it may have fired unseen, or seemed to fire where it only became known again.
+    pub fn was_unknown(&self, trigger: usize) -> bool {
+        let monitor = &self.monitor.lane.panel.trials[self.seats[trigger].trial].monitors[0];
+        matches!(monitor, CheckMonitor::Steps(steps) if steps.tally.unknown_trigger.is_some())
+    }
+
     /// The place among the rules' checks of an invariant that has failed.
     pub fn broken_invariant(&self) -> Option<usize> {
         let monitor = &self.monitor;

@@ -3,6 +3,7 @@
 use invigil_ingest::{Batch, Catalog, Problem, Time, Value};
 use invigil_monitors::{Finding, Outcome, Scenario, Verdict};
 
+use crate::actions::Actions;
 use crate::{CheckResult, RunResult};
 
 /// The first and the last event that a controller records. The last has the fields `outcome` and `problem`.
@@ -35,19 +36,32 @@ impl Finale {
     }
 }
 
+/// What each `@ScenarioEnd` says, with its problem.
+pub(crate) fn ends_in(batch: &Batch, catalog: &Catalog) -> impl Iterator<Item = (Finale, String)> {
+    batch.events.iter().filter(|event| catalog.event_name(event.name) == SCENARIO_END).map(|event| {
+        let [outcome, problem] = FIELDS.map(|field| match batch.field(catalog, event.row, SCENARIO_END, field) {
+            Some(Value::Text(text)) => text.into(),
+            _ => String::new(),
+        });
+        (Finale::ALL.into_iter().find(|finale| finale.word() == outcome).unwrap_or(Finale::CutShort), problem)
+    })
+}
+
 pub(crate) struct Conduct {
     pub has_started: bool,
     pub finale: Finale,
     problem: String,
+    actions: Actions,
 }
 
 impl Conduct {
-    pub fn new() -> Conduct {
+    pub fn new(scenario: &Scenario) -> Conduct {
         let problem = format!("the log has no `@{SCENARIO_END}`, so it is not that of a whole run of a scenario");
-        Conduct { has_started: false, finale: Finale::CutShort, problem }
+        Conduct { has_started: false, finale: Finale::CutShort, problem, actions: Actions::new(scenario) }
     }
 
-    pub fn ask(catalog: &mut Catalog) {
+    pub fn ask(&self, catalog: &mut Catalog) {
+        self.actions.ask(catalog);
         [SCENARIO_START, SCENARIO_END].into_iter().for_each(|event| _ = catalog.want_event(event));
         FIELDS.into_iter().for_each(|field| _ = catalog.want_signal(&format!("{SCENARIO_END}.{field}")));
     }
@@ -55,14 +69,10 @@ impl Conduct {
     pub fn feed(&mut self, batch: &Batch, catalog: &Catalog) {
         for event in &batch.events {
             self.has_started |= catalog.event_name(event.name) == SCENARIO_START;
-            if catalog.event_name(event.name) == SCENARIO_END {
-                let [outcome, problem] = FIELDS.map(|field| match batch.field(catalog, event.row, SCENARIO_END, field) {
-                    Some(Value::Text(text)) => text.into(),
-                    _ => String::new(),
-                });
-                self.finale = Finale::ALL.into_iter().find(|finale| finale.word() == outcome).unwrap_or(Finale::CutShort);
-                self.problem = problem;
-            }
+            self.actions.see(batch, catalog, (catalog.event_name(event.name), event.row));
+        }
+        if let Some(end) = ends_in(batch, catalog).last() {
+            (self.finale, self.problem) = end;
         }
     }
 
@@ -90,13 +100,19 @@ impl Conduct {
 
     /// It comes first among the run's checks. Its pass alone does not make the run's.
     pub fn report(self, scenario: &Scenario, end: Time, result: &mut RunResult) {
-        let verdict = match self.finale {
-            _ if result.error.is_some() => Verdict::Error,
-            Finale::Complete if result.losses.count == 0 => Verdict::Pass,
-            _ => Verdict::Inconclusive,
+        let reason = match self.actions.first_unseen(scenario) {
+            _ if self.finale != Finale::Complete => Some(self.problem),
+            _ if result.losses.count > 0 => Some("data was lost".to_owned()),
+            _ if !self.has_started => Some(format!("the log has no `@{SCENARIO_START}`, so its beginning is missing")),
+            Some(step) => Some(format!("the log lacks `{}` on line {}, so it is another scenario's", step.text, step.line)),
+            None => None,
         };
-        let reason = Some(self.problem).filter(|problem| !problem.is_empty()).unwrap_or("data was lost".to_owned());
-        let doubt = Finding { start: end, end: end.saturating_add(1), reason: Some(reason), ..Finding::default() };
+        let verdict = match reason {
+            _ if result.error.is_some() => Verdict::Error,
+            Some(_) => Verdict::Inconclusive,
+            None => Verdict::Pass,
+        };
+        let doubt = Finding { start: end, end: end.saturating_add(1), reason, ..Finding::default() };
         let doubts = if verdict == Verdict::Inconclusive { vec![doubt] } else { Vec::new() };
         let explanation = result.error.as_ref().map(|error| error.message.clone());
         let outcome = Outcome { verdict, activations: 1, doubts, explanation, ..Outcome::default() };

@@ -21,7 +21,7 @@ impl Oracles<'_> {
     /// Asks a decoder for what they read. Each run needs its own.
     pub fn catalog(&self) -> Catalog {
         let mut catalog = self.rules.map(Rules::catalog).unwrap_or_default();
-        self.rules.and_then(Rules::scenario).into_iter().for_each(|_| Conduct::ask(&mut catalog));
+        self.rules.and_then(Rules::scenario).into_iter().for_each(|scenario| Conduct::new(scenario).ask(&mut catalog));
         if self.gold.is_some() || self.plan.is_some_and(|plan| !plan.ask(&mut catalog)) {
             catalog.want_everything();
         }
@@ -54,7 +54,7 @@ impl Judge {
             checker: oracles.rules.map(Checker::new),
             diff: oracles.gold.map(Diff::new),
             execution: oracles.plan.map(Execution::new),
-            conduct: oracles.rules.and_then(Rules::scenario).map(|_| Conduct::new()),
+            conduct: oracles.rules.and_then(Rules::scenario).map(Conduct::new),
             name: run.to_owned(),
             records: 0,
             span: None,

@@ -1,6 +1,7 @@
 //! Judges runs: against rules, a gold standard and a plan. Weighs what was found against what was lost on the way, and
 //! arbitrates between verdicts. Knows neither where the data came from nor how the results are shown.
 
+mod actions;
 mod arbiter;
 mod cadence;
 mod checker;
@@ -15,6 +16,7 @@ mod plan;
 mod untimed;
 mod watch;
 
+pub use actions::argument_field;
 pub use arbiter::{CheckResult, Judgement, Losses, RunResult};
 pub use commands::{CommandOptions, Extraction, Extractor};
 pub use conduct::{Finale, SCENARIO_END, SCENARIO_START};

@@ -81,6 +81,10 @@ pub fn open_recorded(path: &Path) -> Result<Option<GoldFile>, String> {
     if !(is_read && GoldFile::is_start(&start) || path.extension().is_some_and(|extension| extension == "gold")) {
         return Ok(None);
     }
+    if !path.exists() {
+        let remedy = format!("record one from a good run, with `invigil gold record LOG --output {}`", path.display());
+        return Err(format!("{}: there is no such gold standard; {remedy}", path.display()));
+    }
     let text = files::read_text(path, "a gold standard", MAX_GOLD_BYTES)?;
     GoldFile::parse(&path.display().to_string(), text).map(Some).map_err(|problem| problem.to_string())
 }

@@ -18,6 +18,11 @@ pub trait Testbed {
 
     /// The next reply, if one comes within that time. After an error there are no more.
     fn receive(&mut self, wait: Duration) -> Result<Option<Reply>, String>;
+
+    /// Sends what is left to send, and returns the last replies, if the testbed is one that ends.
+    fn hang_up(&mut self) -> Vec<Reply> {
+        Vec::new()
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -39,6 +44,9 @@ pub enum Request {
         to: Time,
     },
     Stop,
+    /// One of a later release, which a testbed ignores.
+    #[serde(other)]
+    Unknown,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -50,7 +58,7 @@ pub struct Order {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(tag = "$reply", rename_all = "snake_case")]
+#[serde(tag = "$reply", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Reply {
     Declaration(Box<Declaration>),
     /// Nothing more is reported up to `time`. Unless it is given an order, nothing at all happens before `idle_until`.
@@ -124,8 +132,13 @@ pub(crate) mod seconds {
         parse_decimal_time(format!("{seconds:e}").as_bytes(), TimeUnit::Seconds).unwrap_or((seconds * 1e9) as Time)
     }
 
+    /// It rounds up, so that a testbed that goes to this time has reached it.
     pub fn serialize<S: Serializer>(time: &Time, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_f64(*time as f64 / 1e9)
+        let mut seconds = *time as f64 / 1e9;
+        while to_time(seconds) < *time {
+            seconds = seconds.next_up();
+        }
+        serializer.serialize_f64(seconds)
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Time, D::Error> {

@@ -74,8 +74,7 @@ impl<'a> Resolver<'a> {
         if let Some(span) = namesake.map(|check| check.span) {
             self.refuse::<()>(span, "the scenario's own result has this name", "rename the check");
         }
-        let has_plan = self.model.scenario.as_ref().is_some_and(|scenario| scenario.plan.is_some());
-        if self.slips.is_empty() && self.model.checks.is_empty() && !has_gold && !has_plan {
+        if self.slips.is_empty() && self.model.checks.is_empty() && !has_gold && self.model.scenario.is_none() {
             let remedy = "write one, such as `check limit { assert speed < 120 }`";
             self.refuse::<()>(self.sources.start_of(MAIN), "there is no check here", remedy);
         }

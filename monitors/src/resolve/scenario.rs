@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use invigil_ingest::Value;
+use invigil_ingest::{Time, Value};
 
 use super::checks::Located;
 use super::meaning::{Meaning, Quantity};
@@ -55,13 +55,14 @@ impl Resolver<'_> {
         }
         let is_too_late = |step: &&ScenarioStep| match (step.cue, &step.action) {
             (Cue::At(time), Action::Stop) => time > scenario.timeout,
+            (Cue::At(time), Action::Inject(_, Some(length))) => time.saturating_add(*length) >= scenario.timeout,
             (Cue::At(time), _) => time >= scenario.timeout,
             _ => false,
         };
         for step in scenario.steps.iter().filter(|_| scenario.timeout > 0).filter(is_too_late) {
             let start = self.sources.start_of(MAIN).start;
             let span = Span { start: start + step.span.start, end: start + step.span.end };
-            self.refuse::<()>(span, "the scenario has timed out by then", "make it earlier, or the `timeout` longer");
+            self.refuse::<()>(span, "the scenario has timed out before this is over", "make it earlier, or the `timeout` longer");
         }
         scenario
     }
@@ -70,7 +71,7 @@ impl Resolver<'_> {
         let action = match action {
             written::Action::Command(call) => self.call_to_testbed(call).map(Action::Command),
             written::Action::Inject(call, time) => {
-                let time = time.as_ref().map_or(Some(None), |time| self.finite_duration(time).map(Some));
+                let time = time.as_ref().map_or(Some(None), |time| self.length_of_fault(time).map(Some));
                 self.call_to_testbed(call).zip(time).map(|(call, time)| Action::Inject(call, time))
             }
             written::Action::Stop => Some(Action::Stop),
@@ -86,6 +87,13 @@ impl Resolver<'_> {
         };
         let (start, line) = (self.sources.start_of(MAIN).start, self.sources.place(span).1);
         Some(ScenarioStep { line, span: span.start - start..span.end - start, text: self.quote(span), cue, action: action? })
+    }
+
+    fn length_of_fault(&mut self, written: &Expr) -> Option<Time> {
+        match self.finite_duration(written)? {
+            0 => self.refuse(written.span, "a fault that lasts no time tests nothing", "make it longer"),
+            length => Some(length),
+        }
     }
 
     /// Returns its number.

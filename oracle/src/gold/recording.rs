@@ -61,6 +61,11 @@ impl<'a> Recorder<'a> {
                 format!("a gold standard must be whole, but it has a gap at {}", format_time(batch.times[gap.row as usize]));
             return Err(Problem::new(message, "bridge it with --max-gap, or take another run").in_input(&recording.name));
         }
+        // A recorded gold standard may have had the outcome masked, and has no problem to go with it.
+        if let Some((_, problem)) = crate::conduct::ends_in(batch, catalog).find(|(_, problem)| !problem.is_empty()) {
+            let message = format!("a gold standard must be a scenario that went as intended, but {problem}");
+            return Err(Problem::new(message, "take another run").in_input(&recording.name));
+        }
         self.entries += sight.events.len();
         for (stream, event) in sight.events {
             let stream = recording.streams.entry(stream.name).or_default();

@@ -27,13 +27,13 @@ pub struct Agenda<'a> {
     /// By their orders' ids.
     unanswered: BTreeMap<u64, Task>,
     orders: u64,
-    last_answered: u64,
 }
 
 #[derive(Clone, Default)]
 struct State {
     is_left_out: bool,
     firings: u64,
+    is_miscounted: bool,
     is_confirmed: bool,
     refusal: Option<String>,
 }
@@ -42,6 +42,7 @@ struct State {
 pub enum Shortfall<'a> {
     /// With its number, how often it fired, and how often it had to.
     Unfired(usize, u64, u64),
+    Miscounted,
     NotYetDue,
     Unconfirmed,
     Refused(&'a str),
@@ -52,8 +53,8 @@ impl<'a> Agenda<'a> {
     pub fn new(steps: &'a [ScenarioStep], left_out: &[usize]) -> Agenda<'a> {
         let mut states = vec![State::default(); steps.len()];
         left_out.iter().for_each(|&step| states[step].is_left_out = true);
-        let (armed, due, unanswered, orders, last_answered) = Default::default();
-        Agenda { steps, states, armed, due, unanswered, orders, last_answered }
+        let (armed, due, unanswered, orders) = Default::default();
+        Agenda { steps, states, armed, due, unanswered, orders }
     }
 
     pub fn steps(&self) -> impl Iterator<Item = (usize, &'a ScenarioStep)> {
@@ -94,6 +95,7 @@ impl<'a> Agenda<'a> {
             };
             self.states[step].firings = triggers.firings(trigger);
             if count > 0 {
+                self.states[step].is_miscounted = nth > Some(1) && triggers.was_unknown(trigger);
                 self.schedule(now.saturating_add(delay), step, false, count);
             }
             count == 0 || nth.is_none()
@@ -135,21 +137,29 @@ impl<'a> Agenda<'a> {
         let state = &mut self.states[task.step];
         state.is_confirmed |= refusal.is_none() && !task.is_clearing;
         state.refusal = state.refusal.take().or(refusal.map(str::to_owned));
-        self.last_answered = self.last_answered.max(id);
         Some(task)
     }
 
-    /// In real time, a repeat or a clearing may be on its way when the run ends, and is then not missed.
-    pub fn shortfalls(&self, is_real_time: bool) -> Vec<(&'a ScenarioStep, Shortfall<'_>)> {
-        let mut is_unconfirmed = vec![false; self.steps.len()];
-        for (&id, task) in &self.unanswered {
-            is_unconfirmed[task.step] |= !(is_real_time && id > self.last_answered && self.states[task.step].is_confirmed);
+    pub fn is_awaiting(&self) -> bool {
+        !self.unanswered.is_empty()
+    }
+
+    /// After the run's end. That is soon enough for a repeat or a clearing, but not for an action that never happened in it.
+    pub fn confirm_late(&mut self, id: u64) {
+        if self.unanswered.get(&id).is_some_and(|task| self.states[task.step].is_confirmed) {
+            self.unanswered.remove(&id);
         }
-        let actions = self.steps().filter(|(_, written)| !matches!(written.action, Action::Stop));
-        let shortfalls = actions.filter_map(|(step, written)| {
+    }
+
+    pub fn shortfalls(&self) -> Vec<(&'a ScenarioStep, Shortfall<'_>)> {
+        let mut is_unconfirmed = vec![false; self.steps.len()];
+        self.unanswered.values().for_each(|task| is_unconfirmed[task.step] = true);
+        let shortfalls = self.steps().filter_map(|(step, written)| {
             let state = &self.states[step];
             let shortfall = match (&state.refusal, written.cue) {
                 (Some(reason), _) => Shortfall::Refused(reason),
+                _ if state.is_miscounted => Shortfall::Miscounted,
+                _ if matches!(written.action, Action::Stop) => return None,
                 _ if is_unconfirmed[step] => Shortfall::Unconfirmed,
                 _ if state.is_confirmed => return None,
                 (_, Cue::On { trigger, nth, .. }) if state.firings < nth.unwrap_or(1) => {

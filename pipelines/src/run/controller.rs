@@ -6,11 +6,12 @@ use std::time::{Duration, Instant};
 
 use invigil_ingest::{Time, format_duration, format_time};
 use invigil_monitors::{Action, Call, Cue, Rules, Scenario};
-use invigil_oracle::{Finale, SCENARIO_END, SCENARIO_START};
+use invigil_oracle::{Finale, SCENARIO_END, SCENARIO_START, argument_field};
 use invigil_simulator::{Arguments, Declaration, Need, Order, PROTOCOL, Reply, Request, Testbed};
 
-use super::agenda::{Agenda, Shortfall, Task};
+use super::agenda::{Agenda, Task};
 use super::logbook::Logbook;
+use super::shortfalls;
 use super::timing::Timing;
 use super::warp::Steps;
 
@@ -20,7 +21,8 @@ const LOG_FORMAT: u32 = 1;
 const POLL: Duration = Duration::from_millis(100);
 /// A testbed's times are floats, which may be off by this much.
 const ROUNDING: Time = 1000;
-const DESCRIBED_SHORTFALLS: usize = 5;
+/// How long the end of a run in real time waits for answers that are on their way.
+const LAST_ANSWERS: Duration = Duration::from_secs(1);
 
 pub struct Options<'a> {
     pub seed: u64,
@@ -55,11 +57,19 @@ pub struct Controller<'a> {
     target: Time,
     /// Whether an order has been sent since that instant was closed.
     has_acted: bool,
+    /// The testbed has promised to report nothing before this.
+    idle_until: Option<Time>,
+    /// Orders that were answered, or refused, at some time after `now`.
+    undated: Vec<(Task, Option<String>)>,
     /// When the testbed's time last moved.
     progressed: Instant,
     /// For each order that a trigger has just called for, when its instant closed.
     called: HashMap<u64, Instant>,
     pub timing: Timing,
+}
+
+fn reported(message: &str) -> End {
+    format!("the testbed reports an error: {message}").into()
 }
 
 fn arguments(call: &Call) -> Arguments {
@@ -69,8 +79,8 @@ fn arguments(call: &Call) -> Arguments {
 impl<'a> Controller<'a> {
     pub fn new(rules: &'a Rules, left_out: &[usize], log: Logbook<'a>, options: Options<'a>) -> Controller<'a> {
         let scenario = rules.scenario().expect("a suite has only scenarios");
-        let (step, origin, now, closed, has_acted, called, timing) = Default::default();
-        let (agenda, target, progressed) = (Agenda::new(&scenario.steps, left_out), Time::MAX, Instant::now());
+        let (step, origin, now, closed, has_acted, idle_until, undated, called, timing) = Default::default();
+        let (agenda, target, progressed) = (Agenda::new(&scenario.steps, left_out), 0, Instant::now());
         Controller {
             rules,
             scenario,
@@ -83,6 +93,8 @@ impl<'a> Controller<'a> {
             closed,
             target,
             has_acted,
+            idle_until,
+            undated,
             progressed,
             called,
             timing,
@@ -95,15 +107,38 @@ impl<'a> Controller<'a> {
             return end;
         }
         let end = std::iter::repeat_with(|| self.take_reply(testbed)).find_map(Result::err).expect("it is endless");
+        self.wind_up(testbed, end.0.is_whole()).err().filter(|_| end.0 != Finale::Error).unwrap_or(end)
+    }
+
+    /// What the testbed has still to say may show that it had not told all.
+    fn wind_up(&mut self, testbed: &mut dyn Testbed, is_whole: bool) -> Result<(), End> {
+        // A testbed may take its time to end, and Invigil may be killed meanwhile.
+        self.log.flush()?;
+        let deadline = Instant::now() + LAST_ANSWERS;
+        while is_whole && self.step.is_none() && self.agenda.is_awaiting() && Instant::now() < deadline {
+            match testbed.receive(POLL)? {
+                Some(Reply::Confirmed { id }) => self.agenda.confirm_late(id),
+                Some(Reply::Error { message }) => return Err(reported(&message)),
+                _ => {}
+            }
+        }
         testbed.send(Request::Stop);
-        // That only sends the request. The run is over, whatever the testbed has still to say.
-        let _ = testbed.receive(Duration::ZERO);
-        end
+        for reply in testbed.hang_up().into_iter().filter(|_| is_whole) {
+            match reply {
+                Reply::Error { message } => return Err(reported(&message)),
+                Reply::Record(line) if let Ok(time) = self.log.inspect(&line) => self.admit_record(time)?,
+                _ => {}
+            }
+        }
+        Ok(())
     }
 
     /// Writes the log's last record.
     pub fn finish(&mut self, End(mut finale, mut problem): End) -> Result<(), String> {
-        if let Some(shortfalls) = self.shortfalls().filter(|_| finale.is_whole()) {
+        if finale.is_whole() && !self.log.has_telemetry {
+            (finale, problem) = (Finale::Error, "the testbed sent no telemetry".to_owned());
+        }
+        if let Some(shortfalls) = shortfalls::describe(&self.agenda, |it| self.obstacle(it)).filter(|_| finale.is_whole()) {
             (finale, problem) = (Finale::Incomplete, shortfalls);
         }
         // The last instant of a run that is not whole is not judged, so this record has that to itself.
@@ -111,22 +146,6 @@ impl<'a> Controller<'a> {
         let problem = (!problem.is_empty()).then(|| ("problem", problem.into()));
         self.log.note(time, SCENARIO_END, [("outcome", finale.word().into())].into_iter().chain(problem));
         self.log.flush()
-    }
-
-    fn shortfalls(&self) -> Option<String> {
-        let all = self.agenda.shortfalls(self.step.is_none());
-        let described = all.iter().take(DESCRIBED_SHORTFALLS).map(|(step, shortfall)| {
-            let reason = match *shortfall {
-                Shortfall::Unfired(trigger, 0, _) => format!("its trigger never fired{}", self.obstacle(trigger)),
-                Shortfall::Unfired(_, firings, needed) => format!("its trigger fired only {firings} of {needed} times"),
-                Shortfall::NotYetDue => "the run ended first".to_owned(),
-                Shortfall::Unconfirmed => "the testbed did not confirm it".to_owned(),
-                Shortfall::Refused(reason) => format!("the testbed refused it ({reason})"),
-            };
-            format!("`{}` on line {} did not happen: {reason}", step.text, step.line)
-        });
-        let others = all.len().checked_sub(DESCRIBED_SHORTFALLS + 1).map(|more| format!("nor did {} more", more + 1));
-        described.chain(others).reduce(|all, next| format!("{all}; {next}"))
     }
 
     fn obstacle(&self, trigger: usize) -> String {
@@ -139,11 +158,14 @@ impl<'a> Controller<'a> {
                 return Err(End(Finale::CutShort, "the run was interrupted".to_owned()));
             } else if self.progressed.elapsed() > self.options.patience {
                 let patience = format_duration(self.options.patience.as_nanos().try_into().unwrap_or(Time::MAX));
-                let remedy = "see that it flushes its output, or give it longer with --patience";
+                let remedy = match self.origin.is_some() && self.closed != Some(self.now) {
+                    true => r#"its records came, so see that it follows them with {"$reply":"complete","time":…}"#,
+                    false => "see that it flushes its output, or give it longer with --patience",
+                };
                 return Err(format!("the testbed hangs: in {patience} it did not {}; {remedy}", awaited(self)).into());
             }
             match testbed.receive(POLL)? {
-                Some(Reply::Error { message }) => return Err(format!("the testbed reports an error: {message}").into()),
+                Some(Reply::Error { message }) => return Err(reported(&message)),
                 Some(reply) => return Ok(reply),
                 None => {}
             }
@@ -192,13 +214,22 @@ impl<'a> Controller<'a> {
         }
     }
 
-    fn take_record(&mut self, line: &[u8], testbed: &mut dyn Testbed) -> Result<(), End> {
-        let time = self.log.inspect(line)?;
+    fn admit_record(&self, time: Time) -> Result<(), String> {
         // A testbed may answer an order in the instant that called for it.
         let may_reopen = self.has_acted || self.step.is_none();
         if let Some(closed) = self.closed.filter(|&closed| time < closed || (time == closed && !may_reopen)) {
             let (time, closed) = (format_time(time), format_time(closed));
-            return Err(format!("the testbed sent a record for {time}, after it had said that {closed} was complete").into());
+            return Err(format!("the testbed sent a record for {time}, after it had said that {closed} was complete"));
+        }
+        Ok(())
+    }
+
+    fn take_record(&mut self, line: &[u8], testbed: &mut dyn Testbed) -> Result<(), End> {
+        let time = self.log.inspect(line)?;
+        self.admit_record(time)?;
+        if let Some(idle_until) = self.idle_until.filter(|&idle_until| time.saturating_add(ROUNDING) < idle_until) {
+            let (time, idle_until) = (format_time(time), format_time(idle_until));
+            return Err(format!("the testbed sent a record for {time}, though it was to be idle until {idle_until}").into());
         }
         if self.step.is_none() && self.origin.is_some() && time > self.now && self.closed != Some(self.now) {
             self.close_instant(testbed)?;
@@ -220,7 +251,8 @@ impl<'a> Controller<'a> {
         self.close_instant(testbed)?;
         let Some(step) = self.step else { return Ok(()) };
         let steps = Steps { now: self.now, step, deadline: self.agenda.next_due_after(self.now).min(self.timeout()) };
-        self.target = match idle_until.filter(|_| self.options.warps && !self.has_acted) {
+        self.idle_until = idle_until.filter(|_| !self.agenda.is_awaiting());
+        self.target = match self.idle_until.filter(|_| self.options.warps) {
             Some(idle_until) => steps.first_eventful(idle_until, &self.log.triggers, &self.agenda),
             None => steps.after(1),
         };
@@ -233,18 +265,27 @@ impl<'a> Controller<'a> {
         let task = self.agenda.answer(id, refusal.as_deref());
         let task = task.ok_or_else(|| format!("the testbed answered the order {id}, which it was not given, or has answered"))?;
         self.timing.reactions.extend(self.called.remove(&id).map(|closed| closed.elapsed()));
+        // Unless it answers at once, in lock step, only the next time that it gives shows how late that may have been.
+        if self.step.is_some() && self.has_acted {
+            self.note_answer(task, refusal);
+        } else {
+            self.undated.push((task, refusal));
+        }
+        Ok(())
+    }
+
+    fn note_answer(&mut self, task: Task, refusal: Option<String>) {
         let (event, name) = (if refusal.is_some() { "Refusal" } else { "Confirmation" }, self.call_of(task).name.as_str());
         self.log.note(
             self.now,
             event,
             [("name", name.into())].into_iter().chain(refusal.map(|reason| ("reason", reason.into()))),
         );
-        Ok(())
     }
 
     fn move_to(&mut self, time: Time) -> Result<(), String> {
         if self.origin.is_none() {
-            (self.origin, self.now) = (Some(time), time);
+            (self.origin, self.now, self.target) = (Some(time), time, time);
             self.agenda.begin(time);
             self.log.note(time, SCENARIO_START, [("format", LOG_FORMAT.into()), ("seed", self.options.seed.into())]);
         }
@@ -252,7 +293,12 @@ impl<'a> Controller<'a> {
             let (time, target) = (format_time(time), format_time(self.target));
             return Err(format!("the testbed went on to {time}, more than a step past the {target} that it was asked for"));
         }
+        if self.step.is_none() && time > self.timeout().saturating_add(self.scenario.timeout) {
+            let (time, now) = (format_time(time), format_time(self.now));
+            return Err(format!("the testbed's time jumped from {now} to {time}, far past the time-out; has it two clocks?"));
+        }
         self.now = self.now.max(time);
+        std::mem::take(&mut self.undated).into_iter().for_each(|(task, refusal)| self.note_answer(task, refusal));
         Ok(())
     }
 
@@ -307,10 +353,7 @@ impl<'a> Controller<'a> {
             _ => ("Injection", Request::Inject(order)),
         };
         testbed.send(request);
-        let is_taken = |name: &str| ["time", "event", "name"].contains(&name) || name.starts_with('$');
-        let names =
-            call.arguments.iter().map(|(name, _)| if is_taken(name) { format!("arguments.{name}") } else { name.clone() });
-        let names: Vec<_> = names.collect();
+        let names: Vec<_> = call.arguments.iter().map(|(name, _)| argument_field(name)).collect();
         let fields = names.iter().zip(&call.arguments).map(|(name, (_, value))| (name.as_str(), value.clone()));
         self.log.note(self.now, event, [("name", call.name.as_str().into())].into_iter().chain(fields));
         if matches!(step.cue, Cue::On { delay: 0, .. }) && !task.is_clearing && self.timing.has_room() {

@@ -18,6 +18,7 @@ pub struct Logbook<'a> {
     reader: Reader,
     adjuster: Adjuster,
     pub triggers: Triggers,
+    pub has_telemetry: bool,
     /// It sees the testbed's lines as they come, which is before the controller's own of an earlier time.
     inspector: Reader,
 }
@@ -45,7 +46,7 @@ impl<'a> Logbook<'a> {
         let mut catalog = rules.catalog();
         let adjuster = Adjuster::new("the log", adjustments, &mut catalog);
         let (reader, inspector) = (Reader::new(catalog), Reader::new(Catalog::default()));
-        Logbook { out, unread: Vec::new(), reader, adjuster, triggers: rules.triggers(), inspector }
+        Logbook { out, unread: Vec::new(), reader, adjuster, triggers: rules.triggers(), has_telemetry: false, inspector }
     }
 
     pub fn catalog(&self) -> &Catalog {
@@ -61,6 +62,7 @@ impl<'a> Logbook<'a> {
             (Ok(()), Some(_)) if is_ours() => "only the controller records that event".to_owned(),
             (Ok(()), Some(&time)) => return Ok(time),
             _ if !line.starts_with(b"{") => "it is not a JSON object; print anything else to standard error".to_owned(),
+            _ if line.windows(7).any(|it| it == br#""reply""#) => "did you mean `$reply`?".to_owned(),
             (Err(problem), _) => problem.message,
             (Ok(()), None) => {
                 batch.losses.first().map_or("it has no `time`, and no `$reply`".to_owned(), |it| it.message.clone())
@@ -75,6 +77,7 @@ impl<'a> Logbook<'a> {
             return Err(format!("the testbed sent more than {} MiB without completing an instant", MAX_UNREAD_BYTES >> 20));
         }
         self.note_line(line);
+        self.has_telemetry = true;
         Ok(())
     }
 

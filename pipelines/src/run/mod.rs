@@ -3,6 +3,7 @@
 mod agenda;
 mod controller;
 mod logbook;
+mod shortfalls;
 mod shrink;
 mod suite;
 mod testbeds;
@@ -83,6 +84,7 @@ type Judged = (RunResult, Result<(), String>);
 impl RunCommand {
     pub fn run(self) -> Result<ExitCode, String> {
         let mut cases = suite::load(&self.suites, &self.constants, self.config.as_deref(), &self.testbed)?;
+        suite::guard_golds(&cases, &self.logs)?;
         // A store that cannot be used should not cost a night on a testbed.
         self.store.open(&mut cases[0].standard)?;
         std::fs::create_dir_all(&self.logs).map_err(|error| format!("cannot make {}: {error}", self.logs.display()))?;

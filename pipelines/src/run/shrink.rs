@@ -110,7 +110,10 @@ pub fn shrink(bench: Bench, case: &Case, result: &RunResult) -> Result<(), Strin
     console::note(&format!("{}: `{check}` fails with {} of {of}, and {claim} ({runs})", case.name, kept.len()));
     console::tell(&lines);
     files::replace(&path, text.as_bytes()).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
-    console::note(&format!("{} has the smaller scenario", path.display()));
+    let constants = case.standard.origin.constants.iter().map(|(name, value)| format!(" --set {name}={value}"));
+    let options: String = constants.chain(bench.seed.map(|seed| format!(" --seed {seed}"))).collect();
+    let reminder = if options.is_empty() { options } else { format!("; run it with{options}") };
+    console::note(&format!("{} has the smaller scenario{reminder}", path.display()));
     Ok(())
 }
 

@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 
 use super::testbeds::{Choice, TestbedArguments};
 use crate::files;
-use crate::input::{Project, Settings};
+use crate::input::{Project, Run, Settings};
 use crate::rules_file::RulesArguments;
 use crate::standard::{Standard, StandardArguments};
 
@@ -29,6 +29,10 @@ pub struct Case {
 impl Case {
     pub fn rules(&self) -> &Rules {
         self.standard.rules.as_ref().expect("they are loaded from the scenario's file")
+    }
+
+    pub fn log_in(&self, folder: &Path) -> PathBuf {
+        folder.join(format!("{}.jsonl", self.name))
     }
 
     pub fn scenario(&self) -> &Scenario {
@@ -82,6 +86,15 @@ fn names(paths: &[PathBuf]) -> Result<Vec<String>, String> {
 
 fn has_the_extension(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(EXTENSION))
+}
+
+/// A run that replaced a gold standard would pass the next time, whatever it did.
+pub fn guard_golds(cases: &[Case], logs: &Path) -> Result<(), String> {
+    let written: IndexSet<_> = cases.iter().map(|case| files::absolute(&case.log_in(logs))).collect();
+    let mut golds = cases.iter().flat_map(|case| &case.standard.origin.gold_runs).flat_map(Run::files);
+    golds.find(|gold| written.contains(&files::absolute(gold))).map_or(Ok(()), |gold| {
+        Err(format!("{}: this gold standard would be overwritten; keep it with `invigil gold record`", gold.display()))
+    })
 }
 
 /// Each scenario takes those of the `constants` that it has.

@@ -28,7 +28,7 @@ pub struct Bench<'a> {
 impl Bench<'_> {
     /// Runs the scenario without some of its steps, and returns its log. Only a log that cannot be written is an error here.
     pub fn run(self, case: &Case, left_out: &[usize]) -> Result<(PathBuf, Timing), String> {
-        let path = self.logs.join(format!("{}.jsonl", case.name));
+        let path = case.log_in(self.logs);
         let unwritable = |error: io::Error| format!("cannot write {}: {error}; --logs names another folder", path.display());
         let earlier = set_aside(&path).map_err(unwritable)?;
         let mut file = File::create_new(&path).map_err(unwritable)?;

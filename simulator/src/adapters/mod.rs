@@ -23,6 +23,11 @@ pub trait Link {
 
     /// The next line, if one comes within that time.
     fn receive(&mut self, wait: Duration) -> Result<Option<Vec<u8>>, String>;
+
+    /// Returns the last lines, if the other side is one that ends.
+    fn close(&mut self) -> Vec<Vec<u8>> {
+        Vec::new()
+    }
 }
 
 pub struct Remote<L: Link> {
@@ -46,10 +51,18 @@ impl<L: Link> Testbed for Remote<L> {
         if !self.unsent.is_empty() {
             self.link.send(&std::mem::take(&mut self.unsent))?;
         }
-        let line = self.link.receive(wait)?;
-        let line = line.as_deref().map(|line| line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii());
-        line.filter(|line| !line.is_empty()).map(|line| Reply::from_line(line.to_vec())).transpose()
+        self.link.receive(wait)?.and_then(|line| reply_in(&line)).transpose()
     }
+
+    fn hang_up(&mut self) -> Vec<Reply> {
+        let _ = self.link.send(&std::mem::take(&mut self.unsent));
+        self.link.close().iter().filter_map(|line| reply_in(line)?.ok()).collect()
+    }
+}
+
+fn reply_in(line: &[u8]) -> Option<Result<Reply, String>> {
+    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
+    (!line.is_empty()).then(|| Reply::from_line(line.to_vec()))
 }
 
 /// A read cannot time out, so it has a thread. That ends with the stream, or with the first line that nobody wants.

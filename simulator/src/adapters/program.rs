@@ -9,6 +9,8 @@ use super::{Link, lines_of};
 
 /// How long it has to end by itself once its input is closed, and again once it has been asked to.
 const GRACE: Duration = Duration::from_secs(1);
+/// How much is kept of what it prints meanwhile.
+const LAST_BYTES: usize = 1 << 20;
 
 /// Dropping it ends the program, and all that it has started in its process group.
 pub struct Program {
@@ -17,6 +19,8 @@ pub struct Program {
     input: Option<Sender<Vec<u8>>>,
     output: Receiver<Result<Vec<u8>, String>>,
     status: Option<ExitStatus>,
+    last_lines: Vec<Vec<u8>>,
+    last_bytes: usize,
 }
 
 impl Program {
@@ -24,32 +28,41 @@ impl Program {
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
         let name = command.get_program().display().to_string();
+        let remedy = match command.get_current_dir().is_some_and(|folder| folder.join(&name).is_file()) {
+            true => "put its interpreter before it, or make it executable and give its path, as in `./rig`",
+            false => "check that it is installed, and may be run",
+        };
         let mut child = (command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn())
-            .map_err(|error| format!("cannot start `{name}`: {error}; check that it is installed, and may be run"))?;
+            .map_err(|error| format!("cannot start `{name}`: {error}; {remedy}"))?;
         let (mut stdin, stdout) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
         let (input, requests) = channel::<Vec<u8>>();
         std::thread::spawn(move || requests.into_iter().try_for_each(|lines| stdin.write_all(&lines)));
-        Ok(Program { child, input: Some(input), output: lines_of(stdout), status: None })
+        Ok(Program { child, input: Some(input), output: lines_of(stdout), status: None, last_lines: Vec::new(), last_bytes: 0 })
     }
 
-    /// What it still prints is dropped, so that it is not stuck writing.
+    /// Whether it ends in time. A shell may end before the program that it wraps, so its output must end too.
     fn ends_within(&mut self, time: Duration) -> bool {
-        let deadline = Instant::now() + time;
-        while !group::has_ended(&mut self.child) {
-            if Instant::now() >= deadline {
-                return false;
+        let (deadline, pause) = (Instant::now() + time, Duration::from_millis(1));
+        while Instant::now() < deadline {
+            match self.output.recv_timeout(pause) {
+                Ok(Ok(line)) if self.last_bytes < LAST_BYTES => {
+                    self.last_bytes += line.len();
+                    self.last_lines.push(line);
+                }
+                Err(RecvTimeoutError::Disconnected) if group::has_ended(&mut self.child) => return true,
+                Err(RecvTimeoutError::Disconnected) => std::thread::sleep(pause),
+                _ => {}
             }
-            self.output.try_iter().take(10_000).for_each(drop);
-            std::thread::sleep(Duration::from_millis(1));
         }
-        true
+        false
     }
 
     /// `None` if it had to be made to end.
     fn end(&mut self) -> Option<ExitStatus> {
         if self.input.take().is_some() {
-            let was_willing = self.ends_within(GRACE);
-            if !was_willing {
+            let is_over = self.ends_within(GRACE);
+            let was_willing = group::has_ended(&mut self.child);
+            if !is_over {
                 group::ask_to_end(&self.child);
                 self.ends_within(GRACE);
             }
@@ -81,6 +94,11 @@ impl Link for Program {
                 None => "the testbed closed its output before the scenario had ended".to_owned(),
             }),
         }
+    }
+
+    fn close(&mut self) -> Vec<Vec<u8>> {
+        self.end();
+        std::mem::take(&mut self.last_lines)
     }
 }
 

@@ -99,6 +99,8 @@ struct Running {
     sensors: Sensors,
     /// The latest.
     tick: Tick,
+    /// The faults that have not been cleared, each with the tick after which it came.
+    present: Vec<(Order, Time)>,
 }
 
 impl BuiltIn {
@@ -112,8 +114,8 @@ impl BuiltIn {
         noise.set_stream(1);
         self.run = None;
         let (simulator, _) = (self.model.0.build)(parameters, own)?;
-        let run =
-            Running { simulator, sensors: Sensors::new(self.model.0.sensors, noise), tick: Tick::before(self.model.0.step) };
+        let (sensors, tick) = (Sensors::new(self.model.0.sensors, noise), Tick::before(self.model.0.step));
+        let run = Running { simulator, sensors, tick, present: Vec::new() };
         Ok(self.run.insert(run).advance(0, &mut self.replies))
     }
 
@@ -121,12 +123,12 @@ impl BuiltIn {
         Ok(Some(match (request, &mut self.run) {
             (Request::Declare { .. }, _) => Reply::Declaration(self.model.declaration().into()),
             (Request::Reset { seed, parameters }, _) => self.reset(seed, &parameters)?,
-            (Request::Stop, _) => return Ok(None),
+            (Request::Stop | Request::Unknown, _) => return Ok(None),
             (_, None) => return Err("it has not been reset".to_owned()),
             (Request::Advance { to }, Some(run)) => run.advance(to, &mut self.replies),
             (Request::Command(order), Some(run)) => run.obey(&order, |run| run.simulator.command(&order)),
-            (Request::Inject(order), Some(run)) => run.obey(&order, |run| run.set_fault(&order, true)),
-            (Request::Clear(order), Some(run)) => run.obey(&order, |run| run.set_fault(&order, false)),
+            (Request::Inject(order), Some(run)) => run.obey(&order, |run| run.inject(&order)),
+            (Request::Clear(order), Some(run)) => run.obey(&order, |run| run.clear(&order)),
         }))
     }
 }
@@ -150,6 +152,21 @@ impl Running {
     fn obey(&mut self, order: &Order, act: impl FnOnce(&mut Running) -> Result<(), String>) -> Reply {
         self.tick.stay_awake();
         act(self).map_or_else(|reason| Reply::Refused { id: order.id, reason }, |()| Reply::Confirmed { id: order.id })
+    }
+
+    fn inject(&mut self, order: &Order) -> Result<(), String> {
+        self.set_fault(order, true).map(|()| self.present.push((order.clone(), self.tick.now())))
+    }
+
+    fn clear(&mut self, order: &Order) -> Result<(), String> {
+        let is_same = |(other, _): &(Order, Time)| (&other.name, &other.arguments) == (&order.name, &order.arguments);
+        let place = self.present.iter().position(is_same).ok_or("there is no such fault to clear")?;
+        let (_, injected) = self.present.remove(place);
+        // Faults of sensors add up. Any other is there while one of its injections is.
+        if sensors::is_fault(&order.name) || !self.present.iter().any(is_same) {
+            self.set_fault(order, false)?;
+        }
+        if injected == self.tick.now() { Err("it was over before the simulator's next step".to_owned()) } else { Ok(()) }
     }
 
     fn set_fault(&mut self, order: &Order, is_present: bool) -> Result<(), String> {
