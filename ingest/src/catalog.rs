@@ -181,6 +181,11 @@ impl Catalog {
         self.signals.seen()
     }
 
+    /// It grows with each name that the run brings.
+    pub fn names_seen(&self) -> u64 {
+        u64::from(self.signals.seen) + u64::from(self.events.seen)
+    }
+
     pub fn seen_events(&self) -> impl Iterator<Item = &str> {
         self.events.seen()
     }

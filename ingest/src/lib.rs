@@ -26,6 +26,7 @@ mod stages;
 mod summary;
 mod table;
 mod text;
+pub mod thin;
 mod time;
 mod ulog;
 mod value;

@@ -34,11 +34,13 @@ mod sources;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod tracing;
 mod triggers;
 mod unit;
 
 pub use engine::feed::Ending;
 pub use engine::monitor::Monitor;
+pub use engine::steps::tally::{Fate, Passage};
 pub use limits::MAX_FAILURES;
 pub use lint::Lint;
 pub use mistake::{Mistake, RulesFile};
@@ -47,5 +49,6 @@ pub use rules::{CheckInfo, Conclusion, Depth, GoldReference, Rules};
 pub use scenario::{Action, Call, Cue, Scenario, ScenarioStep};
 pub use sources::{Importer, Setup};
 pub use syntax::quote_name;
+pub use tracing::{Anatomy, Instances, Line, Plot, Side, Tracer, Track};
 pub use triggers::Triggers;
 pub use unit::Unit;

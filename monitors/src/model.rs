@@ -16,6 +16,8 @@ pub(crate) struct Model {
     /// For each event, the fields that are read from its records.
     pub fields: Vec<IndexSet<SignalId>>,
     pub max_ages: HashMap<SignalId, Time>,
+    /// By the signal's name.
+    pub units: HashMap<String, Unit>,
     pub checks: Vec<Check>,
     /// Those outside any check.
     pub measures: Vec<(Measure, FieldUses)>,

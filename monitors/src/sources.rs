@@ -113,6 +113,13 @@ impl Sources {
         &source.file.text[span.start - source.span.start..span.end.min(source.span.end) - source.span.start]
     }
 
+    /// The text here, with what comes before it on its first line.
+    pub fn lines_of(&self, span: Span) -> &str {
+        let source = &self.files[self.file_of(span)];
+        let line_end = source.line_ends[..source.line_ends.partition_point(|&end| end < span.start)].last();
+        self.text(Span { start: line_end.map_or(source.span.start, |end| end + 1), ..span })
+    }
+
     /// The text here, on one line and without comments between its tokens.
     pub fn quote(&self, span: Span) -> String {
         syntax::tidy(self.text(span))

@@ -13,6 +13,8 @@ const DESCRIBED_LOSSES: usize = 10;
 pub struct CheckResult {
     pub check: CheckInfo,
     pub outcome: Outcome,
+    /// One sentence on its first failure, once the run has been read again for that.
+    pub why: Option<String>,
 }
 
 impl CheckResult {
@@ -28,7 +30,7 @@ impl CheckResult {
             (Some(description.to_owned()).filter(|it| !it.is_empty()), Labels { requirements, ..Labels::default() });
         let check =
             CheckInfo { id: id.to_owned(), description, file: place.0.clone(), line: place.1, labels, ..CheckInfo::default() };
-        CheckResult { check, outcome }
+        CheckResult { check, outcome, why: None }
     }
 
     /// Whether it failed, but is only a warning or is waived.
@@ -77,6 +79,8 @@ pub struct RunResult {
     pub verdict: Verdict,
     /// Whether it is a plan judged by itself, whose records are its tokens.
     pub is_plan: bool,
+    /// Whether it went on beyond what was read.
+    pub is_unfinished: bool,
     pub records: u64,
     /// The times of the first and the last record.
     pub span: Option<(Time, Time)>,

@@ -74,7 +74,7 @@ impl Checker {
             }
             untimed.qualify(check, catalog, &mut outcome);
             result.warnings.append(&mut outcome.warnings);
-            result.checks.push(CheckResult { check: check.clone(), outcome });
+            result.checks.push(CheckResult { check: check.clone(), outcome, why: None });
         }
         if let Some(span) = result.span {
             for (&signal, cadence) in &cadences {

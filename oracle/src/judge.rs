@@ -110,6 +110,7 @@ impl Judge {
         let span = span.filter(|_| records > 0);
         let mut result = RunResult { name, records, span, losses, gaps, notes, error, ..RunResult::default() };
         let (span, is_whole) = (span.unwrap_or_default(), ending == Ending::Complete);
+        result.is_unfinished = !is_whole;
         checker.into_iter().zip(oracles.rules).for_each(|(checker, rules)| checker.finish(rules, ending, catalog, &mut result));
         let first_comparison = result.checks.len();
         if let Some((diff, gold)) = diff.zip(oracles.gold) {

@@ -9,6 +9,7 @@ mod commands;
 mod conduct;
 mod coverage;
 mod diff;
+pub mod evidence;
 mod gold;
 mod judge;
 mod lines;

@@ -30,6 +30,7 @@ pub enum Cause {
 }
 
 /// A check so far. Of the verdicts, only `fail` and `error` are certain.
+#[derive(Clone)]
 pub struct Standing {
     pub check: String,
     pub is_excused: bool,

@@ -43,16 +43,19 @@ impl Diff {
     pub fn run(self) -> Result<ExitCode, String> {
         let (golds, input) = ([self.gold], InputArguments { inputs: self.run, reading: self.reading });
         let project = input.project(None)?;
-        let run = input.one_run_beside(&golds, "diff", &project)?;
+        let mut runs = [input.one_run_beside(&golds, "diff", &project)?];
         let mut standard = Standard::default();
         standard.load_gold(&golds, &self.abstraction, &input.reading, &project)?;
-        let (judgement, stored) = self.store.judge(&mut standard, vec![run])?;
+        self.format.prepare(&mut standard, &mut runs)?;
+        let (mut judgement, stored) = self.store.judge(&mut standard, &mut runs)?;
+        let title = golds[0].display().to_string();
         judging::warn(&judgement.runs[0], self.format == ReportFormat::Text);
         console::print(&match self.format {
             ReportFormat::Text => report::deviations::text(&judgement.runs[0]),
             ReportFormat::Json => report::json::render_diff(&judgement),
             ReportFormat::Jsonl => report::events::results(&judgement),
-            ReportFormat::Junit => report::junit::render(&judgement, &golds[0].display().to_string(), false),
+            ReportFormat::Junit => report::junit::render(&judgement, &title, false),
+            ReportFormat::Html => crate::page::render(&mut judgement, &[(standard.oracles(), &runs[0])], &title),
         })?;
         stored.map(|()| console::exit_code(judgement.verdict()))
     }

@@ -10,7 +10,7 @@ use invigil_monitors::GoldReference;
 use invigil_oracle::{Abstraction, Gold, GoldFile, Lines, Recorder, Recording};
 use rayon::prelude::*;
 
-use crate::input::{Project, ReadingArguments, Run, progress_of};
+use crate::input::{Run, progress_of};
 use crate::{console, files};
 
 const MAX_GOLD_BYTES: u64 = 4 << 30;
@@ -111,8 +111,8 @@ pub fn record(runs: &[Run], abstraction: &Abstraction) -> Result<Vec<Recording>,
     recordings.into_iter().map(|recording| recording.map_err(|problem| problem.to_string())).collect()
 }
 
-/// `paths` are one recorded file, or good runs.
-pub fn load(paths: &[PathBuf], lines: &[Lines], reading: &ReadingArguments, project: &Project) -> Result<Gold, String> {
+/// `paths` are one recorded file, or else those of the good `runs`.
+pub fn load(paths: &[PathBuf], lines: &[Lines], runs: impl FnOnce() -> Result<Vec<Run>, String>) -> Result<Gold, String> {
     let name = paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ");
     let mut recorded = paths.iter().filter_map(|path| open_recorded(path).transpose());
     let (abstraction, runs) = match recorded.next().transpose()? {
@@ -126,7 +126,7 @@ pub fn load(paths: &[PathBuf], lines: &[Lines], reading: &ReadingArguments, proj
         }
         None => {
             let abstraction = extended(Abstraction::default(), lines)?;
-            let runs = record(&reading.runs(paths, project)?, &abstraction)?;
+            let runs = record(&runs()?, &abstraction)?;
             (abstraction, runs)
         }
     };

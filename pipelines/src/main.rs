@@ -12,6 +12,7 @@ mod checkpoint;
 mod console;
 mod convert;
 mod coverage;
+mod demo;
 mod diff;
 mod files;
 mod follow;
@@ -22,6 +23,7 @@ mod inspect;
 mod interrupt;
 mod judging;
 mod lint;
+mod page;
 #[cfg(feature = "polars")]
 mod parquet;
 mod plan;
@@ -30,6 +32,8 @@ mod progress;
 mod publish;
 #[cfg(feature = "polars")]
 mod query;
+#[cfg(feature = "polars")]
+mod recall;
 mod report;
 #[cfg(feature = "polars")]
 mod reprocess;
@@ -37,6 +41,7 @@ mod rest;
 mod rules_file;
 mod run;
 mod sequence;
+mod serve;
 mod simulate;
 #[cfg(feature = "polars")]
 mod sql;
@@ -64,7 +69,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    Check(check::Check),
+    Check(Box<check::Check>),
     Lint(lint::Lint),
     #[cfg(feature = "kafka")]
     Publish(publish::Publish),
@@ -84,6 +89,11 @@ enum Command {
     Ask(ask::Ask),
     #[cfg(feature = "polars")]
     Store(store::StoreCommand),
+    #[cfg(feature = "polars")]
+    Report(serve::command::Report),
+    #[cfg(feature = "polars")]
+    Serve(serve::command::Serve),
+    Demo(demo::Demo),
     Inspect(inspect::Inspect),
     Convert(convert::Convert),
     Sequence(sequence::SequenceCommand),
@@ -111,6 +121,11 @@ fn main() -> ExitCode {
         Command::Ask(ask) => ask.run(),
         #[cfg(feature = "polars")]
         Command::Store(store) => store.run(),
+        #[cfg(feature = "polars")]
+        Command::Report(report) => report.run(),
+        #[cfg(feature = "polars")]
+        Command::Serve(serve) => serve.run(),
+        Command::Demo(demo) => demo.run(),
         Command::Sequence(sequence) => sequence.run(),
         Command::Inspect(inspect) => inspect.run(),
         Command::Convert(convert) => convert.run(),

@@ -105,7 +105,7 @@ impl Standard {
         }
         self.origin.abstraction = abstraction.lines()?;
         let lines: Vec<_> = named.map(gold_source::lines_of).into_iter().chain(self.origin.abstraction.clone()).collect();
-        let gold = self.gold.insert(gold_source::load(paths, &lines, reading, project)?);
+        let gold = self.gold.insert(gold_source::load(paths, &lines, || reading.runs(paths, project))?);
         named.into_iter().for_each(|named| gold.place = (named.file.clone(), named.line));
         self.origin.gold_runs = reading.runs_passing_over(paths, project, &mut Vec::new())?;
         Ok(())

@@ -71,9 +71,9 @@ impl StoreArguments {
     }
 
     /// A store that cannot be opened is an error at once. The inner error is for after the report: judging may have taken days.
-    pub fn judge(&self, standard: &mut Standard, runs: Vec<Run>) -> Result<(Judgement, Result<(), String>), String> {
+    pub fn judge(&self, standard: &mut Standard, runs: &mut [Run]) -> Result<(Judgement, Result<(), String>), String> {
         match &self.store {
-            None => Ok((judging::judge(standard.oracles(), &runs), Ok(()))),
+            None => Ok((judging::judge(standard.oracles(), runs), Ok(()))),
             #[cfg(feature = "polars")]
             Some(folder) => crate::store::judge_into(folder, tags(&self.tags)?, standard, runs),
             #[cfg(not(feature = "polars"))]

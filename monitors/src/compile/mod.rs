@@ -7,6 +7,7 @@ mod graph;
 mod scopes;
 mod start_up;
 mod steps;
+pub(crate) mod taps;
 mod terms;
 mod windows;
 
@@ -44,7 +45,11 @@ pub(crate) fn compile_checks(model: &Model, checks: &[&Check], measures: &[(Meas
     });
     let seats = seats.collect();
     let fields: Arc<[_]> = model.fields.iter().map(|fields| fields.iter().copied().collect()).collect();
-    let keyed = groups.iter().skip(1).map(|(keys, checks)| keyed_lanes(model, keys, checks, &fields)).collect();
+    let keyed = groups
+        .iter()
+        .skip(1)
+        .map(|(keys, checks)| keyed_lanes(model, keys, checks, lane(model, checks, None, &fields)))
+        .collect();
     let uses = checks.iter().map(|check| &check.uses).chain(measures.iter().map(|(_, uses)| uses));
     let measures: Vec<_> = measures.iter().map(|(measure, _)| measure.clone()).collect();
     let shadowed: IndexSet<_> = uses.flat_map(|uses| uses.shadowed.keys().copied()).collect();
@@ -55,17 +60,21 @@ fn lane(model: &Model, checks: &[&Check], measures: Option<&[Measure]>, fields: 
     let mut builder = GraphBuilder::new(model);
     let mut trials: Vec<_> = checks.iter().map(|check| builder.trial(check)).collect();
     trials.extend(measures.map(|measures| builder.end_trial(Vec::new(), measures)));
+    lane_of(builder, trials, fields)
+}
+
+fn lane_of(mut builder: GraphBuilder, trials: Vec<Trial>, fields: &Arc<[Vec<SignalId>]>) -> Lane {
     builder.graph.share_memory(&trials.iter().map(|trial| trial.nodes_end).collect::<Vec<_>>(), &builder.read_later);
     Lane::new(Sampler::new(builder.sources, fields.clone()), Panel::new(builder.graph, trials))
 }
 
-fn keyed_lanes(model: &Model, keys: &[Key], checks: &[&Check], fields: &Arc<[Vec<SignalId>]>) -> KeyedLanes {
+fn keyed_lanes(model: &Model, keys: &[Key], checks: &[&Check], blank: Lane) -> KeyedLanes {
     let roots = || checks.iter().flat_map(|check| check.roots());
     let mut columns = model.signals_in(roots());
     columns.extend(checks.iter().flat_map(|check| &check.uses.read).map(|&(_, field)| field));
     let key = keys.iter().map(|key| key.columns.clone()).collect();
     let layout = Layout { key, columns: columns.into_iter().collect(), events: model.events_in(roots()).into_iter().collect() };
-    KeyedLanes::new(layout, lane(model, checks, None, fields))
+    KeyedLanes::new(layout, blank)
 }
 
 impl GraphBuilder<'_> {

@@ -4,7 +4,7 @@ use super::graph::GraphBuilder;
 use super::terms::TermBuilder;
 use crate::engine::graph::Operand;
 use crate::engine::inbox::Inbox;
-use crate::engine::panel::{CheckMonitor, Panel};
+use crate::engine::panel::{CheckMonitor, Panel, Trial};
 use crate::engine::scope::bounds::{Boundary, Bounds};
 use crate::engine::scope::results::Results;
 use crate::engine::scope::{Plan, ScopeMonitor};
@@ -13,10 +13,21 @@ use crate::model::{self, Check, Form, Scope};
 
 impl GraphBuilder<'_> {
     pub(super) fn scope_monitor(&mut self, check: &Check, scope: &Scope) -> CheckMonitor {
+        self.scope_around(check, scope, &mut |inner| {
+            let monitor = inner.monitor(&check.form, scope.grace);
+            inner.end_trial(vec![monitor], &check.measures)
+        })
+    }
+
+    pub(super) fn scope_around(
+        &mut self,
+        check: &Check,
+        scope: &Scope,
+        build: &mut dyn FnMut(&mut GraphBuilder) -> Trial,
+    ) -> CheckMonitor {
         let model = self.model;
         let mut inner = GraphBuilder::new(model);
-        let monitor = inner.monitor(&check.form, scope.grace);
-        let trial = inner.end_trial(vec![monitor], &check.measures);
+        let trial = build(&mut inner);
         let sources: Vec<_> = inner.sources.iter().map(|&source| (source, self.sources.insert_full(source).0)).collect();
         let events: Vec<_> = model.events_in(check.inner_roots()).into_iter().collect();
         let data_inbox = Inbox::new(sources.iter().map(|&(_, place)| Operand::Source(place)).collect(), events.clone());

@@ -33,8 +33,17 @@ pub(crate) struct Progress {
 #[derive(Debug, Default)]
 pub(crate) struct LaneScratch {
     sources: Vec<Series>,
-    panel: PanelScratch,
+    pub panel: PanelScratch,
     pub batch: Batch,
+}
+
+impl LaneScratch {
+    /// Says whose steps come next, for a tracer's sake.
+    #[inline]
+    pub fn for_lane(&mut self, lane: usize) -> &mut LaneScratch {
+        self.panel.basin.whereabouts.lane = lane;
+        self
+    }
 }
 
 impl Clone for LaneScratch {

@@ -17,6 +17,7 @@ pub(crate) mod scope;
 pub(crate) mod score;
 pub(crate) mod series;
 pub(crate) mod steps;
+pub(crate) mod tap;
 pub(crate) mod term;
 pub(crate) mod trace;
 pub(crate) mod when;

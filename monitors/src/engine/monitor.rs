@@ -7,6 +7,7 @@ use super::feed::Ending;
 use super::keyed::KeyedLanes;
 use super::lane::{Lane, LaneScratch, Progress};
 use super::panel::CheckMonitor;
+use super::tap::{Outflow, Whereabouts};
 use crate::limits::{MAX_RUN_LENGTH, StateLimits};
 
 /// Plain data: it can be cloned or serialised between any two batches, and carries on as if it had not been.
@@ -54,7 +55,7 @@ impl Monitor {
             *is_seen |= !batch.column(*field).rows.is_empty();
         }
         let progress = Progress { start, until, ending: None, limits: self.limits };
-        self.lane.step(batch, progress, &mut self.scratch);
+        self.lane.step(batch, progress, self.scratch.for_lane(0));
         self.keyed.iter_mut().for_each(|keyed| keyed.feed(batch, progress, &mut self.scratch));
         Ok(())
     }
@@ -73,8 +74,17 @@ impl Monitor {
         // Until the run is over, a further record may still change its latest instant.
         self.now += Time::from(self.start.is_some() && ending == Ending::Complete);
         let progress = Progress { start: self.start.unwrap_or(0), until: self.now, ending: Some(ending), limits: self.limits };
-        self.lane.close(last_instant, progress, &mut self.scratch);
+        self.lane.close(last_instant, progress, self.scratch.for_lane(0));
         self.keyed.iter_mut().for_each(|keyed| keyed.close(last_instant, progress, &mut self.scratch));
+    }
+
+    pub(crate) fn catch_up_keys(&mut self) {
+        let progress = Progress { start: self.start.unwrap_or(0), until: self.now, ending: None, limits: self.limits };
+        self.keyed.iter_mut().for_each(|keyed| keyed.catch_up(progress, &mut self.scratch));
+    }
+
+    pub(crate) fn take_outflows(&mut self) -> Vec<(Whereabouts, Outflow)> {
+        std::mem::take(&mut self.scratch.panel.basin.outflows)
     }
 
     /// Whether some `when`, `on` or scope has yet to be activated.

@@ -10,6 +10,7 @@ use super::history::History;
 use super::instant::InstantMonitor;
 use super::scope::ScopeMonitor;
 use super::steps::StepsMonitor;
+use super::tap::{Basin, Taps};
 use super::trace::Piecewise;
 use super::when::{WhenMonitor, WhenScratch};
 use crate::formula::FormulaId;
@@ -40,6 +41,9 @@ pub(crate) enum CheckMonitor {
     Steps(Box<StepsMonitor>),
     Scoped(Box<ScopeMonitor>),
     Broken(Fault),
+    /// A tracer is never saved.
+    #[serde(skip)]
+    Tapped(Box<Taps>),
 }
 
 /// Memory that is reused from step to step, and means nothing between them.
@@ -49,6 +53,8 @@ pub(crate) struct PanelScratch {
     when: WhenScratch,
     /// For the panels of scopes.
     inner: Option<Box<PanelScratch>>,
+    /// A tracer empties it after each step.
+    pub basin: Basin,
 }
 
 impl Panel {
@@ -66,7 +72,9 @@ impl Panel {
                 &mut scratch.workspace,
             );
             for monitor in &mut trial.monitors {
-                if let Err(fault) = monitor.step(&view, &self.history, &mut scratch.when, &mut scratch.inner) {
+                if let Err(fault) =
+                    monitor.step(&view, &self.history, (&mut scratch.when, &mut scratch.basin), &mut scratch.inner)
+                {
                     *monitor = CheckMonitor::Broken(fault);
                 }
             }
@@ -89,14 +97,21 @@ impl CheckMonitor {
         &mut self,
         view: &View,
         history: &History,
-        scratch: &mut WhenScratch,
+        (scratch, basin): (&mut WhenScratch, &mut Basin),
         inner: &mut Option<Box<PanelScratch>>,
     ) -> Result<(), Fault> {
         match self {
             CheckMonitor::When(when, formula) => when.step(view, history, scratch).map_err(Fault::in_formula(*formula))?,
             CheckMonitor::Instant(instant) => instant.step(view, history),
             CheckMonitor::Steps(steps) => steps.step(view)?,
-            CheckMonitor::Scoped(scope) => scope.step(view, inner.get_or_insert_default())?,
+            CheckMonitor::Scoped(scope) => {
+                let inner = inner.get_or_insert_default();
+                inner.basin.whereabouts = basin.whereabouts;
+                let stepped = scope.step(view, inner);
+                basin.outflows.append(&mut inner.basin.outflows);
+                stepped?
+            }
+            CheckMonitor::Tapped(taps) => taps.step(view, basin)?,
             CheckMonitor::Broken(_) => {}
         }
         Ok(())

@@ -83,6 +83,7 @@ impl CheckMonitor {
                 }
                 score
             }
+            CheckMonitor::Tapped(_) => Score::default(),
             CheckMonitor::Broken(_) => Score { verdict: Verdict::Error, ..Score::default() },
         }
     }

@@ -130,7 +130,7 @@ pub(crate) fn resolve(
     resolver.checks(files);
     resolver.find_idle_descriptions(&files[MAIN]);
     let unused = resolver.introduced.into_iter().filter(|&(span, (_, is_read))| !is_read && sources.file_of(span) != LIBRARY);
-    Model { unused: unused.map(|(span, (what, _))| (span, what)).collect(), ..resolver.model }
+    Model { unused: unused.map(|(span, (what, _))| (span, what)).collect(), units: resolver.units, ..resolver.model }
 }
 
 impl Resolver<'_> {

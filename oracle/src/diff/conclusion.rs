@@ -21,6 +21,8 @@ pub struct Comparison {
     pub unmet: Vec<String>,
     /// When the runs had grown too unlike for their events to be compared any further.
     pub gave_up_at: Option<Time>,
+    /// The instant of the run from which it was compared.
+    pub origin: Option<Time>,
     /// What the user should hear of, whatever the verdict.
     pub notes: Vec<Problem>,
 }
@@ -58,6 +60,7 @@ impl Diff {
             unexpected: self.ledger.unexpected,
             expected: self.ledger.expected,
             gave_up_at: self.ledger.gave_up_at,
+            origin: self.lens.origin,
         };
         comparison.deviations.sort_by(|one, other| order_of(one).cmp(&order_of(other)));
         let activations = self.events.max(gold.runs[0].events.len() as u64) + gold.tubes.len() as u64;

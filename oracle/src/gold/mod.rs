@@ -4,6 +4,7 @@ mod abstraction;
 mod event;
 mod file;
 mod lens;
+mod outline;
 mod recording;
 mod roles;
 mod tube;

@@ -37,6 +37,11 @@ pub(crate) struct Stretch {
 }
 
 impl Tube {
+    /// The numbers that are allowed from each time on.
+    pub fn ranges(&self) -> impl Iterator<Item = (Time, Option<(f64, f64)>)> {
+        self.bands.iter().map(|band| (band.start, (band.low <= band.high).then_some((band.low, band.high))))
+    }
+
     /// Takes each run's changes.
     pub fn new(runs: &[&[(Time, Value)]], tolerance: Tolerance) -> Tube {
         let firsts = || runs.iter().map(|changes| changes[0].0);

@@ -23,7 +23,7 @@ const REMEDY: &str = "record the whole of the plan's execution, with times";
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Execution {
     /// When each point came, on the run's clock.
-    times: Vec<Option<Time>>,
+    pub(super) times: Vec<Option<Time>>,
     gaps: Vec<(Time, Time)>,
     /// The first token's event that had no time of its own.
     untimed: Option<Time>,

@@ -77,7 +77,7 @@ struct Named(Relation);
 struct WrittenWindow(Window);
 
 /// A number and the text that spells it are one id.
-pub(super) fn id_of(value: Value) -> String {
+pub(crate) fn id_of(value: Value) -> String {
     if let Value::Text(text) = value { text.into() } else { value.to_string() }
 }
 

@@ -5,11 +5,13 @@ mod execution;
 mod file;
 mod network;
 mod relation;
+mod schedule;
 mod tally;
 mod verify;
 
 pub use constraints::Constraints;
 pub(crate) use execution::Execution;
+pub(crate) use file::id_of;
 use indexmap::IndexMap;
 use invigil_ingest::{Time, Value, format_duration, format_time};
 use network::{Edge, ORIGIN, Point};

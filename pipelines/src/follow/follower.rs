@@ -11,6 +11,7 @@ use super::{FollowArguments, resume};
 use crate::report::events::{self, Raised};
 use crate::report::{ReportFormat, board};
 use crate::rest::{Looks, Rest};
+use crate::serve::live::Feed;
 use crate::{console, judging};
 
 const CHECKPOINT_EVERY: Duration = Duration::from_secs(1);
@@ -29,6 +30,7 @@ pub struct Brief<'a> {
 pub struct Follower<'a> {
     brief: Brief<'a>,
     watch: Watch,
+    feed: Option<Feed>,
     standings: Vec<Standing>,
     looks: Looks,
     /// Whether records have come since the last checkpoint.
@@ -47,7 +49,7 @@ impl Brief<'_> {
                 ReportFormat::Text => self.print(&raised.to_text()),
                 ReportFormat::Jsonl => self.print(&format!("{}\n", raised.to_json())),
                 // Standard output must stay one document.
-                ReportFormat::Json | ReportFormat::Junit => console::tell(&raised.to_text()),
+                ReportFormat::Json | ReportFormat::Junit | ReportFormat::Html => console::tell(&raised.to_text()),
             }
         }
     }
@@ -61,11 +63,21 @@ impl Brief<'_> {
 }
 
 impl<'a> Follower<'a> {
-    pub fn new(brief: Brief<'a>, watch: Watch) -> Follower<'a> {
+    pub fn new(brief: Brief<'a>, watch: Watch, feed: Option<Feed>) -> Follower<'a> {
         let (told_losses, (standings, looks, is_unsaved, after_checkpoint, after_drawing)) =
             (watch.judge.losses.first.len(), Default::default());
-        let mut follower =
-            Follower { brief, watch, standings, looks, is_unsaved, after_checkpoint, after_drawing, told_losses, saved: Ok(()) };
+        let mut follower = Follower {
+            brief,
+            watch,
+            feed,
+            standings,
+            looks,
+            is_unsaved,
+            after_checkpoint,
+            after_drawing,
+            told_losses,
+            saved: Ok(()),
+        };
         follower.looks.owe();
         follower
     }
@@ -73,6 +85,7 @@ impl<'a> Follower<'a> {
     /// It also fails to end the run early, which [`Follower::finish`] knows for what it is.
     pub fn take(&mut self, batch: &Batch, catalog: &Catalog) -> Result<(), Problem> {
         self.watch.judge.feed(self.brief.oracles, batch, catalog)?;
+        self.feed.iter_mut().for_each(|feed| feed.records(batch, catalog));
         if !batch.times.is_empty() || !batch.losses.is_empty() {
             self.looks.owe();
             self.is_unsaved = true;
@@ -95,6 +108,7 @@ impl<'a> Follower<'a> {
     fn look(&mut self, depth: Depth, catalog: &Catalog) {
         let (began, mut alerts) = (Instant::now(), Vec::new());
         let standings = self.watch.look(self.brief.oracles, depth, catalog, &mut alerts);
+        self.feed.iter().for_each(|feed| feed.look(&self.watch.judge, &standings, &alerts));
         if depth == Depth::Certain || !alerts.is_empty() {
             self.standings = standings;
         }
@@ -137,6 +151,7 @@ impl<'a> Follower<'a> {
         let (early_stop, mut alerts) = (self.early_stop(), Vec::new());
         error.take_if(|error| *error == early_stop).into_iter().for_each(|reason| self.watch.judge.break_off(reason));
         let result = self.watch.finish(self.brief.oracles, catalog, error, &mut alerts);
+        self.feed.into_iter().for_each(|feed| feed.end(&result, None));
         // A report is about to tell them better. With a checkpoint the run may yet go on, so they are not certain.
         if self.brief.format == ReportFormat::Jsonl && self.brief.arguments.checkpoint.is_none() {
             self.brief.tell(&result.name, alerts);

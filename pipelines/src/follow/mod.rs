@@ -15,6 +15,7 @@ use serde_json::json;
 
 use crate::input::{Run, is_stdin, wall_time};
 use crate::report::ReportFormat;
+use crate::serve::live::{Cast, Live};
 use crate::standard::Standard;
 use crate::storing::StoreArguments;
 use crate::{console, interrupt};
@@ -41,20 +42,24 @@ impl FollowArguments {
     pub fn judge(
         &self,
         standard: &mut Standard,
-        runs: Vec<Run>,
-        store: &StoreArguments,
+        runs: &[Run],
+        (store, live): (&StoreArguments, Option<&Live>),
         format: ReportFormat,
     ) -> Result<(Judgement, Result<(), String>), String> {
-        let [run]: [Run; 1] =
-            runs.try_into().map_err(|_| "--follow takes one file; for several, use `publish` and `subscribe`")?;
+        let [run] = runs else { return Err("--follow takes one file; for several, use `publish` and `subscribe`".to_owned()) };
         standard.rules.iter_mut().for_each(Rules::keep_further_failures);
         let (oracles, digest) = (standard.oracles(), standard.digest(&json!(["follow", run.name, run.settings_to_json()]))?);
-        let resumed = self.checkpoint.as_deref().map(|path| resume::load(path, &run, &digest)).transpose()?.flatten();
+        let resumed = self.checkpoint.as_deref().map(|path| resume::load(path, run, &digest)).transpose()?.flatten();
         let fresh = || (None, oracles.catalog(), Watch::new(oracles, &run.name, &digest));
         let (bookmark, mut catalog, watch) = resumed.map_or_else(fresh, |(mark, catalog, watch)| (Some(mark), catalog, watch));
+        // A checkpoint keeps the catalog, and must not depend on whether there is a page.
+        if live.is_some() && self.checkpoint.is_none() {
+            catalog.want_everything();
+        }
+        let feed = live.map(|live| live.open(&run.name, &Cast::of(oracles)));
         let (store, patience) = (store.open(standard)?, Patience { idle: self.idle, stop: interrupt::stop_flag()? });
         let source = run.followed(patience.clone(), bookmark)?;
-        explain_delays(&run);
+        explain_delays(run);
         let brief = Brief {
             arguments: self,
             oracles: standard.oracles(),
@@ -63,12 +68,12 @@ impl FollowArguments {
             source: &source,
             stop: &patience.stop,
         };
-        let (has_records, mut follower) = (watch.judge.records > 0, Follower::new(brief, watch));
+        let (has_records, mut follower) = (watch.judge.records > 0, Follower::new(brief, watch, feed));
         let read = run.read_followed((source.clone(), has_records), &mut catalog, |batch, catalog| follower.take(batch, catalog));
         let (result, trouble) = follower.finish(&catalog, read.err());
         #[cfg(feature = "polars")]
         let trouble =
-            store.map_or(Ok(()), |mut store| store.keep_followed(&run, source.digest().to_string(), &result)).and(trouble);
+            store.map_or(Ok(()), |mut store| store.keep_followed(run, source.digest().to_string(), &result)).and(trouble);
         #[cfg(not(feature = "polars"))]
         let None = store;
         Ok((Judgement { runs: vec![result] }, trouble))

@@ -20,6 +20,8 @@ pub struct Log {
     pub problem: Option<Problem>,
     /// Takes its bytes as they are read, for a pipe's can be read only once.
     pub digest: Option<Box<Mutex<blake3::Hasher>>>,
+    /// All that came through it, if it is a pipe that has to be read twice.
+    pub copy: Option<tempfile::NamedTempFile>,
 }
 
 #[derive(Deserialize)]
@@ -39,7 +41,7 @@ pub fn is_stdin(path: &Path) -> bool {
 
 impl Log {
     pub fn at(path: PathBuf) -> Log {
-        Log { path, parts: None, problem: None, digest: None }
+        Log { path, parts: None, problem: None, digest: None, copy: None }
     }
 
     fn unreadable(path: PathBuf, problem: Problem) -> Log {

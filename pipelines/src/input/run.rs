@@ -41,6 +41,20 @@ impl Run {
         self.logs.iter().flat_map(|(log, _)| log.files()).map(PathBuf::as_path)
     }
 
+    pub fn can_be_read_again(&self) -> bool {
+        self.logs.iter().all(|(log, _)| log.copy.is_some() || log.files().iter().all(|path| !is_stdin(path) && path.is_file()))
+    }
+
+    pub fn copy_pipes(&mut self) -> Result<(), String> {
+        let is_pipe = |log: &&mut Log| is_stdin(&log.path) || (log.path.exists() && !log.path.is_file() && !log.path.is_dir());
+        self.logs.iter_mut().map(|(log, _)| log).filter(is_pipe).try_for_each(|log| {
+            let copy =
+                tempfile::NamedTempFile::new().and_then(|mut copy| io::copy(&mut bytes_at(&log.path)?, &mut copy).map(|_| copy));
+            log.copy = Some(copy.map_err(|error| format!("{}: cannot copy it to a temporary file: {error}", label(&log.path)))?);
+            Ok(())
+        })
+    }
+
     pub fn argument_names(&self) -> Vec<ArgumentNames> {
         self.logs.iter().flat_map(|(_, settings)| settings.options().argument_names).collect()
     }
@@ -137,11 +151,11 @@ impl Run {
             InputOptions { keeps_misplaced_values: self.keeps_misplaced_values, may_leave_unlisted, ..settings.options() };
         Ok(match &log.parts {
             _ if let Some(problem) = &log.problem => return Err(problem.clone()),
-            None => open_file(&log.path, log.digest.as_deref(), &options, progress)?,
+            None => open_file(log, &options, progress)?,
             Some(parts) => {
                 let each = options.clone();
                 Box::new(Chain::new(
-                    parts.iter().map(move |part| (label(part), open_file(part, None, &each, progress))),
+                    parts.iter().map(move |part| (label(part), open_bytes((part, part), None, &each, progress))),
                     &options,
                 ))
             }
@@ -161,15 +175,23 @@ impl Read for Digesting<'_> {
     }
 }
 
-fn open_file<'a>(
-    path: &Path,
+fn bytes_at(path: &Path) -> io::Result<Box<dyn Read>> {
+    Ok(if is_stdin(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) })
+}
+
+fn open_file<'a>(log: &'a Log, options: &InputOptions, progress: &'a Progress) -> Result<Box<dyn Source + 'a>, Problem> {
+    open_bytes((&log.path, log.copy.as_ref().map_or(&log.path, |copy| copy.path())), log.digest.as_deref(), options, progress)
+}
+
+/// It is called by the first path, and read from the second.
+fn open_bytes<'a>(
+    (path, place): (&Path, &Path),
     digest: Option<&'a Mutex<blake3::Hasher>>,
     options: &InputOptions,
     progress: &'a Progress,
 ) -> Result<Box<dyn Source + 'a>, Problem> {
     let unreadable = |error| Problem::new(format!("cannot open it: {error}"), "check the path").in_input(&label(path));
-    let bytes: Box<dyn Read> =
-        if is_stdin(path) { Box::new(std::io::stdin()) } else { Box::new(File::open(path).map_err(unreadable)?) };
+    let bytes = bytes_at(place).map_err(unreadable)?;
     match invigil_ingest::recognise(&label(path), progress.count(Digesting(bytes, digest)), options)? {
         Opened::Stream(source) => Ok(source),
         #[cfg(feature = "polars")]

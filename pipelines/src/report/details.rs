@@ -1,4 +1,4 @@
-//! One check's result in words, as the terminal and JUnit reports both give it.
+//! One check's result in words, as the reports give it.
 
 use invigil_ingest::{Time, Value, format_duration, format_time};
 use invigil_monitors::{Finding, Measurement, Outcome, Verdict, quote_name};
@@ -10,7 +10,7 @@ use super::counted;
 const MEASURED_PARTS: usize = 10;
 
 /// Such as `1 violation, 4 activations, margin -1`.
-pub(super) fn headline(result @ CheckResult { check, outcome }: &CheckResult) -> String {
+pub fn headline(result @ CheckResult { check, outcome, .. }: &CheckResult) -> String {
     let share = |parts: &[Outcome], count: u64, noun| {
         let like_the_whole = parts.iter().filter(|part| part.verdict == outcome.verdict).count() as u64;
         let is_telling = outcome.verdict > Verdict::Pass && count == parts.len() as u64 && count > 1;
@@ -36,7 +36,7 @@ fn excuse(result: &CheckResult) -> &'static str {
 }
 
 /// A line for the check's own measurements, or for those of each of its first keys and intervals.
-pub(super) fn measurement_lines(outcome: &Outcome) -> Vec<String> {
+pub fn measurement_lines(outcome: &Outcome) -> Vec<String> {
     let wholes = [outcome].into_iter().chain(&outcome.slices);
     let parts = wholes.flat_map(|whole| [whole].into_iter().chain(&whole.intervals).map(move |part| (&whole.key, part)));
     let mut parts = parts.filter(|(_, part)| !part.measurements.is_empty());
@@ -49,7 +49,7 @@ pub(super) fn measurement_lines(outcome: &Outcome) -> Vec<String> {
     lines
 }
 
-pub(super) fn measurement(Measurement { name, value, unit, .. }: &Measurement) -> String {
+pub fn measurement(Measurement { name, value, unit, .. }: &Measurement) -> String {
     let unit = unit.as_ref().map_or(String::new(), |unit| format!(" {unit}"));
     match value {
         &Some(Value::Number(number)) if number.fract() != 0.0 => format!("{} = {}{unit}", quote_name(name), rounded(number)),
@@ -66,10 +66,11 @@ fn whose(key: &[(String, Value)], interval: Option<(Time, Time)>) -> String {
 }
 
 /// The lines that explain any verdict but `pass`.
-pub(super) fn details(CheckResult { check, outcome }: &CheckResult) -> Vec<String> {
+pub fn details(CheckResult { check, outcome, why }: &CheckResult) -> Vec<String> {
     let mut lines = Vec::new();
     lines.extend(check.labels.waiver.iter().map(|reason| format!("waived: {reason}")));
     if outcome.verdict == Verdict::Fail {
+        lines.extend(why.iter().map(|why| format!("why: {why}")));
         lines.extend(outcome.failures.iter().map(finding));
         if let unlisted @ 1.. = outcome.violations.saturating_sub(outcome.failures.len().max(1) as u64) {
             lines.push(format!("and {unlisted} more"));
@@ -86,7 +87,7 @@ pub(super) fn details(CheckResult { check, outcome }: &CheckResult) -> Vec<Strin
     lines
 }
 
-pub(super) fn finding(finding: &Finding) -> String {
+pub fn finding(finding: &Finding) -> String {
     placed(finding, "")
 }
 
@@ -110,6 +111,6 @@ fn placed(finding: &Finding, label: &str) -> String {
 }
 
 /// To six significant digits: a margin is a difference, whose last digits are rounding noise.
-pub(super) fn rounded(number: f64) -> Value {
+pub fn rounded(number: f64) -> Value {
     Value::Number(format!("{number:.5e}").parse().unwrap_or(number))
 }

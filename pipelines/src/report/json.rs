@@ -60,7 +60,7 @@ pub(super) fn problem(problem: &Problem) -> Value {
     json!({ "input": problem.input, "line": problem.line, "message": problem.message, "remedy": remedy })
 }
 
-fn check(CheckResult { check, outcome }: &CheckResult) -> Value {
+fn check(CheckResult { check, outcome, .. }: &CheckResult) -> Value {
     json!({
         "id": check.id,
         "description": check.description,

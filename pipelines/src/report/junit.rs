@@ -31,7 +31,7 @@ pub fn render(judgement: &Judgement, rules: &str, require_exercised: bool) -> St
     report.to_string().expect("writing to memory cannot fail")
 }
 
-fn check_test(result @ CheckResult { check, outcome }: &CheckResult, must_be_exercised: bool) -> TestCase {
+fn check_test(result @ CheckResult { check, outcome, .. }: &CheckResult, must_be_exercised: bool) -> TestCase {
     let status = match outcome.verdict {
         Verdict::Pass => TestCaseStatus::success(),
         Verdict::Fail if result.is_excused() => TestCaseStatus::skipped(),

@@ -2,7 +2,7 @@
 
 pub mod board;
 pub mod coverage;
-mod details;
+pub mod details;
 pub mod deviations;
 pub mod events;
 pub mod json;
@@ -15,6 +15,9 @@ use invigil_ingest::{Time, format_duration, format_time};
 use invigil_oracle::Judgement;
 
 use crate::console::{self, BOLD, inert};
+use crate::input::Run;
+use crate::page::sighting::{self, Source};
+use crate::standard::Standard;
 
 /// The version of the JSON that the commands print. Fields are added without changing it.
 pub const JSON_FORMAT: u32 = 1;
@@ -29,18 +32,46 @@ pub enum ReportFormat {
     /// An event a line
     Jsonl,
     Junit,
+    /// One page with plots, which opens offline
+    Html,
 }
 
 impl ReportFormat {
-    /// With the runs' warnings. `title` names what judged them.
-    pub fn print(self, judgement: &Judgement, title: &str, require_exercised: bool) -> Result<(), String> {
-        judgement.runs.iter().for_each(|run| crate::judging::warn(run, self == ReportFormat::Text));
-        self.print_alone(judgement, title, require_exercised)
+    /// Before the runs are judged. A page describes more failures, and reads each run twice.
+    pub fn prepare(self, standard: &mut Standard, runs: &mut [Run]) -> Result<(), String> {
+        if self != ReportFormat::Html {
+            return Ok(());
+        }
+        crate::page::refuse_terminal()?;
+        standard.rules.iter_mut().for_each(invigil_monitors::Rules::keep_further_failures);
+        runs.iter_mut().try_for_each(Run::copy_pipes)
     }
 
-    pub fn print_alone(self, judgement: &Judgement, title: &str, require_exercised: bool) -> Result<(), String> {
+    /// With the runs' warnings. `title` names what judged them, and `sources` has one for each run, or none.
+    pub fn print(
+        self,
+        judgement: &mut Judgement,
+        sources: &[Source],
+        title: &str,
+        require_exercised: bool,
+    ) -> Result<(), String> {
+        judgement.runs.iter().for_each(|run| crate::judging::warn(run, self == ReportFormat::Text));
+        self.print_alone(judgement, sources, title, require_exercised)
+    }
+
+    pub fn print_alone(
+        self,
+        judgement: &mut Judgement,
+        sources: &[Source],
+        title: &str,
+        require_exercised: bool,
+    ) -> Result<(), String> {
         console::print(&match self {
-            ReportFormat::Text => text::render(judgement),
+            ReportFormat::Text => {
+                sighting::explain(judgement, sources);
+                text::render(judgement)
+            }
+            ReportFormat::Html => crate::page::render(judgement, sources, title),
             ReportFormat::Json => json::render(judgement),
             ReportFormat::Jsonl => events::results(judgement),
             ReportFormat::Junit => junit::render(judgement, title, require_exercised),
@@ -53,7 +84,7 @@ pub fn counted(count: u64, noun: &str) -> String {
 }
 
 /// Such as `1200 records, 0 s to 11.99 s (11.99s)`.
-fn extent(records: u64, span: Option<(Time, Time)>, gaps: u64) -> String {
+pub fn extent(records: u64, span: Option<(Time, Time)>, gaps: u64) -> String {
     let span = span.map(|(start, end)| {
         format!("{} to {} ({})", format_time(start), format_time(end), format_duration(end.saturating_sub(start)))
     });

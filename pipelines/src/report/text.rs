@@ -90,14 +90,14 @@ pub(super) fn run_lines(run: &RunResult) -> Vec<String> {
     let checks = if run.records == 0 { &[][..] } else { &run.checks };
     let verdict_width = checks.iter().map(|result| result.outcome.verdict.to_string().len()).max().unwrap_or(0);
     let id_width = checks.iter().map(|result| result.check.id.chars().count()).max().unwrap_or(0).min(40);
-    for result @ CheckResult { check, outcome } in checks {
+    for result @ CheckResult { check, outcome, .. } in checks {
         let line =
             format!("  {}  {:id_width$}  {}", coloured(outcome.verdict, verdict_width), inert(&check.id), headline(result));
         lines.push(line.trim_end().to_owned());
         lines.extend(measurement_lines(outcome).iter().map(|line| format!("  {:verdict_width$}    {}", "", inert(line))));
     }
     lines.extend(run.measurements.iter().filter(|_| run.records > 0).map(|it| format!("  measured {}", inert(&measurement(it)))));
-    for result @ CheckResult { check, outcome } in checks.iter().filter(|result| result.outcome.verdict != Verdict::Pass) {
+    for result @ CheckResult { check, outcome, .. } in checks.iter().filter(|result| result.outcome.verdict != Verdict::Pass) {
         let description = check.description.as_ref().map_or(String::new(), |description| format!(": {}", inert(description)));
         let requirements: String = check.labels.requirements.iter().map(|id| format!("{}, ", inert(id))).collect();
         let source = format!("{FAINT}({requirements}{}:{}){FAINT:#}", inert(&check.file), check.line);

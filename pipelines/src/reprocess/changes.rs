@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::Pass;
 use crate::console::{BOLD, inert};
+use crate::recall::{self, Selection};
 use crate::report::text::coloured;
 use crate::report::{JSON_FORMAT, counted};
 use crate::store::{Entry, Index};
@@ -109,6 +110,14 @@ impl<'a> Changes<'a> {
         let counts = WORST_FIRST.into_iter().filter(|&it| self.count(it) > 0).map(|it| format!("{} {it}", self.count(it)));
         let (runs, counts) = (counted(self.runs.len() as u64, "run"), counts.collect::<Vec<_>>().join(", "));
         format!("{text}\n{}: {runs} ({counts})\n", coloured(self.verdict(), 0))
+    }
+
+    pub fn html(&self, store: &Path, title: &str) -> Result<String, String> {
+        let inputs: HashMap<_, _> = self.runs.iter().map(|(input, entry)| (entry.run_id.as_str(), *input)).collect();
+        let mut runs = recall::runs(store, Selection::Ids(&Vec::from_iter(inputs.keys().copied())))?;
+        runs.latest.iter_mut().for_each(|run| run.input.0 = inputs[run.id.as_str()].to_owned());
+        runs.summary = Some((self.verdict(), anstream::adapter::strip_str(&self.text()).to_string()));
+        Ok(runs.report(title))
     }
 
     pub fn json(&self) -> String {

@@ -68,6 +68,8 @@ pub struct Reprocess {
 enum ChangesFormat {
     Text,
     Json,
+    /// One page with the archive's runs and their plots, which opens offline
+    Html,
 }
 
 /// What became of one log.
@@ -87,6 +89,9 @@ struct Pass {
 
 impl Reprocess {
     pub fn run(self) -> Result<ExitCode, String> {
+        if matches!(self.format, ChangesFormat::Html) {
+            crate::page::refuse_terminal()?;
+        }
         let (mut standard, mut runs) = self.standard.load(&self.abstraction, &self.input)?;
         let prints = Fingerprints::cached_in(&Store::open_or_create(&self.store)?);
         let provenance = Arc::new(Provenance::prepare(&mut standard, &mut runs, storing::tags(&self.tags)?, &prints)?);
@@ -104,6 +109,7 @@ impl Reprocess {
         console::print(&match self.format {
             ChangesFormat::Text => changes.text(),
             ChangesFormat::Json => changes.json(),
+            ChangesFormat::Html => changes.html(&self.store, &self.standard.rules.path.display().to_string())?,
         })?;
         Ok(console::exit_code(changes.verdict()))
     }

@@ -1,6 +1,7 @@
 //! `invigil run`
 
 mod agenda;
+mod broadcast;
 mod controller;
 mod logbook;
 mod shortfalls;
@@ -11,12 +12,12 @@ mod timing;
 mod trial;
 mod warp;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
-use clap::Args;
+use clap::{Args, Command, FromArgMatches};
 use invigil_ingest::Problem;
 use invigil_monitors::Verdict;
 use invigil_oracle::{Judgement, RunResult};
@@ -25,10 +26,11 @@ use testbeds::TestbedArguments;
 pub use testbeds::TestbedSettings;
 use trial::Bench;
 
-use crate::input::Run;
 use crate::report::{ReportFormat, text};
+use crate::serve::live::{Cast, Feed, Live};
+use crate::serve::{self, ServeArguments};
 use crate::storing::StoreArguments;
-use crate::{check, console, interrupt, judging, rules_file};
+use crate::{check, console, interrupt, judging, page, rules_file};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -76,38 +78,56 @@ pub struct RunCommand {
     store: StoreArguments,
     #[command(flatten)]
     testbed: TestbedArguments,
+    #[command(flatten)]
+    serving: ServeArguments,
+    /// Set for a demo, which is slowed down and keeps its page up.
+    #[arg(skip)]
+    speed: Option<f64>,
 }
 
 /// With whether it could be stored.
 type Judged = (RunResult, Result<(), String>);
 
 impl RunCommand {
+    /// Its log goes beside the scenario.
+    pub fn for_a_demo(scenario: &Path, serving: ServeArguments, speed: f64) -> RunCommand {
+        let usual = RunCommand::augment_args(Command::new("run")).get_matches_from(["run".as_ref(), scenario.as_os_str()]);
+        let usual = RunCommand::from_arg_matches(&usual).expect("it needs only a scenario");
+        RunCommand { logs: scenario.with_file_name(""), serving, speed: Some(speed), ..usual }
+    }
+
     pub fn run(self) -> Result<ExitCode, String> {
         let mut cases = suite::load(&self.suites, &self.constants, self.config.as_deref(), &self.testbed)?;
         suite::guard_golds(&cases, &self.logs)?;
+        cases.iter_mut().try_for_each(|case| self.format.prepare(&mut case.standard, &mut []))?;
         // A store that cannot be used should not cost a night on a testbed.
         self.store.open(&mut cases[0].standard)?;
         std::fs::create_dir_all(&self.logs).map_err(|error| format!("cannot make {}: {error}", self.logs.display()))?;
         let interrupt = interrupt::stop_flag()?;
-        let bench = Bench { logs: &self.logs, seed: self.seed, warps: !self.no_warp, interrupt: &interrupt };
-        let (runs, stored): (Vec<_>, Vec<_>) = self.run_all(bench, &mut cases)?.into_iter().unzip();
-        let judgement = Judgement { runs };
+        let bench = Bench { logs: &self.logs, seed: self.seed, warps: !self.no_warp, speed: self.speed, interrupt: &interrupt };
+        let title = if self.speed.is_some() { "Demo".to_owned() } else { self.suites[0].display().to_string() };
+        let live = self.serving.start(&title)?;
+        let (runs, stored): (Vec<_>, Vec<_>) = self.run_all(bench, &mut cases, live.as_ref())?.into_iter().unzip();
+        let (mut judgement, logs): (_, Vec<_>) = (Judgement { runs }, cases.iter().map(|case| case.run_in(&self.logs)).collect());
+        let sources: Vec<_> = cases.iter().map(|case| case.standard.oracles()).zip(&logs).collect();
         if self.format == ReportFormat::Text && cases.len() > 1 {
             judgement.runs.iter().for_each(|run| judging::warn(run, true));
+            page::sighting::explain(&mut judgement, &sources);
             console::print(&text::render_briefly(&judgement))?;
         } else {
-            self.format.print(&judgement, &self.suites[0].display().to_string(), self.require_exercised)?;
+            self.format.print(&mut judgement, &sources, &title, self.require_exercised)?;
         }
         for (case, result) in cases.iter().zip(&judgement.runs).filter(|_| self.shrink) {
             if let Err(problem) = shrink::shrink(bench, case, result) {
                 console::warning(&format!("{} is not shrunk: {problem}", case.name));
             }
         }
+        live.map_or(Ok(()), |_| serve::linger(self.speed.is_some()))?;
         stored.into_iter().collect::<Result<(), _>>()?;
         Ok(check::exit_code(&judgement, self.require_exercised))
     }
 
-    fn run_all(&self, bench: Bench, cases: &mut [Case]) -> Result<Vec<Judged>, String> {
+    fn run_all(&self, bench: Bench, cases: &mut [Case], live: Option<&Live>) -> Result<Vec<Judged>, String> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let jobs = cases.iter().map(|case| case.testbed.jobs.unwrap_or(cores)).min().unwrap_or(1).min(cases.len());
         let (total, done, has_footer) = (cases.len(), AtomicUsize::new(0), console::footer_room().is_some());
@@ -122,7 +142,13 @@ impl RunCommand {
                         console::inert(&case.name)
                     ));
                 }
-                let outcome = self.run_one(bench, case);
+                let mut feed = live.map(|live| live.open(&case.name, &Cast::of(case.standard.oracles())));
+                let mut outcome = self.run_one(bench, case, feed.as_mut());
+                if let Some(feed) = feed {
+                    let page =
+                        page::describe(&mut outcome.0, Ok((case.standard.oracles(), &case.run_in(bench.logs))), serve::BUDGET);
+                    feed.end(&outcome.0, Some(page));
+                }
                 done.fetch_add(1, Ordering::Relaxed);
                 (place, outcome)
             };
@@ -140,23 +166,23 @@ impl RunCommand {
         Ok(outcomes.into_iter().map(|(_, outcome)| outcome).collect())
     }
 
-    fn run_one(&self, bench: Bench, case: &mut Case) -> Judged {
+    fn run_one(&self, bench: Bench, case: &mut Case, feed: Option<&mut Feed>) -> Judged {
         let (began, mut result) = (Instant::now(), RunResult { name: case.name.clone(), ..RunResult::default() });
         let problem = |message: &str| Problem::new(message, "").in_input(&case.name);
         if bench.interrupt.load(Ordering::Relaxed) {
             result.losses.push(problem("it was not run, as the suite was interrupted"));
             return (RunResult { verdict: Verdict::Inconclusive, ..result }, Ok(()));
         }
-        let (log, timing) = match bench.run(case, &[]) {
-            Ok(ran) => ran,
+        let timing = match bench.run(case, &[], feed) {
+            Ok((_, timing)) => timing,
             Err(message) => return (RunResult { verdict: Verdict::Error, error: Some(problem(&message)), ..result }, Ok(())),
         };
         if self.timing {
             console::note(&format!("{}: {}", case.name, timing.describe(began.elapsed())));
         }
-        let run = || vec![Run::of_log(&case.name, log.clone(), case.settings.clone())];
-        let (mut judgement, stored) = (self.store.judge(&mut case.standard, run()))
-            .unwrap_or_else(|problem| (judging::judge(case.standard.oracles(), &run()), Err(problem)));
+        let mut runs = [case.run_in(bench.logs)];
+        let (mut judgement, stored) = (self.store.judge(&mut case.standard, &mut runs))
+            .unwrap_or_else(|problem| (judging::judge(case.standard.oracles(), &runs), Err(problem)));
         (judgement.runs.remove(0), stored)
     }
 }

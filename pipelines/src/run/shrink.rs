@@ -83,7 +83,7 @@ pub fn shrink(bench: Bench, case: &Case, result: &RunResult) -> Result<(), Strin
     let without = |kept: &[usize]| -> Vec<_> { all.iter().copied().filter(|step| kept.binary_search(step).is_err()).collect() };
     let fails = |kept: &[usize]| {
         let folder = tempfile::tempdir_in(bench.logs).map_err(|error| format!("cannot make a folder for its logs: {error}"))?;
-        let (log, _) = Bench { logs: folder.path(), ..bench }.run(case, &without(kept))?;
+        let (log, _) = Bench { logs: folder.path(), ..bench }.run(case, &without(kept), None)?;
         if bench.interrupt.load(Ordering::Relaxed) {
             return Err("it was interrupted".to_owned());
         }

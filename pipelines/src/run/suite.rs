@@ -35,6 +35,10 @@ impl Case {
         folder.join(format!("{}.jsonl", self.name))
     }
 
+    pub fn run_in(&self, folder: &Path) -> Run {
+        Run::of_log(&self.name, self.log_in(folder), self.settings.clone())
+    }
+
     pub fn scenario(&self) -> &Scenario {
         self.rules().scenario().expect("rules without one are refused")
     }

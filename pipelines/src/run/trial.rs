@@ -3,15 +3,18 @@
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use invigil_oracle::Finale;
 
+use super::broadcast;
 use super::controller::{Controller, End, Options};
 use super::logbook::Logbook;
 use super::suite::Case;
 use super::timing::Timing;
+use crate::demo::Paced;
 use crate::files;
+use crate::serve::live::Feed;
 
 /// How much of the end of a program's standard error is searched for its last line.
 const TAIL_BYTES: u64 = 300;
@@ -22,12 +25,14 @@ pub struct Bench<'a> {
     pub logs: &'a Path,
     pub seed: Option<u64>,
     pub warps: bool,
+    /// How many times as fast as real time it may go at most.
+    pub speed: Option<f64>,
     pub interrupt: &'a AtomicBool,
 }
 
 impl Bench<'_> {
     /// Runs the scenario without some of its steps, and returns its log. Only a log that cannot be written is an error here.
-    pub fn run(self, case: &Case, left_out: &[usize]) -> Result<(PathBuf, Timing), String> {
+    pub fn run(self, case: &Case, left_out: &[usize], feed: Option<&mut Feed>) -> Result<(PathBuf, Timing), String> {
         let path = case.log_in(self.logs);
         let unwritable = |error: io::Error| format!("cannot write {}: {error}; --logs names another folder", path.display());
         let earlier = set_aside(&path).map_err(unwritable)?;
@@ -39,7 +44,15 @@ impl Bench<'_> {
         let log = Logbook::new(&mut file, case.rules(), case.settings.adjustments());
         let mut controller = Controller::new(case.rules(), left_out, log, options);
         let _ = fs::remove_file(&complaints);
-        let mut end = case.testbed.open(&complaints).map_or_else(End::from, |mut testbed| controller.conduct(&mut *testbed));
+        let (is_over, to_follow) = (&AtomicBool::new(false), feed.and_then(|feed| Some((feed, File::open(&path).ok()?))));
+        let mut end = std::thread::scope(|scope| {
+            let follower = to_follow.map(|(feed, log)| scope.spawn(move || broadcast::follow(log, case, feed, is_over)));
+            let testbed = case.testbed.open(&complaints).map(|testbed| Paced::wrap(testbed, self.speed));
+            let end = testbed.map_or_else(End::from, |mut testbed| controller.conduct(&mut *testbed));
+            is_over.store(true, Ordering::Relaxed);
+            follower.into_iter().for_each(|follower| follower.thread().unpark());
+            end
+        });
         match last_line(&complaints) {
             Some(line) if end.0 == Finale::Error => end.1 += &format!("; {} ends with `{line}`", complaints.display()),
             Some(_) => {}

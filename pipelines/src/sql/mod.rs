@@ -45,7 +45,7 @@ impl Tables {
     }
 
     /// Only the store's tables among them are read.
-    fn frames(&self, names: &[String]) -> Result<IndexMap<String, LazyFrame>, String> {
+    pub fn frames(&self, names: &[String]) -> Result<IndexMap<String, LazyFrame>, String> {
         let of_store: Vec<_> = names.iter().filter(|name| !self.logs.contains_key(*name)).map(String::as_str).collect();
         let snapshot = self.store.as_ref().map(|store| Snapshot::take(store, &of_store)).transpose()?;
         let frame = |name: &String| match (self.logs.get(name), &snapshot) {

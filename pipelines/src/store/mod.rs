@@ -34,13 +34,13 @@ pub fn judge_into(
     folder: &Path,
     tags: Tags,
     standard: &mut Standard,
-    mut runs: Vec<Run>,
+    runs: &mut [Run],
 ) -> Result<(Judgement, Result<(), String>), String> {
     let fingerprints = Fingerprints::default();
-    let provenance = Arc::new(Provenance::prepare(standard, &mut runs, tags, &fingerprints)?);
+    let provenance = Arc::new(Provenance::prepare(standard, runs, tags, &fingerprints)?);
     let mut writer = Writer::open(folder, provenance.clone())?;
-    let progress = progress_of(&runs);
-    let judged = on_all_cores(&runs, |run| {
+    let progress = progress_of(runs);
+    let judged = on_all_cores(runs, |run| {
         let before = fingerprints.of_run(run);
         let result = judge_one(standard.oracles(), run, &progress);
         (before.after_reading(run).map(|print| provenance.subject(run, &print)), result)

@@ -260,7 +260,7 @@ fn joined(parts: impl Iterator<Item = String>, separator: &str) -> Option<String
 }
 
 fn violations(result: &RunResult) -> impl Iterator<Item = (&str, &Finding)> {
-    result.checks.iter().flat_map(|CheckResult { check, outcome }| {
+    result.checks.iter().flat_map(|CheckResult { check, outcome, .. }| {
         outcome.failures.iter().chain(&outcome.further_failures).map(|finding| (&*check.id, finding))
     })
 }
@@ -303,7 +303,7 @@ pub(super) fn failed_checks(result: &RunResult) -> Option<String> {
 /// What stopped the reading, or else what is wrong with the first check that could not be judged.
 pub(super) fn error_of(result: &RunResult) -> Option<String> {
     let of_check = || {
-        let CheckResult { check, outcome } = result.checks.iter().find(|it| it.outcome.verdict == Verdict::Error)?;
+        let CheckResult { check, outcome, .. } = result.checks.iter().find(|it| it.outcome.verdict == Verdict::Error)?;
         Some(format!("{}: {}", check.id, outcome.explanation.as_ref()?.lines().next()?))
     };
     result.error.as_ref().map(ToString::to_string).or_else(of_check)
@@ -313,7 +313,7 @@ pub(super) fn error_of(result: &RunResult) -> Option<String> {
 pub(super) fn result_hash(result: &RunResult) -> String {
     use std::fmt::Write;
     let mut text = format!("{} {} {} {}", result.verdict, result.records, result.gaps, result.losses.count);
-    for CheckResult { check, outcome: it } in &result.checks {
+    for CheckResult { check, outcome: it, .. } in &result.checks {
         let margin = it.margin.map_or(1, f64::to_bits);
         let _ = write!(text, "\n{} {} {} {} {margin} {}", check.id, it.verdict, it.activations, it.violations, it.unjudged);
     }

@@ -38,6 +38,8 @@ use crate::gold_source::AbstractionArguments;
 use crate::input::{InputArguments, Log, ReadingArguments, STORE_ENTRIES, Settings, wall_time};
 use crate::report::{counted, events};
 use crate::sequence::{CommandArguments, Target};
+use crate::serve::live::Cast;
+use crate::serve::{self, ServeArguments};
 use crate::standard::{Standard, StandardArguments};
 use crate::storing::StoreArguments;
 use crate::{console, interrupt};
@@ -76,7 +78,7 @@ pub struct Subscribe {
     #[arg(long, value_name = "N", default_value = "10000")]
     max_runs: std::num::NonZeroUsize,
     /// Serve /metrics and /health at this port on loopback, or at this address
-    #[arg(long, value_name = "[HOST:]PORT", value_parser = metrics::address)]
+    #[arg(long, value_name = "[HOST:]PORT", value_parser = serve::address)]
     metrics: Option<SocketAddr>,
     /// Write the commands that each run sent to a file in this folder
     #[arg(long, value_name = "DIR")]
@@ -92,6 +94,8 @@ pub struct Subscribe {
     reading: ReadingArguments,
     #[command(flatten)]
     abstraction: AbstractionArguments,
+    #[command(flatten)]
+    serving: ServeArguments,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -141,7 +145,8 @@ impl Subscribe {
         let status = worked.and_then(|status| bus.flush().map(|()| status))?;
         console::remove_footer();
         console::status(&status.line(&start));
-        Ok(console::exit_code(if stop.load(std::sync::atomic::Ordering::Relaxed) { Verdict::Pass } else { verdict_of(&status) }))
+        let verdict = if stop.load(std::sync::atomic::Ordering::Relaxed) { Verdict::Pass } else { verdict_of(&status) };
+        setup.page.as_ref().map_or(Ok(()), |_| serve::linger(false)).map(|()| console::exit_code(verdict))
     }
 
     fn setup<'a>(&self, standard: &'a Standard, settings: &Settings) -> Result<Setup<'a>, String> {
@@ -161,6 +166,7 @@ impl Subscribe {
             topic: self.link.topic().to_owned(),
             idle: self.idle,
             max_runs: self.max_runs.get(),
+            page: self.serving.start(self.link.topic())?.map(|live| (live, Cast::of(standard.oracles()))),
         })
     }
 

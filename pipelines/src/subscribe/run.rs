@@ -1,5 +1,6 @@
 //! A run that has begun on the bus and has yet to end.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use invigil_ingest::bus::{Contents, Header, Inflow, Message, Reading, Receipt};
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::news::News;
 use crate::report::events::Raised;
 use crate::rest::Looks;
+use crate::serve::live::{Cast, Feed, Live};
 
 /// What all of a worker's runs have in common.
 pub struct Setup<'a> {
@@ -23,6 +25,7 @@ pub struct Setup<'a> {
     pub idle: Option<std::time::Duration>,
     /// In one partition.
     pub max_runs: usize,
+    pub page: Option<(Live, Arc<Cast>)>,
 }
 
 impl Setup<'_> {
@@ -44,6 +47,8 @@ pub struct OpenRun {
     pub last_offset: i64,
     #[serde(skip)]
     pub timing: Timing,
+    #[serde(skip)]
+    feed: Option<Feed>,
 }
 
 /// What depends on the wall clock. It decides when things are done, and never what they come to.
@@ -91,6 +96,7 @@ impl OpenRun {
             has_records: false,
             last_offset: message.offset,
             timing: Timing::default(),
+            feed: None,
         }
     }
 
@@ -119,10 +125,14 @@ impl OpenRun {
     }
 
     fn catch_up(&mut self, setup: &Setup, at_end: bool, news: &mut News) {
-        let OpenRun { inflow, catalog, watch: Watch { judge, .. }, commands, error, .. } = self;
+        let OpenRun { inflow, catalog, watch: Watch { judge, .. }, commands, error, feed, .. } = self;
+        if let (Some((live, cast)), None) = (&setup.page, &feed) {
+            *feed = Some(live.open(&judge.name, cast));
+        }
         let told = judge.losses.first.len();
         let judge_batch = |batch: &Batch, catalog: &Catalog| {
             setup.extractor.iter().for_each(|extractor| extractor.feed(commands, batch, catalog));
+            feed.iter_mut().for_each(|feed| feed.records(batch, catalog));
             judge.feed(setup.oracles, batch, catalog)
         };
         if error.is_some() {
@@ -137,7 +147,8 @@ impl OpenRun {
     pub fn look(&mut self, setup: &Setup, depth: Depth, news: &mut News) {
         self.catch_up(setup, false, news);
         let (mut alerts, began) = (Vec::new(), Instant::now());
-        self.watch.look(setup.oracles, depth, &self.catalog, &mut alerts);
+        let standings = self.watch.look(setup.oracles, depth, &self.catalog, &mut alerts);
+        self.feed.iter().for_each(|feed| feed.look(&self.watch.judge, &standings, &alerts));
         self.timing.looks.done(depth, began);
         news.alerts.extend(alerts.into_iter().map(|alert| Raised::now(self.name(), &self.identity, alert)));
         news.judged_since_ms.extend(self.timing.unlooked_since_ms.take());
@@ -153,12 +164,13 @@ impl OpenRun {
     pub fn finish(mut self, setup: &Setup, break_off: Option<Problem>, warning: Option<String>, news: &mut News) {
         self.catch_up(setup, true, news);
         let is_whole = break_off.is_none() && self.inflow.came_whole();
-        let OpenRun { identity, inflow, catalog, mut watch, mut commands, error, timing, .. } = self;
+        let OpenRun { identity, inflow, catalog, mut watch, mut commands, error, timing, feed, .. } = self;
         let (error, name, mut alerts) = (error.or(inflow.error), watch.judge.name.clone(), Vec::new());
         commands.doubt(error.as_ref().or(break_off.as_ref()).map(|problem| problem.message.clone()));
         break_off.into_iter().for_each(|reason| watch.judge.break_off(reason.in_input(&name)));
         let mut result = watch.finish(setup.oracles, &catalog, error, &mut alerts);
         result.warnings.extend(warning);
+        feed.into_iter().for_each(|feed| feed.end(&result, None));
         news.alerts.extend(alerts.into_iter().map(|alert| Raised::now(&name, &identity, alert)));
         news.judged_since_ms.extend(timing.unlooked_since_ms);
         let sequence = setup.extractor.as_ref().map(|_| commands.finish(&name, &catalog));

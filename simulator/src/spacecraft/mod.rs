@@ -24,7 +24,7 @@ pub(crate) const MODEL: Blueprint =
 fn abilities() -> serde_json::Value {
     let (devices, terminals) = (bus::Device::ALL, bus::Terminal::ALL);
     json!({
-        "parameters": {"mission": ["six_day", "twelve_hour", "none"]},
+        "parameters": {"mission": ["six_day", "twelve_hour", "none"], "defect": ["none", "throttle"]},
         "commands": {
             "SWITCH": {"device": devices, "on": [true, false]},
             "NAVIGATE": ["goal", "images", "start", "window"],
@@ -47,6 +47,16 @@ fn abilities() -> serde_json::Value {
 #[serde(default, deny_unknown_fields)]
 struct Parameters {
     mission: Mission,
+    defect: Defect,
+}
+
+#[derive(Default, Deserialize, PartialEq)]
+#[serde(rename_all = "snake_case")]
+enum Defect {
+    #[default]
+    None,
+    /// The planner's model lets the engine run at full throttle while the camera is on.
+    Throttle,
 }
 
 struct Spacecraft {
@@ -59,8 +69,9 @@ struct Spacecraft {
 }
 
 fn build(parameters: &Arguments, mut random: Random) -> Result<Build, String> {
-    let Parameters { mission } = parse_parameters(parameters)?;
-    let (plant, software) = (Plant::new(&mut random), FlightSoftware::new());
+    let Parameters { mission, defect } = parse_parameters(parameters)?;
+    let beside_the_camera = if defect == Defect::Throttle { bus::Throttle::Full } else { bus::Throttle::Low };
+    let (plant, software) = (Plant::new(&mut random), FlightSoftware::new(beside_the_camera));
     let spacecraft = Spacecraft { plant, software, script: mission.script().into(), end: mission.length(), received: Vec::new() };
     Ok((Box::new(spacecraft), mission.length().unwrap_or(0)))
 }

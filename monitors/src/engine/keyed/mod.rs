@@ -134,19 +134,20 @@ impl KeyedLanes {
     fn flush(&mut self, progress: Progress, scratch: &mut LaneScratch) {
         self.lanes.resize_with(self.keys.len(), || self.blank.clone());
         let mut batch = std::mem::take(&mut scratch.batch);
-        self.pending.drain(&mut batch, |lane, batch| {
-            self.lanes.get_mut(lane).unwrap_or(&mut self.blank).step(batch, progress, scratch);
+        self.pending.drain(&mut batch, |lane, batch| match self.lanes.get_mut(lane) {
+            Some(own) => own.step(batch, progress, scratch.for_lane(lane)),
+            None => self.blank.step(batch, progress, scratch.for_lane(usize::MAX)),
         });
         scratch.batch = batch;
     }
 
     pub fn catch_up(&mut self, progress: Progress, scratch: &mut LaneScratch) {
         self.flush(progress, scratch);
-        self.lanes.iter_mut().for_each(|lane| lane.catch_up(progress, scratch));
+        (0..).zip(&mut self.lanes).for_each(|(number, lane)| lane.catch_up(progress, scratch.for_lane(number)));
     }
 
     pub fn close(&mut self, last_instant: invigil_ingest::Time, progress: Progress, scratch: &mut LaneScratch) {
         self.flush(Progress { until: last_instant, ending: None, ..progress }, scratch);
-        self.lanes.iter_mut().for_each(|lane| lane.close(last_instant, progress, scratch));
+        (0..).zip(&mut self.lanes).for_each(|(number, lane)| lane.close(last_instant, progress, scratch.for_lane(number)));
     }
 }

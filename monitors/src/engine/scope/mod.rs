@@ -177,6 +177,7 @@ impl Visit<'_> {
         };
         let (ending, length) = (closing.map(|it| it.0), closing.filter(|it| it.0 == Ending::Complete).map(|it| it.1));
         let (from, until, sources, records) = (from - start, until - start, &sources[..], &records[..]);
+        self.scratch.basin.whereabouts.origin = start;
         panel.step(&Feed { from, until, ending, length, sources, records, onsets: &onsets, ..*self.feed }, self.scratch);
         let broken = panel.trials[0]
             .monitors

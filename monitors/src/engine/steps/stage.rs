@@ -10,7 +10,7 @@ use super::instance::{Binder, Instance, Moment, RELEASE, SUBJECT, VETO, deciding
 use super::matcher::Matcher;
 use super::pool::{Handle, Pool, Waiting};
 use super::slices::Slices;
-use super::tally::{Case, Reason, Tally};
+use super::tally::{Case, Fate, Reason, Tally};
 use crate::engine::fault::{Cause, Fault, Trouble, clash_at};
 use crate::engine::feed::{Ending, Feed, Record};
 use crate::engine::graph::View;
@@ -287,12 +287,15 @@ impl Pass<'_> {
                 at: now,
             });
         } else if decider == Some(SUBJECT) && !is_last {
+            self.tally.note(&instance, step, now, Fate::Passed);
             self.pass_on(instance, surely[SUBJECT]).map_err(Fault::in_formula(self.stage.parts[0].formula))?;
         } else if let Some(step) = instance.doubted_step {
             self.tally.doubt(Case { instance, step: step as usize, reason: Reason::Unknown { part: SUBJECT }, at: now });
         } else if decider == Some(RELEASE) && kind != StepKind::Forbid {
+            self.tally.note(&instance, step, now, Fate::Excused);
             self.tally.excused += 1;
         } else {
+            self.tally.note(&instance, step, now, Fate::Passed);
             self.tally.passed += 1;
         }
         Ok(())

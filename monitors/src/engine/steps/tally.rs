@@ -32,6 +32,28 @@ pub(crate) struct Case {
     pub at: Time,
 }
 
+/// One instance's way through one step.
+#[derive(Clone, Copy, Debug)]
+pub struct Passage {
+    /// With `triggered`, it tells the instance from all others.
+    pub number: u64,
+    pub triggered: Time,
+    pub step: usize,
+    pub from: Time,
+    /// When the step was decided.
+    pub until: Time,
+    pub fate: Fate,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    /// It goes on to any further step.
+    Passed,
+    Excused,
+    Doubted,
+    Failed,
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Tally {
     warmup: Time,
@@ -54,6 +76,9 @@ pub(crate) struct Tally {
     last_instant: Time,
     is_unfinished: bool,
     described_failures: usize,
+    /// Only a tracer keeps one.
+    #[serde(skip)]
+    pub journal: Option<Vec<Passage>>,
 }
 
 impl Tally {
@@ -85,15 +110,24 @@ impl Tally {
         }
     }
 
+    #[inline]
+    pub(super) fn note(&mut self, &Instance { number, triggered, time, .. }: &Instance, step: usize, until: Time, fate: Fate) {
+        if let Some(journal) = &mut self.journal {
+            journal.push(Passage { number, triggered, step, from: time, until, fate });
+        }
+    }
+
     pub(super) fn fail(&mut self, case: Case) {
         if self.is_unfinished && case.instance.is_tentative {
             return self.doubt(Case { reason: Reason::StillOpen, ..case });
         }
+        self.note(&case.instance, case.step, case.at, Fate::Failed);
         self.failed += 1;
         describe(&mut self.first_failures, case, self.described_failures);
     }
 
     pub(super) fn doubt(&mut self, case: Case) {
+        self.note(&case.instance, case.step, case.at, Fate::Doubted);
         match case.instance.triggered {
             triggered if triggered < self.warmup => return self.forgiven += 1,
             triggered if self.in_cooldown(triggered) => self.recent_doubts.push(Reverse(triggered)),

@@ -13,7 +13,7 @@ use planner::Planner;
 use serde::Serialize;
 use serde_json::json;
 
-use super::bus::{Command, Readings};
+use super::bus::{Command, Readings, Throttle};
 use super::ground::{Autonomy, Uplink};
 use crate::built_in::{HOUR, Tick};
 
@@ -39,10 +39,12 @@ pub struct FlightSoftware {
     goals: Goals,
     executive: Executive,
     health: Health,
+    /// The most that the planner takes the arrays to allow while the camera is on.
+    beside_the_camera: Throttle,
 }
 
 impl FlightSoftware {
-    pub fn new() -> FlightSoftware {
+    pub fn new(beside_the_camera: Throttle) -> FlightSoftware {
         let (goals, executive) = Default::default();
         FlightSoftware {
             mode: Mode::Idle,
@@ -52,6 +54,7 @@ impl FlightSoftware {
             goals,
             executive,
             health: Health::new(),
+            beside_the_camera,
         }
     }
 
@@ -106,7 +109,7 @@ impl FlightSoftware {
     fn install(&mut self, mode: Mode, tick: &mut Tick) {
         self.plans += 1;
         let planning = self.autonomy.map(|autonomy| if autonomy == Autonomy::Scripted { 0 } else { PLANNING });
-        let planner = Planner::new(self.plans, &self.health, planning, tick.now());
+        let planner = Planner::new(self.plans, (&self.health, self.beside_the_camera), planning, tick.now());
         let tokens = if mode == Mode::Standby { planner.standby() } else { planner.achieve(&mut self.goals, tick) };
         tick.event("Plan", json!({"plan": self.plans, "mode": mode, "replans": self.autonomy == Some(Autonomy::Autonomous), "tokens": tokens.len()}));
         (self.mode, self.executive) = (mode, Executive::new(tokens, mode == Mode::Standby));

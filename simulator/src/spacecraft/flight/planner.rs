@@ -60,6 +60,7 @@ pub struct Token {
 pub struct Planner<'a> {
     number: u32,
     health: &'a Health,
+    beside_the_camera: Throttle,
     /// How long the next plan takes to make, if there may be one.
     planning: Option<Time>,
     /// No further token starts before this.
@@ -75,8 +76,13 @@ fn later(ends: Ends, gap: Time) -> Ends {
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(number: u32, health: &'a Health, planning: Option<Time>, now: Time) -> Planner<'a> {
-        Planner { number, health, planning, from: now, tokens: Vec::new() }
+    pub fn new(
+        number: u32,
+        (health, beside_the_camera): (&'a Health, Throttle),
+        planning: Option<Time>,
+        now: Time,
+    ) -> Planner<'a> {
+        Planner { number, health, beside_the_camera, planning, from: now, tokens: Vec::new() }
     }
 
     /// From any state to a safe one, with the engine and the camera off and the arrays facing the sun.
@@ -122,7 +128,8 @@ impl<'a> Planner<'a> {
 
     fn burn(&mut self, place: usize, goal: &Goal, free: Ends) -> Ends {
         // The arrays cannot feed the camera as well as the full beam.
-        let throttle = if self.health.stuck_position(Device::Camera) == Some(true) { Throttle::Low } else { Throttle::Full };
+        let throttle =
+            if self.health.stuck_position(Device::Camera) == Some(true) { self.beside_the_camera } else { Throttle::Full };
         let length = goal.left.cast_unsigned().div_ceil(throttle.thrust_mn().into()).cast_signed();
         let warm = later(self.switch(Device::Engine, true, &free), ENGINE_WARM_UP);
         let ready = [warm, self.turn(Target::Burn, free)].concat();

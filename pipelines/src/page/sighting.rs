@@ -1,0 +1,90 @@
+//! Reads a judged run again, for what there is to see of it. Only then is it known where the detail matters.
+
+use invigil_ingest::{Catalog, Problem};
+use invigil_monitors::Ending;
+use invigil_oracle::evidence::{Evidence, first_of_the_rules};
+use invigil_oracle::{Judgement, Oracles, RunResult};
+use rayon::prelude::*;
+
+use crate::input::{Run, progress_of};
+use crate::progress::Progress;
+
+/// Entries for the sentences of one run.
+const SENTENCE_BUDGET: usize = 100_000;
+
+/// What judged a run, and where it can be read.
+pub type Source<'a> = (Oracles<'a>, &'a Run);
+
+#[derive(Clone)]
+pub struct Sighting {
+    pub evidence: Evidence,
+    pub catalog: Catalog,
+    /// What the plots lack.
+    pub caveat: Option<String>,
+}
+
+fn ending_of(result: &RunResult) -> Ending {
+    if result.is_unfinished { Ending::Unfinished } else { Ending::Complete }
+}
+
+impl Sighting {
+    /// The error says why there are no plots.
+    pub fn take(result: &RunResult, (oracles, run): Source, budget: usize) -> Result<Sighting, String> {
+        let (start, end) = result.span.ok_or("it has no records")?;
+        if !run.can_be_read_again() {
+            return Err("it came through a pipe".to_owned());
+        }
+        let (mut evidence, mut catalog, mut span) = (Evidence::of(oracles, result, budget), oracles.catalog(), None);
+        catalog.want_everything();
+        // An error in reading is one that the result has too, or else shows in the span.
+        let _ = run.read(&mut catalog, &progress_of(std::slice::from_ref(run)), |batch, catalog| {
+            span = span.map(|(first, _)| first).or(batch.times.first().copied()).zip(batch.times.last().copied()).or(span);
+            evidence.feed(batch, catalog);
+            oracles.plan.into_iter().for_each(|plan| evidence.tokens.follow(plan, batch, catalog));
+            Ok(())
+        });
+        evidence.close(ending_of(result));
+        match span {
+            Some((first, last)) if first == start && last >= end => {
+                let caveat = (last > end && !result.is_unfinished).then(|| "the log has grown since it was judged".to_owned());
+                Ok(Sighting { evidence, catalog, caveat })
+            }
+            _ => Err("its log is no longer the one that was judged".to_owned()),
+        }
+    }
+
+    pub fn explain(&self, result: &mut RunResult, oracles: Oracles) {
+        give_sentences(&self.evidence, result, first_of_the_rules(oracles));
+    }
+}
+
+pub fn give_sentences(evidence: &Evidence, result: &mut RunResult, first_of_the_rules: usize) {
+    for (place, anatomy) in evidence.tracer.iter().flat_map(|tracer| &tracer.anatomies).enumerate() {
+        if let Some(check) = result.checks.get_mut(first_of_the_rules + anatomy.check) {
+            check.why = check.outcome.failures.first().and_then(|failure| evidence.sentence(place, failure));
+        }
+    }
+}
+
+/// Gives each failed check its sentence. A run is read only as far as that takes.
+pub fn explain(judgement: &mut Judgement, sources: &[Source]) {
+    match (&mut judgement.runs[..], sources) {
+        ([result], &[source]) => explain_one(result, source),
+        (results, _) => results.par_iter_mut().zip(sources).for_each(|(result, &source)| explain_one(result, source)),
+    }
+}
+
+fn explain_one(result: &mut RunResult, (oracles, run): Source) {
+    let sought = Evidence::of_failures(oracles, result, SENTENCE_BUDGET).filter(|_| run.can_be_read_again());
+    let (Some((mut evidence, horizon)), Some((start, end))) = (sought, result.span) else { return };
+    let (mut catalog, mut first, mut last) = (oracles.catalog(), None, start);
+    let _ = run.read(&mut catalog, &Progress::hidden(), |batch, catalog| {
+        evidence.feed(batch, catalog);
+        (first, last) = (first.or(batch.times.first().copied()), batch.times.last().copied().unwrap_or(last));
+        if last > horizon { Err(Problem::new("that is far enough", "")) } else { Ok(()) }
+    });
+    evidence.close(if last > horizon { Ending::Unfinished } else { ending_of(result) });
+    if first == Some(start) && (last > horizon || last == end) {
+        give_sentences(&evidence, result, first_of_the_rules(oracles));
+    }
+}

@@ -1,0 +1,218 @@
+//! Stored runs, brought back to be shown. A store has results and no telemetry, so plots need the log where it was.
+
+mod rejudge;
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use invigil_ingest::Problem;
+use invigil_monitors::{CheckInfo, Finding, Labels, Outcome, RulesFile, Severity, Verdict};
+use invigil_oracle::{CheckResult, Judgement, RunResult};
+use polars::prelude::*;
+use rayon::prelude::*;
+use serde_json::{Value, json};
+
+use crate::page::overview::Overview;
+use crate::page::{self, Document};
+use crate::parquet::guarded;
+use crate::report::{counted, text};
+use crate::sql::Tables;
+use crate::store::Store;
+use crate::storing::Tags;
+
+/// Of more runs, or of runs with more results of checks between them, the latest are shown.
+const MAX_RUNS: usize = 2000;
+const MAX_CHECK_RESULTS: i64 = 200_000;
+
+#[derive(Clone, Copy)]
+pub enum Selection<'a> {
+    Tagged(&'a [(String, String)]),
+    Ids(&'a [&'a str]),
+}
+
+pub struct StoredRuns {
+    /// In the order in which they were first stored.
+    pub latest: Vec<StoredRun>,
+    left_out: usize,
+    pub rules: RulesByHash,
+    /// What the command that asks for them has to say of them all.
+    pub summary: Option<(Verdict, String)>,
+}
+
+/// The main file first.
+pub type RulesByHash = HashMap<String, Vec<RulesFile>>;
+
+pub struct StoredRun {
+    pub id: String,
+    tags: Tags,
+    result: RunResult,
+    /// Each a path and a hash.
+    pub input: (String, Option<String>),
+    gold: Option<(String, Option<String>)>,
+    plan: Option<(String, Option<String>)>,
+    rules_hash: Option<String>,
+    options: Value,
+}
+
+#[derive(Clone, Copy)]
+struct Row<'a>(&'a DataFrame, usize);
+
+impl Row<'_> {
+    fn text(self, column: &str) -> Option<String> {
+        self.0.column(column).ok()?.str().ok()?.get(self.1).map(str::to_owned)
+    }
+
+    fn integer(self, column: &str) -> Option<i64> {
+        self.0.column(column).ok()?.i64().ok()?.get(self.1)
+    }
+
+    fn word(self, column: &str) -> String {
+        self.text(column).unwrap_or_default()
+    }
+
+    fn count(self, column: &str) -> u64 {
+        self.integer(column).unwrap_or(0).unsigned_abs()
+    }
+
+    fn json(self, column: &str) -> Value {
+        serde_json::from_str(&self.word(column)).unwrap_or_default()
+    }
+
+    fn verdict(self) -> Verdict {
+        self.word("verdict").parse().unwrap_or(Verdict::Error)
+    }
+}
+
+fn rows(frame: &DataFrame) -> impl DoubleEndedIterator<Item = Row<'_>> {
+    (0..frame.height()).map(move |row| Row(frame, row))
+}
+
+pub fn runs(store: &Path, selection: Selection) -> Result<StoredRuns, String> {
+    let tables = Tables { store: Some(Store::open(store)?), ..Tables::default() };
+    let mut frames = tables.frames(&["runs", "checks", "violations", "rules"].map(str::to_owned))?;
+    let mut collect = |name: &str, ids: Option<&DataFrame>| {
+        let whole = frames.swap_remove(name).unwrap_or_default();
+        let options = JoinArgs { maintain_order: MaintainOrderJoin::Left, ..JoinArgs::new(JoinType::Inner) };
+        let chosen = ids.map_or(whole.clone(), |ids| whole.join(ids.clone().lazy(), [col("run_id")], [col("run_id")], options));
+        guarded(|| chosen.collect()).map(|mut frame| frame.rechunk_mut().clone()).map_err(|error| error.to_string())
+    };
+    let all = collect("runs", None)?;
+    let ids: HashSet<_> = if let Selection::Ids(ids) = selection { ids.iter().copied().collect() } else { HashSet::new() };
+    let is_chosen = |row: &Row| match selection {
+        Selection::Tagged(tags) => tags.iter().all(|(key, value)| row.json("tags")[key] == **value),
+        Selection::Ids(_) => ids.contains(row.word("run_id").as_str()),
+    };
+    let mut chosen: Vec<_> = rows(&all).filter(is_chosen).collect();
+    // What did not pass is never left out in favour of what did.
+    chosen.sort_by_key(|row| {
+        std::cmp::Reverse((matches!(selection, Selection::Ids(_)) && row.verdict() > Verdict::Pass, row.integer("added_ns")))
+    });
+    let totals = chosen.iter().scan(0, |total, row| Some(std::mem::replace(total, *total + row.count("checks_rows") as i64)));
+    let left_out = chosen.split_off(totals.take(MAX_RUNS).take_while(|&before| before < MAX_CHECK_RESULTS).count()).len();
+    chosen.sort_by_cached_key(|row| (row.integer("added_ns"), row.word("input")));
+    let mut latest: indexmap::IndexMap<_, _> = chosen.into_iter().map(|row| (row.word("run_id"), stored_run(row))).collect();
+    let ids = df!("run_id" => latest.keys().map(String::as_str).collect::<Vec<_>>()).map_err(|error| error.to_string())?;
+    rows(&collect("checks", Some(&ids))?).for_each(|row| latest[&row.word("run_id")].result.checks.push(check(row)));
+    for row in rows(&collect("violations", Some(&ids))?) {
+        let (checks, id) = (&mut latest[&row.word("run_id")].result.checks, row.word("id"));
+        let failures = checks.iter_mut().find(|it| it.check.id == id).map(|it| &mut it.outcome.failures);
+        failures.filter(|failures| failures.len() < 5).into_iter().for_each(|failures| failures.push(finding(row)));
+    }
+    let (mut rules, files) = (RulesByHash::new(), collect("rules", None)?);
+    let mut files: Vec<_> = rows(&files).collect();
+    files.sort_by_key(|row| row.integer("position"));
+    files.into_iter().for_each(|row| {
+        rules.entry(row.word("rules_hash")).or_default().push(RulesFile { name: row.word("file"), text: row.word("text") })
+    });
+    Ok(StoredRuns { latest: latest.into_values().collect(), left_out, rules, summary: None })
+}
+
+fn stored_run(row: Row) -> StoredRun {
+    let file = |column: &str| Some((row.text(column)?, row.text(&format!("{column}_hash"))));
+    let result = RunResult {
+        name: row.word("run"),
+        verdict: row.verdict(),
+        records: row.count("records"),
+        span: row.integer("start_ns").zip(row.integer("end_ns")),
+        gaps: row.count("gaps"),
+        error: row.text("error").map(|error| Problem::new(error, "")),
+        warnings: row.word("warnings").lines().map(str::to_owned).collect(),
+        ..RunResult::default()
+    };
+    StoredRun {
+        id: row.word("run_id"),
+        tags: serde_json::from_value(row.json("tags")).unwrap_or_default(),
+        result,
+        input: file("input").unwrap_or_default(),
+        gold: file("gold"),
+        plan: file("plan"),
+        rules_hash: row.text("rules_hash"),
+        options: row.json("options"),
+    }
+}
+
+fn check(row: Row) -> CheckResult {
+    let list = |column| row.text(column).map_or(Vec::new(), |all| all.split(", ").map(str::to_owned).collect());
+    let severity = if row.word("severity") == "warning" { Severity::Warning } else { Severity::Error };
+    let labels = Labels { severity, requirements: list("requirements"), tags: list("check_tags"), waiver: row.text("waiver") };
+    let (id, description, file, line) = (row.word("id"), row.text("description"), row.word("file"), row.count("line") as usize);
+    let outcome = Outcome {
+        verdict: row.verdict(),
+        activations: row.count("activations"),
+        violations: row.count("violations"),
+        margin: row.0.column("margin").ok().and_then(|column| column.f64().ok()?.get(row.1)),
+        unjudged: row.integer("unjudged_ns").unwrap_or(0),
+        unjudged_instances: row.count("unjudged_instances"),
+        explanation: row.text("explanation"),
+        ..Outcome::default()
+    };
+    CheckResult { check: CheckInfo { id, description, file, line, labels, ..CheckInfo::default() }, outcome, why: None }
+}
+
+fn finding(row: Row) -> Finding {
+    let members = |column| {
+        let object = row.json(column).as_object().cloned().unwrap_or_default();
+        object.into_iter().map(|(name, value)| (name, invigil_ingest::Value::from_json(&value)))
+    };
+    Finding {
+        start: row.integer("start_ns").unwrap_or(0),
+        end: row.integer("end_ns").unwrap_or(0),
+        values: members("observed").collect(),
+        reason: row.text("reason"),
+        key: members("per").filter_map(|(name, value)| Some((name, value?))).collect(),
+        interval: row.integer("interval_start_ns").zip(row.integer("interval_end_ns")),
+    }
+}
+
+impl StoredRuns {
+    pub fn overview(&self, title: &str, kind: &str) -> Value {
+        let mut overview = Overview::new(title, kind);
+        for run in &self.latest {
+            overview.add(&run.id, &run.result)["tags"] = json!(Vec::from_iter(&run.tags));
+        }
+        if self.left_out > 0 {
+            overview.note(&format!(
+                "This leaves out {}, whatever their verdicts. --tag narrows it.",
+                counted(self.left_out as u64, "earlier run")
+            ));
+        }
+        let mut overview = overview.finish();
+        if let Some((verdict, text)) = &self.summary {
+            (overview["verdict"], overview["summary"]) = (verdict.to_string().into(), text.as_str().into());
+        }
+        overview
+    }
+
+    pub fn report(mut self, title: &str) -> String {
+        self.latest.reverse();
+        let budgets = page::budgets(&Vec::from_iter(self.latest.iter().map(|run| run.result.verdict)));
+        let runs = self.latest.par_iter_mut().zip(budgets).with_max_len(1);
+        let details = runs
+            .filter_map(|(run, budget)| Some((run.id.clone(), Document::pack(&run.describe(&self.rules, budget?)))))
+            .collect();
+        self.latest.reverse();
+        let overview = self.overview(title, "report");
+        let plain = text::render_briefly(&Judgement { runs: self.latest.into_iter().map(|run| run.result).collect() });
+        Document { title, plain: &plain, overview, details }.render()
+    }
+}

@@ -1,0 +1,111 @@
+//! `invigil serve` and `invigil report`: a store in a browser, and in one file.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::{Arc, Mutex};
+
+use axum::http::StatusCode;
+use clap::Args;
+use serde_json::Value;
+
+use super::{ListenArguments, Refusal, Site, linger, sql};
+use crate::recall::{self, Selection};
+use crate::store::Store;
+use crate::{files, page, storing};
+
+const SERVE_EXAMPLES: &str = "\
+Examples:
+  invigil serve --store results
+  INVIGIL_TOKEN=$(openssl rand -hex 16) invigil serve --store results --listen 0.0.0.0:8080";
+
+const REPORT_EXAMPLES: &str = "\
+Examples:
+  invigil report --store results --output results.html
+  invigil report --store results --tag build=412 > build-412.html";
+
+#[derive(Args)]
+struct StoreSelection {
+    /// The store to show
+    #[arg(long, value_name = "DIR")]
+    store: PathBuf,
+    /// Show only the runs with this tag. May be repeated
+    #[arg(long = "tag", value_name = "KEY=VALUE", value_parser = storing::tag)]
+    tags: Vec<(String, String)>,
+}
+
+/// Show a store in a browser: its runs, their trends across builds, and SQL
+#[derive(Args)]
+#[command(after_help = SERVE_EXAMPLES)]
+pub struct Serve {
+    #[command(flatten)]
+    selection: StoreSelection,
+    #[command(flatten)]
+    listening: ListenArguments,
+}
+
+/// Write a store's runs as one HTML file that opens offline
+#[derive(Args)]
+#[command(after_help = REPORT_EXAMPLES)]
+pub struct Report {
+    #[command(flatten)]
+    selection: StoreSelection,
+    /// The file to write [default: standard output]
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+struct StoreSite {
+    selection: StoreSelection,
+    /// Held while a query runs.
+    turn: Mutex<()>,
+}
+
+impl StoreSelection {
+    fn title(&self) -> String {
+        self.tags.iter().fold(self.store.display().to_string(), |title, (key, value)| format!("{title}, {key}={value}"))
+    }
+}
+
+impl Serve {
+    pub fn run(self) -> Result<ExitCode, String> {
+        Store::open(&self.selection.store)?;
+        let title = self.selection.title();
+        crate::interrupt::stop_flag()?;
+        self.listening.start(&title, Arc::new(StoreSite { selection: self.selection, turn: Mutex::new(()) }))?;
+        linger(true).map(|()| ExitCode::SUCCESS)
+    }
+}
+
+impl Report {
+    pub fn run(self) -> Result<ExitCode, String> {
+        files::refuse_terminal(self.output.as_deref()).map_err(|error| error.to_string())?;
+        let StoreSelection { store, tags } = &self.selection;
+        let runs = recall::runs(store, Selection::Tagged(tags))?;
+        if runs.latest.is_empty() {
+            return Err(format!(
+                "{}: there is no such run; `invigil query 'SELECT * FROM tags'` lists the tags",
+                self.selection.title()
+            ));
+        }
+        let html = runs.report(&self.selection.title());
+        files::write_output(self.output.as_deref(), std::iter::empty(), |out| out.write_all(html.as_bytes()), |()| true)?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl Site for StoreSite {
+    fn overview(&self) -> Result<Value, String> {
+        let runs = recall::runs(&self.selection.store, Selection::Tagged(&self.selection.tags))?;
+        Ok(runs.overview(&self.selection.title(), "store"))
+    }
+
+    fn run(&self, id: &str) -> Result<Option<Value>, String> {
+        let mut runs = recall::runs(&self.selection.store, Selection::Ids(&[id]))?;
+        Ok(runs.latest.first_mut().map(|run| run.describe(&runs.rules, page::BUDGET)))
+    }
+
+    fn query(&self, sql: &str) -> Result<Value, Refusal> {
+        let busy = |_| (StatusCode::TOO_MANY_REQUESTS, "another query is running; try again in a moment".to_owned());
+        self.turn.try_lock().map_err(busy).and_then(|_turn| sql::answer(&self.selection.store, sql))
+    }
+}
