@@ -8,6 +8,7 @@ mod reading_memory;
 mod reading_parts;
 mod reading_steps;
 mod state_size;
+mod tracing;
 mod truth;
 mod writing;
 

@@ -64,7 +64,17 @@ impl Run {
         &self,
         catalog: &mut Catalog,
         progress: &Progress,
-        take: impl FnMut(&Batch, &Catalog) -> Result<(), Problem>,
+        mut take: impl FnMut(&Batch, &Catalog) -> Result<(), Problem>,
+    ) -> Result<(), Problem> {
+        self.read_owned(catalog, progress, |batch, catalog| take(batch, catalog))
+    }
+
+    /// The same, but `take` may keep a batch, and leave another in its place.
+    pub fn read_owned(
+        &self,
+        catalog: &mut Catalog,
+        progress: &Progress,
+        take: impl FnMut(&mut Batch, &Catalog) -> Result<(), Problem>,
     ) -> Result<(), Problem> {
         let sources = self.logs.iter().map(|(log, settings)| self.open(log, settings, progress)).collect::<Result<_, _>>()?;
         self.pump(sources, false, catalog, progress, take)
@@ -83,9 +93,9 @@ impl Run {
         &self,
         (source, has_records): (Followed, bool),
         catalog: &mut Catalog,
-        take: impl FnMut(&Batch, &Catalog) -> Result<(), Problem>,
+        mut take: impl FnMut(&Batch, &Catalog) -> Result<(), Problem>,
     ) -> Result<(), Problem> {
-        self.pump(vec![Box::new(source)], has_records, catalog, &Progress::hidden(), take)
+        self.pump(vec![Box::new(source)], has_records, catalog, &Progress::hidden(), |batch, catalog| take(batch, catalog))
     }
 
     /// Those that are set, as a project file has them.
@@ -109,7 +119,7 @@ impl Run {
         mut has_records: bool,
         catalog: &mut Catalog,
         progress: &Progress,
-        mut take: impl FnMut(&Batch, &Catalog) -> Result<(), Problem>,
+        mut take: impl FnMut(&mut Batch, &Catalog) -> Result<(), Problem>,
     ) -> Result<(), Problem> {
         let labels = || self.logs.iter().map(|(log, _)| label(&log.path));
         let adjusted = |(source, (log, settings)): (_, &(Log, Settings))| -> Box<dyn Source + 'a> {
@@ -129,8 +139,8 @@ impl Run {
             .extend(self.project_file.iter().map(|path| Problem::new("its input options apply", "").in_input(&label(path))));
         let mut has_more = Ok(true);
         loop {
-            take(&batch, catalog)?;
             has_records |= !batch.times.is_empty();
+            take(&mut batch, catalog)?;
             progress.show_if_slow();
             if !has_more? {
                 break;

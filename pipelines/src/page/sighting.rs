@@ -1,6 +1,8 @@
 //! Reads a judged run again, for what there is to see of it. Only then is it known where the detail matters.
 
-use invigil_ingest::{Catalog, Problem};
+use std::sync::mpsc::{channel, sync_channel};
+
+use invigil_ingest::{Batch, Catalog, Problem};
 use invigil_monitors::Ending;
 use invigil_oracle::evidence::{Evidence, first_of_the_rules};
 use invigil_oracle::{Judgement, Oracles, RunResult};
@@ -11,6 +13,8 @@ use crate::progress::Progress;
 
 /// Entries for the sentences of one run.
 const SENTENCE_BUDGET: usize = 100_000;
+/// How many lots may wait between two threads, and the batches in each.
+const LOTS: (usize, usize) = (4, 8);
 
 /// What judged a run, and where it can be read.
 pub type Source<'a> = (Oracles<'a>, &'a Run);
@@ -27,6 +31,38 @@ fn ending_of(result: &RunResult) -> Ending {
     if result.is_unfinished { Ending::Unfinished } else { Ending::Complete }
 }
 
+/// Hands the batches to another thread, as decoding every signal is the larger half of the work.
+fn read_ahead(run: &Run, catalog: &mut Catalog, mut take: impl FnMut(&Batch, &Catalog) + Send) {
+    let ((sender, lots), mut known) = (sync_channel::<(Vec<Batch>, Option<Catalog>)>(LOTS.0), catalog.clone());
+    let (returner, spares) = channel();
+    std::thread::scope(|scope| {
+        let work = move || {
+            for (lot, grown) in lots {
+                grown.into_iter().for_each(|grown| known = grown);
+                lot.iter().for_each(|batch| take(batch, &known));
+                lot.into_iter().for_each(|spare| _ = returner.send(spare));
+            }
+        };
+        std::thread::Builder::new().stack_size(8 << 20).spawn_scoped(scope, work).expect("a thread can be started");
+        let (mut lot, mut names) = (Vec::new(), None);
+        let mut send = move |lot, catalog: &Catalog| {
+            let is_grown = names.replace(catalog.names_seen()) != Some(catalog.names_seen());
+            _ = sender.send((lot, is_grown.then(|| catalog.clone())));
+        };
+        // An error in reading is one that the result has too, or else shows in the span.
+        let _ = run.read_owned(catalog, &progress_of(std::slice::from_ref(run)), |batch, catalog| {
+            let mut spare: Batch = spares.try_recv().unwrap_or_default();
+            spare.is_order_open = batch.is_order_open;
+            lot.push(std::mem::replace(batch, spare));
+            if lot.len() == LOTS.1 {
+                send(std::mem::take(&mut lot), catalog);
+            }
+            Ok(())
+        });
+        send(lot, catalog);
+    });
+}
+
 impl Sighting {
     /// The error says why there are no plots.
     pub fn take(result: &RunResult, (oracles, run): Source, budget: usize) -> Result<Sighting, String> {
@@ -36,12 +72,10 @@ impl Sighting {
         }
         let (mut evidence, mut catalog, mut span) = (Evidence::of(oracles, result, budget), oracles.catalog(), None);
         catalog.want_everything();
-        // An error in reading is one that the result has too, or else shows in the span.
-        let _ = run.read(&mut catalog, &progress_of(std::slice::from_ref(run)), |batch, catalog| {
+        read_ahead(run, &mut catalog, |batch, catalog| {
             span = span.map(|(first, _)| first).or(batch.times.first().copied()).zip(batch.times.last().copied()).or(span);
             evidence.feed(batch, catalog);
             oracles.plan.into_iter().for_each(|plan| evidence.tokens.follow(plan, batch, catalog));
-            Ok(())
         });
         evidence.close(ending_of(result));
         match span {

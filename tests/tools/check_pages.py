@@ -1,0 +1,254 @@
+"""Uses the report, the store's page and the live page in Chromium. No test may log an error or ask another address."""
+
+import json
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+from browser import chromium, inked, window
+from playwright.sync_api import Browser, expect
+
+ROOT = Path(__file__).resolve().parents[2]
+BINARY = Path(sys.argv.pop(1)).resolve()
+BRAKES = 'check brakes { requirement "R-1" when speed > 100 assert eventually[0, 2s] brake > 0.5 }\n'
+BRAKES += 'check parks { requirement "R-2" when speed < 0 assert brake == 1 }\n'
+ATTACK = "</script><img src=x onerror=alert(1)><script>window.broken=1</script><!--'&amp;"
+
+
+class Pages(unittest.TestCase):
+    browser: Browser
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        cls.browser = cls.enterClassContext(chromium())
+        expect.set_options(timeout=30_000)
+
+    def setUp(self) -> None:
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        (self.folder / "examples").symlink_to(ROOT / "examples")
+        (self.folder / "brakes.rules").write_text(BRAKES)
+        self.page, self.home = self.browser.new_page(viewport={"width": 1400, "height": 900}), "nowhere"
+        self.complaints: list[str] = []
+        self.page.on("console", lambda message: self.complaints.append(message.text))
+        self.page.on("pageerror", lambda error: self.complaints.append(str(error.stack)))
+        self.page.on("dialog", lambda dialog: self.complaints.append(dialog.message))
+        self.page.on("request", lambda it: None if it.url.startswith(self.home) else self.complaints.append(it.url))
+
+    def tearDown(self) -> None:
+        self.page.close()
+        self.assertEqual(self.complaints, [])
+
+    def invigil(self, *arguments: str) -> bytes:
+        ran = subprocess.run([BINARY, *arguments], cwd=self.folder, capture_output=True, check=False)
+        self.assertIn(ran.returncode, (0, 1, 3), ran.stderr)
+        return ran.stdout
+
+    def report(self, *arguments: str) -> None:
+        path = self.folder / "report.html"
+        path.write_bytes(self.invigil(*arguments))
+        self.home = path.as_uri()
+        self.page.goto("about:blank")
+        self.page.goto(self.home)
+
+    def serve(self, *arguments: str, query: str = "") -> None:
+        server = subprocess.Popen(
+            [BINARY, *arguments], cwd=self.folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+        )
+        self.enterContext(server)
+        self.addCleanup(server.send_signal, signal.SIGTERM)
+        addresses = (re.search(r"the page is at (http://[^/]+/)", line) for line in server.stderr or [])
+        self.home = next(found[1] for found in addresses if found)
+        self.page.goto(self.home + query)
+
+    def drive(self, name: str, braking_at: float) -> None:
+        rows = (f"{at / 10},{110 if 124 <= at < 200 else 90},{int(at / 10 >= braking_at)}\n" for at in range(400))
+        (self.folder / name).write_text("time,speed,brake\n" + "".join(rows))
+
+    def reading(self, name: str, text: str) -> None:
+        expect(self.page.locator(f'.strip[data-name="{name}"] .reading').first).to_have_text(text)
+
+    def test_one_click_leads_from_the_overview_to_a_violation(self) -> None:
+        page = self.page
+        self.drive("early.csv", 13)
+        self.drive("late.csv", 15)
+        self.report("check", "brakes.rules", "early.csv", "late.csv", "--format", "html")
+        expect(page.locator("#runs tbody th")).to_have_text(["late", "early"])
+        expect(page.locator("#coverage tbody tr")).to_contain_text([re.compile("R-1.*fully"), re.compile("R-2.*never")])
+        page.click("#only-pass")
+        expect(page.locator("#runs tbody th")).to_have_text(["early"])
+        page.click("#only-pass")
+        page.fill("#find-checks", "r-1")
+        expect(page.locator("#matrix tbody tr")).to_have_count(1)
+        page.click("#matrix .cell.fail")
+        why = "speed passed 100 at 12.4 s; brake stayed under 0.5 until 15 s, 600ms past the deadline."
+        expect(page.locator("#why")).to_have_text(why)
+        expect(page.locator("#cursor")).to_have_text("12.4 s")
+        for name, text in [("violated", "yes"), ("when speed > 100", "true"), ("brake > 0.5", "false"), ("margin", "-0.5")]:
+            self.reading(name, text)
+        start, end = window(page)
+        self.assertTrue(5 < start < 12.4 and 15 < end < 25, (start, end))
+
+    def test_the_plots_zoom_and_pan_together_by_mouse_and_by_keyboard(self) -> None:
+        page = self.page
+        self.drive("late.csv", 15)
+        self.report("check", "brakes.rules", "late.csv", "--format", "html")
+        page.focus("#check-0")
+        page.keyboard.press("Enter")
+        expect(page.locator("#why")).to_be_visible()
+        page.keyboard.press("0")
+        self.assertEqual(window(page), (0, 39.9))
+        box = page.locator('.tall[data-name="brake"] .plot').bounding_box()
+        assert box
+        page.mouse.move(box["x"] + box["width"] / 2, box["y"] + 20)
+        self.reading("brake", "1")
+        page.mouse.down()
+        page.mouse.move(box["x"] + box["width"] * 0.75, box["y"] + 20)
+        page.mouse.up()
+        self.assertEqual([round(time) for time in window(page)], [20, 30])
+        for key, expected in [("Shift+ArrowLeft", [17, 27]), ("+", [22, 27]), ("0", [0, 40])]:
+            page.keyboard.press(key)
+            self.assertAlmostEqual(window(page)[1] - window(page)[0], expected[1] - expected[0], delta=0.2)
+        page.click("#zoom-in")
+        shown = window(page)
+        page.click("#tab-components")
+        expect(page.locator("#find-signals")).to_be_visible()
+        self.assertEqual(window(page), shown)
+        page.emulate_media(color_scheme="dark")
+        expect(page.locator("html")).to_have_attribute("data-theme", "dark")
+        self.assertGreater(len(page.pdf()), 10_000)
+
+    def test_thinning_keeps_a_spike_and_the_samples_around_a_violation(self) -> None:
+        page, spike, violation = self.page, 123_457, 600_001
+        rows = (f"{at / 1000},{50 if at == spike else at * 7 % 10},{int(at != violation)}\n" for at in range(800_000))
+        (self.folder / "long.csv").write_text("time,x,ok\n" + "".join(rows))
+        (self.folder / "long.rules").write_text("check sound { assert ok == 1 and x < 50.5 }")
+        self.report("check", "long.rules", "long.csv", "--format", "html")
+        self.assertLess((self.folder / "report.html").stat().st_size, 1_000_000)
+        page.click("#check-0")
+        self.reading("x", str(violation * 7 % 10))
+        page.keyboard.press("0")
+        self.reading("violated", "yes")
+        self.assertLess(inked(page, "x")[0], 0.12)
+
+    def test_the_four_viewers(self) -> None:
+        page, scenarios = self.page, "examples/spacecraft/missions"
+        self.report("run", f"{scenarios}/twelve-hours-f1.scenario", f"{scenarios}/six-days-f2.scenario", "--format", "html")
+        page.click("#run-1")
+        page.click("#listed-stuck_camera_replans")
+        expect(page.locator(".double .reading")).to_contain_text(["pass at", "pass at", "pass at"])
+        page.click("#tab-timelines")
+        page.click("#flaw-0")
+        expect(page.locator("#flaw-0")).to_contain_text(re.compile("SWITCH.*stuck"))
+        self.reading('switch_stuck(device = \\"camera\\")', "injected")
+        self.reading("Mode.mode", "executing")
+        page.click("#tab-components")
+        self.reading("power.camera", "true")
+        self.reading("power.engine", "false")
+        page.click("#tab-events")
+        page.click("#zoom-all")
+        page.fill("#find-events", "stuck_on")
+        self.reading("Diagnosis", "1 of 2")
+        page.click("#log summary")
+        expect(page.locator("#log dd")).to_have_text(['"camera.switch"', '"stuck_on"'])
+        page.goto(self.home + "#run=0&tab=timelines")
+        expect(page.locator(".double .name")).to_have_text(["engine", "camera", "attitude", "planner"])
+        page.click("#tab-gold")
+        expect(page.locator("#diff .expected").first).to_contain_text("not there")
+        expect(page.locator("#diff .unexpected")).to_have_count(0)
+
+    def test_names_and_values_stay_text(self) -> None:
+        page = self.page
+        for name, value in [("gold", "calm"), ("<b>run&", ATTACK)]:
+            records = [
+                {"time": 0, f"{ATTACK}.mode": value, "key": ATTACK},
+                {"time": 1, "event": ATTACK, ATTACK: value},
+                {"time": 2, "event": "TokenStart", "token": ATTACK, "type": ATTACK},
+                {"time": 3, "event": "TokenEnd", "token": ATTACK, "result": ATTACK},
+                {"time": 4, "event": "Injection", "name": ATTACK},
+            ]
+            (self.folder / f"{name}.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+        rules = f'check c "{ATTACK}" {{ requirement "{ATTACK}" per key assert `{ATTACK}.mode` == "calm" }}'
+        (self.folder / "<i>.rules").write_text(rules)
+        check = ["check", "<i>.rules", "<b>run&.jsonl", "--gold", "gold.jsonl", "--store", "store", "--tag", f"build={ATTACK}"]
+        self.report(*check, "--format", "html")
+        self.assertNotIn("<img", (self.folder / "report.html").read_text())
+        for is_served in [False, True]:
+            if is_served:
+                self.serve("serve", "--store", "store", "--listen", "0")
+            expect(page.locator("#coverage")).to_contain_text(ATTACK)
+            page.click("#check-0")
+            expect(page.locator("#why")).to_contain_text(ATTACK)
+            for tab in ["timelines", "events", "components", "gold"]:
+                page.click(f"#tab-{tab}")
+                expect(page.locator(f"#tab-{tab}")).to_have_attribute("aria-current", "page")
+                expect(page.locator(".timed")).to_contain_text(ATTACK)
+                expect(page.locator("#page img, #page script, #page i")).to_have_count(0)
+        page.click("#view-Trends")
+        expect(page.locator("#builds")).to_contain_text(ATTACK)
+        page.click("#view-SQL")
+        page.fill("#sql", "SELECT description FROM checks")
+        page.click("#ask")
+        expect(page.locator("#answer")).to_contain_text(ATTACK)
+        self.assertIsNone(page.evaluate("window.broken"))
+
+    def test_a_store_has_trends_and_answers_sql(self) -> None:
+        page = self.page
+        subprocess.run([ROOT / "examples/archive/make.sh", "archive"], cwd=self.folder, check=True)
+        self.report("reprocess", "examples/archive/brakes.rules", "archive", "--store", "store", "--format", "html")
+        expect(page.locator("#only-fail")).to_contain_text("14 fail")
+        (self.folder / "archive/build=13/rig=a/dry.csv").unlink()
+        self.report("report", "--store", "store", "--tag", "build=13")
+        page.fill("#find-runs", "dry rig=a")
+        page.click("#matrix .cell.fail")
+        expect(page.locator(".notice")).to_contain_text("dry.csv is no longer there")
+        expect(page.locator(".findings")).to_contain_text("had not come by")
+        self.serve("serve", "--store", "store", "--listen", "0", "--token", "a-long-enough-token", query="?token=a-long-enough-token")
+        page.click("#view-Trends")
+        expect(page.locator("#builds tbody th")).to_have_text(["8", "9", "10", "11", "12", "13"])
+        expect(page.locator("#trends tr", has_text="disc_stays_cool")).to_contain_text("79 → 34")
+        page.locator("#trends .cell.fail").first.click()
+        expect(page.locator("#why")).to_be_visible()
+        page.click("#view-SQL")
+        for sql, expected in [
+            ("SELECT count(*) AS n FROM runs WHERE verdict = 'fail'", "n14"),
+            ("SELECT * FROM read_csv('brakes.rules')", "cannot be answered"),
+            ("SELECT a.run FROM checks a CROSS JOIN checks b", "The first 1,000 rows"),
+        ]:
+            page.fill("#sql", sql)
+            page.keyboard.press("Control+Enter")
+            expect(page.locator("main")).to_contain_text(expected)
+
+    def test_a_failure_arrives_on_the_page_of_a_followed_log(self) -> None:
+        page, log = self.page, self.enterContext((self.folder / "rig.csv").open("w", buffering=1))
+        log.write("time,speed,brake\n0,90,0\n1,110,0\n2,110,0\n")
+        self.serve("check", "brakes.rules", "rig.csv", "--follow", "--serve", "0")
+        expect(page.locator("h2")).to_contain_text(re.compile("open.*brakes"))
+        log.write("4,110,0\n5,110,1\n6,90,1\n")
+        page.click("#alerts a")
+        expect(page.locator("h2")).to_contain_text(re.compile("fail.*brakes"))
+        expect(page.locator("#why")).to_contain_text("brake stayed under 0.5 until 5 s, 2s past the deadline")
+
+    def test_a_worker_shows_its_runs(self) -> None:
+        self.drive("early.csv", 13)
+        self.drive("late.csv", 15)
+        (self.folder / "slow.csv").write_text("time,speed,brake\n0,0,0\n1,0,0\n100000,0,0\n")
+        logs = ["--replay", "early.csv", "--replay", "late.csv", "--replay", "slow.csv", "--speed", "20"]
+        self.serve("subscribe", "brakes.rules", *logs, "--serve", "0", query="#view=runs")
+        expect(self.page.locator("#runs .badge")).to_contain_text(["fail", "open", "pass"])
+        self.page.click("#matrix .cell.fail")
+        expect(self.page.locator("#why")).to_contain_text("600ms past the deadline")
+
+    def test_the_demo_fails_before_our_eyes(self) -> None:
+        self.serve("demo", "--listen", "0", "--speed", "8000")
+        expect(self.page.locator("#listed-power_budget .idle")).to_be_visible()
+        expect(self.page.locator("#alerts")).to_contain_text("power_budget fails")
+        expect(self.page.locator("#why")).to_contain_text("power.load stayed above 2500 W")
+        expect(self.page.locator("#listed-images_taken .pass")).to_be_visible()
+
+
+if __name__ == "__main__":
+    unittest.main()
