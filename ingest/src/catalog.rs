@@ -91,6 +91,9 @@ pub struct Catalog {
     /// Signals with a lower id are wanted.
     wanted: usize,
     wanted_events: usize,
+    /// The exceptions, where everything is wanted.
+    #[serde(skip)]
+    passed_over: foldhash::HashSet<usize>,
 }
 
 impl Catalog {
@@ -102,6 +105,11 @@ impl Catalog {
     /// Keeps the ids that it has given. Call it before decoding starts.
     pub fn want_everything(&mut self) {
         self.wanted = usize::MAX;
+    }
+
+    /// Makes an exception to [`Catalog::want_everything`], unless the signal has been asked for by name or is later.
+    pub fn pass_over(&mut self, name: &str) -> bool {
+        self.signal(name).is_none() && self.passed_over.insert(self.signals.intern(name))
     }
 
     pub fn signal(&self, name: &str) -> Option<SignalId> {
@@ -144,6 +152,7 @@ impl Catalog {
     pub fn want_signal(&mut self, name: &str) -> SignalId {
         let index = self.signals.intern(name);
         self.wanted = self.wanted.max(index + 1);
+        self.passed_over.remove(&index);
         SignalId(index as u32)
     }
 
@@ -201,7 +210,7 @@ impl Catalog {
             Some(event) => self.signals.see(&format!("{}.{field}", self.event_name(event)))?,
             None => self.signals.see(field)?,
         };
-        Ok(Some(SignalId(id)).filter(|signal| signal.index() < self.wanted))
+        Ok(Some(SignalId(id)).filter(|signal| signal.index() < self.wanted && !self.passed_over.contains(&signal.index())))
     }
 
     #[inline]

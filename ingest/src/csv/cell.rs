@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use compact_str::CompactString;
+
 use crate::problem::excerpt;
 use crate::{DecimalMark, Problem, Value, parse_number};
 
@@ -20,6 +22,8 @@ pub(super) struct CellReader {
     has_noted_a_guess: bool,
     /// By column, whether it has held text.
     has_text: Vec<bool>,
+    /// By column, its latest word, which a mode repeats for many rows.
+    words: Vec<CompactString>,
 }
 
 /// Whether the mark could be grouping thousands, as in `-12,345`.
@@ -86,6 +90,7 @@ impl CellReader {
             rows_searched: 0,
             has_noted_a_guess: false,
             has_text: vec![false; columns],
+            words: vec![CompactString::default(); columns],
         }
     }
 
@@ -133,6 +138,9 @@ impl CellReader {
 
     /// `None` is no sample.
     pub fn read(&mut self, cell: &[u8], column: usize) -> Result<Option<Value>, Problem> {
+        if self.has_text[column] && !cell.is_empty() && self.words[column].as_bytes() == cell {
+            return Ok(Some(Value::Text(self.words[column].clone())));
+        }
         let is = |word: &str| cell.eq_ignore_ascii_case(word.as_bytes());
         let number = match str::from_utf8(cell) {
             _ if cell.is_empty() || is("null") => return Ok(None),
@@ -144,7 +152,12 @@ impl CellReader {
             _ => parse_number(cell),
         };
         self.has_text[column] |= number.is_none();
-        Ok(Some(number.unwrap_or_else(|| Value::text(unescaped(cell)))))
+        let value = number.unwrap_or_else(|| Value::text(unescaped(cell)));
+        // What starts in another way may be a number once more is known of the file, or may have lost an apostrophe.
+        if let (Value::Text(text), true) = (&value, cell[0].is_ascii_alphabetic() && !cell[0].eq_ignore_ascii_case(&b'e')) {
+            self.words[column] = text.clone();
+        }
+        Ok(Some(value))
     }
 
     fn number(&self, text: &str) -> Result<Option<Value>, Problem> {

@@ -43,7 +43,12 @@ pub struct Curve {
 impl Curve {
     /// Times start at 0, and never decrease.
     pub fn sample(&mut self, time: Time, value: &Value) {
-        if value.is_unknown() {
+        if let (Value::Text(text), Some((_, held))) = (value, self.open)
+            && !held.is_nan()
+            && self.texts.get_index(held as usize) == Some(text)
+        {
+            return;
+        } else if value.is_unknown() {
             return self.hold(time, f64::NAN);
         }
         let own = match value {

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::overview::standing;
 use super::sighting::Sighting;
 use super::traces::{self, Tracks};
-use crate::report::{details, extent};
+use crate::report::{counted, details, extent};
 
 /// Signals whose gold standard is drawn, and the entries that each of their curves may have.
 const OUTLINES: (usize, usize) = (12, 3000);
@@ -66,11 +66,17 @@ pub fn render(run: &RunResult, backdrop: &Backdrop, sighting: Result<&Sighting, 
         "gaps": [], "signals": [], "events": [], "tokens": [],
     });
     page["tracks"] = tracks.finish();
-    if let Ok(Sighting { evidence, catalog, .. }) = sighting {
+    if let Ok(Sighting { evidence, catalog, left_out, .. }) = sighting {
         page["gaps"] = traces::spans(&evidence.gaps);
         (page["signals"], page["events"]) = (signals(evidence, catalog), events(evidence, catalog));
         page["tokens"] = evidence.tokens.tokens(backdrop.plan, (origin, end)).iter().map(token).collect();
         let omitted = [
+            (*left_out > 0).then(|| {
+                format!(
+                    "the run is long, so this leaves out {} that no check reads; a part of it, by --from and --to, has them",
+                    counted(*left_out as u64, "signal")
+                )
+            }),
             (catalog.seen_signals().count() > MAX_SIGNALS).then(|| format!("only the first {MAX_SIGNALS} signals are shown")),
             (evidence.events.of_further_kinds > 0)
                 .then(|| format!("{} events of further kinds are not shown", evidence.events.of_further_kinds)),

@@ -2,7 +2,7 @@
 
 use std::sync::mpsc::{channel, sync_channel};
 
-use invigil_ingest::{Batch, Catalog, Problem};
+use invigil_ingest::{Batch, Catalog, Problem, SignalId, Values};
 use invigil_monitors::Ending;
 use invigil_oracle::evidence::{Evidence, first_of_the_rules};
 use invigil_oracle::{Judgement, Oracles, RunResult};
@@ -13,6 +13,8 @@ use crate::progress::Progress;
 
 /// Entries for the sentences of one run.
 const SENTENCE_BUDGET: usize = 100_000;
+/// Of a run with more records, only the signals are decoded that some view is for.
+const LONG_RUN: u64 = 1_000_000;
 /// How many lots may wait between two threads, and the batches in each.
 const LOTS: (usize, usize) = (4, 8);
 
@@ -25,10 +27,35 @@ pub struct Sighting {
     pub catalog: Catalog,
     /// What the plots lack.
     pub caveat: Option<String>,
+    /// How many signals were not read, as the run is long.
+    pub left_out: usize,
 }
 
 fn ending_of(result: &RunResult) -> Ending {
     if result.is_unfinished { Ending::Unfinished } else { Ending::Complete }
+}
+
+/// The signals in a run's first records that are numbers, and by their names no component's and no mode.
+fn plain_numbers(run: &Run) -> Vec<String> {
+    let mut names = Vec::new();
+    let _ = run.read(&mut Catalog::everything(), &Progress::hidden(), |batch, catalog| {
+        let numbers =
+            batch.columns.iter().enumerate().filter(|(_, it)| !it.rows.is_empty() && matches!(it.values, Values::Numbers(_)));
+        let is_shown =
+            |name: &str| name.contains('.') || ["mode", "state", "phase"].iter().any(|word| name.to_lowercase().ends_with(word));
+        names.extend(
+            numbers
+                .map(|(index, _)| catalog.signal_name(SignalId::from_index(index)))
+                .filter(|name| !is_shown(name))
+                .map(str::to_owned),
+        );
+        if batch.times.is_empty() { Ok(()) } else { Err(far_enough()) }
+    });
+    names
+}
+
+fn far_enough() -> Problem {
+    Problem::new("that is far enough", "")
 }
 
 /// Hands the batches to another thread, as decoding every signal is the larger half of the work.
@@ -72,6 +99,8 @@ impl Sighting {
         }
         let (mut evidence, mut catalog, mut span) = (Evidence::of(oracles, result, budget), oracles.catalog(), None);
         catalog.want_everything();
+        let is_long = result.records > LONG_RUN && oracles.gold.is_none() && oracles.plan.is_none();
+        let left_out = if is_long { plain_numbers(run).iter().filter(|name| catalog.pass_over(name)).count() } else { 0 };
         read_ahead(run, &mut catalog, |batch, catalog| {
             span = span.map(|(first, _)| first).or(batch.times.first().copied()).zip(batch.times.last().copied()).or(span);
             evidence.feed(batch, catalog);
@@ -80,8 +109,8 @@ impl Sighting {
         evidence.close(ending_of(result));
         match span {
             Some((first, last)) if first == start && last >= end => {
-                let caveat = (last > end && !result.is_unfinished).then(|| "the log has grown since it was judged".to_owned());
-                Ok(Sighting { evidence, catalog, caveat })
+                let caveat = (last > end && !result.is_unfinished).then(|| "The log has grown since it was judged.".to_owned());
+                Ok(Sighting { evidence, catalog, caveat, left_out })
             }
             _ => Err("its log is no longer the one that was judged".to_owned()),
         }
@@ -115,7 +144,7 @@ fn explain_one(result: &mut RunResult, (oracles, run): Source) {
     let _ = run.read(&mut catalog, &Progress::hidden(), |batch, catalog| {
         evidence.feed(batch, catalog);
         (first, last) = (first.or(batch.times.first().copied()), batch.times.last().copied().unwrap_or(last));
-        if last > horizon { Err(Problem::new("that is far enough", "")) } else { Ok(()) }
+        if last > horizon { Err(far_enough()) } else { Ok(()) }
     });
     evidence.close(if last > horizon { Ending::Unfinished } else { ending_of(result) });
     if first == Some(start) && (last > horizon || last == end) {

@@ -125,15 +125,19 @@ impl Shown {
 impl LiveRun {
     fn new(name: String, cast: Arc<Cast>, is_plotted: bool) -> LiveRun {
         let checks = cast.checks.iter().map(|check| CheckResult { check: check.clone(), outcome: Outcome::default(), why: None });
-        let blank =
-            || Sighting { evidence: Evidence::open(cast.tracer.clone(), BUDGET), catalog: Catalog::default(), caveat: None };
+        let blank = || Sighting {
+            evidence: Evidence::open(cast.tracer.clone(), BUDGET),
+            catalog: Catalog::default(),
+            caveat: None,
+            left_out: 0,
+        };
         let sighting = is_plotted.then(blank).ok_or_else(|| format!("only {PLOTTED_RUNS} runs at a time are plotted"));
         let result = RunResult { name, checks: checks.collect(), ..RunResult::default() };
         LiveRun { cast, result, is_open: true, sighting, page: None, version: 0 }
     }
 
     fn take(&mut self, batch: &Batch, catalog: Option<Box<Catalog>>, dropped_from: Option<Time>) {
-        let Ok(Sighting { evidence, catalog: known, caveat }) = &mut self.sighting else { return };
+        let Ok(Sighting { evidence, catalog: known, caveat, .. }) = &mut self.sighting else { return };
         catalog.into_iter().for_each(|catalog| *known = *catalog);
         if let Some(from) = dropped_from {
             evidence
