@@ -206,7 +206,9 @@ class Pages(unittest.TestCase):
         page.click("#matrix .cell.fail")
         expect(page.locator(".notice")).to_contain_text("dry.csv is no longer there")
         expect(page.locator(".findings")).to_contain_text("had not come by")
-        self.serve("serve", "--store", "store", "--listen", "0", "--token", "a-long-enough-token", query="?token=a-long-enough-token")
+        self.serve(
+            "serve", "--store", "store", "--listen", "0", "--token", "a-long-enough-token", query="?token=a-long-enough-token"
+        )
         page.click("#view-Trends")
         expect(page.locator("#builds tbody th")).to_have_text(["8", "9", "10", "11", "12", "13"])
         expect(page.locator("#trends tr", has_text="disc_stays_cool")).to_contain_text("79 → 34")
