@@ -16,6 +16,8 @@ pub(crate) struct Model {
     /// For each event, the fields that are read from its records.
     pub fields: Vec<IndexSet<SignalId>>,
     pub max_ages: HashMap<SignalId, Time>,
+    /// The bodies of the functions that the rules declare.
+    pub functions: Vec<Span>,
     /// By the signal's name.
     pub units: HashMap<String, Unit>,
     pub checks: Vec<Check>,

@@ -113,11 +113,13 @@ impl Sources {
         &source.file.text[span.start - source.span.start..span.end.min(source.span.end) - source.span.start]
     }
 
-    /// The text here, with what comes before it on its first line.
-    pub fn lines_of(&self, span: Span) -> &str {
+    /// The text here, from the start of its first line to the brace that closes it.
+    pub fn item_around(&self, span: Span) -> &str {
         let source = &self.files[self.file_of(span)];
         let line_end = source.line_ends[..source.line_ends.partition_point(|&end| end < span.start)].last();
-        self.text(Span { start: line_end.map_or(source.span.start, |end| end + 1), ..span })
+        let rest = self.text(Span { start: span.end, end: source.span.end });
+        let end = if self.text(span).ends_with('}') { span.end } else { span.end + rest.find('}').map_or(0, |brace| brace + 1) };
+        self.text(Span { start: line_end.map_or(source.span.start, |end| end + 1), end })
     }
 
     /// The text here, on one line and without comments between its tokens.

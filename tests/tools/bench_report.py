@@ -10,8 +10,9 @@ from statistics import median
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
-from browser import chromium, inked
 from playwright.sync_api import expect
+
+from browser import chromium, inked
 
 TURNS = 5
 RULES = """
@@ -26,7 +27,7 @@ def write_log(path: Path, records: int) -> None:
     random, seconds = np.random.default_rng(0), np.arange(records) / 1000
 
     def noisy(values: np.ndarray, deviation: float) -> np.ndarray:
-        return np.round(values + random.normal(0, deviation, records), 3)
+        return np.asarray(np.round(values + random.normal(0, deviation, records), 3))
 
     lap, into_it = np.divmod(seconds, 100)
     temperature = noisy(60 + 5 * np.sin(seconds / 700), 0.2)

@@ -9,8 +9,9 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from browser import chromium, inked, window
 from playwright.sync_api import Browser, expect
+
+from browser import chromium, inked, window
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(sys.argv.pop(1)).resolve()
@@ -229,10 +230,13 @@ class Pages(unittest.TestCase):
         log.write("time,speed,brake\n0,90,0\n1,110,0\n2,110,0\n")
         self.serve("check", "brakes.rules", "rig.csv", "--follow", "--serve", "0")
         expect(page.locator("h2")).to_contain_text(re.compile("open.*brakes"))
+        self.reading("speed", "110")
         log.write("4,110,0\n5,110,1\n6,90,1\n")
         page.click("#alerts a")
         expect(page.locator("h2")).to_contain_text(re.compile("fail.*brakes"))
         expect(page.locator("#why")).to_contain_text("brake stayed under 0.5 until 5 s, 2s past the deadline")
+        log.write("7,90,0\n")
+        expect(page.locator("h1")).to_contain_text("7 records")
 
     def test_a_worker_shows_its_runs(self) -> None:
         self.drive("early.csv", 13)

@@ -10,6 +10,8 @@ use crate::{Time, Value};
 const MAX_TEXTS: usize = 1000;
 const MAX_TEXT_BYTES: usize = 200;
 const FURTHER_TEXT: &str = "…";
+/// A signal that began with text, and has numbers among more values than this, is a number after all.
+const MAX_STATES: usize = 32;
 
 /// It lasts until the next. Its values lie between the two, both of which it had. They are NaN where none is known.
 #[derive(Clone, Copy, Debug)]
@@ -36,11 +38,17 @@ pub struct Curve {
     /// The last stretch takes in whatever ends by then.
     merges_until: Time,
     grain: Grain,
+    /// Whether a sample counts even if another of the same instant follows, as that of another key may.
+    keeps_every_sample: bool,
     pub scale: Option<Scale>,
     pub texts: IndexSet<CompactString, foldhash::fast::RandomState>,
 }
 
 impl Curve {
+    pub fn of_every_sample() -> Curve {
+        Curve { keeps_every_sample: true, ..Curve::default() }
+    }
+
     /// Times start at 0, and never decrease.
     pub fn sample(&mut self, time: Time, value: &Value) {
         if let (Value::Text(text), Some((_, held))) = (value, self.open)
@@ -56,6 +64,9 @@ impl Curve {
             Value::Bool(_) => Scale::Flags,
             _ => Scale::Numbers,
         };
+        if own == Scale::Numbers && self.texts.len() >= MAX_STATES {
+            self.become_numbers();
+        }
         let number = match (*self.scale.get_or_insert(own), value) {
             (Scale::Texts, Value::Text(text)) => self.code(text),
             (Scale::Texts, other) => self.code(&other.to_string()),
@@ -77,6 +88,17 @@ impl Curve {
         }
     }
 
+    /// Its texts become unknown.
+    fn become_numbers(&mut self) {
+        let numbers: Vec<f64> = std::mem::take(&mut self.texts).iter().map(|text| text.parse().unwrap_or(f64::NAN)).collect();
+        let among = |low: f64, high: f64| numbers[low as usize..=high as usize].iter().copied().filter(move |_| !low.is_nan());
+        for Stretch { low, high, .. } in &mut self.stretches {
+            (*low, *high) = (among(*low, *high).fold(f64::NAN, f64::min), among(*low, *high).fold(f64::NAN, f64::max));
+        }
+        self.open = self.open.map(|(start, code)| (start, among(code, code).fold(f64::NAN, f64::min)));
+        self.scale = Some(Scale::Numbers);
+    }
+
     fn code(&mut self, text: &str) -> f64 {
         let text = &text[..text.floor_char_boundary(MAX_TEXT_BYTES)];
         let new = || if self.texts.len() < MAX_TEXTS { text } else { FURTHER_TEXT }.into();
@@ -87,7 +109,9 @@ impl Curve {
     fn hold(&mut self, time: Time, number: f64) {
         match self.open {
             Some((_, held)) if held.to_bits() == number.to_bits() => return,
-            Some((start, held)) if start < time => self.close(Stretch { start, low: held, high: held }, time),
+            Some((start, held)) if start < time || self.keeps_every_sample => {
+                self.close(Stretch { start, low: held, high: held }, time)
+            }
             // The value that this replaces lasted no time, so the one before may carry on.
             Some((start, _)) if start >= self.merges_until => {
                 let is_same = |last: &mut Stretch| [last.low, last.high].map(f64::to_bits) == [number.to_bits(); 2];
@@ -131,14 +155,15 @@ impl Curve {
         self.stretches_from(time).next().filter(|stretch| stretch.start <= time)
     }
 
-    /// `None` if it is unknown then, or has been merged with others.
+    /// `None` if it is unknown then, or has not been kept exactly.
     pub fn value_at(&self, time: Time) -> Option<Value> {
         let number = self.at(time).filter(|stretch| stretch.low == stretch.high)?.low;
-        Some(match self.scale? {
-            Scale::Numbers => Value::Number(number),
-            Scale::Flags => Value::Bool(number != 0.0),
-            Scale::Texts => Value::Text(self.texts[number as usize].clone()),
-        })
+        let is_whole = |text: &&CompactString| *text != FURTHER_TEXT && text.len() + 4 <= MAX_TEXT_BYTES;
+        match self.scale? {
+            Scale::Numbers => (number.abs() < Value::EXACT_LIMIT).then_some(Value::Number(number)),
+            Scale::Flags => Some(Value::Bool(number != 0.0)),
+            Scale::Texts => Some(&self.texts[number as usize]).filter(is_whole).cloned().map(Value::Text),
+        }
     }
 }
 

@@ -42,6 +42,11 @@ impl Spans {
         self.list[..self.list.partition_point(|&(start, _)| start <= time)].last().map(|&(_, end)| (end - 1).min(time))
     }
 
+    /// That of the interval that has this instant.
+    pub fn start_of(&self, time: Time) -> Option<Time> {
+        self.list.get(self.list.partition_point(|&(_, end)| end <= time)).map(|&(start, _)| start).filter(|&start| start <= time)
+    }
+
     pub fn contains(&self, time: Time) -> bool {
         self.first_from(time) == Some(time)
     }

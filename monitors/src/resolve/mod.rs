@@ -129,6 +129,12 @@ pub(crate) fn resolve(
     resolver.scenario(files);
     resolver.checks(files);
     resolver.find_idle_descriptions(&files[MAIN]);
+    resolver.model.functions = resolver
+        .functions
+        .iter()
+        .filter(|((is_standard, _), _)| !is_standard)
+        .filter_map(|(_, it)| Some(it.body.as_ref()?.span))
+        .collect();
     let unused = resolver.introduced.into_iter().filter(|&(span, (_, is_read))| !is_read && sources.file_of(span) != LIBRARY);
     Model { unused: unused.map(|(span, (what, _))| (span, what)).collect(), units: resolver.units, ..resolver.model }
 }

@@ -21,6 +21,8 @@ pub struct Anatomy {
     pub steps: Vec<String>,
     /// How long after a finding it may be decided.
     pub look_ahead: Time,
+    /// How long before it its cause may lie. 0 if that has no bound.
+    pub look_back: Time,
     pub(super) group: usize,
     pub(super) shape: Shape,
 }
@@ -64,6 +66,8 @@ pub(super) enum Shape {
 pub(super) struct Part {
     /// `None` for what only the standard library or the language itself has put there.
     pub text: Option<String>,
+    /// Whether that is a function's, whose names stand for others.
+    pub is_generic: bool,
     pub truth: Option<Truth>,
     pub kind: Kind,
 }
@@ -94,6 +98,10 @@ impl Part {
             Kind::And(parts) | Kind::Or(parts) | Kind::Window(_, parts) => parts,
             Kind::Compare(..) | Kind::Event | Kind::Whole => &[],
         }
+    }
+
+    pub fn has_a_window(&self) -> bool {
+        matches!(self.kind, Kind::Window(..)) || self.parts().iter().any(Part::has_a_window)
     }
 
     pub fn list(&self, word: &str, depth: usize, lines: &mut Vec<Line>) {

@@ -24,6 +24,8 @@ pub(super) struct Dissector<'a> {
     /// The rest is about the check at hand.
     place: (usize, Option<usize>),
     room: usize,
+    /// The nearest text around that is no function's body, and so has no parameters.
+    call: Span,
     plots: IndexMap<usize, Plot>,
 }
 
@@ -37,8 +39,8 @@ impl<'a> Dissector<'a> {
         for (&span, ids) in &model.conditions {
             ids.iter().for_each(|&id| written.entry(id).or_default().push(span));
         }
-        let (probes, place, room, plots) = Default::default();
-        Dissector { model, sources, written, probes, place, room, plots }
+        let (probes, place, room, call, plots) = Default::default();
+        Dissector { model, sources, written, probes, place, room, call, plots }
     }
 
     pub fn dissect(&mut self, place: usize, group: usize) -> Anatomy {
@@ -86,7 +88,10 @@ impl<'a> Dissector<'a> {
         };
         let [active, violated, margin] = gauges.map(|gauge| gauge.map(|gauge| self.probe(gauge)));
         let (plots, look_ahead) = (self.take_plots(check), self.look_ahead(check));
-        Anatomy { check: place, active, violated, margin, lines, plots, steps, look_ahead, group, shape }
+        let reaches =
+            self.model.formulas.parts(check.form.roots()).into_iter().map(|(id, _)| self.model.formulas.facts(id).look_back);
+        let look_back = reaches.filter(|&reach| reach < FOREVER).max().unwrap_or(0);
+        Anatomy { check: place, active, violated, margin, lines, plots, steps, look_ahead, look_back, group, shape }
     }
 
     fn look_ahead(&self, check: &Check) -> Time {
@@ -132,15 +137,18 @@ impl<'a> Dissector<'a> {
         let span = inside.or(spans.first().filter(|_| may_be_named)).copied();
         let (mut text, around) = (span.map(|span| self.sources.quote(span)), span.unwrap_or(around));
         self.room = self.room.saturating_sub(1);
+        let outer_call = self.call;
+        self.call = if self.is_generic(around) { outer_call } else { around };
         let kind = self.kind(id, around, text.as_deref());
         if let (&Formula::Truth(value), None) = (self.model.formulas.get(id), &text) {
             text = self.name(value, around);
         }
+        self.call = outer_call;
         let truth = match &kind {
             Kind::Not(inner) => inner.truth.map(|(probe, is_negated)| (probe, !is_negated)),
             _ => self.can_trace(id).then(|| (self.probe(Gauge::Truth(id)), false)),
         };
-        Part { text, truth, kind }
+        Part { text, is_generic: self.is_generic(around), truth, kind }
     }
 
     fn kind(&mut self, id: FormulaId, around: Span, text: Option<&str>) -> Kind {
@@ -183,12 +191,30 @@ impl<'a> Dissector<'a> {
         operands
     }
 
+    fn is_generic(&self, span: Span) -> bool {
+        self.model.functions.iter().any(|&body| is_within(span, body))
+    }
+
+    /// A change of unit has only the text of what it converts.
+    fn is_conversion(&self, id: FormulaId) -> bool {
+        let formulas = &self.model.formulas;
+        let &Formula::Binary(_, left, right) = formulas.get(id) else { return false };
+        let is_plain = !self.sources.text(formulas.facts(id).span).contains(['+', '-', '*', '/', '%', '(']);
+        formulas.literal(right).is_some() && (is_plain || formulas.facts(left).span == formulas.facts(id).span)
+    }
+
     /// `None` for a value that a function of the library has made, and that so has no text of its own.
     fn name(&self, id: FormulaId, comparison: Span) -> Option<String> {
         let span = self.model.formulas.facts(id).span;
         match *self.model.formulas.get(id) {
             Formula::Signal(signal) => Some(crate::quote_name(self.model.catalog.signal_name(signal))),
-            _ => (!is_within(comparison, span) && !self.model.conditions.contains_key(&span)).then(|| self.sources.quote(span)),
+            _ if is_within(comparison, span) || self.model.conditions.contains_key(&span) => None,
+            _ if self.is_generic(span) => Some(format!("{} (in {})", self.sources.quote(span), self.sources.quote(self.call))),
+            _ if self.is_conversion(id) => {
+                let declared = self.model.definitions.iter().find(|(value, _)| *value == span);
+                Some(declared.map_or(format!("{}, converted", self.sources.quote(span)), |&(_, name)| self.sources.quote(name)))
+            }
+            _ => Some(self.sources.quote(span)),
         }
     }
 

@@ -18,7 +18,7 @@ use invigil_ingest::{Batch, Time, Value};
 use crate::compile::taps::{Gauge, compile_taps};
 use crate::engine::series::Series;
 use crate::engine::tap::{Outflow, Whereabouts};
-use crate::mistake::Span;
+
 use crate::{Ending, Finding, Monitor, Rules};
 
 /// Of a check with `per`, the first keys are recorded, and some more that have findings.
@@ -78,7 +78,7 @@ impl Rules {
     /// A check as its file has it, from the start of its first line.
     pub fn source_of(&self, check: usize) -> &str {
         let check = &self.model.checks[check];
-        self.sources.lines_of(Span { end: check.body.end + 1, ..check.span })
+        self.sources.item_around(check.span.to(check.body))
     }
 }
 
@@ -89,7 +89,8 @@ impl Tracer {
         let anatomy = &self.anatomies[anatomy];
         let [start, end] = [finding.start, finding.end].map(|time| time.saturating_sub(origin));
         let later = [Some(end), start.checked_add(anatomy.look_ahead).filter(|&deadline| deadline < Time::MAX)];
-        let times: Vec<_> = [start].into_iter().chain(later.into_iter().flatten().filter(|&time| time - 1 > start)).collect();
+        let others = later.into_iter().flatten().chain([start.saturating_sub(anatomy.look_back)]);
+        let times: Vec<_> = [start].into_iter().chain(others.filter(|&time| time.abs_diff(start) > 1)).collect();
         anatomy.probes().into_iter().for_each(|probe| self.probe_foci[probe].extend(&times));
         self.check_foci.entry(anatomy.check).or_default().1.push(start);
         let (keys, key) = (&mut self.focused_keys[anatomy.group], finding.key.iter().map(|(_, value)| value.clone()).collect());

@@ -21,6 +21,7 @@ struct Teller<'a> {
     /// The run's or the interval's first instant, and the last that is looked at.
     first: Time,
     last: Time,
+    is_in_an_interval: bool,
 }
 
 /// What to say of a condition's truth.
@@ -44,10 +45,23 @@ impl Anatomy {
 impl Tracer {
     /// `None` if it has nothing to add to the finding. `origin` is the time of the tracer's first record.
     pub fn sentence(&self, anatomy: &Anatomy, failure: &Finding, origin: Time) -> Option<String> {
+        // A phrase may end with the comma that closes an aside.
+        self.phrases(anatomy, failure, origin)
+            .map(|text| text.replace(",;", ";").replace(",, ", ", ").trim_end_matches(',').to_owned())
+    }
+
+    fn phrases(&self, anatomy: &Anatomy, failure: &Finding, origin: Time) -> Option<String> {
         let (first, end) = failure.interval.unwrap_or((origin, Time::MAX));
         let [time, first, last] =
             [failure.start, first, end.min(anatomy.horizon(failure))].map(|time| time.saturating_sub(origin));
-        let teller = Teller { tracer: self, lane: self.lane_of(anatomy, failure)?, origin, first, last };
+        let teller = Teller {
+            tracer: self,
+            lane: self.lane_of(anatomy, failure)?,
+            origin,
+            first,
+            last,
+            is_in_an_interval: failure.interval.is_some(),
+        };
         match &anatomy.shape {
             Shape::When(None, assertion) => teller.why(assertion, false, time),
             Shape::When(Some(scope), assertion) => {
@@ -63,18 +77,26 @@ impl Tracer {
             Shape::Instant(at, formula) => teller.why(formula, false, if *at == Instant::Finally { time } else { first }),
             Shape::On(trigger, steps) => {
                 let passages = &self.instances(anatomy, teller.lane)?.passages;
-                let passage = passages.iter().find(|it| it.triggered == time && it.fate == Fate::Failed)?;
+                let mut failed = passages.iter().filter(|it| it.triggered == time && it.fate == Fate::Failed);
+                let passage = failed.next()?;
+                // A finding does not say which of the instances of one instant it is.
+                let is_the_one =
+                    failed.all(|other| (other.step, other.from, other.until) == (passage.step, passage.from, passage.until));
                 let (kind, limit, subject) = &steps[passage.step];
                 let has_run_out = *limit == FOREVER || passage.until - passage.from == *limit;
                 let effect = match kind {
                     StepKind::Assert => teller.why(subject, false, passage.until),
                     StepKind::Expect if has_run_out && failure.reason.as_ref().is_some_and(|it| !it.contains(", before ")) => {
-                        teller.awaited(subject, passage.from, passage.from.saturating_add(*limit))
+                        teller.awaited(subject, time, (passage.from, passage.from.saturating_add(*limit)))
                     }
                     StepKind::Expect => None,
                     StepKind::Forbid => teller.why(subject, true, passage.until).map(|why| format!("{why}, which is forbidden")),
                 };
-                Some(format!("{}; {}", teller.why(trigger, true, time)?, effect.or(failure.reason.clone())?))
+                Some(format!(
+                    "{}; {}",
+                    teller.why(trigger, true, time)?,
+                    effect.filter(|_| is_the_one).or(failure.reason.clone())?
+                ))
             }
         }
     }
@@ -110,7 +132,8 @@ impl Teller<'_> {
     /// When it last came to have that truth, which it has at that time.
     fn since(&self, part: &Part, truth: bool, time: Time) -> Option<Time> {
         let others = [Some(!truth), None].into_iter().filter_map(|other| self.spans(part, other)?.last_until(time));
-        self.is(part, truth, time).then(|| others.map(|other| other + 1).fold(self.first, Time::max))
+        let start = self.spans(part, Some(truth))?.start_of(time)?.max(self.first);
+        self.is(part, truth, time).then(|| others.map(|other| other + 1).fold(start, Time::max))
     }
 
     /// The first instant from then at which it does not have that truth.
@@ -149,6 +172,11 @@ impl Teller<'_> {
 
     /// It names the one that turned last, and the others as they then were.
     fn why_all(&self, parts: &[Part], truth: bool, time: Time) -> Option<String> {
+        // A window's reason lies at another time, of which the others say nothing.
+        if parts.len() <= MAX_JOINED && parts.iter().any(Part::has_a_window) {
+            let each = parts.iter().map(|part| self.why(part, truth, time)).collect::<Option<Vec<_>>>()?;
+            return Some(each.join(", and "));
+        }
         let (place, last) = parts.iter().enumerate().rev().max_by_key(|(_, part)| self.since(part, truth, time))?;
         let others = parts.iter().enumerate().filter(|(other, _)| *other != place);
         let others: Vec<_> = others.map(|(_, other)| self.say(other, truth, time, Aspect::Was)).collect::<Option<_>>()?;
@@ -165,11 +193,12 @@ impl Teller<'_> {
             let came = reached.first_from(from).filter(|&came| came <= to.min(self.last));
             let lapse = hold.first().and_then(|hold| Some((hold, self.spans(hold, Some(false))?.first_from(time)?)));
             return match lapse.filter(|&(_, lapse)| !truth && lapse <= came.unwrap_or(to.min(self.last))) {
-                Some((hold, lapse)) => {
+                Some((hold, lapse)) if self.is(goal, false, lapse) && !hold.has_a_window() => {
                     Some(format!("{}, while {}", self.why(hold, false, lapse)?, self.say(goal, false, lapse, Aspect::Was)?))
                 }
+                Some((hold, lapse)) => self.why(hold, false, lapse),
                 None if truth => self.why(goal, true, came?),
-                None => self.awaited(goal, from, to),
+                None => self.awaited(goal, time, (from, to)),
             };
         }
         let (from, to) = (time.saturating_sub(window.to).max(self.first), time.checked_sub(window.from)?);
@@ -179,23 +208,34 @@ impl Teller<'_> {
             None => {
                 let since = self.since(goal, false, to)?;
                 let stayed = self.say(goal, false, since, Aspect::Stayed(to))?;
-                Some(format!("{stayed} from {} to {}", self.show(since), self.show(to)))
+                let is_over = self.until(goal, false, to).is_some_and(|end| end <= to + 1);
+                Some(format!(
+                    "{stayed} from {} {} {}",
+                    self.show(since),
+                    if is_over { "to" } else { "to at least" },
+                    self.show(to)
+                ))
             }
         }
     }
 
-    /// For a condition that was false from then until its deadline.
-    fn awaited(&self, goal: &Part, from: Time, deadline: Time) -> Option<String> {
+    /// For a condition that was false throughout a window, which goes without saying to begin at `implied`.
+    fn awaited(&self, goal: &Part, implied: Time, (from, deadline): (Time, Time)) -> Option<String> {
+        let last = deadline.min(self.last);
+        if self.spans(goal, Some(true))?.first_from(from).is_some_and(|came| came <= last) {
+            return None;
+        }
+        let from = self.spans(goal, Some(false))?.first_from(from).filter(|&known| known <= last)?;
         let came = self.until(goal, false, from).filter(|&came| came > deadline && self.is(goal, true, came));
-        let stayed = self.say(goal, false, from, Aspect::Stayed(came.map_or(deadline.min(self.last), |came| came - 1)))?;
+        let stayed = self.say(goal, false, from, Aspect::Stayed(came.map_or(last, |came| came - 1)))?;
+        let is_open_ended = deadline > self.last || deadline == FOREVER;
+        let stayed = if from == implied && !is_open_ended { stayed } else { format!("{stayed} from {}", self.show(from)) };
         Some(match came {
-            _ if goal.truth.is_none()
-                || self.spans(goal, Some(true))?.first_from(from).is_some_and(|it| it <= deadline.min(self.last)) =>
-            {
-                return None;
-            }
             Some(came) => format!("{stayed} until {}, {} past the deadline", self.show(came), format_duration(came - deadline)),
-            None if deadline > self.last || deadline == FOREVER => format!("{stayed} from {} to the end", self.show(from)),
+            None if is_open_ended && self.is_in_an_interval => {
+                format!("{stayed} to the interval's end at {}", self.show(self.last))
+            }
+            None if is_open_ended => format!("{stayed} to the end"),
             None => format!("{stayed} up to the deadline at {}", self.show(deadline)),
         })
     }
@@ -215,7 +255,7 @@ impl Teller<'_> {
             (_, Aspect::Became) => format!("became {truth}"),
             (_, Aspect::Stayed(_)) => format!("stayed {truth}"),
         };
-        in_words.or_else(|| Some(format!("`{}` {verb}", part.text.as_ref()?.replace('`', ""))))
+        in_words.or_else(|| Some(format!("`{}` {verb}", part.text.as_ref().filter(|_| !part.is_generic)?.replace('`', ""))))
     }
 
     fn compared(
@@ -245,7 +285,7 @@ impl Teller<'_> {
             (Comparison::Equal, Aspect::Stayed(_)) => format!("{name} was not {limit_text}"),
             (Comparison::Equal, Aspect::Became) if truth => format!("{name} became {limit_text}"),
             (Comparison::Equal, _) if truth => format!("{name} was {limit_text}"),
-            (Comparison::Equal, _) => format!("{name} was {value_text} instead of {limit_text}"),
+            (Comparison::Equal, _) => format!("{name} was {value_text}, not {limit_text},"),
             (_, Aspect::Stayed(until)) => {
                 let mut stretches = curve.stretches_from(time).take_while(|stretch| stretch.start <= until);
                 let may_be_equal = (comparison == Comparison::AtMost) == truth;
@@ -255,6 +295,9 @@ impl Teller<'_> {
                 format!("{name} stayed {}{side_word} {limit_text}", if touches { "at or " } else { "" })
             }
             (_, Aspect::Became) if value == limit => format!("{name} reached {limit_text}"),
+            (Comparison::Less, _) if value == limit => {
+                format!("{name} was {value_text}, not {} {limit_text},", if is_under { "above" } else { "under" })
+            }
             (_, _) if value == limit => format!("{name} was {limit_text}"),
             (_, Aspect::Became) if matches!(bound, Bound::Fixed(_)) => {
                 format!("{name} {} {limit_text}", if is_under { "fell under" } else { "passed" })

@@ -21,8 +21,8 @@ pub const DETAILED_FAILURES: usize = 50;
 /// Shares of the budget, where a signal that no check reads has 1.
 const TRACE_WEIGHT: usize = 40;
 const EVENT_WEIGHT: usize = 10;
-/// The size is looked at after this many records, at the least.
-const ROWS_BETWEEN_LOOKS: usize = 4096;
+/// Of more failed checks, the first get a sentence when nothing else is gathered.
+const MAX_SENTENCES: usize = 100;
 
 /// Its times count from `origin`.
 #[derive(Clone)]
@@ -42,7 +42,6 @@ pub struct Evidence {
     /// Whether it keeps more than its checks' traces.
     surveys: bool,
     budget: usize,
-    unlooked_rows: usize,
 }
 
 /// The findings that are shown, the most important first.
@@ -54,21 +53,8 @@ pub fn findings_of(outcome: &Outcome) -> impl Iterator<Item = &Finding> {
 impl Evidence {
     /// For a run whose findings are yet to come. `budget` is in entries, such as a sample or an event's field.
     pub fn open(tracer: Option<Tracer>, budget: usize) -> Evidence {
-        let (signals, events, tokens, gaps, origin, length, foci, unlooked_rows) = Default::default();
-        Evidence {
-            tracer,
-            signals,
-            events,
-            tokens,
-            gaps,
-            origin,
-            length,
-            foci,
-            is_open: true,
-            surveys: true,
-            budget,
-            unlooked_rows,
-        }
+        let (signals, events, tokens, gaps, origin, length, foci) = Default::default();
+        Evidence { tracer, signals, events, tokens, gaps, origin, length, foci, is_open: true, surveys: true, budget }
     }
 
     /// For a run that has been judged, and is now read again.
@@ -83,7 +69,7 @@ impl Evidence {
         let failure = |place: usize| {
             Some(&result.checks.get(first + place)?.outcome).filter(|it| it.verdict == Verdict::Fail)?.failures.first()
         };
-        let failed: Vec<_> = (0..rules.checks().len()).filter(|&place| failure(place).is_some()).collect();
+        let failed: Vec<_> = (0..rules.checks().len()).filter(|&place| failure(place).is_some()).take(MAX_SENTENCES).collect();
         let tracer = (!failed.is_empty()).then(|| rules.tracer(failed))?;
         let horizon = tracer.anatomies.iter().filter_map(|it| Some(it.horizon(failure(it.check)?))).max()?;
         Some((Evidence { surveys: false, ..Evidence::open(Some(tracer), budget) }.focused_on(oracles, result, 1), horizon))
@@ -121,19 +107,19 @@ impl Evidence {
         if self.surveys {
             self.survey(batch, catalog, origin);
         }
-        self.unlooked_rows += batch.times.len();
-        if self.unlooked_rows >= ROWS_BETWEEN_LOOKS.max(self.signals.len()) && self.size() > 2 * self.budget {
+        if self.size() > 2 * self.budget {
             self.fit();
         }
-        self.unlooked_rows %= ROWS_BETWEEN_LOOKS.max(self.signals.len());
     }
 
     fn survey(&mut self, batch: &Batch, catalog: &Catalog, origin: Time) {
         let time = |row: u32| batch.times[row as usize].saturating_sub(origin);
         batch.gaps.iter().for_each(|gap| self.gaps.add(time(gap.row), gap.until.saturating_sub(origin)));
         for (index, column) in batch.columns.iter().enumerate().take(MAX_SIGNALS).filter(|(_, column)| !column.rows.is_empty()) {
-            let (curve, times) =
-                (self.signals.entry(SignalId::from_index(index)).or_default(), column.rows.iter().map(|&row| time(row)));
+            let (curve, times) = (
+                self.signals.entry(SignalId::from_index(index)).or_insert_with(Curve::of_every_sample),
+                column.rows.iter().map(|&row| time(row)),
+            );
             match &column.values {
                 Values::Numbers(numbers) => curve.sample_numbers(times.zip(numbers.iter().copied())),
                 Values::Mixed(values) => times.zip(values).for_each(|(time, value)| curve.sample(time, value)),
@@ -151,7 +137,15 @@ impl Evidence {
         }
     }
 
-    fn size(&self) -> usize {
+    /// Gives up a third of its size, and says whether that made it any smaller.
+    pub fn shrink(&mut self) -> bool {
+        let before = self.size();
+        self.budget = before * 2 / 3;
+        self.fit();
+        self.size() < before * 9 / 10
+    }
+
+    pub fn size(&self) -> usize {
         let signals = self.signals.values().map(Curve::size);
         let events = self.events.kinds.iter().map(|kind| kind.size());
         signals.chain(events).chain(self.tracer.as_ref().map(Tracer::size)).sum::<usize>() + self.gaps.size()

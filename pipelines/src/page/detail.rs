@@ -4,7 +4,9 @@ use invigil_ingest::thin::{Interest, Thinned};
 use invigil_ingest::{Catalog, Time, format_seconds, format_time};
 use invigil_monitors::{Finding, Verdict};
 use invigil_oracle::evidence::{DETAILED_FAILURES, Evidence, MAX_SIGNALS, Token, first_of_the_rules};
-use invigil_oracle::{CheckResult, Comparison, Deviation, DeviationKind, Event, Gold, Oracles, Place, Plan, RunResult};
+use invigil_oracle::{
+    CheckResult, Comparison, Deviation, DeviationKind, Difference, Event, Gold, Oracles, Place, Plan, RunResult,
+};
 use serde_json::{Value, json};
 
 use super::overview::standing;
@@ -14,6 +16,9 @@ use crate::report::{counted, details, extent};
 
 /// Signals whose gold standard is drawn, and the entries that each of their curves may have.
 const OUTLINES: (usize, usize) = (12, 3000);
+
+/// Further ones are folded away with the notes.
+const SHOWN_WARNINGS: usize = 3;
 
 /// What a run was judged by, as far as its page shows that.
 #[derive(Default)]
@@ -50,16 +55,18 @@ pub fn render(run: &RunResult, backdrop: &Backdrop, sighting: Result<&Sighting, 
         check
     });
     let problems = run.error.iter().chain(&run.losses.first).map(ToString::to_string);
+    let (warnings, further_warnings) = run.warnings.split_at(run.warnings.len().min(SHOWN_WARNINGS));
     let lack = sighting.map_or_else(|why| Some(format!("There are no plots, as {why}.")), |it| it.caveat.clone());
     let mut page = json!({
         "name": run.name,
         "verdict": standing(run.verdict, 1, backdrop.is_open),
+        "open": backdrop.is_open,
         "extent": extent(run.records, run.span, run.gaps),
         "origin": format_seconds(origin),
         "dated": !format_time(origin).ends_with(" s"),
         "length": end.saturating_sub(origin).max(evidence.map_or(0, |it| it.length)),
-        "problems": problems.chain(lack).collect::<Value>(),
-        "notes": run.notes.iter().map(ToString::to_string).chain(run.warnings.iter().cloned()).collect::<Value>(),
+        "problems": problems.chain(lack).chain(warnings.iter().cloned()).collect::<Value>(),
+        "notes": run.notes.iter().map(ToString::to_string).chain(further_warnings.iter().cloned()).collect::<Value>(),
         "measured": run.measurements.iter().map(details::measurement).collect::<Value>(),
         "checks": checks.collect::<Value>(),
         "gold": run.comparison.as_ref().map(|comparison| gold(comparison, backdrop.gold, origin, end)),
@@ -172,7 +179,8 @@ fn gold(comparison: &Comparison, gold: Option<&Gold>, origin: Time, end: Time) -
     };
     let deviation = |it: &Deviation| {
         let (gold, run, end) = (place(&it.gold, gold_origin), place(&it.run, origin), it.end().saturating_sub(origin));
-        json!({ "kind": it.kind().name(), "name": it.name, "expected": it.is_expected, "text": it.to_string(), "gold": gold, "run": run, "end": end })
+        let worst = if let Difference::Signal(it) = &it.difference { Some(it.worst_time.saturating_sub(origin)) } else { None };
+        json!({ "worst": worst, "kind": it.kind().name(), "name": it.name, "expected": it.is_expected, "text": it.to_string(), "gold": gold, "run": run, "end": end })
     };
     let of_signals = || comparison.deviations.iter().filter(|it| it.kind() == DeviationKind::Signal);
     let foci: Vec<_> = comparison.deviations.iter().map(|it| it.run.time.saturating_sub(origin)).collect();

@@ -15,8 +15,10 @@ use sighting::{Sighting, Source};
 
 use crate::report::{counted, text};
 
-/// Entries in one file, such as samples and events' fields. Each weighs up to 20 bytes.
-pub const BUDGET: usize = 350_000;
+/// Entries in one file, such as samples and events' fields.
+pub const BUDGET: usize = 1_000_000;
+/// What an entry of the budget may weigh once it is packed, and what one of full-length noise does.
+const ENTRY_BYTES: (usize, usize) = (9, 24);
 /// The worst runs have plots, and those that follow have their findings unless they passed. The rest have their counts.
 const PLOTTED_RUNS: usize = 50;
 const DESCRIBED_RUNS: usize = 500;
@@ -44,9 +46,19 @@ pub fn budgets(verdicts: &[Verdict]) -> Vec<Option<usize>> {
 pub fn describe(result: &mut RunResult, source: Result<Source, String>, budget: usize) -> serde_json::Value {
     let oracles = source.as_ref().map(|source| source.0).unwrap_or_default();
     let too_many = || format!("a report has plots of its {} that did worst", counted(PLOTTED_RUNS as u64, "run"));
-    let sighting = source.and_then(|source| if budget > 0 { Sighting::take(result, source, budget) } else { Err(too_many()) });
+    let mut sighting =
+        source.and_then(|source| if budget > 0 { Sighting::take(result, source, budget) } else { Err(too_many()) });
     sighting.iter().for_each(|sighting| sighting.explain(result, oracles));
-    detail::render(result, &detail::Backdrop::of(oracles), sighting.as_ref().map_err(String::as_str))
+    loop {
+        let (page, room) = (
+            detail::render(result, &detail::Backdrop::of(oracles), sighting.as_ref().map_err(String::as_str)),
+            budget * ENTRY_BYTES.0,
+        );
+        let is_heavy = |it: &Sighting| it.evidence.size() * ENTRY_BYTES.1 > room && Document::pack(&page).len() > room;
+        if !sighting.as_mut().is_ok_and(|it| is_heavy(it) && it.evidence.shrink()) {
+            return page;
+        }
+    }
 }
 
 /// `sources` has one for each run, or none at all.

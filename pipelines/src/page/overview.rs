@@ -12,7 +12,7 @@ pub struct Overview {
     /// By their ids.
     checks: IndexMap<String, Value>,
     runs: Vec<Value>,
-    verdict: Verdict,
+    pub verdict: Verdict,
 }
 
 /// While a run goes on, only a failure or an error is a verdict.

@@ -75,6 +75,7 @@ impl Tracks {
             "violated": anatomy.violated,
             "margin": anatomy.margin,
             "ahead": (anatomy.look_ahead < Time::MAX).then_some(anatomy.look_ahead),
+            "behind": anatomy.look_back,
             "steps": anatomy.steps,
             "lines": anatomy.lines.iter().map(|it| json!({ "text": it.text, "depth": it.depth, "truth": it.truth })).collect::<Value>(),
             "plots": anatomy.plots.iter().map(plot).collect::<Value>(),

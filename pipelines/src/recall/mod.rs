@@ -33,7 +33,8 @@ pub enum Selection<'a> {
 pub struct StoredRuns {
     /// In the order in which they were first stored.
     pub latest: Vec<StoredRun>,
-    left_out: usize,
+    /// The verdicts of those for which there is no room.
+    left_out: Vec<Verdict>,
     pub rules: RulesByHash,
     /// What the command that asks for them has to say of them all.
     pub summary: Option<(Verdict, String)>,
@@ -103,12 +104,13 @@ pub fn runs(store: &Path, selection: Selection) -> Result<StoredRuns, String> {
         Selection::Ids(_) => ids.contains(row.word("run_id").as_str()),
     };
     let mut chosen: Vec<_> = rows(&all).filter(is_chosen).collect();
-    // What did not pass is never left out in favour of what did.
+    // Of runs that are asked for by name, none is later than another, so the passes go first.
     chosen.sort_by_key(|row| {
         std::cmp::Reverse((matches!(selection, Selection::Ids(_)) && row.verdict() > Verdict::Pass, row.integer("added_ns")))
     });
     let totals = chosen.iter().scan(0, |total, row| Some(std::mem::replace(total, *total + row.count("checks_rows") as i64)));
-    let left_out = chosen.split_off(totals.take(MAX_RUNS).take_while(|&before| before < MAX_CHECK_RESULTS).count()).len();
+    let room = totals.take(MAX_RUNS).take_while(|&before| before < MAX_CHECK_RESULTS).count();
+    let left_out = chosen.split_off(room).into_iter().map(Row::verdict).collect();
     chosen.sort_by_cached_key(|row| (row.integer("added_ns"), row.word("input")));
     let mut latest: indexmap::IndexMap<_, _> = chosen.into_iter().map(|row| (row.word("run_id"), stored_run(row))).collect();
     let ids = df!("run_id" => latest.keys().map(String::as_str).collect::<Vec<_>>()).map_err(|error| error.to_string())?;
@@ -185,17 +187,19 @@ fn finding(row: Row) -> Finding {
 }
 
 impl StoredRuns {
+    fn omission(&self) -> Option<String> {
+        let (all, troubled) = (self.left_out.len(), self.left_out.iter().filter(|&&verdict| verdict > Verdict::Pass).count());
+        let all = Some(all).filter(|&all| all > 0).map(|all| counted(all as u64, "earlier run"))?;
+        Some(format!("This leaves out {all}, of which {troubled} did not pass. --tag narrows it."))
+    }
+
     pub fn overview(&self, title: &str, kind: &str) -> Value {
         let mut overview = Overview::new(title, kind);
         for run in &self.latest {
             overview.add(&run.id, &run.result)["tags"] = json!(Vec::from_iter(&run.tags));
         }
-        if self.left_out > 0 {
-            overview.note(&format!(
-                "This leaves out {}, whatever their verdicts. --tag narrows it.",
-                counted(self.left_out as u64, "earlier run")
-            ));
-        }
+        self.omission().into_iter().for_each(|text| overview.note(&text));
+        overview.verdict = self.left_out.iter().copied().fold(overview.verdict, Verdict::max);
         let mut overview = overview.finish();
         if let Some((verdict, text)) = &self.summary {
             (overview["verdict"], overview["summary"]) = (verdict.to_string().into(), text.as_str().into());
@@ -211,8 +215,9 @@ impl StoredRuns {
             .filter_map(|(run, budget)| Some((run.id.clone(), Document::pack(&run.describe(&self.rules, budget?)))))
             .collect();
         self.latest.reverse();
-        let overview = self.overview(title, "report");
+        let (overview, omission) = (self.overview(title, "report"), self.omission());
         let plain = text::render_briefly(&Judgement { runs: self.latest.into_iter().map(|run| run.result).collect() });
+        let plain = omission.map_or(plain.clone(), |omission| format!("{omission}\n\n{plain}{omission}\n"));
         Document { title, plain: &plain, overview, details }.render()
     }
 }

@@ -10,7 +10,7 @@ use super::{RulesByHash, StoredRun};
 use crate::input::{Project, ReadingArguments, Run, Settings};
 use crate::progress::Progress;
 use crate::standard::Standard;
-use crate::store::Fingerprints;
+use crate::store::{Fingerprints, gold_of};
 use crate::{files, gold_source, judging, page, plan};
 
 /// Several paths are stored with commas between them.
@@ -46,10 +46,12 @@ impl StoredRun {
         let mut standard = Standard::default();
         let again =
             self.load_rules(rules).map(|rules| standard.rules = rules).and_then(|()| self.judge_again(&mut standard, budget));
-        match again {
+        let mut page = match again {
             Ok(run) => page::describe(&mut self.result, Ok((standard.oracles(), &run)), budget),
             Err(why) => page::detail::render(&self.result, &page::detail::Backdrop::of(standard.oracles()), Err(&why)),
-        }
+        };
+        page["input"] = self.input.0.as_str().into();
+        page
     }
 
     fn load_rules(&self, by_hash: &RulesByHash) -> Result<Option<Rules>, String> {
@@ -87,13 +89,17 @@ impl StoredRun {
             standard.plan =
                 Some(is_same.then(|| plan::load(Path::new(path))).ok_or_else(|| format!("{path} has changed, or is gone"))??);
         }
-        if let Some((paths, _)) = &self.gold {
+        if let Some((paths, hash)) = &self.gold {
+            let runs = runs_at(paths, &self.options["gold_input"], false)?;
+            if gold_of(&runs, &Fingerprints::default())?.map(|(_, hash)| hash) != *hash {
+                return Err(format!("{paths} has changed since the run was held against it"));
+            }
             let given = self.options["abstraction"].as_array().into_iter().flatten().filter_map(Value::as_str);
             let given =
                 given.map(|text| Lines { source: "the stored abstraction".to_owned(), first_line: None, text: text.to_owned() });
             let lines: Vec<_> = standard.rules.iter().filter_map(Rules::gold).map(gold_source::lines_of).chain(given).collect();
-            let runs = || runs_at(paths, &self.options["gold_input"], false);
-            standard.gold = Some(gold_source::load(&paths_in(paths), &lines, runs)?);
+
+            standard.gold = Some(gold_source::load(&paths_in(paths), &lines, || Ok(runs))?);
         }
         let result = judging::judge_one(standard.oracles(), &run, &Progress::hidden());
         let gist = |run: &RunResult| {

@@ -20,7 +20,7 @@ pub use folder::Store;
 pub use index::{Entry, Index};
 use invigil_oracle::Judgement;
 pub use live::LiveStore;
-pub use provenance::{Provenance, Subject};
+pub use provenance::{Provenance, Subject, gold_of};
 pub use tables::{Table, empty_frame, row_count};
 pub use writer::Writer;
 

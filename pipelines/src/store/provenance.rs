@@ -115,7 +115,8 @@ impl Provenance {
     }
 }
 
-fn gold_of(runs: &[Run], prints: &Fingerprints) -> Result<Option<(String, String)>, String> {
+/// Their paths, and their hash.
+pub fn gold_of(runs: &[Run], prints: &Fingerprints) -> Result<Option<(String, String)>, String> {
     let hashes = runs.iter().map(|run| Ok(prints.of_run(run).hash().ok_or_else(|| untraceable(&run.name))?.to_string()));
     Ok(match &hashes.collect::<Result<Vec<_>, String>>()?[..] {
         [] => None,

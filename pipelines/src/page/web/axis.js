@@ -1,6 +1,7 @@
 // The one time axis of a run: what is in view, the cursor, and the mouse and keys that move them.
 import { h } from "./dom.js";
 import { showDuration, showInstant, timeTicks } from "./format.js";
+import { paintLabel } from "./paint.js";
 import { page } from "./state.js";
 
 /** @typedef {import("./paint.js").Easel} Easel */
@@ -11,6 +12,8 @@ const NARROWEST = 100;
 export const axis = {
   clock: { origin: "0", dated: false },
   length: 1,
+  /** Whether the run goes on, so that its last instant is not yet settled. */
+  isOpen: false,
   /** `null` for the whole run, even as that grows. @type {[number, number] | null} */
   range: null,
   /** Where the cursor rests. `null` is the run's end. @type {number | null} */
@@ -32,7 +35,7 @@ export function view() {
 }
 
 export function cursor() {
-  return axis.hovered ?? axis.pinned ?? axis.length;
+  return axis.hovered ?? axis.pinned ?? axis.length - Number(axis.isOpen);
 }
 
 /** @param {number} from @param {number} to */
@@ -206,6 +209,7 @@ export function ruler(paintMarks) {
     Object.assign(pen, { fillStyle: colour("grid") }).fillRect(0, 6, width, 8);
     pen.translate(0, 5);
     paintMarks(whole);
+    if (axis.range) paintLabel(whole, "whole run", from > length / 2 ? 0 : width - 62, width, 5);
     Object.assign(pen, { strokeStyle: colour("ink") }).strokeRect(
       whole.x(from) + 0.5,
       -1.5,

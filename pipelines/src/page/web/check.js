@@ -2,7 +2,7 @@
 import { axis, cursor, reveal } from "./axis.js";
 import { curveOf, intervalsOf, isWithin, timesOf, unionOf } from "./data.js";
 import { GLYPHS, badge, h, mark, prose } from "./dom.js";
-import { showDuration, showTime } from "./format.js";
+import { showDuration, showNumber, showTime } from "./format.js";
 import { hatching, paintLabel, paintSpans } from "./paint.js";
 import { choose, chosen, disclosure, firstOf, linkTo, picker, route } from "./state.js";
 import { curveStrip, readCurve, section, spansStrip, strip, truthStrip } from "./strips.js";
@@ -41,7 +41,9 @@ function laneOf(check) {
 function stepsOf(check, finding) {
   const passages = check.anatomy?.lanes.find((it) => it.lane === finding.lane)?.instances?.passages ?? [];
   const own = passages.filter((it) => it.triggered === finding.start);
-  const last = own.find((it) => it.fate === (finding.kind === "violation" ? "fail" : "inconclusive"));
+  const peers = check.findings.filter((it) => it.kind === finding.kind && it.start === finding.start && it.lane === finding.lane);
+  const ends = own.filter((it) => it.fate === (finding.kind === "violation" ? "fail" : "inconclusive"));
+  const last = ends.sort((one, other) => one.number - other.number)[peers.indexOf(finding)];
   return own.filter((it) => it.number === last?.number);
 }
 
@@ -53,7 +55,9 @@ export function revealFinding(check) {
   const steps = stepsOf(check, finding).map((it) => it.until);
   const isWhole = /^(initially|goal|finally) /.test(check.anatomy?.lines[0]?.text ?? "");
   const end = Math.max(finding.end + (steps.length || isWhole ? 0 : (check.anatomy?.ahead ?? 0)), ...steps);
-  reveal(finding.start, end, isWhole ? axis.length : end - finding.start > 1 ? 0 : axis.length / 100);
+  const behind = check.anatomy?.behind ?? 0;
+  const usual = end - finding.start > 1 ? 0 : axis.length / 100;
+  reveal(finding.start, end, isWhole ? axis.length : behind > 1 ? 3 * behind : usual);
 }
 
 /** @param {Run} run @param {number | null} probe @param {Lane} lane @returns {Spans[]} */
@@ -113,9 +117,11 @@ function findingList(check) {
   const [shown, more] = firstOf(
     `more-findings-${check.id}`,
     findings,
-    Math.max(4, findings.indexOf(/** @type {Finding} */ (selected)) + 1),
+    Math.max(3, findings.indexOf(/** @type {Finding} */ (selected)) + 1),
   );
-  const items = shown.map((it, place) => {
+  const items = [...new Set([...shown, ...findings.filter((it) => it.kind === "closest")])].map((it) => {
+    const place = findings.indexOf(it);
+    const text = it.text.replace(/(?<== )-?\d+\.\d{7,}(?=,|\)|$)/g, (number) => showNumber(Number(number), 7));
     const [[verdict, label], href] = [FINDING_KINDS[it.kind], linkTo({ ...route(), check: check.id, at: String(place) })];
     const onclick = () => location.hash === href && revealFinding(check);
     return h(
@@ -127,7 +133,7 @@ function findingList(check) {
         mark(verdict),
         " ",
         label,
-        prose(it.text),
+        prose(text),
       ),
     );
   });
@@ -231,16 +237,15 @@ export function checkStrips(run, check) {
   const scope = check.intervals.find((it) => it.key === lane.key);
   const lines = anatomy.lines.map(({ text, depth, truth }, place) => {
     const options = { name: text, label: h("code", {}, abridged(anatomy.lines, place)), depth };
-    if (!truth)
-      return strip(options, (easel) =>
-        paintLabel(easel, "It is judged only for an instance, or at one instant.", 0, easel.width, easel.height / 2, "muted"),
-      );
+    if (!truth) return null;
     const truths = truthsOf(run, truth[0], lane);
     return truthStrip(options, truth[1] ? truths.reverse() : truths);
   });
   const plots = anatomy.plots.map(({ probe, name, unit, thresholds, against }) =>
     curveStrip({ name, unit, thresholds, against: against.map(curve) }, curve(probe)),
   );
+  const readViolation = (/** @type {number} */ time) =>
+    isWithin(violated, time) ? "yes" : isWithin(unknown, time) ? "unknown" : "no";
   const margin = curve(anatomy.margin);
   const readMargin = (/** @type {number} */ time) => readCurve(margin, time).replace(/unknown|no sample yet/, "none here");
   const marginPlot =
@@ -252,7 +257,7 @@ export function checkStrips(run, check) {
       "Verdict",
       scope && verdictBars(scope.list, { name: "intervals" }),
       (anatomy.violated !== null || anatomy.steps.length > 0) && spansStrip({ name: "active" }, active, "true"),
-      spansStrip({ name: "violated" }, violated, "fail"),
+      spansStrip({ name: "violated", read: readViolation }, violated, "fail"),
       spansStrip({ name: "unknown" }, unknown, "inconclusive", true),
     ),
     instanceSection(run, check, lane),

@@ -105,6 +105,8 @@ export function componentViewer(run) {
     "Values are those at the cursor. Choose a signal for a larger plot. ",
     mark("fail"),
     " marks what a failed check reads.",
+    run.signals.some((it) => it.curve.highs.length) &&
+      " A pale band is the range of samples that were merged: --from and --to give a part in full.",
   );
   return [
     h("p", { class: "filters", role: "search" }, searchBox("find-signals", "Find a signal"), hint),

@@ -15,7 +15,7 @@
 /** @typedef {{lane: number, key: string, instances: {spans: number[][], passages: Passage[]} | null}} Lane */
 /** @typedef {{probe: number, name: string, unit: string | null, thresholds: number[], against: number[]}} Plot */
 /**
- * @typedef {{active: number | null, violated: number | null, margin: number | null, ahead: number | null, steps: string[],
+ * @typedef {{active: number | null, violated: number | null, margin: number | null, ahead: number | null, behind: number, steps: string[],
  *   lines: {text: string, depth: number, truth: [number, boolean] | null}[], plots: Plot[], lanes: Lane[]}} Anatomy
  */
 /**
@@ -32,13 +32,13 @@
  */
 /** @typedef {{name: string, time: number, fields: [string, string][]}} LoggedEvent */
 /** @typedef {{time: number, event: LoggedEvent | null, before: LoggedEvent[], after: LoggedEvent[]}} Place */
-/** @typedef {{kind: string, name: string, expected: boolean, text: string, gold: Place, run: Place, end: number}} Deviation */
+/** @typedef {{kind: string, name: string, expected: boolean, text: string, gold: Place, run: Place, end: number, worst: number | null}} Deviation */
 /**
  * @typedef {{deviations: Deviation[], unexpected: number, expected: number, unmet: string[],
  *   outlines: {name: string, curves: PackedCurve[]}[], times: number[]}} GoldDiff
  */
 /**
- * @typedef {{name: string, verdict: string, extent: string, origin: string, dated: boolean, length: number, problems: string[],
+ * @typedef {{name: string, input?: string, verdict: string, open?: boolean, extent: string, origin: string, dated: boolean, length: number, problems: string[],
  *   notes: string[], measured: string[], checks: Check[], gold: GoldDiff | null, gaps: number[], signals: Signal[],
  *   events: EventKind[], tokens: Token[], tracks: Record<string, any>}} Run
  */

@@ -3,7 +3,7 @@ import { reveal } from "./axis.js";
 import { curveOf, timesOf, unionOf } from "./data.js";
 import { h, prose } from "./dom.js";
 import { fieldsText, kindName } from "./events.js";
-import { counted, showTime } from "./format.js";
+import { counted, showDuration, showTime } from "./format.js";
 import { chosen, firstOf, toggle } from "./state.js";
 import { curveStrip, readCurve, section, spansStrip } from "./strips.js";
 
@@ -22,8 +22,17 @@ function eventCell(run, event, other) {
   return h("td", {}, h("span", { class: "time" }, showTime(run, event.time)), " ", kindName(event.name), " ", fields);
 }
 
+/** Like events share a row, and others have their own. @param {LoggedEvent[]} golds @param {LoggedEvent[]} owns @returns {(LoggedEvent | undefined)[][]} */
+function paired([gold, ...golds], owns) {
+  if (!gold) return owns.map((own) => [undefined, own]);
+  const match = owns.findIndex(
+    (own) => own.name === gold.name && (own.time === gold.time || fieldsText(own.fields) === fieldsText(gold.fields)),
+  );
+  return [...paired([], owns.slice(0, Math.max(match, 0))), [gold, owns[match]], ...paired(golds, owns.slice(match + 1))];
+}
+
 /** @param {Run} run @param {Deviation} deviation @param {number} place */
-function deviationRows(run, { kind, expected, text, gold, run: own, end }, place) {
+function deviationRows(run, { kind, expected, text, gold, run: own, end, worst }, place) {
   const context = (/** @type {(LoggedEvent | undefined)[]} */ pair) =>
     pair.some(Boolean) &&
     h(
@@ -33,21 +42,17 @@ function deviationRows(run, { kind, expected, text, gold, run: own, end }, place
     );
   const label = h("span", { class: `badge ${expected ? "none" : "fail"}` }, expected ? "○ expected" : "✕ unexpected");
   const onclick = () => reveal(own.time, end);
-  const title = h(
-    "button",
-    { class: "link", id: `deviation-${place}`, onclick },
-    label,
-    ` at ${showTime(run, own.time)}: `,
-    prose(text),
-  );
+  const extent = ` from ${showTime(run, own.time)} for ${showDuration(end - own.time)}, worst at ${showTime(run, worst ?? 0)}: `;
+  const when = worst !== null && end - own.time > 1 ? extent : ` at ${showTime(run, own.time)}: `;
+  const title = h("button", { class: "link", id: `deviation-${place}`, onclick }, label, when, prose(text));
   return h(
     "tbody",
     { class: expected ? "expected" : "unexpected" },
     h("tr", {}, h("th", { colspan: 2, scope: "rowgroup" }, title)),
     kind !== "signal" && [
-      [-2, -1].map((at) => context([gold.before.at(at), own.before.at(at)])),
+      paired(gold.before, own.before).map(context),
       h("tr", { class: "deviation" }, eventCell(run, gold.event, own.event), eventCell(run, own.event, gold.event)),
-      [0, 1].map((at) => context([gold.after[at], own.after[at]])),
+      paired(gold.after, own.after).map(context),
     ],
   );
 }

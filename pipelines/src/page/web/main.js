@@ -62,7 +62,9 @@ function content(overview) {
   const { view, run } = route();
   if (run !== undefined) {
     const waiting = overview.runs.some((it) => it.id === run) ? "Reading the run…" : "There is no such run, or no longer.";
-    return loaded.run?.id === run ? runView(loaded.run.data) : h("main", { class: "sheet" }, h("p", { role: "status" }, waiting));
+    return loaded.run?.id === run
+      ? runView(loaded.run.data, overview.runs.find((it) => it.id === run)?.tags ?? [])
+      : h("main", { class: "sheet" }, h("p", { role: "status" }, waiting));
   }
   leaveRun();
   return view === "sql" && overview.kind === "store"

@@ -8,6 +8,8 @@ import { chosen, firstOf, linkTo, matcher, searchBox, toggle } from "./state.js"
 /** @typedef {import("./data.js").Cell} Cell */
 /** @typedef {import("./data.js").CheckRow & {place: number, cells: Map<RunRow, Cell>, verdict: string}} Tally */
 
+const byNumber = new Intl.Collator("en", { numeric: true });
+
 /** @param {Cell} cell */
 function isExercised([, verdict, activations]) {
   return (verdict === "pass" || verdict === "fail") && activations > 0;
@@ -132,7 +134,7 @@ function coverage(checks, wanted) {
     return { id, own, idle, runs: runs.size, verdict: worstOf(own.map((check) => check.verdict)) };
   });
   const rank = (/** @type {(typeof all)[0]} */ it) => Math.min(VERDICTS.indexOf(it.verdict), it.idle.length ? 2.5 : 4);
-  all.sort((one, other) => rank(one) - rank(other) || one.id.localeCompare(other.id, "en", { numeric: true }));
+  all.sort((one, other) => rank(one) - rank(other) || byNumber.compare(one.id, other.id));
   const [shown, more] = firstOf(
     "more-requirements",
     all.filter(({ own }) => own.some((check) => wanted.has(check))),
@@ -166,7 +168,7 @@ export function overviewView(overview) {
   const verdicts = VERDICTS.filter((verdict) => present.includes(verdict));
   const only = verdicts.filter((verdict) => chosen(`only-${verdict}`, false));
   const passes = (/** @type {string} */ verdict) => !only.length || only.includes(verdict);
-  const newestFirst = overview.runs.some((run) => run.tags.length) ? [...overview.runs].reverse() : overview.runs;
+  const newestFirst = [...overview.runs].sort((one, other) => byNumber.compare(String(other.tags), String(one.tags)));
   const runs = newestFirst.filter((run) => isSingle || (passes(run.verdict) && isSought(runTitle(run))));
   runs.sort(
     (one, other) => worstFirst(one.verdict, other.verdict) || Number(other.reasons.length > 0) - Number(one.reasons.length > 0),

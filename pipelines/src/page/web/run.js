@@ -81,7 +81,7 @@ function setAxis(run, check) {
   const { run: id = "", at, check: name } = route();
   const finding = at === undefined ? "" : `${id} ${name} ${at}`;
   if (visited.run !== id) Object.assign(axis, { range: null, pinned: null, hovered: null });
-  Object.assign(axis, { clock: run, length: Math.max(run.length, 1) });
+  Object.assign(axis, { clock: run, isOpen: Boolean(run.open), length: Math.max(run.length, 1) });
   if (check && finding && finding !== visited.finding) revealFinding(check);
   Object.assign(visited, { run: id, finding });
 }
@@ -90,8 +90,8 @@ export function leaveRun() {
   Object.assign(visited, { run: "", finding: "" });
 }
 
-/** @param {Run} run */
-export function runView(run) {
+/** @param {Run} run @param {[string, string][]} tags */
+export function runView(run, tags) {
   const check = selectedCheck(run);
   const tab = route().tab ?? (check?.id === "gold" && run.gold ? "gold" : "check");
   setAxis(run, check);
@@ -114,12 +114,25 @@ export function runView(run) {
       h("a", { href: linkTo({ ...route(), tab: name }), id: `tab-${name}`, "aria-current": name === tab && "page" }, label),
   );
   const build = views.find(([name]) => name === tab)?.[2];
-  const marks = (/** @type {import("./paint.js").Easel} */ easel) =>
-    paintSpans(easel, everyViolation, easel.colour("fail"), { least: 2 });
+  const marks = (/** @type {import("./paint.js").Easel} */ easel) => {
+    const isOfOne = tab === "check" && check;
+    paintSpans(easel, everyViolation, easel.colour("fail"), { least: 2, alpha: isOfOne ? 0.2 : 1 });
+    if (isOfOne) paintSpans(easel, violationsOf(run, check), easel.colour("fail"), { least: 2 });
+  };
   const content = h(
     "main",
     {},
-    h("h1", {}, badge(run.verdict), " ", run.name, " ", h("small", {}, run.extent)),
+    h(
+      "h1",
+      {},
+      badge(run.verdict),
+      " ",
+      run.name,
+      " ",
+      tags.map((tag) => h("span", { class: "tag" }, tag.join("="))),
+      h("small", {}, run.extent),
+    ),
+    run.input && h("p", { class: "muted" }, run.input),
     run.problems.map((text) => h("p", { class: "notice" }, prose(text))),
     run.measured.length > 0 && h("p", {}, `measured ${run.measured.join(", ")}`),
     run.notes.length > 0 &&

@@ -5,6 +5,8 @@ import { h } from "./dom.js";
 
 /** @type {Map<string, any>} */
 const choices = new Map();
+/** Paper has no button for more. */
+const PRINTED = 100;
 export const page = { redraw: () => {}, isPrinting: false };
 
 /** @returns {Route} */
@@ -56,7 +58,7 @@ export function picker(name, label, options, value) {
 
 /** The first so many, and a button for more. @template T @param {string} name @param {T[]} items @param {number} step @returns {[T[], HTMLElement | null]} */
 export function firstOf(name, items, step) {
-  const count = chosen(name, step);
+  const count = Math.max(chosen(name, step), page.isPrinting ? PRINTED : 0);
   const label = `Show ${Math.min(step, items.length - count)} more of ${(items.length - count).toLocaleString("en")}`;
   return [
     items.slice(0, count),

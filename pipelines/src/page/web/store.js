@@ -24,7 +24,16 @@ function marginChart(margins, builds) {
   const [low, high] = [Math.min(0, ...known), Math.max(0, ...known)];
   const y = (/** @type {number} */ margin) => 38 - ((margin - low) / (high - low || 1)) * 32;
   const points = margins.flatMap((margin, place) =>
-    margin === null ? [] : [{ margin, build: builds[place], x: 6 + (place * 228) / Math.max(margins.length - 1, 1) }],
+    margin === null
+      ? []
+      : [
+          {
+            margin,
+            follows: place > 0 && margins[place - 1] !== null,
+            build: builds[place],
+            x: 6 + (place * 228) / Math.max(margins.length - 1, 1),
+          },
+        ],
   );
   const dots = points.map(({ margin, build, x }) =>
     svg(
@@ -33,7 +42,10 @@ function marginChart(margins, builds) {
       svg("title", {}, `${build}: ${showNumber(margin)}`),
     ),
   );
-  const line = svg("polyline", { points: points.map(({ margin, x }) => `${x},${y(margin)}`).join(" ") });
+  const line = svg("path", {
+    class: "margins",
+    d: points.map(({ margin, x, follows }) => `${follows ? "L" : "M"}${x} ${y(margin)}`).join(""),
+  });
   const label = `Least margin by build: ${points.map(({ margin, build }) => `${build}: ${showNumber(margin)}`).join(", ")}`;
   return svg(
     "svg",
