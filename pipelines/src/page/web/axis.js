@@ -1,7 +1,7 @@
 // The one time axis of a run: what is in view, the cursor, and the mouse and keys that move them.
 import { h } from "./dom.js";
 import { showDuration, showInstant, timeTicks } from "./format.js";
-import { paintLabel } from "./paint.js";
+import { paintFigure } from "./paint.js";
 import { page } from "./state.js";
 
 /** @typedef {import("./paint.js").Easel} Easel */
@@ -209,7 +209,7 @@ export function ruler(paintMarks) {
     Object.assign(pen, { fillStyle: colour("grid") }).fillRect(0, 6, width, 8);
     pen.translate(0, 5);
     paintMarks(whole);
-    if (axis.range) paintLabel(whole, "whole run", from > length / 2 ? 0 : width - 62, width, 5);
+    if (axis.range) paintFigure(whole, "whole run", from > length / 2 ? 4 : width - 58, 5, "ink");
     Object.assign(pen, { strokeStyle: colour("ink") }).strokeRect(
       whole.x(from) + 0.5,
       -1.5,

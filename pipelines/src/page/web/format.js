@@ -52,7 +52,7 @@ function inLongUnits(seconds) {
 export function showInstant(clock, time, step) {
   const [seconds, plain] = [Number(clock.origin) + time / SECOND, showTime(clock, time, step)];
   if (clock.dated) return `${new Date(seconds * 1000).toISOString().slice(0, 10)} ${plain} UTC`;
-  return seconds >= 7200 ? `${plain} (${inLongUnits(seconds)})` : plain;
+  return seconds >= 7200 ? `${plain} (${inLongUnits(Math.round(seconds))})` : plain;
 }
 
 /** The least of 1, 2 and 5 times a power of ten that is no smaller. @param {number} least */

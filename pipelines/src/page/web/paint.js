@@ -145,7 +145,7 @@ function paintBand(easel, [lowest, highest], y) {
 }
 
 /** @param {Easel} easel @param {string} text @param {number} left @param {number} y @param {string} ink */
-function paintFigure({ pen, colour }, text, left, y, ink) {
+export function paintFigure({ pen, colour }, text, left, y, ink) {
   Object.assign(pen, { fillStyle: colour("panel"), globalAlpha: 0.8 }).fillRect(
     left - 2,
     y - 6,

@@ -177,7 +177,7 @@ async function ask(sql) {
 function answerTable({ error, columns, numeric, rows, cut }) {
   if (error) return h("pre", { class: "mistake", role: "alert" }, error);
   const cell = (/** @type {string | null} */ text, /** @type {number} */ place) =>
-    h("td", { class: text === null ? "muted" : numeric[place] && "number" }, text ?? "null");
+    h("td", { class: `${text === null ? "muted" : ""} ${numeric[place] ? "number" : ""}` }, text ?? "null");
   const titles = columns.map((name, place) => (numeric[place] ? numberTitle(name) : name));
   const count = cut ? `The first ${counted(rows.length, "row")}; invigil query gives them all.` : counted(rows.length, "row");
   return [
