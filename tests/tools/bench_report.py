@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 
 from browser import chromium, inked
 
-TURNS = 5
+TURNS = 9
 RULES = """
 check brakes { when speed > 100 assert eventually[0, 2s] brake > 0.5 }
 check cool { assert motor.temperature < 120 }
