@@ -60,8 +60,10 @@ impl Check {
             false => self.store.judge(&mut standard, &mut runs)?,
         };
         let sources: Vec<_> = runs.iter().map(|run| (standard.oracles(), run)).collect();
-        let print = if self.following.follow { ReportFormat::print_alone } else { ReportFormat::print };
-        print(self.format, &mut judgement, &sources, &title, self.require_exercised)?;
+        if !self.following.follow {
+            self.format.warn(&judgement);
+        }
+        self.format.print(&mut judgement, &sources, &title, self.require_exercised)?;
         live.map_or(Ok(()), |_| serve::linger(false))?;
         stored?;
         Ok(exit_code(&judgement, self.require_exercised))

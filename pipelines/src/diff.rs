@@ -10,7 +10,7 @@ use crate::input::{InputArguments, ReadingArguments};
 use crate::report::ReportFormat;
 use crate::standard::Standard;
 use crate::storing::StoreArguments;
-use crate::{console, judging, report};
+use crate::{console, report};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -49,7 +49,7 @@ impl Diff {
         self.format.prepare(&mut standard, &mut runs)?;
         let (mut judgement, stored) = self.store.judge(&mut standard, &mut runs)?;
         let title = golds[0].display().to_string();
-        judging::warn(&judgement.runs[0], self.format == ReportFormat::Text);
+        self.format.warn(&judgement);
         console::print(&match self.format {
             ReportFormat::Text => report::deviations::text(&judgement.runs[0]),
             ReportFormat::Json => report::json::render_diff(&judgement),

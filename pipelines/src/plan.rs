@@ -68,6 +68,7 @@ impl PlanCommand {
             }
         }
         let title = self.constraints.as_ref().unwrap_or(&self.plans[0]).display().to_string();
+        self.format.warn(&judgement);
         self.format.print(&mut judgement, &[], &title, false)?;
         Ok(console::exit_code(judgement.verdict()))
     }

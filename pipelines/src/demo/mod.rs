@@ -13,10 +13,10 @@ use crate::serve::{ListenArguments, ServeArguments};
 const SCENARIO: &str = include_str!("stuck-camera.scenario");
 const EXAMPLES: &str = "\
 Examples:
-  invigil demo
-  invigil demo --listen 8080 --speed 20000";
+  invigil demo --listen 8080
+  invigil demo --speed 20000";
 
-/// Fly a spacecraft whose software has a defect, inject a fault, and watch the failure appear in a browser
+/// Fly a spacecraft with a defect, and watch it fail in a browser
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Demo {

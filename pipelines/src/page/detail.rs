@@ -180,7 +180,16 @@ fn gold(comparison: &Comparison, gold: Option<&Gold>, origin: Time, end: Time) -
     let deviation = |it: &Deviation| {
         let (gold, run, end) = (place(&it.gold, gold_origin), place(&it.run, origin), it.end().saturating_sub(origin));
         let worst = if let Difference::Signal(it) = &it.difference { Some(it.worst_time.saturating_sub(origin)) } else { None };
-        json!({ "worst": worst, "kind": it.kind().name(), "name": it.name, "expected": it.is_expected, "text": it.to_string(), "gold": gold, "run": run, "end": end })
+        json!({
+            "kind": it.kind().name(),
+            "name": it.name,
+            "expected": it.is_expected,
+            "text": it.to_string(),
+            "gold": gold,
+            "run": run,
+            "end": end,
+            "worst": worst,
+        })
     };
     let of_signals = || comparison.deviations.iter().filter(|it| it.kind() == DeviationKind::Signal);
     let foci: Vec<_> = comparison.deviations.iter().map(|it| it.run.time.saturating_sub(origin)).collect();

@@ -40,6 +40,10 @@ pub fn key_text<'a>(values: impl IntoIterator<Item = &'a invigil_ingest::Value>)
     values.into_iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
 }
 
+fn plot(Plot { side, thresholds, against }: &Plot) -> Value {
+    json!({ "probe": side.probe, "name": side.name, "unit": side.unit, "thresholds": thresholds, "against": against })
+}
+
 fn instances(instances: &Instances) -> Value {
     let passages = instances.passages.iter().map(|it| {
         let fate = match it.fate {
@@ -69,7 +73,7 @@ impl Tracks {
             }
             json!({ "lane": lane, "key": key_text(key), "instances": tracer.instances(anatomy, lane).map(instances) })
         });
-        let plot = |Plot { side, thresholds, against }: &Plot| json!({ "probe": side.probe, "name": side.name, "unit": side.unit, "thresholds": thresholds, "against": against });
+
         json!({
             "active": anatomy.active,
             "violated": anatomy.violated,

@@ -47,19 +47,12 @@ impl ReportFormat {
         runs.iter_mut().try_for_each(Run::copy_pipes)
     }
 
-    /// With the runs' warnings. `title` names what judged them, and `sources` has one for each run, or none.
-    pub fn print(
-        self,
-        judgement: &mut Judgement,
-        sources: &[Source],
-        title: &str,
-        require_exercised: bool,
-    ) -> Result<(), String> {
+    pub fn warn(self, judgement: &Judgement) {
         judgement.runs.iter().for_each(|run| crate::judging::warn(run, self == ReportFormat::Text));
-        self.print_alone(judgement, sources, title, require_exercised)
     }
 
-    pub fn print_alone(
+    /// `title` names what judged the runs, and `sources` has one for each of them, or none.
+    pub fn print(
         self,
         judgement: &mut Judgement,
         sources: &[Source],

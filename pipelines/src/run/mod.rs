@@ -110,8 +110,8 @@ impl RunCommand {
         let (runs, stored): (Vec<_>, Vec<_>) = self.run_all(bench, &mut cases, live.as_ref())?.into_iter().unzip();
         let (mut judgement, logs): (_, Vec<_>) = (Judgement { runs }, cases.iter().map(|case| case.run_in(&self.logs)).collect());
         let sources: Vec<_> = cases.iter().map(|case| case.standard.oracles()).zip(&logs).collect();
+        self.format.warn(&judgement);
         if self.format == ReportFormat::Text && cases.len() > 1 {
-            judgement.runs.iter().for_each(|run| judging::warn(run, true));
             page::sighting::explain(&mut judgement, &sources);
             console::print(&text::render_briefly(&judgement))?;
         } else {
