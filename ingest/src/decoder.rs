@@ -23,8 +23,14 @@ pub(crate) const UNTIMED_FIELD: &str = "$untimed";
 pub(crate) const UNORDERED: &str = "unordered";
 /// Put before a field's name, it takes away any meaning that the name has.
 pub(crate) const PLAIN_PREFIX: &str = "$.";
-/// In JSON Lines, what follows is a signal's whole name, even in a record that has a name of its own.
+/// What follows is a signal's whole name, even in a record that has a name of its own.
 pub(crate) const WHOLE_NAME_PREFIX: &str = "$/";
+
+/// The field that a key or a column stands for, and whether that is a signal's whole name.
+pub(crate) fn field_of_key(key: &str) -> (&str, bool) {
+    let whole = key.strip_prefix(WHOLE_NAME_PREFIX);
+    (whole.or(key.strip_prefix(PLAIN_PREFIX)).unwrap_or(key), whole.is_some())
+}
 
 /// Turns bytes into records in time order. However the bytes are cut, the records are the same.
 pub trait Decoder: Send {

@@ -2,7 +2,7 @@
 
 use super::cell::{CellReader, unescaped};
 use super::header::Header;
-use crate::decoder::{GAP_FIELD, NAME_FIELDS, PLAIN_PREFIX, UNTIMED_FIELD};
+use crate::decoder::{GAP_FIELD, NAME_FIELDS, UNTIMED_FIELD, field_of_key};
 use crate::number::parse_plain;
 use crate::{Batch, Catalog, Event, EventId, InputOptions, Problem, SignalId, Time, nearest_name};
 
@@ -75,7 +75,8 @@ impl Columns {
         let mut wanted = Vec::new();
         for (column, name) in self.names.iter().enumerate().filter(|_| self.long.is_none()) {
             if ![self.time, self.gap, self.untimed, self.naming.first().copied()].contains(&Some(column)) {
-                let signal = catalog.see_field(event, name.strip_prefix(PLAIN_PREFIX).unwrap_or(name))?;
+                let (field, is_whole_name) = field_of_key(name);
+                let signal = catalog.see_field(event.filter(|_| !is_whole_name), field)?;
                 wanted.extend(signal.map(|signal| (column, signal)));
             }
         }
@@ -94,9 +95,8 @@ impl Columns {
         if let Some(name) = self.naming.iter().map(|&column| cell(column)).find(|name| !name.is_empty()) {
             let name = *event.insert(self.see_event(unescaped(name), catalog)?);
             batch.events.push(Event { row, name });
-            if let Some(&(column, _)) =
-                self.unnamed.iter().find(|&&(column, _)| !self.has_noted_renaming && !cell(column).is_empty())
-            {
+            let is_renamed = |column: usize| !cell(column).is_empty() && !field_of_key(&self.names[column]).1;
+            if let Some(&(column, _)) = self.unnamed.iter().find(|&&(column, _)| !self.has_noted_renaming && is_renamed(column)) {
                 self.note_renaming(name, column, catalog, batch);
             }
         }

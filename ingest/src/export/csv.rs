@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use indexmap::IndexSet;
 
-use super::{Lost, TIME_FIELD, each_row, plain_field};
+use super::{Lost, TIME_FIELD, each_line};
 use crate::csv::needs_apostrophe;
 use crate::decoder::{GAP_FIELD, NAME_FIELDS, UNORDERED, UNTIMED_FIELD};
 use crate::{Batch, Catalog, Time, Value};
@@ -27,12 +27,12 @@ pub fn csv_cell(text: &str) -> Cow<'_, str> {
 
 impl CsvLayout {
     pub fn learn(&mut self, batch: &Batch, catalog: &Catalog) -> io::Result<()> {
-        each_row(batch, catalog, 0, |line| {
+        each_line(batch, catalog, 0, |line| {
             let needs = [line.event.is_some(), line.is_untimed, line.gap.is_some()];
             self.special = std::array::from_fn(|index| self.special[index] || needs[index]);
-            for (field, _) in &line.fields {
-                if !self.fields.contains(*field) {
-                    self.fields.insert((*field).to_owned());
+            for (field, _) in line.cells() {
+                if !self.fields.contains(&*field) {
+                    self.fields.insert(field.into_owned());
                 }
             }
             Ok(())
@@ -56,7 +56,7 @@ impl CsvLayout {
     }
 
     pub fn write_header(&self, out: &mut impl Write) -> io::Result<()> {
-        let names = self.fields.iter().map(|field| csv_cell(&plain_field(field)).into_owned());
+        let names = self.fields.iter().map(|field| csv_cell(field));
         self.write_row(TIME_FIELD, [NAME_FIELDS[0], UNTIMED_FIELD, GAP_FIELD], names, out)
     }
 
@@ -64,11 +64,9 @@ impl CsvLayout {
     pub fn write_rows(&self, batch: &Batch, catalog: &Catalog, latest: Time, out: &mut impl Write) -> io::Result<()> {
         let untimed = if batch.is_order_open { UNORDERED } else { "true" };
         let mut cells = vec![String::new(); self.fields.len()];
-        each_row(batch, catalog, latest, |line| {
+        each_line(batch, catalog, latest, |line| {
             cells.iter_mut().for_each(String::clear);
-            for (column, value) in
-                line.fields.iter().filter_map(|(field, value)| Some((self.fields.get_index_of(*field)?, value)))
-            {
+            for (column, value) in line.cells().filter_map(|(field, value)| Some((self.fields.get_index_of(&*field)?, value))) {
                 cells[column] = if let Value::Text(text) = value { csv_cell(text).into_owned() } else { value.to_string() };
             }
             let gap = match line.gap {

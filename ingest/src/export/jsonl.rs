@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use super::{Line, Lost, TIME_FIELD, each_line, plain_field};
-use crate::decoder::{GAP_FIELD, NAME_FIELDS, UNORDERED, UNTIMED_FIELD, WHOLE_NAME_PREFIX};
+use super::{Line, Lost, TIME_FIELD, each_line};
+use crate::decoder::{GAP_FIELD, NAME_FIELDS, UNORDERED, UNTIMED_FIELD};
 use crate::{Batch, Catalog, Time, Value};
 
 /// `latest` is the time of the last record before this batch.
@@ -42,8 +42,7 @@ fn write_line(line: &Line, is_order_open: bool, out: &mut impl Write) -> io::Res
         Some(Lost::Unbounded { reason }) => write!(out, ",\"{GAP_FIELD}\":{{\"reason\":{}}}", quoted(reason))?,
         None => {}
     }
-    let renamed = line.renamed.iter().map(|(name, value)| (format!("{WHOLE_NAME_PREFIX}{name}").into(), value));
-    for (key, value) in line.fields.iter().map(|(field, value)| (plain_field(field), value)).chain(renamed) {
+    for (key, value) in line.cells() {
         out.write_all(b",")?;
         serde_json::to_writer(&mut *out, &key)?;
         out.write_all(b":")?;

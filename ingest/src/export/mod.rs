@@ -12,7 +12,7 @@ pub(crate) use jsonl::each_json_record;
 pub use jsonl::write_json_lines;
 pub use sheets::SheetWriter;
 
-use crate::decoder::{NAME_FIELDS, PLAIN_PREFIX};
+use crate::decoder::{NAME_FIELDS, PLAIN_PREFIX, WHOLE_NAME_PREFIX};
 use crate::{Batch, Catalog, SignalId, Time, Value};
 
 pub(crate) const TIME_FIELD: &str = "time_ns";
@@ -28,6 +28,15 @@ struct Line<'a> {
     renamed: Vec<(&'a str, Value)>,
 }
 
+impl Line<'_> {
+    /// Each value under its key or column.
+    fn cells(&self) -> impl Iterator<Item = (Cow<'_, str>, &Value)> {
+        let renamed = self.renamed.iter().map(|(name, value)| (format!("{WHOLE_NAME_PREFIX}{name}").into(), value));
+        self.fields.iter().map(|(field, value)| (plain_field(field), value)).chain(renamed)
+    }
+}
+
+#[derive(Clone, Copy)]
 enum Lost<'a> {
     Until(Time),
     Unbounded { reason: &'a str },
@@ -61,15 +70,6 @@ fn each_line(batch: &Batch, catalog: &Catalog, latest: Time, mut visit: impl FnM
         .losses
         .iter()
         .try_for_each(|loss| visit(&Line { time, gap: Some(Lost::Unbounded { reason: &loss.message }), ..Line::default() }))
-}
-
-/// As [`each_line`], for a table, in which renamed signals need a row of their own.
-fn each_row(batch: &Batch, catalog: &Catalog, latest: Time, mut visit: impl FnMut(&Line) -> io::Result<()>) -> io::Result<()> {
-    each_line(batch, catalog, latest, |line| {
-        visit(line)?;
-        let own_row = || Line { time: line.time, is_untimed: line.is_untimed, fields: line.renamed.clone(), ..Line::default() };
-        if line.renamed.is_empty() { Ok(()) } else { visit(&own_row()) }
-    })
 }
 
 /// A field's name, spelt so that it is not taken for the time, the event or a gap.

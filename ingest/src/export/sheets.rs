@@ -4,13 +4,15 @@ use std::io;
 
 use indexmap::IndexMap;
 
-use super::{Lost, TIME_FIELD, each_row, plain_field};
+use super::{Line, Lost, TIME_FIELD, each_line};
 use crate::decoder::{GAP_FIELD, NAME_FIELDS, UNORDERED, UNTIMED_FIELD};
 use crate::{Batch, Catalog, Column, Sheet, Time, Value};
 
 /// Gathers records until its sheet is taken.
 #[derive(Default)]
 pub struct SheetWriter {
+    /// Whether renamed signals get a row of their own and their plain names, which suits SQL but parts them from their key.
+    parts_renamed: bool,
     rows: u32,
     columns: IndexMap<String, Column, foldhash::fast::RandomState>,
 }
@@ -19,26 +21,40 @@ impl SheetWriter {
     /// The columns that are no field's, in the order in which a table has them. Only the first is always there.
     pub const OWN_COLUMNS: [&str; 4] = [TIME_FIELD, NAME_FIELDS[0], UNTIMED_FIELD, GAP_FIELD];
 
+    pub fn new(parts_renamed: bool) -> SheetWriter {
+        SheetWriter { parts_renamed, ..SheetWriter::default() }
+    }
+
     /// `latest` is the time of the last record before this batch.
     pub fn push(&mut self, batch: &Batch, catalog: &Catalog, latest: Time) -> io::Result<()> {
-        let time = |time: Time| Value::from_integer(time.into());
-        each_row(batch, catalog, latest, |line| {
-            let own = [
-                Some(time(line.time)),
-                line.event.map(|event| Value::Text(event.into())),
-                line.is_untimed.then(|| Value::Text(if batch.is_order_open { UNORDERED } else { "true" }.into())),
-                // A gap that does not end after it starts is of unknown extent.
-                line.gap.as_ref().map(|gap| time(if let Lost::Until(until) = gap { *until } else { line.time })),
-            ];
-            Self::OWN_COLUMNS
-                .iter()
-                .zip(own)
-                .filter_map(|(name, value)| Some((name, value?)))
-                .for_each(|(name, it)| self.set(name, it));
-            line.fields.iter().for_each(|(field, value)| self.set(&plain_field(field), value.clone()));
-            self.rows += 1;
+        each_line(batch, catalog, latest, |line| {
+            if self.parts_renamed && !line.renamed.is_empty() {
+                let bare = || Line { time: line.time, is_untimed: line.is_untimed, ..Line::default() };
+                self.push_row(&Line { event: line.event, gap: line.gap, fields: line.fields.clone(), ..bare() }, batch);
+                self.push_row(&Line { fields: line.renamed.clone(), ..bare() }, batch);
+            } else {
+                self.push_row(line, batch);
+            }
             Ok(())
         })
+    }
+
+    fn push_row(&mut self, line: &Line, batch: &Batch) {
+        let time = |time: Time| Value::from_integer(time.into());
+        let own = [
+            Some(time(line.time)),
+            line.event.map(|event| Value::Text(event.into())),
+            line.is_untimed.then(|| Value::Text(if batch.is_order_open { UNORDERED } else { "true" }.into())),
+            // A gap that does not end after it starts is of unknown extent.
+            line.gap.as_ref().map(|gap| time(if let Lost::Until(until) = gap { *until } else { line.time })),
+        ];
+        Self::OWN_COLUMNS
+            .iter()
+            .zip(own)
+            .filter_map(|(name, value)| Some((name, value?)))
+            .for_each(|(name, it)| self.set(name, it));
+        line.cells().for_each(|(name, value)| self.set(&name, value.clone()));
+        self.rows += 1;
     }
 
     fn set(&mut self, name: &str, value: Value) {

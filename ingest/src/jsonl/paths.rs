@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use crate::catalog::{MAX_NAME_BYTES, MAX_NAMES, too_many_names};
-use crate::decoder::{GAP_FIELD, NAME_FIELDS, PLAIN_PREFIX, UNTIMED_FIELD, WHOLE_NAME_PREFIX};
+use crate::decoder::{GAP_FIELD, NAME_FIELDS, UNTIMED_FIELD, field_of_key};
 use crate::{Catalog, EventId, Problem, SignalId};
 
 pub(crate) type PathId = u32;
@@ -84,12 +84,9 @@ impl Paths {
         if let Some(&id) = self.paths[object as usize].keys.get(key) {
             return Ok(id);
         }
-        let id = self.add(if object == ROOT {
-            key.strip_prefix(PLAIN_PREFIX).or(key.strip_prefix(WHOLE_NAME_PREFIX)).unwrap_or(key).to_owned()
-        } else {
-            format!("{}.{key}", self.name(object))
-        })?;
-        self.paths[id as usize].is_whole_name = object == ROOT && key.starts_with(WHOLE_NAME_PREFIX);
+        let (field, is_whole_name) = field_of_key(key);
+        let id = self.add(if object == ROOT { field.to_owned() } else { format!("{}.{key}", self.name(object)) })?;
+        self.paths[id as usize].is_whole_name = object == ROOT && is_whole_name;
         self.paths[object as usize].keys.insert(key.into(), id);
         Ok(id)
     }

@@ -2,7 +2,7 @@
 
 use super::{Field, FieldKind, Request, Storage};
 use crate::clock::{TimeField, no_time_field};
-use crate::decoder::{GAP_FIELD, NAME_FIELDS, PLAIN_PREFIX, UNTIMED_FIELD};
+use crate::decoder::{GAP_FIELD, NAME_FIELDS, UNTIMED_FIELD, field_of_key};
 use crate::{Catalog, InputOptions, Problem, TimeUnit, nearest_name};
 
 pub(super) struct Roles {
@@ -18,10 +18,9 @@ pub(super) struct Roles {
     pub long: Option<[String; 2]>,
 }
 
-/// The field whose samples a column holds.
-pub(super) fn field_of(column: &str) -> &str {
-    let field = Storage::ALL.iter().find_map(|storage| column.strip_prefix(storage.prefix())).unwrap_or(column);
-    field.strip_prefix(PLAIN_PREFIX).unwrap_or(field)
+/// The field whose samples a column holds, and whether that is a signal's whole name.
+pub(super) fn field_of(column: &str) -> (&str, bool) {
+    field_of_key(Storage::ALL.iter().find_map(|storage| column.strip_prefix(storage.prefix())).unwrap_or(column))
 }
 
 impl Roles {
@@ -57,7 +56,7 @@ impl Roles {
     pub fn request(&self, fields: &[Field], catalog: &Catalog) -> Request {
         let with_roles = [&self.time, &self.date, &self.gap, &self.untimed].into_iter().flatten();
         let with_roles: Vec<_> = with_roles.chain(&self.naming).chain(self.long.iter().flatten()).collect();
-        let is_wanted = |name| with_roles.contains(&name) || (self.is_field(name) && catalog.may_want_field(field_of(name)));
+        let is_wanted = |name| with_roles.contains(&name) || (self.is_field(name) && catalog.may_want_field(field_of(name).0));
         Request {
             is_wanted: fields.iter().map(|field| field.kind != FieldKind::Unreadable && is_wanted(&field.name)).collect(),
             time: self.time.clone(),

@@ -85,7 +85,9 @@ impl<'a> TableSource<'a> {
 
     fn announce(&self, event: Option<EventId>, catalog: &mut Catalog) -> Result<(), Problem> {
         let fields = self.table.fields().iter().filter(|field| field.is_single() && self.roles.is_field(&field.name));
-        fields.into_iter().try_for_each(|field| catalog.see_field(event, field_of(&field.name)).map(drop))
+        fields
+            .map(|field| field_of(&field.name))
+            .try_for_each(|(field, is_whole_name)| catalog.see_field(event.filter(|_| !is_whole_name), field).map(drop))
     }
 
     fn decode(&mut self, catalog: &mut Catalog, batch: &mut Batch) -> Result<bool, Problem> {
@@ -174,8 +176,12 @@ impl<'a> TableSource<'a> {
         let is_plain = places.len() == sheet.rows as usize && places.iter().all(|place| matches!(place, Some((_, None))));
         sheet.columns.retain(|(name, _)| self.roles.is_field(name));
         for (name, column) in sheet.columns {
-            let field = field_of(&name);
-            let unnamed = if batch.events.len() < places.len() { catalog.see_field(None, field)? } else { catalog.signal(field) };
+            let (field, is_whole_name) = field_of(&name);
+            let unnamed = if is_whole_name || batch.events.len() < places.len() {
+                catalog.see_field(None, field)?
+            } else {
+                catalog.signal(field)
+            };
             if is_plain && unnamed.is_none_or(|signal| batch.column(signal).rows.is_empty()) {
                 unnamed.into_iter().zip([column]).for_each(|(signal, column)| *batch.column_mut(signal) = column);
                 continue;
@@ -183,7 +189,7 @@ impl<'a> TableSource<'a> {
             let mut named = foldhash::HashMap::<EventId, Option<SignalId>>::default();
             for (index, &row) in column.rows.iter().enumerate() {
                 let Some(&Some((row, event))) = places.get(row as usize) else { continue };
-                let signal = match event.map(|event| (event, named.get(&event).copied())) {
+                let signal = match event.filter(|_| !is_whole_name).map(|event| (event, named.get(&event).copied())) {
                     None => unnamed,
                     Some((_, Some(signal))) => signal,
                     Some((event, None)) => {

@@ -62,7 +62,7 @@ struct Spool {
 
 pub fn write_run(run: &Run, purpose: Purpose, out: &mut dyn Write) -> io::Result<Reading> {
     let mut spool = Spool { file: BufWriter::new(tempfile::tempfile()?), lengths: Vec::new(), fields: IndexMap::new(), purpose };
-    let mut sheets = SheetWriter::default();
+    let mut sheets = SheetWriter::new(purpose == Purpose::Sql);
     let reading = export(run, |batch, catalog, latest| {
         sheets.push(batch, catalog, latest)?;
         let (rows, columns) = sheets.size();
