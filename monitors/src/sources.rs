@@ -64,7 +64,9 @@ impl Sources {
         }
         let overrides = setup.constants.iter().map(|(name, text)| {
             let span = sources.add(RulesFile { name: "--set".to_owned(), text: format!("{name}={text}") });
-            let value = syntax::parse_expression(text, span.end - text.len());
+            // A spreadsheet writes `TRUE`.
+            let spelt = ["true", "false"].into_iter().find(|word| word.eq_ignore_ascii_case(text)).unwrap_or(text);
+            let value = syntax::parse_expression(spelt, span.end - text.len());
             Override { name: name.clone(), text: text.clone(), span, value }
         });
         let overrides = overrides.collect();

@@ -16,6 +16,7 @@ mod demo;
 mod diff;
 mod files;
 mod follow;
+mod generate;
 mod gold;
 mod gold_source;
 mod input;
@@ -43,6 +44,7 @@ mod run;
 mod sequence;
 mod serve;
 mod simulate;
+mod spreadsheet;
 #[cfg(feature = "polars")]
 mod sql;
 mod standard;
@@ -77,6 +79,7 @@ enum Command {
     Subscribe(Box<subscribe::Subscribe>),
     Run(Box<run::RunCommand>),
     Simulate(simulate::Simulate),
+    Generate(generate::Generate),
     Diff(diff::Diff),
     Gold(gold::GoldCommand),
     Plan(plan::PlanCommand),
@@ -109,6 +112,7 @@ fn main() -> ExitCode {
         Command::Subscribe(subscribe) => subscribe.run(),
         Command::Run(run) => run.run(),
         Command::Simulate(simulate) => simulate.run(),
+        Command::Generate(generate) => generate.run(),
         Command::Diff(diff) => diff.run(),
         Command::Gold(gold) => gold.run(),
         Command::Plan(plan) => plan.run(),

@@ -12,6 +12,9 @@ use crate::standard::Standard;
 #[cfg(feature = "polars")]
 pub use crate::store::LiveStore;
 
+/// The run of a row has its scenario's name under this key.
+pub const SCENARIO_TAG: &str = "scenario";
+
 const MAX_KEY_BYTES: usize = 100;
 const MAX_VALUE_BYTES: usize = 4096;
 
@@ -27,7 +30,7 @@ impl LiveStore {
 
 pub type Tags = BTreeMap<String, String>;
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct StoreArguments {
     /// Keep the results in this folder, which is made if need be
     #[arg(long, value_name = "DIR")]
@@ -65,6 +68,15 @@ pub fn tags(given: &[(String, String)]) -> Result<Tags, String> {
 }
 
 impl StoreArguments {
+    /// For one run that has tags of its own. They are checked only if there is a store.
+    pub fn and_tags(&self, more: &[(String, String)]) -> Result<StoreArguments, String> {
+        let mut all = self.clone();
+        for (key, value) in more.iter().filter(|_| self.store.is_some()) {
+            all.tags.push(tag(&format!("{key}={value}")).map_err(|why| format!("`{key}` cannot be stored as a tag: {why}"))?);
+        }
+        tags(&all.tags).map(|_| all)
+    }
+
     /// For runs whose results come later. It makes sure that the store can be written to.
     pub fn open(&self, standard: &mut Standard) -> Result<Option<LiveStore>, String> {
         self.store.as_ref().map(|folder| LiveStore::open(folder, tags(&self.tags)?, standard)).transpose()

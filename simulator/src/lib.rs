@@ -1,9 +1,11 @@
-//! Testbeds: their interface, the adapters that reach one, and the simulators that are built in. Knows nothing of rules or
-//! verdicts, since a testbed must not know what will judge it.
+//! Testbeds: their interface, the adapters that reach one, and the simulators that are built in; and the [`generation`] of
+//! tests for them. Knows nothing of rules or verdicts, since a testbed must not know what will judge it.
 
 mod adapters;
 mod built_in;
 mod declaration;
+mod flaw;
+pub mod generation;
 mod pedal;
 mod protocol;
 mod spacecraft;
@@ -15,4 +17,5 @@ pub use adapters::serve::{StandardStreams, serve};
 pub use adapters::{Link, Remote};
 pub use built_in::{BuiltIn, Model};
 pub use declaration::{Declaration, Need};
+pub use flaw::Flaw;
 pub use protocol::{Arguments, Order, PROTOCOL, Reply, Request, Testbed, record_line};

@@ -5,6 +5,7 @@
 mod broker;
 mod chaos;
 mod client;
+mod covering;
 mod kills;
 mod manual;
 mod shell;
@@ -67,8 +68,10 @@ fn main() -> ExitCode {
     let pages = files("docs", "md").chain([root().join("README.md")]).map(|path| trial(path, manual::replay));
     let kills = Trial::test("reprocess, killed and resumed", kills::trial);
     let chaos = Trial::test("kafka workers in chaos", chaos::trial).with_ignored_flag(obstacle.is_some());
-    let conclusion =
-        libtest_mimic::run(&Arguments::from_args(), [chaos, kills].into_iter().chain(transcripts).chain(pages).collect());
+    let conclusion = libtest_mimic::run(
+        &Arguments::from_args(),
+        [chaos, kills].into_iter().chain(covering::trials()).chain(transcripts).chain(pages).collect(),
+    );
     obstacle.into_iter().for_each(|reason| println!("skipped: the chaos test and those in tests/cases/kafka, as {reason}"));
     conclusion.exit_code()
 }

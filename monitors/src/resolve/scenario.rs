@@ -39,7 +39,7 @@ impl Resolver<'_> {
         for (span, line) in written.lines.iter().take(MAX_STEPS) {
             (self.place, self.gathered) = (Place::default(), Gathered::default());
             match line {
-                Line::Step(step) => scenario.steps.extend(self.scenario_step(*span, &step.0, &step.1)),
+                Line::Step(step) => scenario.steps.extend(self.step_if_wanted(*span, step)),
                 _ if given.contains(&mem::discriminant(line)) => _ = self.refuse::<()>(*span, "this is given twice", "keep one"),
                 Line::Testbed(call) => scenario.testbed = self.call_to_testbed(call),
                 Line::Seed(seed) => scenario.seed = self.whole_number(seed, 0).unwrap_or(0),
@@ -65,6 +65,26 @@ impl Resolver<'_> {
             self.refuse::<()>(span, "the scenario has timed out before this is over", "make it earlier, or the `timeout` longer");
         }
         scenario
+    }
+
+    fn step_if_wanted(&mut self, span: Span, written: &written::Step) -> Option<ScenarioStep> {
+        let is_wanted = written.condition.as_ref().map_or(Some(true), |condition| self.is_wanted(condition));
+        let (slips, triggers) = (self.slips.len(), self.model.triggers.len());
+        let step = self.scenario_step(span, &written.cue, &written.action);
+        if is_wanted != Some(false) {
+            return step;
+        }
+        // It was read so that its names count as used. Its values may be ones that only leaving it out makes sense of.
+        let further = self.slips.split_off(slips);
+        self.slips.extend(further.into_iter().filter(|slip| !span.contains(slip.span)));
+        self.model.triggers.truncate(triggers);
+        None
+    }
+
+    fn is_wanted(&mut self, condition: &Expr) -> Option<bool> {
+        let remedy = "compare `const`s here, as in `if fault == \"stuck\"`; what depends on the run goes in the trigger";
+        let truth = self.condition(condition).map(|id| self.model.formulas.constant_truth(id))?;
+        truth.or_else(|| self.refuse(condition.span, "this must be true or false before the run begins", remedy))
     }
 
     fn scenario_step(&mut self, span: Span, cue: &written::Cue, action: &written::Action) -> Option<ScenarioStep> {

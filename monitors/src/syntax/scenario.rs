@@ -29,7 +29,15 @@ pub(crate) enum Line {
     Seed(Expr),
     Timeout(Expr),
     Plan(String),
-    Step(Box<(Cue, Action)>),
+    Step(Box<Step>),
+}
+
+#[derive(Debug)]
+pub(crate) struct Step {
+    pub cue: Cue,
+    pub action: Action,
+    /// A constant. The scenario has the step only if it is true.
+    pub condition: Option<Expr>,
 }
 
 #[derive(Debug)]
@@ -93,7 +101,8 @@ fn line(input: Tokens<'_>) -> Parsed<'_, Line> {
         "gold" | "assert" => return input.expected(what, "a gold standard, checks and invariants go outside these braces"),
         _ => return unexpected(input, what, &LINE_WORDS),
     };
-    action(rest).map(|(rest, action)| (rest, Line::Step((cue, action).into())))
+    let (rest, (action, condition)) = (action, opt(preceded(just("if"), expression))).parse(rest)?;
+    Ok((rest, Line::Step(Step { cue, action, condition }.into())))
 }
 
 fn trigger(mut input: Tokens<'_>) -> Parsed<'_, Cue> {

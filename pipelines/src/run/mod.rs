@@ -4,6 +4,7 @@ mod agenda;
 mod broadcast;
 mod controller;
 mod logbook;
+mod rows;
 mod shortfalls;
 mod shrink;
 mod suite;
@@ -21,6 +22,7 @@ use clap::{Args, Command, FromArgMatches};
 use invigil_ingest::Problem;
 use invigil_monitors::Verdict;
 use invigil_oracle::{Judgement, RunResult};
+use rows::RowArguments;
 use suite::Case;
 use testbeds::TestbedArguments;
 pub use testbeds::TestbedSettings;
@@ -36,6 +38,7 @@ const EXAMPLES: &str = "\
 Examples:
   invigil run examples/spacecraft
   invigil run stall.scenario --program 'python3 adapter.py' --set height=900 --shrink
+  invigil run survey.scenario --rows pairs.tsv --store results
   invigil run suite/ --brokers kafka:9092 --telemetry-topic rig --command-topic rig.commands --store results
 
 Exit codes: 0 pass, 1 fail, 2 error, 3 inconclusive, 4 nothing was exercised";
@@ -50,6 +53,8 @@ pub struct RunCommand {
     /// Give a `const` another value, in the scenarios that have it. May be repeated
     #[arg(long = "set", value_name = "NAME=VALUE", value_parser = rules_file::assignment)]
     constants: Vec<(String, String)>,
+    #[command(flatten)]
+    rows: RowArguments,
     /// In place of each scenario's own seed
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -97,10 +102,11 @@ impl RunCommand {
     }
 
     pub fn run(self) -> Result<ExitCode, String> {
-        let mut cases = suite::load(&self.suites, &self.constants, self.config.as_deref(), &self.testbed)?;
+        let mut cases = suite::load(&self.suites, &self.constants, &self.rows, self.config.as_deref(), &self.testbed)?;
         suite::guard_golds(&cases, &self.logs)?;
         cases.iter_mut().try_for_each(|case| self.format.prepare(&mut case.standard, &mut []))?;
         // A store that cannot be used should not cost a night on a testbed.
+        cases.iter().try_for_each(|case| self.store.and_tags(&case.tags).map(drop))?;
         self.store.open(&mut cases[0].standard)?;
         std::fs::create_dir_all(&self.logs).map_err(|error| format!("cannot make {}: {error}", self.logs.display()))?;
         let interrupt = interrupt::stop_flag()?;
@@ -117,6 +123,7 @@ impl RunCommand {
         } else {
             self.format.print(&mut judgement, &sources, &title, self.require_exercised)?;
         }
+        rows::note_failures(&cases, &judgement.runs);
         for (case, result) in cases.iter().zip(&judgement.runs).filter(|_| self.shrink) {
             if let Err(problem) = shrink::shrink(bench, case, result) {
                 console::warning(&format!("{} is not shrunk: {problem}", case.name));
@@ -181,8 +188,9 @@ impl RunCommand {
             console::note(&format!("{}: {}", case.name, timing.describe(began.elapsed())));
         }
         let mut runs = [case.run_in(bench.logs)];
-        let (mut judgement, stored) = (self.store.judge(&mut case.standard, &mut runs))
-            .unwrap_or_else(|problem| (judging::judge(case.standard.oracles(), &runs), Err(problem)));
+        let (mut judgement, stored) =
+            (self.store.and_tags(&case.tags).and_then(|store| store.judge(&mut case.standard, &mut runs)))
+                .unwrap_or_else(|problem| (judging::judge(case.standard.oracles(), &runs), Err(problem)));
         (judgement.runs.remove(0), stored)
     }
 }

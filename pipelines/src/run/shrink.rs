@@ -96,7 +96,10 @@ pub fn shrink(bench: Bench, case: &Case, result: &RunResult) -> Result<(), Strin
         return Err(format!("`{}` did not fail when it was run again", failure.0));
     }
     let (kept, is_least) = search.minimise(&all)?;
-    let (path, mut text) = (case.path.with_extension("shrunk"), case.standard.origin.rules_files[0].text.clone());
+    let (path, mut text) = (
+        case.path.with_extension(format!("{}shrunk", case.row.as_ref().map_or(String::new(), |row| format!("{row}.")))),
+        case.standard.origin.rules_files[0].text.clone(),
+    );
     for span in without(&kept).into_iter().rev().map(|step| steps[step].span.clone()) {
         let (before, after) = (text[..span.start].trim_end_matches([' ', '\t']), text[span.end..].split_inclusive('\n').next());
         let rest = after.filter(|rest| before.ends_with('\n') && (rest.trim().is_empty() || rest.trim().starts_with('#')));

@@ -8,11 +8,13 @@ use invigil_ingest::nearest_name;
 use invigil_monitors::{Rules, Scenario};
 use walkdir::WalkDir;
 
+use super::rows::{Filling, RowArguments};
 use super::testbeds::{Choice, TestbedArguments};
 use crate::files;
 use crate::input::{Project, Run, Settings};
 use crate::rules_file::RulesArguments;
 use crate::standard::{Standard, StandardArguments};
+use crate::storing::SCENARIO_TAG;
 
 const EXTENSION: &str = "scenario";
 
@@ -24,9 +26,20 @@ pub struct Case {
     pub testbed: Choice,
     /// How its log is read.
     pub settings: Settings,
+    /// The label of the row that fills it, if one does.
+    pub row: Option<String>,
+    /// That row's values, and then the scenario's name.
+    pub tags: Vec<(String, String)>,
 }
 
 impl Case {
+    fn load(name: String, rules: RulesArguments, project: &Project, testbed: &TestbedArguments) -> Result<Case, String> {
+        let (path, standard) = (rules.path.clone(), StandardArguments::load_alone(rules, project)?);
+        let lack = || format!("{}: there is no scenario in it; write one, as in `scenario {{ timeout 1min }}`", path.display());
+        let testbed = testbed.choose(standard.rules.as_ref().and_then(Rules::scenario).ok_or_else(lack)?, project)?;
+        Ok(Case { name, path, standard, testbed, settings: project.signals_alone(), row: None, tags: Vec::new() })
+    }
+
     pub fn rules(&self) -> &Rules {
         self.standard.rules.as_ref().expect("they are loaded from the scenario's file")
     }
@@ -101,30 +114,41 @@ pub fn guard_golds(cases: &[Case], logs: &Path) -> Result<(), String> {
     })
 }
 
-/// Each scenario takes those of the `constants` that it has.
+/// Each scenario takes those of the `constants` that it has. One that the rows fill is a case for each row.
 pub fn load(
     suites: &[PathBuf],
     constants: &[(String, String)],
+    rows: &RowArguments,
     config: Option<&Path>,
     testbed: &TestbedArguments,
 ) -> Result<Vec<Case>, String> {
-    let (paths, mut known) = (find(suites)?, IndexSet::new());
-    let load_one = |(name, path): (String, &PathBuf)| {
-        let project = Project::load_above(config, path)?;
-        let mut rules = RulesArguments { path: path.clone(), constants: Vec::new() };
-        if !constants.is_empty() {
-            let own = rules.load(&project)?.0.constants().to_vec();
-            rules.constants = constants.iter().filter(|(name, _)| own.contains(name)).cloned().collect();
-            known.extend(own);
+    let (paths, mut known, mut scenarios) = (find(suites)?, IndexSet::new(), Vec::new());
+    for (name, path) in names(&paths)?.into_iter().zip(&paths) {
+        let (project, plain) = (Project::load_above(config, path)?, RulesArguments { path: path.clone(), constants: Vec::new() });
+        let own =
+            if constants.is_empty() && !rows.is_given() { Vec::new() } else { plain.load(&project)?.0.constants().to_vec() };
+        known.extend(own.clone());
+        scenarios.push((name, path, project, own));
+    }
+    if let Some((name, _)) = constants.iter().find(|(name, _)| !known.contains(name)) {
+        let remedy = nearest_name(name, known.iter().map(String::as_str))
+            .map_or("only what is declared with `const` can be set".to_owned(), |near| format!("did you mean `{near}`?"));
+        return Err(format!("--set: no scenario has a constant `{name}`; {remedy}"));
+    }
+    let (rows, mut cases) = (rows.read(&scenarios.iter().map(|(.., own)| &own[..]).collect::<Vec<_>>(), constants)?, Vec::new());
+    for (name, path, project, own) in &scenarios {
+        let constants: Vec<_> = constants.iter().filter(|(name, _)| own.contains(name)).cloned().collect();
+        let fillings = rows.as_ref().map(|rows| rows.fill(own)).unwrap_or_default();
+        if fillings.is_empty() {
+            cases.push(Case::load(name.clone(), RulesArguments { path: path.to_path_buf(), constants }, project, testbed)?);
+            continue;
         }
-        let standard = StandardArguments::load_alone(rules, &project)?;
-        let lack = || format!("{}: there is no scenario in it; write one, as in `scenario {{ timeout 1min }}`", path.display());
-        let testbed = testbed.choose(standard.rules.as_ref().and_then(Rules::scenario).ok_or_else(lack)?, &project)?;
-        Ok(Case { name, path: path.clone(), standard, testbed, settings: project.signals_alone() })
-    };
-    let cases = names(&paths)?.into_iter().zip(&paths).map(load_one).collect::<Result<_, String>>()?;
-    let Some((name, _)) = constants.iter().find(|(name, _)| !known.contains(name)) else { return Ok(cases) };
-    let remedy = nearest_name(name, known.iter().map(String::as_str))
-        .map_or("only what is declared with `const` can be set".to_owned(), |near| format!("did you mean `{near}`?"));
-    Err(format!("--set: no scenario has a constant `{name}`; {remedy}"))
+        for Filling { label, place, constants: filled, mut tags } in fillings {
+            let rules = RulesArguments { path: path.to_path_buf(), constants: [constants.clone(), filled].concat() };
+            let case = Case::load(format!("{name}.{label}"), rules, project, testbed).map_err(|why| format!("{place}: {why}"))?;
+            tags.push((SCENARIO_TAG.to_owned(), name.clone()));
+            cases.push(Case { row: Some(label), tags, ..case });
+        }
+    }
+    Ok(cases)
 }

@@ -1,6 +1,5 @@
 //! Writes a query's answer.
 
-use std::borrow::Cow;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -11,6 +10,7 @@ use serde_json::Value;
 use crate::console::inert;
 use crate::files;
 use crate::parquet::{guarded, io_error, write_frames};
+use crate::spreadsheet::csv_text;
 
 /// A longer cell pushes the rest of its own row along, not its whole column.
 const WIDEST_COLUMN: usize = 60;
@@ -92,15 +92,6 @@ fn write_json(answer: &DataFrame, out: &mut dyn Write) -> io::Result<()> {
         serde_json::to_writer(&mut *out, &names(answer).zip(row).collect::<Value>())?;
     }
     out.write_all(if answer.height() == 0 { b"]\n" } else { b"\n]\n" })
-}
-
-/// An apostrophe goes before text that a spreadsheet would take for a formula. Empty text is quoted, to tell it from null.
-fn csv_text(text: &str) -> Cow<'_, str> {
-    let is_formula =
-        text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
-    let text: Cow<str> = if is_formula { format!("'{text}").into() } else { text.into() };
-    let needs_quotes = text.is_empty() || text.contains([',', '"', '\n', '\r', ';', '\t', '|']);
-    if needs_quotes { format!("\"{}\"", text.replace('"', "\"\"")).into() } else { text }
 }
 
 fn write_csv(answer: &DataFrame, out: &mut dyn Write) -> io::Result<()> {

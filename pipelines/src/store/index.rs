@@ -81,6 +81,11 @@ impl Entry {
 }
 
 impl Index {
+    pub fn of(store: &Store) -> Result<Index, String> {
+        let (mut index, lock) = (Index::default(), store.lock_to_read()?);
+        index.catch_up(store, &store.segments(&lock)?).map(|()| index)
+    }
+
     pub(super) fn catch_up(&mut self, store: &Store, segments: &[Segment]) -> Result<(), String> {
         let (columns, known) = ([&TEXT_COLUMNS[..], &["revision", "added_ns"]].concat(), self.through);
         for segment in segments.iter().filter(|segment| segment.commits.last > known) {
