@@ -55,6 +55,9 @@ struct Job<'a> {
     suffix: &'static str,
 }
 
+/// A slot's name, and its place in the usage. A testbed that is always there has neither.
+type Label = (Option<String>, Option<usize>);
+
 impl Testbed {
     fn has(&self, ability: &str) -> bool {
         self.abilities.iter().chain([self.name.get_ref()]).any(|own| own.eq_ignore_ascii_case(ability))
@@ -117,8 +120,8 @@ impl Campaign {
         Allocation { placements, misfits: misfits.collect(), slots: usage }
     }
 
-    /// The slots that may be used, each with its name and its place in the usage. The last of each length are kept back.
-    fn bins(&self) -> (Vec<Bin>, Vec<(Option<String>, Option<usize>)>, Vec<Usage>) {
+    /// The slots that may be used. The last of each length are kept back.
+    fn bins(&self) -> (Vec<Bin>, Vec<Label>, Vec<Usage>) {
         let (mut bins, mut names, mut usage) = (Vec::new(), Vec::new(), Vec::new());
         for (place, testbed) in self.testbeds.iter().enumerate() {
             let Some(listed) = &testbed.slots else {

@@ -14,6 +14,8 @@ use crate::generation::{Choice, Symbol};
 const MOVES_FROZEN: u64 = 2;
 /// Weights that grow faster than this drown the count of what is missing.
 const MOVES_PER_WEIGHT: u64 = 10;
+/// A move that a constraint bars takes the solver, so it is tried less often.
+const MOVES_PER_BARRED: usize = 4;
 
 pub(super) struct Search<'a> {
     job: Job<'a>,
@@ -26,11 +28,22 @@ pub(super) struct Search<'a> {
     frozen_until: Vec<u64>,
     /// What a move would also cover, each with the place of the cell that it shares with the one aimed at.
     companions: Vec<(usize, Missing)>,
+    /// The rows in which a constraint stood in the way of a good move.
+    barred: Vec<usize>,
 }
 
 impl<'a> Search<'a> {
     pub fn new(job: Job<'a>, tally: Tally<'a>, pinned: &'a [Vec<bool>], random: &'a mut ChaCha8Rng) -> Search<'a> {
-        Search { job, frozen_until: vec![0; tally.cells.len()], tally, pinned, random, moves: 0, companions: Vec::new() }
+        Search {
+            job,
+            frozen_until: vec![0; tally.cells.len()],
+            tally,
+            pinned,
+            random,
+            moves: 0,
+            companions: Vec::new(),
+            barred: Vec::new(),
+        }
     }
 
     pub fn rows(&self) -> Vec<Vec<Symbol>> {
@@ -78,7 +91,11 @@ impl<'a> Search<'a> {
         let choices: Vec<_> = self.job.combinations.choices(aim.group, aim.number).collect();
         self.moves += 1;
         let best = self.best_change(&choices);
-        if self.moves.is_multiple_of(MOVES_PER_WEIGHT) && best.is_none_or(|(score, ..)| score <= 0) {
+        let score = best.map_or(i64::MIN, |(score, ..)| score);
+        if score <= 0 && !self.barred.is_empty() && self.below(MOVES_PER_BARRED) == 0 && self.try_barred(&choices, score) {
+            return;
+        }
+        if self.moves.is_multiple_of(MOVES_PER_WEIGHT) && score <= 0 {
             self.tally.add_weight(aim);
         }
         match best {
@@ -94,6 +111,7 @@ impl<'a> Search<'a> {
     fn best_change(&mut self, choices: &[Choice]) -> Option<(i64, usize, Choice)> {
         let (combinations, width, height) = (self.job.combinations, self.tally.width, self.tally.height());
         self.companions.clear();
+        self.barred.clear();
         for &missing in &self.tally.missing {
             if combinations.members(missing.group).iter().any(|member| choices.iter().any(|it| it.0 == member.parameter)) {
                 let shared = combinations.choices(missing.group, missing.number).filter(|choice| choices.contains(choice));
@@ -121,13 +139,39 @@ impl<'a> Search<'a> {
             self.tally.cells[cell] = old;
             self.tally.steps += self.companions.len() as u64;
             let merit = (gain - self.tally.losses[cell], std::cmp::Reverse(self.frozen_until[cell]));
-            if best.is_none_or(|(other, ..)| merit > other)
-                && self.job.validity.allows(&mut self.tally.cells[place * width..][..width], choice)
-            {
-                best = Some((merit, place, choice));
+            if best.is_none_or(|(other, ..)| merit > other) {
+                match self.job.validity.allows(&mut self.tally.cells[place * width..][..width], choice) {
+                    true => best = Some((merit, place, choice)),
+                    false => self.barred.push(place),
+                }
             }
         }
         best.map(|((score, _), place, choice)| (score, place, choice))
+    }
+
+    /// The row with these values, and whatever the constraints then need.
+    fn mended(&mut self, place: usize, choices: &[Choice]) -> Option<Vec<Symbol>> {
+        let (mut row, pins) = (self.tally.row(place).to_vec(), self.pinned.get(place));
+        let hold = |parameter: usize| if pins.is_some_and(|pins| pins[parameter]) { Hold::Fixed } else { Hold::IfPossible };
+        self.job.validity.change(&mut row, choices, hold).then_some(row)
+    }
+
+    fn rewrite(&mut self, place: usize, row: &[Symbol], choices: &[Choice]) {
+        self.tally.set_row(place, row);
+        choices.iter().for_each(|it| self.frozen_until[place * row.len() + it.0] = self.moves + MOVES_FROZEN);
+    }
+
+    /// Makes a barred move with all the changes that it needs, and keeps that if its score is no worse.
+    fn try_barred(&mut self, choices: &[Choice], score: i64) -> bool {
+        let drawn = self.below(self.barred.len());
+        let (place, before) = (self.barred[drawn], self.tally.missing_weight());
+        let (old, Some(row)) = (self.tally.row(place).to_vec(), self.mended(place, choices)) else { return false };
+        self.rewrite(place, &row, choices);
+        let is_kept = before - self.tally.missing_weight() >= score;
+        if !is_kept {
+            self.tally.set_row(place, &old);
+        }
+        is_kept
     }
 
     /// Where no single change will do: puts the values into the best of a few rows, with whatever the constraints then need.
@@ -144,17 +188,10 @@ impl<'a> Search<'a> {
             |&place: &usize| choices.iter().all(|it| !self.is_pinned(place, it.0) || self.tally.row(place)[it.0] == it.1);
         let cheapest =
             drawn.into_iter().filter(keeps_pins).sorted_by_key(|&it| loss(&self.tally, it, &mut choices.iter().copied()));
-        let mended = cheapest.take(ROWS_MENDED).filter_map(|place| {
-            let (mut row, pins) = (self.tally.row(place).to_vec(), self.pinned.get(place));
-            let hold = |parameter: usize| if pins.is_some_and(|pins| pins[parameter]) { Hold::Fixed } else { Hold::IfPossible };
-            self.job.validity.change(&mut row, choices, hold).then_some((place, row))
-        });
-        let best = mended.min_by_key(|(place, row)| loss(&self.tally, *place, &mut row.iter().copied().enumerate()));
+        let mended = cheapest.take(ROWS_MENDED).filter_map(|place| Some((place, self.mended(place, choices)?))).collect_vec();
+        let best = mended.into_iter().min_by_key(|(place, row)| loss(&self.tally, *place, &mut row.iter().copied().enumerate()));
         self.tally.steps += (ROWS_DRAWN * choices.len() + ROWS_MENDED * width) as u64;
-        if let Some((place, row)) = best {
-            self.tally.set_row(place, &row);
-            choices.iter().for_each(|it| self.frozen_until[place * width + it.0] = self.moves + MOVES_FROZEN);
-        }
+        best.into_iter().for_each(|(place, row)| self.rewrite(place, &row, choices));
     }
 
     /// Gives each cell that no combination needs to the value that is furthest below its share.

@@ -69,6 +69,10 @@ impl<'a> Tally<'a> {
         self.entries[missing.number].weight.into()
     }
 
+    pub fn missing_weight(&self) -> i64 {
+        self.missing.iter().map(|&missing| self.weight(missing)).sum()
+    }
+
     pub fn add_weight(&mut self, missing: Missing) {
         let weight = &mut self.entries[missing.number].weight;
         *weight = weight.saturating_add(1);

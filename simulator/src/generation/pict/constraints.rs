@@ -120,7 +120,7 @@ impl<'a> Parser<'a, '_> {
     fn negativity(&mut self) -> Result<Condition, Flaw> {
         self.expect("(", "write it as in `IsNegative(Size)`")?;
         let start = self.skip_blanks();
-        let name = self.text_until(')')?;
+        let name = self.text_until(')')?.trim().to_owned();
         let parameter = (!name.is_empty()).then(|| self.reader.place(&name, self.since(start))).transpose()?;
         self.terms.negative(parameter).map_err(|(message, remedy)| self.reader.flaw(self.since(start), message, remedy))
     }
@@ -201,7 +201,7 @@ impl<'a> Parser<'a, '_> {
     /// A backslash makes the next character plain.
     fn text_until(&mut self, end: char) -> Result<String, Flaw> {
         let (mut text, mut symbols) = (String::new(), self.rest.chars());
-        while let Some(symbol) = symbols.next().filter(|symbol| !"\n\r".contains(*symbol)) {
+        while let Some(symbol) = symbols.next().filter(|symbol| end == ')' || !"\n\r".contains(*symbol)) {
             if symbol == end {
                 self.rest = symbols.as_str();
                 return Ok(text);

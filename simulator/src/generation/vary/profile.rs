@@ -14,6 +14,8 @@ use crate::generation::{Choice, Matcher, Model, place_of};
 const MAX_CONTEXTS: f64 = 100_000.0;
 
 type Name = Spanned<String>;
+/// A value's likelihood is the first whose context applies.
+type Likelihoods = Vec<(Option<Choice>, f64)>;
 type Tables = IndexMap<Name, IndexMap<Name, Value>>;
 
 #[derive(Deserialize)]
@@ -27,8 +29,7 @@ struct Written {
 pub struct Profile {
     /// For each parameter that is a context, its values' shares of the time.
     pub(super) times: Vec<Vec<(Choice, f64)>>,
-    /// A value's likelihood is the first whose context applies.
-    pub(super) likelihoods: IndexMap<Choice, Vec<(Option<Choice>, f64)>>,
+    pub(super) likelihoods: IndexMap<Choice, Likelihoods>,
 }
 
 fn number(value: &Value) -> Option<f64> {
@@ -121,7 +122,7 @@ fn shares(
 }
 
 /// A number, or a table of them by a value of a context, with `*` for the rest.
-fn by_context(matcher: &Matcher, contexts: &[usize], written: &Value) -> Result<Vec<(Option<Choice>, f64)>, (String, String)> {
+fn by_context(matcher: &Matcher, contexts: &[usize], written: &Value) -> Result<Likelihoods, (String, String)> {
     let likelihood = |value: &Value| {
         let lack = || ("this has no likelihood".to_owned(), "write a number from 0 to 1, or a percentage".to_owned());
         number(value).filter(|&number| number <= 1.0).ok_or_else(lack)
