@@ -44,7 +44,10 @@ pub struct Row {
 impl HistoryArguments {
     pub fn load(&self, model: &Model) -> Result<Vec<Row>, String> {
         let stored = self.store.iter().map(|folder| self.stored(folder, model));
-        self.suites.iter().map(|path| read_suite(path, model)).chain(stored).flatten_ok().collect()
+        let rows: Vec<Row> = self.suites.iter().map(|path| read_suite(path, model)).chain(stored).flatten_ok().try_collect()?;
+        let absent = model.names().enumerate().filter(|&(place, _)| rows.iter().all(|row| row.cells[place].is_none()));
+        warn(absent.filter(|_| !rows.is_empty()).map(|(_, name)| format!("no row has a value of `{name}`")));
+        Ok(rows)
     }
 
     #[cfg(not(feature = "polars"))]
@@ -114,7 +117,8 @@ pub fn read_suite(path: &Path, model: &Model) -> Result<Vec<Row>, String> {
         let name = format!("{}, line {}", path.display(), row.line);
         Ok(Row { name, line: row.line, cells, verdict: verdict.transpose()?, ..Row::default() })
     });
-    let rows = rows.collect();
+    // Such as a line of totals. One with a verdict stays, as a failure must not be lost.
+    let rows = rows.filter_ok(|row| row.cells.iter().any(Option::is_some) || row.verdict > Some(Verdict::None)).collect();
     warn(complaints);
     rows
 }
