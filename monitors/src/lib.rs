@@ -16,6 +16,7 @@
 
 mod arithmetic;
 mod compile;
+mod constants;
 mod engine;
 mod explain;
 mod formula;
@@ -38,6 +39,7 @@ mod tracing;
 mod triggers;
 mod unit;
 
+pub use constants::ConstantUse;
 pub use engine::feed::Ending;
 pub use engine::monitor::Monitor;
 pub use engine::steps::tally::{Fate, Passage};

@@ -48,6 +48,10 @@ pub(crate) struct Override {
 }
 
 impl Sources {
+    pub fn users_texts(&self) -> impl Iterator<Item = &str> {
+        self.files[MAIN..].iter().map(|source| source.file.text.as_str())
+    }
+
     /// Gives each file's items, in the order of the files.
     pub fn read(main: RulesFile, setup: &Setup, slips: &mut Vec<Slip>) -> (Sources, Vec<Vec<Item>>, Vec<Override>) {
         let (mut sources, mut parsed) = (Sources::default(), Vec::new());

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use super::FindingsFormat;
 use super::history::{HistoryArguments, Row};
-use super::inputs::ModelArguments;
+use super::inputs::{ModelArguments, warn};
 use super::output::{OutputArguments, values_as_json};
 use crate::console::{self, BOLD, inert};
 use crate::report::{JSON_FORMAT, counted, table};
@@ -83,7 +83,9 @@ impl Explain {
         }
         match &self.check {
             Some(check) if rows.iter().all(|row| self.has_failed(row) != Some(true)) => {
-                let near = nearest_name(check, checks).map(|near| format!("; did you mean `{near}`?"));
+                let near = nearest_name(check, checks.iter().copied()).map(|near| format!("; did you mean `{near}`?"));
+                let near =
+                    near.or(checks.first().map(|_| format!("; those that did are {}", checks.iter().take(LISTED).join(", "))));
                 return Err(format!("--check: `{check}` failed in no run{}", near.unwrap_or_default()));
             }
             None if checks.len() > 1 => {
@@ -121,6 +123,9 @@ impl Explain {
     pub fn run(self) -> Result<ExitCode, String> {
         let model = &self.model.load()?;
         let (names, trials) = self.trials(self.history.load(model)?)?;
+        let cells = trials.iter().map(|trial| trial.cells.clone()).collect_vec();
+        let invalid = model.measure(1, &cells).map_err(|problem| self.model.blame(problem))?.refused;
+        warn(invalid.iter().map(|(place, why)| format!("{}: it {}", names[*place], why.as_deref().unwrap_or("is not valid"))));
         let explanation = model.explain(&trials, self.seed).map_err(|problem| self.model.blame(problem))?;
         let probes = model.spell(explanation.probes.iter().map(Vec::as_slice)).collect_vec();
         if let Some(path) = &self.output {

@@ -60,7 +60,9 @@ impl HistoryArguments {
         use crate::store::{Index, Store};
         let (index, matcher) = (Index::of(&Store::open(folder)?)?, Matcher::new(model));
         let (mut places, mut complaints, mut rows) = (std::collections::HashMap::new(), IndexSet::new(), Vec::new());
-        for entry in index.entries().iter().filter(|it| self.tags.iter().all(|(key, value)| it.tags.get(key) == Some(value))) {
+        let chosen = index.entries().iter().filter(|it| self.tags.iter().all(|(key, value)| it.tags.get(key) == Some(value)));
+        // Runs that go at once are stored in any order.
+        for entry in chosen.sorted_by_key(|it| &it.run) {
             let columns = entry.tags.keys().map(|key| *places.entry(key).or_insert_with(|| place_of(key, model.names())));
             let (columns, values) = (columns.collect_vec(), entry.tags.values().cloned().collect_vec());
             let complain = |message, remedy| _ = complaints.insert(located(Problem::new(message, remedy), folder));

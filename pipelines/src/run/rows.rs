@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use indexmap::IndexMap;
 use invigil_ingest::{Problem, nearest_name};
-use invigil_monitors::Verdict;
+use invigil_monitors::{ConstantUse, Verdict};
 use invigil_oracle::RunResult;
 use invigil_simulator::generation::{Table, is_remark, place_of};
 use itertools::Itertools;
@@ -46,8 +47,25 @@ pub struct Filling {
     pub tags: Vec<(String, String)>,
 }
 
-fn constant_for<'a>(column: &str, constants: &'a [String]) -> Option<&'a String> {
-    place_of(column, constants.iter().map(String::as_str)).map(|place| &constants[place])
+/// Those that a scenario reads.
+type Constants = IndexMap<String, ConstantUse>;
+
+fn constant_for<'a>(column: &str, constants: &'a Constants) -> Option<&'a String> {
+    constants.keys().nth(place_of(column, constants.keys().map(String::as_str))?)
+}
+
+/// In another letter case, a value would choose none of the lines that are meant for it.
+fn respelt<'a>(value: &'a str, constant: &'a ConstantUse) -> &'a str {
+    let alike = constant.compared_with.iter().chain(&constant.declared).filter(|it| it.to_lowercase() == value.to_lowercase());
+    alike.unique().exactly_one().map_or(value, String::as_str)
+}
+
+/// One value may be meant for what no comparison picks out. A second is probably an alias, or misspelt.
+fn warn_of_twins<'a>(scenario: &str, (name, constant): (&str, &'a ConstantUse), values: impl Iterator<Item = &'a String>) {
+    let others = constant.declared.iter().chain(values).filter(|value| !constant.compared_with.contains(*value));
+    if let Some((one, other)) = others.unique().next_tuple().filter(|_| !constant.is_read_otherwise) {
+        console::warning(&format!("{scenario} does the same where `{name}` is `{other}` as where it is `{one}`"));
+    }
 }
 
 impl RowArguments {
@@ -56,7 +74,7 @@ impl RowArguments {
     }
 
     /// `scenarios` has each one's constants. A value that fills nothing would be counted as tested, so it is refused.
-    pub fn read(&self, scenarios: &[&[String]], set: &[(String, String)]) -> Result<Option<Rows<'_>>, String> {
+    pub fn read(&self, scenarios: &[&Constants], set: &[(String, String)]) -> Result<Option<Rows<'_>>, String> {
         let Some(path) = &self.rows else { return Ok(None) };
         let filled = |column: &str| scenarios.iter().filter_map(|own| constant_for(column, own)).collect_vec();
         let (table, input) = (read_table(path, |column| !filled(column).is_empty())?, path.display().to_string());
@@ -66,13 +84,13 @@ impl RowArguments {
             if let Some(name) = filled(column).into_iter().find(|&name| set.iter().any(|(other, _)| other == name)) {
                 return refuse(format!("`{name}` has a column, and is also given with --set"), "leave one out");
             } else if filled(column).is_empty() && !is_remark(column) && !is_empty {
-                let near = nearest_name(&column.to_lowercase(), scenarios.iter().copied().flatten().map(String::as_str));
-                let remedy = "declare one, or begin the column's name with `#` to make it a remark".to_owned();
+                let near = nearest_name(&column.to_lowercase(), scenarios.iter().flat_map(|own| own.keys()).map(String::as_str));
+                let remedy = "declare and use one, or begin the column's name with `#` to make it a remark".to_owned();
                 let remedy = near.map_or(remedy, |near| format!("did you mean `{near}`?"));
-                return refuse(format!("no scenario has a `const` for column {}, `{column}`", place + 1), &remedy);
+                return refuse(format!("no scenario reads a `const` for column {}, `{column}`", place + 1), &remedy);
             }
         }
-        let columns_of = |own: &[String]| table.columns.iter().filter_map(|it| constant_for(it, own)).cloned().collect_vec();
+        let columns_of = |own: &Constants| table.columns.iter().filter_map(|it| constant_for(it, own)).cloned().collect_vec();
         if let Some(twice) = scenarios.iter().flat_map(|own| columns_of(own).into_iter().duplicates()).next() {
             return refuse(format!("two columns are for `{twice}`"), "keep one");
         }
@@ -96,7 +114,7 @@ impl RowArguments {
 
 impl Rows<'_> {
     /// It is empty if no column is for one of the constants. A blank cell leaves its constant as it is declared.
-    pub fn fill(&self, constants: &[String]) -> Vec<Filling> {
+    pub fn fill(&self, scenario: &str, constants: &Constants) -> Vec<Filling> {
         let RowArguments { chosen, negative_prefix, .. } = self.arguments;
         let columns = self.table.columns.iter().enumerate();
         let columns = columns.filter_map(|(place, column)| Some((place, column, constant_for(column, constants)?))).collect_vec();
@@ -107,15 +125,22 @@ impl Rows<'_> {
             let cells = columns.iter().map(|&(place, column, name)| (column, name, &row.cells[place]));
             let cells = cells.filter(|(column, _, cell)| !(cell.is_empty() || (is_remark(column) && *cell == "?")));
             let tags = cells.map(|(_, name, cell)| (name.clone(), cell.clone())).collect_vec();
-            let bare = |cell: &str| cell.strip_prefix(*negative_prefix).unwrap_or(cell).to_owned();
+            let bare = |name: &str, cell: &str| {
+                respelt(cell.strip_prefix(*negative_prefix).unwrap_or(cell), &constants[name]).to_owned()
+            };
             Filling {
                 label: format!("{}-{number:0digits$}", self.stem),
                 place: format!("{}, line {}", self.input, row.line),
-                constants: tags.iter().map(|(name, cell)| (name.clone(), bare(cell))).collect(),
+                constants: tags.iter().map(|(name, cell)| (name.clone(), bare(name, cell))).collect(),
                 tags,
             }
         });
-        filling.collect()
+        let fillings = filling.collect_vec();
+        for (name, constant) in constants {
+            let values = fillings.iter().flat_map(|it| &it.constants).filter(|(other, _)| other == name).map(|(_, value)| value);
+            warn_of_twins(scenario, (name, constant), values);
+        }
+        fillings
     }
 }
 

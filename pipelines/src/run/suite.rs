@@ -125,20 +125,20 @@ pub fn load(
     let (paths, mut known, mut scenarios) = (find(suites)?, IndexSet::new(), Vec::new());
     for (name, path) in names(&paths)?.into_iter().zip(&paths) {
         let (project, plain) = (Project::load_above(config, path)?, RulesArguments { path: path.clone(), constants: Vec::new() });
-        let own =
-            if constants.is_empty() && !rows.is_given() { Vec::new() } else { plain.load(&project)?.0.constants().to_vec() };
+        let rules = (!constants.is_empty() || rows.is_given()).then(|| plain.load(&project)).transpose()?;
+        let (own, uses) = rules.map(|(rules, _)| (rules.constants().to_vec(), rules.constant_uses())).unwrap_or_default();
         known.extend(own.clone());
-        scenarios.push((name, path, project, own));
+        scenarios.push((name, path, project, own, uses));
     }
     if let Some((name, _)) = constants.iter().find(|(name, _)| !known.contains(name)) {
         let remedy = nearest_name(name, known.iter().map(String::as_str))
             .map_or("only what is declared with `const` can be set".to_owned(), |near| format!("did you mean `{near}`?"));
         return Err(format!("--set: no scenario has a constant `{name}`; {remedy}"));
     }
-    let (rows, mut cases) = (rows.read(&scenarios.iter().map(|(.., own)| &own[..]).collect::<Vec<_>>(), constants)?, Vec::new());
-    for (name, path, project, own) in &scenarios {
+    let (rows, mut cases) = (rows.read(&scenarios.iter().map(|(.., uses)| uses).collect::<Vec<_>>(), constants)?, Vec::new());
+    for (name, path, project, own, uses) in &scenarios {
         let constants: Vec<_> = constants.iter().filter(|(name, _)| own.contains(name)).cloned().collect();
-        let fillings = rows.as_ref().map(|rows| rows.fill(own)).unwrap_or_default();
+        let fillings = rows.as_ref().map(|rows| rows.fill(name, uses)).unwrap_or_default();
         if fillings.is_empty() {
             cases.push(Case::load(name.clone(), RulesArguments { path: path.to_path_buf(), constants }, project, testbed)?);
             continue;

@@ -10,6 +10,7 @@ mod goal;
 mod matching;
 mod measure;
 mod model;
+mod numbers;
 mod pict;
 mod solver;
 mod table;

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use indexmap::{IndexMap, IndexSet};
 use invigil_ingest::Problem;
 use itertools::Itertools;
+use regex::{Captures, Regex};
 use serde_json::Value;
 
 /// Of two that fit equally well, the earlier is taken.
@@ -17,6 +18,7 @@ pub struct Table {
     pub rows: Vec<TableRow>,
 }
 
+#[derive(Clone)]
 pub struct TableRow {
     /// In JSON, its number.
     pub line: u64,
@@ -63,17 +65,31 @@ impl Table {
         let lines = SEPARATORS.into_iter().flat_map(|it| records(&text, it).take(MAX_LINES_ABOVE).map(move |row| (it, row)));
         let rank = |(_, row): &(u8, TableRow)| {
             let known = row.cells.iter().filter(|cell| is_known(cell)).count();
-            (Reverse(known), Reverse(if known == 0 { row.cells.len() } else { 0 }), row.line)
+            (
+                Reverse(known),
+                Reverse(if known == 0 { row.cells.iter().filter(|cell| !cell.is_empty()).count() } else { 0 }),
+                row.line,
+            )
         };
         let (separator, header) = lines.min_by_key(rank).ok_or_else(|| Problem::new("it is empty", "give a header and rows"))?;
         if let Some(twice) = header.cells.iter().filter(|name| !name.is_empty()).duplicates().next() {
             return Err(Problem::new(format!("two columns are called `{twice}`"), "keep one").at_line(header.line));
         }
-        let (width, mut rows) = (header.cells.len(), Vec::new());
+        let above = records(&text, separator).take_while(|row| row.line < header.line).tuple_windows();
+        let is_a_header = |row: &TableRow| row.cells.iter().all(|cell| cell.is_empty() || is_known(cell));
+        if let Some((first, _)) = { above }.find(|(row, _)| is_a_header(row)) {
+            let message = format!("this is a header, and line {} is another", header.line);
+            return Err(Problem::new(message, "put all the rows under one").at_line(first.line));
+        }
+        let (width, mut rows, has_lone_quote) = (header.cells.len(), Vec::new(), text.matches('"').count() % 2 == 1);
         for mut row in records(&text, separator).filter(|row| row.line > header.line && row.cells != header.cells) {
             if row.cells.iter().skip(width).any(|cell| !cell.is_empty()) {
                 let message = format!("this row has {} cells, and the header {width}", row.cells.len());
                 return Err(Problem::new(message, "put a value that has the separator in it in double quotes").at_line(row.line));
+            }
+            let is_a_row = |line: &str| has_lone_quote || line.split(char::from(separator)).count() >= width;
+            if row.cells.iter().flat_map(|cell| cell.lines().skip(1)).any(is_a_row) {
+                return Err(Problem::new("a quote that opens here takes in the rows below", "close it").at_line(row.line));
             }
             Table::refuse_excess(rows.len() + 1, width)?;
             row.cells.resize(width, String::new());
@@ -89,7 +105,11 @@ impl Table {
 
     fn from_json(text: &str) -> Result<Table, Problem> {
         let remedy = "give a list of objects, or what `generate` prints with --format json";
-        let mut whole: Value = serde_json::from_str(text).map_err(|error| Problem::of_json(&error, remedy))?;
+        let parse = |text: &str| serde_json::from_str::<Value>(text).map_err(|error| Problem::of_json(&error, remedy));
+        // Numbers are read as text, so that `1.20` keeps its spelling.
+        let scalars = Regex::new(r#""(?:[^"\\]|\\.)*"|(-?[0-9][-+.0-9eE]*)"#).expect("it is well formed");
+        let quoted = |found: &Captures| if found.get(1).is_some() { format!("\"{}\"", &found[0]) } else { found[0].to_owned() };
+        let mut whole = parse(text).and_then(|_| parse(&scalars.replace_all(text, quoted)))?;
         let list = whole.get_mut("rows").map(Value::take).unwrap_or(whole);
         let objects: Vec<IndexMap<String, Value>> =
             serde_json::from_value(list).map_err(|_| Problem::new("there is no list of rows", remedy))?;

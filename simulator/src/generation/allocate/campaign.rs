@@ -157,7 +157,9 @@ impl Campaign {
         for test in &mut campaign.tests {
             if let Some(rows) = &test.rows {
                 let count = count_rows(rows.get_ref()).map_err(|message| Flaw::new(rows.span(), message, "name a suite"))?;
-                if test.count.replace(count).is_some() {
+                if count == 0 {
+                    return Err(Flaw::new(rows.span(), "this suite has no row", "give it rows under its header"));
+                } else if test.count.replace(count).is_some() {
                     return Err(Flaw::new(rows.span(), "this test has both `rows` and a `count`", "keep one"));
                 }
             }

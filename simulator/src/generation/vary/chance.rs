@@ -6,6 +6,7 @@ use std::collections::BinaryHeap;
 use invigil_ingest::Problem;
 use itertools::Itertools;
 
+use super::profile::ROUNDING;
 use super::{Context, Profile};
 use crate::generation::condition::{Condition, clusters};
 use crate::generation::validity::{Hold, Validity};
@@ -90,6 +91,13 @@ fn of_values(
     if rest < -1e-9 {
         let message = format!("the profile's likelihoods for `{}` add up to more than 1", model.parameter_name(parameter));
         return Err(Problem::new(message, "lower them"));
+    }
+    let own = profile.likelihoods.get(&nominal).filter(|_| profile.named.contains(&nominal)).into_iter().flatten();
+    let own = { own }.find(|(wanted, _)| wanted.is_none_or(|wanted| context.contains(&wanted)));
+    if let Some((_, own)) = own.filter(|(_, own)| (own - rest).abs() > ROUNDING) {
+        let message =
+            format!("the profile gives {} the likelihood {own}, and the others leave it {rest:.3}", model.describe(&[nominal]));
+        return Err(Problem::new(message, "leave the nominal value out, or make them add up to 1"));
     }
     chances[usize::from(nominal.1)] = rest.max(0.0);
     Ok(chances)

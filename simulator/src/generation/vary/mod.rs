@@ -129,6 +129,13 @@ impl Model {
             Some(Context { nominal: nearest(validity, &choices, nominal, order)?, choices, share })
         });
         let mut contexts: Vec<_> = contexts.collect();
+        let kept: IndexSet<_> = contexts.iter().flat_map(|context| context.choices.iter().copied()).collect();
+        let mut timed = profile.iter().flat_map(|profile| profile.times.iter().flatten()).filter(|(_, time)| *time > 0.0);
+        if let Some((lost, _)) = timed.find(|(choice, _)| !kept.is_empty() && !kept.contains(choice)) {
+            let message =
+                format!("the profile gives time to {}, and the constraints allow it in no context", self.describe(&[*lost]));
+            return Err(Problem::new(message, "give it 0, or change them"));
+        }
         let total: f64 = contexts.iter().map(|context| context.share).sum();
         contexts.iter_mut().for_each(|context| context.share /= total);
         let lack = || Problem::new("the constraints allow no context that the profile gives time to", "change its [time] tables");

@@ -1,6 +1,6 @@
 //! A mission's profile: the time that it spends in each context, and how likely each off-nominal value is.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use invigil_ingest::parse_duration;
 use itertools::Itertools;
 use regex::Regex;
@@ -8,10 +8,13 @@ use serde::Deserialize;
 use toml::{Spanned, Value};
 
 use crate::flaw::{Flaw, from_toml};
+use crate::generation::numbers::share;
 use crate::generation::pict::wildcard;
 use crate::generation::{Choice, Matcher, Model, place_of};
 
 const MAX_CONTEXTS: f64 = 100_000.0;
+/// Whole percentages may miss 1 by this much.
+pub(super) const ROUNDING: f64 = 0.0101;
 
 type Name = Spanned<String>;
 /// A value's likelihood is the first whose context applies.
@@ -30,11 +33,8 @@ pub struct Profile {
     /// For each parameter that is a context, its values' shares of the time.
     pub(super) times: Vec<Vec<(Choice, f64)>>,
     pub(super) likelihoods: IndexMap<Choice, Likelihoods>,
-}
-
-fn number(value: &Value) -> Option<f64> {
-    let percentage = || Some(value.as_str()?.strip_suffix('%')?.trim().parse::<f64>().ok()? / 100.0);
-    value.as_float().or(value.as_integer().map(|whole| whole as f64)).or_else(percentage).filter(|it| (0.0..1e100).contains(it))
+    /// The values that are given one by name, and not only by a pattern.
+    pub(super) named: IndexSet<Choice>,
 }
 
 fn pattern(name: &Name) -> Option<Regex> {
@@ -78,16 +78,29 @@ impl Profile {
             }
         }
         let (contexts, times): (Vec<_>, _) = times.into_iter().unzip();
-        let mut likelihoods = IndexMap::new();
+        let (mut likelihoods, mut named) = (IndexMap::new(), IndexSet::new());
         for (name, values) in &written.likelihood {
             let parameters = parameters(model, name)?;
+            if pattern(name).is_none() && contexts.contains(&parameters[0]) {
+                return Err(Flaw::new(
+                    name.span(),
+                    format!("`{name}` has a [time] table too"),
+                    "a context has only times; keep one",
+                ));
+            }
             for (value, likelihood) in values {
+                let dotted = likelihood.as_table().and_then(|table| table.keys().next()).map(|rest| format!("{value}.{rest}"));
+                if let Some(whole) = dotted.filter(|whole| parameters.iter().any(|&it| matcher.value(it, whole).is_ok())) {
+                    return Err(Flaw::new(value.span(), "in TOML a dot parts two keys", format!("write \"{whole}\" in quotes")));
+                }
                 let likelihood = by_context(&matcher, &contexts, likelihood)
                     .map_err(|(message, remedy)| Flaw::new(value.span(), message, remedy))?;
-                likelihoods.extend(choices(model, &matcher, &parameters, value)?.into_iter().map(|it| (it, likelihood.clone())));
+                let choices = choices(model, &matcher, &parameters, value)?;
+                named.extend(choices.iter().filter(|_| pattern(name).or(pattern(value)).is_none()));
+                likelihoods.extend(choices.into_iter().map(|it| (it, likelihood.clone())));
             }
         }
-        Ok(Profile { times, likelihoods })
+        Ok(Profile { times, likelihoods, named })
     }
 }
 
@@ -101,11 +114,13 @@ fn shares(
     let duration = |value: &Value| Some(parse_duration(value.as_str()?).ok().filter(|&time| time >= 0)? as f64);
     let mut times = vec![None; model.parameters[parameter].values.len()];
     for (name, value) in spent {
-        let remedy = "write a duration, as in \"90min\", or a share";
-        let time = number(value).or_else(|| duration(value)).ok_or_else(|| Flaw::new(name.span(), "this has no time", remedy))?;
+        let remedy = "write a duration, in one unit, as in \"90min\" or \"1.5h\", or a share";
+        let time = share(value)
+            .or_else(|| duration(value))
+            .ok_or_else(|| Flaw::new(name.span(), "this is no time that can be read", remedy))?;
         choices(model, matcher, &[parameter], name)?.into_iter().for_each(|(_, value)| times[usize::from(value)] = Some(time));
     }
-    if !spent.values().filter(|&it| number(it) != Some(0.0)).map(|it| (number(it).is_some(), it.is_str())).all_equal() {
+    if !spent.values().filter(|&it| share(it) != Some(0.0)).map(|it| (share(it).is_some(), it.is_str())).all_equal() {
         return Err(Flaw::new(
             table.span(),
             "these times are of different kinds",
@@ -113,6 +128,10 @@ fn shares(
         ));
     }
     let total: f64 = times.iter().flatten().sum();
+    if spent.values().any(|it| it.as_str().is_some_and(|it| it.ends_with('%'))) && (total - 1.0).abs() > ROUNDING {
+        let message = format!("these times add up to {}%", (total * 1e4).round() / 1e2);
+        return Err(Flaw::new(table.span(), message, "make them 100%, or write them as durations"));
+    }
     let share = |(value, time): (_, Option<f64>)| {
         let lack = || format!("`{}` has no time", model.describe(&[(parameter, value)]));
         let time = time.ok_or_else(|| Flaw::new(table.span(), lack(), "give it one, or 0 if the mission never comes to it"))?;
@@ -125,7 +144,7 @@ fn shares(
 fn by_context(matcher: &Matcher, contexts: &[usize], written: &Value) -> Result<Likelihoods, (String, String)> {
     let likelihood = |value: &Value| {
         let lack = || ("this has no likelihood".to_owned(), "write a number from 0 to 1, or a percentage".to_owned());
-        number(value).filter(|&number| number <= 1.0).ok_or_else(lack)
+        share(value).filter(|&number| number <= 1.0).ok_or_else(lack)
     };
     let Some(table) = written.as_table() else { return Ok(vec![(None, likelihood(written)?)]) };
     let context = |name: &str| {
