@@ -17,7 +17,7 @@ pub fn absolute(path: &Path) -> PathBuf {
 }
 
 /// `what` is its kind, such as "a plan". `-` is standard input.
-pub fn read_text(path: &Path, what: &str, max_bytes: u64) -> Result<String, String> {
+pub fn read_bytes(path: &Path, what: &str, max_bytes: u64) -> Result<Vec<u8>, String> {
     let (name, mut bytes) = (path.display(), Vec::new());
     let input: io::Result<Box<dyn Read>> =
         if path == "-" { Ok(Box::new(io::stdin())) } else { File::open(path).map(|file| Box::new(file) as _) };
@@ -27,7 +27,11 @@ pub fn read_text(path: &Path, what: &str, max_bytes: u64) -> Result<String, Stri
     if bytes.len() as u64 > max_bytes {
         return Err(format!("{name}: {what} may have at most {} MiB", max_bytes >> 20));
     }
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    Ok(bytes)
+}
+
+pub fn read_text(path: &Path, what: &str, max_bytes: u64) -> Result<String, String> {
+    read_bytes(path, what, max_bytes).map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
 /// `None` for a pipe, and for what cannot be read.

@@ -53,6 +53,7 @@ mod store;
 mod storing;
 #[cfg(feature = "kafka")]
 mod subscribe;
+mod usage;
 
 use std::process::ExitCode;
 

@@ -5,9 +5,11 @@ mod adapters;
 mod built_in;
 mod declaration;
 mod flaw;
+mod fleet;
 pub mod generation;
 mod pedal;
 mod protocol;
+mod rover;
 mod spacecraft;
 
 #[cfg(feature = "kafka")]

@@ -10,6 +10,8 @@ mod kills;
 mod manual;
 mod shell;
 mod transcript;
+mod walking;
+mod warehouse;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -70,7 +72,12 @@ fn main() -> ExitCode {
     let chaos = Trial::test("kafka workers in chaos", chaos::trial).with_ignored_flag(obstacle.is_some());
     let conclusion = libtest_mimic::run(
         &Arguments::from_args(),
-        [chaos, kills].into_iter().chain(covering::trials()).chain(transcripts).chain(pages).collect(),
+        [chaos, kills]
+            .into_iter()
+            .chain([covering::trials, walking::trials, warehouse::trials].iter().flat_map(|trials| trials()))
+            .chain(transcripts)
+            .chain(pages)
+            .collect(),
     );
     obstacle.into_iter().for_each(|reason| println!("skipped: the chaos test and those in tests/cases/kafka, as {reason}"));
     conclusion.exit_code()

@@ -53,6 +53,11 @@ impl Shell {
         self.command(command).output()
     }
 
+    pub fn json(&self, command: &str) -> Result<serde_json::Value, String> {
+        let output = self.run(command).map_err(|error| error.to_string())?;
+        serde_json::from_slice(&output.stdout).map_err(|error| format!("{error}: {}", String::from_utf8_lossy(&output.stderr)))
+    }
+
     pub fn command(&self, command: &str) -> Command {
         let (own, helpers) = (self.folder.path().join(".bin"), crate::root().join("tests/bin"));
         let path = format!("{}:{}:{}", own.display(), helpers.display(), env::var("PATH").unwrap_or_default());
@@ -61,4 +66,9 @@ impl Shell {
         shell.env("BROKERS", &self.brokers);
         shell
     }
+}
+
+/// Those of a JSON array, or none.
+pub fn items(list: &serde_json::Value) -> impl Iterator<Item = &serde_json::Value> + Clone {
+    list.as_array().into_iter().flatten()
 }

@@ -1,11 +1,13 @@
-"""Uses the report, the store's page and the live page in Chromium. No test may log an error or ask another address."""
+"""Uses the report, the store's page, the live page and the editor in Chromium. No test may log an error or ask another address."""
 
 import json
+import math
 import re
 import signal
 import subprocess
 import sys
 import tempfile
+import tomllib
 import unittest
 from pathlib import Path
 
@@ -71,6 +73,85 @@ class Pages(unittest.TestCase):
 
     def reading(self, name: str, text: str) -> None:
         expect(self.page.locator(f'.strip[data-name="{name}"] .reading').first).to_have_text(text)
+
+    def click_map(self, x: float, y: float) -> None:
+        """At that place in the model's own unit."""
+        onto = "(map, [x, y]) => new DOMPoint(x, -y).matrixTransform(map.getScreenCTM()).toJSON()"
+        point = self.page.evaluate(f"place => ({onto})(document.getElementById('map'), place)", [x, y])
+        self.page.mouse.click(point["x"], point["y"])
+
+    def enter(self, box: str, text: str) -> None:
+        """The page is drawn anew after each change."""
+        before = self.page.locator(f"#{box}").element_handle()
+        before.fill(text)
+        before.press("Enter")
+        before.wait_for_element_state("hidden")
+
+    def test_a_model_that_is_drawn_and_saved_gives_walks(self) -> None:
+        page = self.page
+        self.serve("serve", "--listen", "0")
+        page.set_input_files("#picture", ROOT / "examples/rover/park.svg")
+        expect(page.locator("#map image")).to_have_count(1)
+        for count, place in enumerate([(10, 10), (50, 15), (80, 50), (20, 60), (90, 10)], 1):
+            self.click_map(*place)
+            expect(page.locator(".point")).to_have_count(count)
+        page.keyboard.press("Delete")
+        page.click("#tool-connect")
+        for point in (0, 1, 2, 0):
+            page.click(f"#point-{point}")
+            expect(page.locator(f"#point-{point}.selected")).to_have_count(1)
+        expect(page.locator("#findings")).to_contain_text("no walk reaches 4")
+        page.click("#tool-select")
+        page.click("#point-3")
+        page.click("#remove")
+        page.click("#point-2")
+        page.click("#exit")
+        expect(page.locator("#exit-weight")).to_have_value("5")
+        self.enter("name", ATTACK + '"\\')
+        self.click_map(30, 11.9)
+        self.enter("weight", "9")
+        self.enter("chance-sensor_failure", "20")
+        self.enter("chance-moving_obstacle", "90")
+        expect(page.locator("#findings")).to_contain_text("these chances add up to 110%")
+        page.click("#undo")
+        expect(page.locator("#summary")).to_have_text("3 points, 3 transitions; a walk has 5 steps on average.")
+        with page.expect_download() as download:
+            page.click("#save")
+        download.value.save_as(self.folder / "drawn.toml")
+        saved = tomllib.loads((self.folder / "drawn.toml").read_text())
+        self.assertEqual([(round(it["x"]), round(it["y"])) for it in saved["point"]], [(10, 10), (50, 15), (80, 50)])
+        self.assertEqual((saved["map"]["picture"], saved["transition"][0]["weight"]), ("park.svg", 9))
+        cover = json.loads(self.invigil("generate", "walk", "drawn.toml", "--cover", "--format", "json"))
+        onward = f'2->{ATTACK}"\\'
+        self.assertEqual(cover["walks"], [["1->2", onward, f'{ATTACK}"\\->1', "1->2", onward]])
+        self.assertEqual(cover["events"], [[None, None, None, "sensor_failure", None]])
+
+    def test_the_editor_saves_a_file_as_it_was(self) -> None:
+        self.serve("serve", "--listen", "0")
+        sample = ROOT / "tests/data/stored/usage-1.toml"
+        self.page.set_input_files("#open", sample)
+        expect(self.page.locator(".transition")).to_have_count(2)
+        with self.page.expect_download() as download:
+            self.page.click("#save")
+        self.assertEqual(Path(download.value.path()).read_text(), sample.read_text())
+        self.page.set_input_files("#open", self.folder / "brakes.rules")
+        expect(self.page.get_by_role("alert")).to_contain_text("brakes.rules, line 1")
+
+    def test_the_editor_shows_failure_rates_and_a_path(self) -> None:
+        page = self.page
+        self.invigil("generate", "walk", "examples/rover/park.toml", "--random", "80", "--scenarios", "walks")
+        self.invigil("run", "walks", "--store", "store")
+        self.serve("serve", "--store", "store", "--model", "examples/rover/park.toml", "--listen", "0")
+        page.get_by_text("Model editor").click()
+        expect(page.locator("#map image")).to_have_count(1)
+        expect(page.locator('.transition[data-name="8->5"]')).to_have_class(re.compile("grade-[1-4]"))
+        expect(page.locator('.transition[data-name="1->2"]')).to_have_class(re.compile("grade-0"))
+        expect(page.locator('.transition[data-name="10->7"]')).to_have_class(re.compile("untried"))
+        passed = page.locator("#run option", has_text="(pass)").first.get_attribute("value")
+        page.select_option("#run", passed)
+        places = re.findall(r"[ML](\S+) -([^ML]+)", page.locator("#path").get_attribute("d") or "")
+        self.assertLess(math.dist(map(float, places[0]), (8, 8)), 1)
+        self.assertLess(math.dist(map(float, places[-1]), (88, 58)), 4.5)
 
     def test_one_click_leads_from_the_overview_to_a_violation(self) -> None:
         page = self.page

@@ -7,13 +7,14 @@ use clap::Args;
 use invigil_ingest::Problem;
 use invigil_monitors::{Mistake, RulesFile};
 use invigil_simulator::Flaw;
+use invigil_simulator::generation::usage::UsageModel;
 use invigil_simulator::generation::{Dialect, Model, Reading, Table};
 use miette::Severity;
 
 use crate::report::counted;
 use crate::{console, files, rules_file};
 
-const MAX_MODEL_BYTES: u64 = 16 << 20;
+pub const MAX_MODEL_BYTES: u64 = 16 << 20;
 const MAX_SUITE_BYTES: u64 = 256 << 20;
 const MAX_SHOWN: usize = 20;
 
@@ -77,6 +78,11 @@ impl ModelArguments {
     pub fn blame(&self, problem: Problem) -> String {
         located(problem, &self.path)
     }
+}
+
+pub fn read_usage_model(path: &Path) -> Result<UsageModel, String> {
+    let source = Source::read(path, "a model")?;
+    UsageModel::read(source.text()).map_err(|flaws| source.refuse(&flaws))
 }
 
 pub fn located(problem: Problem, path: &Path) -> String {

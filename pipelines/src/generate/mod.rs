@@ -4,21 +4,30 @@ mod allocate;
 mod cover;
 mod coverage;
 mod explain;
+mod fleet;
+mod fleet_case;
 mod history;
 mod inputs;
 mod output;
+mod profile;
+#[cfg(feature = "polars")]
+mod reliability;
+mod scenarios;
 mod vary;
+mod walk;
 
 use std::process::ExitCode;
 
 use clap::{Args, Subcommand, ValueEnum};
-pub use inputs::read_table;
+pub use inputs::{MAX_MODEL_BYTES, read_table, read_usage_model};
+pub use scenarios::{ScenarioText, quoted};
 
 const EXAMPLES: &str = "\
 Examples:
   invigil generate cover model.pict > pairs.tsv
   invigil run test.scenario --rows pairs.tsv --store results
-  invigil generate explain model.pict --store results";
+  invigil generate explain model.pict --store results
+  invigil generate walk park.toml --random 200 --scenarios walks";
 
 /// Choose tests from a model, fit them to testbeds, and learn from their verdicts
 #[derive(Args)]
@@ -35,6 +44,10 @@ enum Task {
     Allocate(allocate::Allocate),
     Coverage(coverage::Coverage),
     Explain(explain::Explain),
+    Walk(walk::WalkCommand),
+    #[cfg(feature = "polars")]
+    Reliability(reliability::ReliabilityCommand),
+    Fleet(fleet::Fleet),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -51,6 +64,10 @@ impl Generate {
             Task::Allocate(allocate) => allocate.run(),
             Task::Coverage(coverage) => coverage.run(),
             Task::Explain(explain) => explain.run(),
+            Task::Walk(walk) => walk.run(),
+            #[cfg(feature = "polars")]
+            Task::Reliability(reliability) => reliability.run(),
+            Task::Fleet(fleet) => fleet.run(),
         }
     }
 }

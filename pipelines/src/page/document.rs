@@ -1,7 +1,6 @@
 //! The HTML around the page's script. Users' text is in it only escaped or packed, and nothing but that script may run.
 
 use std::io::Write;
-use std::sync::LazyLock;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -29,14 +28,24 @@ const MODULES: [&str; 16] = [
     include_str!("web/run.js"),
     include_str!("web/main.js"),
 ];
+const EDITOR_STYLE: &str = include_str!("editor/editor.css");
+const EDITOR_MODULES: [&str; 4] = [
+    include_str!("editor/model.js"),
+    include_str!("editor/canvas.js"),
+    include_str!("editor/panel.js"),
+    include_str!("editor/main.js"),
+];
+/// The first of `MODULES`, which the editor needs too.
+const COMMON_MODULES: usize = 3;
+const EMPTY_BODY: &str = r#"<div id="page"><noscript>This page needs JavaScript.</noscript></div>"#;
 /// Of the report in text, which is what shows where scripts are off.
 const MAX_PLAIN_BYTES: usize = 200_000;
 
 /// The modules as one, so that the page needs no other file. Their imports are a line each.
-static SCRIPT: LazyLock<String> = LazyLock::new(|| {
-    let lines = MODULES.iter().flat_map(|module| module.lines()).filter(|line| !line.starts_with("import "));
+fn script(modules: &[&str]) -> String {
+    let lines = modules.iter().flat_map(|module| module.lines()).filter(|line| !line.starts_with("import "));
     lines.flat_map(|line| [line.strip_prefix("export ").unwrap_or(line), "\n"]).collect()
-});
+}
 
 pub struct Document<'a> {
     pub title: &'a str,
@@ -56,8 +65,8 @@ fn policy(nonce: &str) -> String {
     format!("default-src 'none'; {own}; img-src data:; connect-src 'self'; base-uri 'none'; form-action 'none'")
 }
 
-fn html(title: &str, body: &str) -> String {
-    let (title, script) = (escaped(title), &*SCRIPT);
+fn html(title: &str, body: &str, style: &str, modules: &[&str]) -> String {
+    let (title, script) = (escaped(title), script(modules));
     let nonce = blake3::hash([&title, body].concat().as_bytes()).to_hex();
     let policy = policy(&nonce);
     format!(
@@ -70,7 +79,7 @@ fn html(title: &str, body: &str) -> String {
 <meta name="referrer" content="no-referrer">
 <link rel="icon" href="data:,">
 <title>{title} · Invigil</title>
-<style nonce="{nonce}">{STYLE}</style>
+<style nonce="{nonce}">{style}</style>
 </head>
 <body>
 {body}
@@ -83,7 +92,11 @@ fn html(title: &str, body: &str) -> String {
 
 /// The page that asks a server for its data.
 pub fn shell(title: &str) -> String {
-    html(title, r#"<div id="page"><noscript>This page needs JavaScript.</noscript></div>"#)
+    html(title, EMPTY_BODY, STYLE, &MODULES)
+}
+
+pub fn editor() -> String {
+    html("Model editor", EMPTY_BODY, &[STYLE, EDITOR_STYLE].concat(), &[&MODULES[..COMMON_MODULES], &EDITOR_MODULES].concat())
 }
 
 impl Document<'_> {
@@ -104,6 +117,8 @@ impl Document<'_> {
         html(
             self.title,
             &format!("<div id=\"page\"><p>The plots need JavaScript.</p><pre>{plain}</pre></div>{overview}{details}"),
+            STYLE,
+            &MODULES,
         )
     }
 }

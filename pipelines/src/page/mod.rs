@@ -1,4 +1,5 @@
-//! The page that shows runs in a browser: as one file that has its data in it, or as the shell of a server. `web/` has what runs there.
+//! The page that shows runs in a browser: as one file that has its data in it, or as the shell of a server. `web/` has what runs
+//! there, and `editor/` the model editor.
 
 pub mod detail;
 mod document;
@@ -6,7 +7,7 @@ pub mod overview;
 pub mod sighting;
 mod traces;
 
-pub use document::{Document, shell};
+pub use document::{Document, editor, shell};
 use invigil_monitors::Verdict;
 use invigil_oracle::{Judgement, RunResult};
 use overview::Overview;

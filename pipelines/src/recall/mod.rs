@@ -16,7 +16,7 @@ use crate::page::overview::Overview;
 use crate::page::{self, Document};
 use crate::parquet::guarded;
 use crate::report::{counted, text};
-use crate::sql::Tables;
+use crate::sql::{Row, Tables, rows};
 use crate::store::Store;
 use crate::storing::Tags;
 
@@ -53,39 +53,6 @@ pub struct StoredRun {
     plan: Option<(String, Option<String>)>,
     rules_hash: Option<String>,
     options: Value,
-}
-
-#[derive(Clone, Copy)]
-struct Row<'a>(&'a DataFrame, usize);
-
-impl Row<'_> {
-    fn text(self, column: &str) -> Option<String> {
-        self.0.column(column).ok()?.str().ok()?.get(self.1).map(str::to_owned)
-    }
-
-    fn integer(self, column: &str) -> Option<i64> {
-        self.0.column(column).ok()?.i64().ok()?.get(self.1)
-    }
-
-    fn word(self, column: &str) -> String {
-        self.text(column).unwrap_or_default()
-    }
-
-    fn count(self, column: &str) -> u64 {
-        self.integer(column).unwrap_or(0).unsigned_abs()
-    }
-
-    fn json(self, column: &str) -> Value {
-        serde_json::from_str(&self.word(column)).unwrap_or_default()
-    }
-
-    fn verdict(self) -> Verdict {
-        self.word("verdict").parse().unwrap_or(Verdict::Error)
-    }
-}
-
-fn rows(frame: &DataFrame) -> impl DoubleEndedIterator<Item = Row<'_>> {
-    (0..frame.height()).map(move |row| Row(frame, row))
 }
 
 pub fn runs(store: &Path, selection: Selection) -> Result<StoredRuns, String> {
@@ -162,7 +129,7 @@ fn check(row: Row) -> CheckResult {
         verdict: row.verdict(),
         activations: row.count("activations"),
         violations: row.count("violations"),
-        margin: row.0.column("margin").ok().and_then(|column| column.f64().ok()?.get(row.1)),
+        margin: row.number("margin"),
         unjudged: row.integer("unjudged_ns").unwrap_or(0),
         unjudged_instances: row.count("unjudged_instances"),
         explanation: row.text("explanation"),

@@ -74,16 +74,25 @@ impl StoredRun {
         Ok(Some(rules))
     }
 
-    /// The result is replaced only by one that agrees with it.
-    fn judge_again(&mut self, standard: &mut Standard, budget: usize) -> Result<Run, String> {
+    fn log_at_its_path(&self) -> Result<Run, String> {
         let mut run = runs_at(&self.input.0, &self.options["input"], true)?.pop().ok_or("its log is no longer there")?;
         run.name.clone_from(&self.result.name);
+        Ok(run)
+    }
+
+    /// As it was when it was judged.
+    pub fn log(&self) -> Result<Run, String> {
+        let run = self.log_at_its_path()?;
+        let is_same = Fingerprints::default().of_run(&run).hash().map(|hash| hash.to_string()) == self.input.1;
+        is_same.then_some(run).ok_or_else(|| format!("{} has changed since it was judged", self.input.0))
+    }
+
+    /// The result is replaced only by one that agrees with it.
+    fn judge_again(&mut self, standard: &mut Standard, budget: usize) -> Result<Run, String> {
         if budget == 0 {
-            return Ok(run);
+            return self.log_at_its_path();
         }
-        if Fingerprints::default().of_run(&run).hash().map(|hash| hash.to_string()) != self.input.1 {
-            return Err(format!("{} has changed since it was judged", self.input.0));
-        }
+        let run = self.log()?;
         if let Some((path, hash)) = &self.plan {
             let is_same = files::digest(Path::new(path)) == *hash;
             standard.plan =

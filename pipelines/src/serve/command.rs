@@ -1,4 +1,4 @@
-//! `invigil serve` and `invigil report`: a store in a browser, and in one file.
+//! `invigil serve` and `invigil report`: a store in a browser, beside the model editor, and in one file.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -8,7 +8,9 @@ use axum::http::StatusCode;
 use clap::Args;
 use serde_json::Value;
 
+use super::editor::{self, Editor};
 use super::{ListenArguments, Refusal, Site, linger, sql};
+use crate::generate::read_usage_model;
 use crate::recall::{self, Selection};
 use crate::store::Store;
 use crate::{files, page, storing};
@@ -16,6 +18,7 @@ use crate::{files, page, storing};
 const SERVE_EXAMPLES: &str = "\
 Examples:
   invigil serve --store results
+  invigil serve --store results --model park.toml
   INVIGIL_TOKEN=$(openssl rand -hex 16) invigil serve --store results --listen 0.0.0.0:8080";
 
 const REPORT_EXAMPLES: &str = "\
@@ -33,12 +36,15 @@ struct StoreSelection {
     tags: Vec<(String, String)>,
 }
 
-/// Show a store in a browser: its runs, their trends across builds, and SQL
+/// Show a store in a browser, with trends and SQL, and the editor of usage models
 #[derive(Args)]
-#[command(after_help = SERVE_EXAMPLES)]
+#[command(after_help = SERVE_EXAMPLES, mut_arg("store", |it| it.required(false)), mut_arg("tags", |it| it.requires("store")))]
 pub struct Serve {
     #[command(flatten)]
-    selection: StoreSelection,
+    selection: Option<StoreSelection>,
+    /// The usage model that the editor begins with. Without --store there is only the editor
+    #[arg(long, value_name = "FILE")]
+    model: Option<PathBuf>,
     #[command(flatten)]
     listening: ListenArguments,
 }
@@ -55,7 +61,8 @@ pub struct Report {
 }
 
 struct StoreSite {
-    selection: StoreSelection,
+    selection: Option<StoreSelection>,
+    editor: Editor,
     /// Held while a query runs.
     turn: Mutex<()>,
 }
@@ -68,10 +75,12 @@ impl StoreSelection {
 
 impl Serve {
     pub fn run(self) -> Result<ExitCode, String> {
-        Store::open(&self.selection.store)?;
-        let title = self.selection.title();
+        self.selection.iter().try_for_each(|it| Store::open(&it.store).map(drop))?;
+        self.model.iter().try_for_each(|path| read_usage_model(path).map(drop))?;
+        let title = self.selection.as_ref().map(StoreSelection::title).unwrap_or_default();
+        let editor = Editor { model: self.model, campaign: Mutex::default() };
         crate::interrupt::stop_flag()?;
-        self.listening.start(&title, Arc::new(StoreSite { selection: self.selection, turn: Mutex::new(()) }))?;
+        self.listening.start(&title, Arc::new(StoreSite { selection: self.selection, editor, turn: Mutex::new(()) }))?;
         linger(true).map(|()| ExitCode::SUCCESS)
     }
 }
@@ -93,19 +102,42 @@ impl Report {
     }
 }
 
+impl StoreSite {
+    fn selection(&self) -> Result<&StoreSelection, String> {
+        self.selection.as_ref().ok_or_else(|| "no store is served; --store names one".to_owned())
+    }
+}
+
 impl Site for StoreSite {
     fn overview(&self) -> Result<Value, String> {
-        let runs = recall::runs(&self.selection.store, Selection::Tagged(&self.selection.tags))?;
-        Ok(runs.overview(&self.selection.title(), "store"))
+        let selection = self.selection()?;
+        Ok(recall::runs(&selection.store, Selection::Tagged(&selection.tags))?.overview(&selection.title(), "store"))
     }
 
     fn run(&self, id: &str) -> Result<Option<Value>, String> {
-        let mut runs = recall::runs(&self.selection.store, Selection::Ids(&[id]))?;
+        let mut runs = recall::runs(&self.selection()?.store, Selection::Ids(&[id]))?;
         Ok(runs.latest.first_mut().map(|run| run.describe(&runs.rules, page::BUDGET)))
     }
 
     fn query(&self, sql: &str) -> Result<Value, Refusal> {
         let busy = |_| (StatusCode::TOO_MANY_REQUESTS, "another query is running; try again in a moment".to_owned());
-        self.turn.try_lock().map_err(busy).and_then(|_turn| sql::answer(&self.selection.store, sql))
+        let selection = self.selection().map_err(|why| (StatusCode::NOT_FOUND, why))?;
+        self.turn.try_lock().map_err(busy).and_then(|_turn| sql::answer(&selection.store, sql))
+    }
+
+    fn page(&self, path: &str, title: &str) -> Option<String> {
+        match path {
+            "/" if self.selection.is_some() => Some(page::shell(title)),
+            _ => matches!(path, "/" | "/editor").then(page::editor),
+        }
+    }
+
+    fn edit(&self, request: &str, body: &str) -> Option<Result<Value, String>> {
+        Some(match request {
+            "begin" => self.editor.begin(self.selection.as_ref().map(|it| (&*it.store, &*it.tags))),
+            "read" => Ok(self.editor.read(body)),
+            "path" => self.selection().and_then(|it| editor::path(&it.store, body)),
+            _ => return None,
+        })
     }
 }

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "polars")]
 pub mod command;
+#[cfg(feature = "polars")]
+mod editor;
 mod guard;
 pub mod live;
 #[cfg(feature = "polars")]
@@ -24,10 +26,13 @@ use live::Live;
 use serde_json::Value;
 pub use viewer::BUDGET;
 
+use crate::generate::MAX_MODEL_BYTES;
 use crate::{console, interrupt, page};
 
 const USUAL_PORT: u16 = 7480;
-const MAX_BODY_BYTES: usize = 100_000;
+/// What takes a body, and how long that may be.
+const POSTS: [(&str, usize); 3] =
+    [("/api/sql", 100_000), ("/api/editor/path", 100_000), ("/api/editor/read", MAX_MODEL_BYTES as usize)];
 /// Answers that are worked out at once. Further requests wait.
 const WORKERS: usize = 3;
 /// Open pages ask twice a second, so this lets them see the end.
@@ -43,6 +48,16 @@ pub trait Site: Send + Sync + 'static {
 
     fn query(&self, _sql: &str) -> Result<Value, Refusal> {
         Err((StatusCode::NOT_FOUND, "only `invigil serve` answers SQL".to_owned()))
+    }
+
+    /// The HTML at that path.
+    fn page(&self, path: &str, title: &str) -> Option<String> {
+        (path == "/").then(|| page::shell(title))
+    }
+
+    /// One of the model editor's requests.
+    fn edit(&self, _request: &str, _body: &str) -> Option<Result<Value, String>> {
+        None
     }
 }
 
@@ -113,10 +128,10 @@ impl ListenArguments {
     pub fn start(&self, title: &str, site: Arc<dyn Site>) -> Result<(), String> {
         let wanted = self.listen.unwrap_or((Ipv4Addr::LOCALHOST, USUAL_PORT).into());
         let token = self.token.clone().or(std::env::var("INVIGIL_TOKEN").ok()).filter(|token| !token.is_empty());
-        let (guard, shell) = (Arc::new(Guard::new(wanted, token.as_deref())?), Arc::<str>::from(page::shell(title)));
+        let (guard, title) = (Arc::new(Guard::new(wanted, token.as_deref())?), Arc::<str>::from(title));
         let listener =
             TcpListener::bind(wanted).or_else(|error| self.listen.map_or(TcpListener::bind((wanted.ip(), 0)), |_| Err(error)));
-        let routes = Router::new().fallback(async move |request: Request| secured(answer(request, &guard, &shell, site).await));
+        let routes = Router::new().fallback(async move |request: Request| secured(answer(request, &guard, &title, site).await));
         let address = listener.and_then(|it| spawn(it, routes)).map_err(|error| format!("cannot listen at {wanted}: {error}"))?;
         console::note(&format!("the page is at http://{address}/{}", if token.is_some() { "?token=YOUR-TOKEN" } else { "" }));
         Ok(())
@@ -133,23 +148,26 @@ fn secured(answer: Result<Response, Refusal>) -> Response {
     (headers, answer).into_response()
 }
 
-async fn answer(request: Request, guard: &Guard, shell: &str, site: Arc<dyn Site>) -> Result<Response, Refusal> {
+async fn answer(request: Request, guard: &Guard, title: &str, site: Arc<dyn Site>) -> Result<Response, Refusal> {
     let (head, body) = request.into_parts();
     guard.admit(&head)?;
     let (path, absent) =
         (head.uri.path().to_owned(), || (StatusCode::NOT_FOUND, "there is no such page, or no longer".to_owned()));
-    let method = if path == "/api/sql" { Method::POST } else { Method::GET };
+    let (method, room) = POSTS.iter().find(|(post, _)| *post == path).map_or((Method::GET, 0), |&(_, room)| (Method::POST, room));
     if head.method != method {
         return Err((StatusCode::METHOD_NOT_ALLOWED, format!("this takes {method}")));
-    } else if path == "/" {
-        return Ok(axum::response::Html(shell.to_owned()).into_response());
+    } else if let Some(html) = site.page(&path, title) {
+        return Ok(axum::response::Html(html).into_response());
     }
-    let too_long = |_| (StatusCode::PAYLOAD_TOO_LARGE, format!("a query may have at most {MAX_BODY_BYTES} bytes here"));
-    let body = axum::body::to_bytes(body, MAX_BODY_BYTES).await.map_err(too_long)?;
+    let too_long = |_| (StatusCode::PAYLOAD_TOO_LARGE, format!("a request may have at most {room} bytes here"));
+    let body = axum::body::to_bytes(body, room).await.map_err(too_long)?;
     let failed = |problem: String| (StatusCode::INTERNAL_SERVER_ERROR, problem);
     let work = move || match path.as_str() {
         "/api/overview" => site.overview().map_err(failed),
         "/api/sql" => site.query(&String::from_utf8_lossy(&body)),
+        other if let Some(request) = other.strip_prefix("/api/editor/") => {
+            site.edit(request, &String::from_utf8_lossy(&body)).ok_or_else(absent)?.map_err(failed)
+        }
         other => site.run(other.strip_prefix("/api/runs/").ok_or_else(absent)?).map_err(failed)?.ok_or_else(absent),
     };
     let json = tokio::task::spawn_blocking(move || work().map(|json| json.to_string()))

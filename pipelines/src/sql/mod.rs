@@ -3,6 +3,7 @@
 mod output;
 mod pitfalls;
 mod rewrite;
+mod row;
 mod statement;
 mod survey;
 mod views;
@@ -12,6 +13,7 @@ use invigil_ingest::nearest_name;
 pub use output::OutputArguments;
 use polars::prelude::*;
 use polars::sql::SQLContext;
+pub use row::{Row, rows};
 use statement::{Kind, Statement};
 use views::Snapshot;
 pub use views::scan;

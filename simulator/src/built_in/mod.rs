@@ -13,13 +13,13 @@ use rand_chacha::ChaCha8Rng;
 pub(crate) use sensors::Sensors;
 pub(crate) use tick::{Gauges, Tick};
 
-use crate::{Arguments, Declaration, Need, Order, Reply, Request, Testbed, pedal, spacecraft};
+use crate::{Arguments, Declaration, Need, Order, Reply, Request, Testbed, fleet, pedal, rover, spacecraft};
 
 pub(crate) const MILLISECOND: Time = 1_000_000;
 pub(crate) const SECOND: Time = 1000 * MILLISECOND;
 pub(crate) const MINUTE: Time = 60 * SECOND;
 pub(crate) const HOUR: Time = 60 * MINUTE;
-const MODELS: [Model; 2] = [Model(&spacecraft::MODEL), Model(&pedal::MODEL)];
+const MODELS: [Model; 4] = [Model(&spacecraft::MODEL), Model(&pedal::MODEL), Model(&rover::MODEL), Model(&fleet::MODEL)];
 
 /// Its numbers are the same on every platform and in every release.
 pub(crate) type Random = ChaCha8Rng;
@@ -57,7 +57,7 @@ impl FromStr for Model {
 
     fn from_str(name: &str) -> Result<Model, String> {
         let found = MODELS.into_iter().find(|model| model.0.name.eq_ignore_ascii_case(name));
-        found.ok_or_else(|| format!("the built-in simulators are {}", Model::names().collect::<Vec<_>>().join(" and ")))
+        found.ok_or_else(|| format!("the built-in simulators are {}", Model::names().collect::<Vec<_>>().join(", ")))
     }
 }
 

@@ -67,7 +67,7 @@ pub(super) fn is_fault(name: &str) -> bool {
 }
 
 pub(super) fn declare(sensors: &[&str], declaration: &mut Declaration) {
-    for (fault, argument) in FAULTS {
+    for (fault, argument) in FAULTS.into_iter().filter(|_| !sensors.is_empty()) {
         let names = sensors.iter().map(|name| short(name).into()).collect();
         let signature = Names([("sensor".to_owned(), Some(names)), (argument.to_owned(), None)].into());
         declaration.faults.0.insert(fault.to_owned(), Some(signature));

@@ -1,11 +1,12 @@
 //! Chooses tests: covering suites, variations of a nominal case, and slots on testbeds. It also measures a suite against a
-//! model, and finds the values that failed rows have in common.
+//! model, and finds the values that failed rows have in common. For robots it has [`usage`] models, and cases for a [`fleet`].
 
 mod allocate;
 mod combinations;
 mod condition;
 mod cover;
 mod explain;
+pub mod fleet;
 mod goal;
 mod matching;
 mod measure;
@@ -14,6 +15,7 @@ mod numbers;
 mod pict;
 mod solver;
 mod table;
+pub mod usage;
 mod validity;
 mod vary;
 

@@ -37,7 +37,14 @@ function header(overview) {
       label,
     );
   const links = [link("runs", "Overview"), overview.runs.some((it) => it.tags.length) && link("trends", "Trends")];
-  if (overview.kind === "store") links.splice(1, 1, link("trends", "Trends"), link("sql", "SQL"));
+  if (overview.kind === "store")
+    links.splice(
+      1,
+      1,
+      link("trends", "Trends"),
+      link("sql", "SQL"),
+      h("a", { href: `editor${location.search}` }, "Model editor"),
+    );
   const isDark = document.documentElement.dataset.theme === "dark";
   const theme = h(
     "button",

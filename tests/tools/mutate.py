@@ -1,9 +1,10 @@
-"""Runs `examples/spacecraft` on each mutant that cargo-mutants makes of the flight software, and counts those that it catches."""
+"""Runs an example's suite on each mutant that cargo-mutants makes of the software that it tests, and counts those caught."""
 
 import argparse
 import json
 import os
 import random
+import resource
 import shutil
 import subprocess
 import tempfile
@@ -11,11 +12,12 @@ from collections import Counter
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-SOURCES = "simulator/src/spacecraft/flight/*.rs"
-SUITE = "examples/spacecraft"
+SOURCES = {"spacecraft": "simulator/src/spacecraft/flight/*.rs", "fleet": "simulator/src/fleet/{planner,robot,server}.rs"}
 TIMEOUT_S = 20
-BY_RULES, BY_GOLD, MISSED, UNBUILT, TIMED_OUT = (
+MEMORY_BYTES = 2 << 30
+BY_RULES, CRASHED, BY_GOLD, MISSED, UNBUILT, TIMED_OUT = (
     "caught",
+    "caught as a crash",
     "caught only by a gold standard",
     "missed",
     "does not build",
@@ -30,18 +32,26 @@ def build(copy: Path) -> bool:
     return subprocess.run(command, cwd=copy, env=environment, capture_output=True, check=False).returncode == 0
 
 
+def limit_memory() -> None:
+    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
+
+
 def run(copy: Path, suite: Path) -> subprocess.CompletedProcess[bytes]:
     shutil.rmtree(copy / "invigil-logs", ignore_errors=True)
     command: list[str | Path] = [copy / "target/debug/invigil", "run", suite, "--format", "json"]
-    return subprocess.run(command, cwd=copy, capture_output=True, check=False, timeout=TIMEOUT_S)
+    return subprocess.run(command, cwd=copy, capture_output=True, check=False, timeout=TIMEOUT_S, preexec_fn=limit_memory)
 
 
-def shortest_first(copy: Path) -> list[Path]:
-    ran = run(copy, copy / SUITE)
+def shortest_first(copy: Path, suite: Path, seed: int) -> list[Path]:
+    if (cases := suite / "suite.toml").exists():
+        subprocess.run(
+            [copy / "target/debug/invigil", "generate", "fleet", cases, f"--seed={seed}", "--scenarios", suite], check=True
+        )
+    ran = run(copy, suite)
     if ran.returncode != 0:
-        raise SystemExit("the suite does not pass on the flight software as it is")
+        raise SystemExit("the suite does not pass on the software as it is")
     lengths = {run["run"]: run["end_ns"] for run in json.loads(ran.stdout)["runs"]}
-    return sorted((copy / SUITE).rglob("*.scenario"), key=lambda path: lengths[path.stem])
+    return sorted(suite.rglob("*.scenario"), key=lambda path: lengths[path.stem])
 
 
 def judge(copy: Path, scenarios: list[Path]) -> str:
@@ -53,8 +63,8 @@ def judge(copy: Path, scenarios: list[Path]) -> str:
             return TIMED_OUT if outcome == MISSED else outcome
         if ran.returncode == 0:
             continue
-        if b"panicked" in ran.stderr:
-            return BY_RULES
+        if b"panicked" in ran.stderr or ran.returncode < 0:
+            return CRASHED
         checks = (check for check in json.loads(ran.stdout)["runs"][0]["checks"] if not check["waiver"])
         if any(check["id"] != "gold" and check["verdict"] not in ("pass", "none") for check in checks):
             return BY_RULES
@@ -64,22 +74,26 @@ def judge(copy: Path, scenarios: list[Path]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("example", choices=SOURCES)
     parser.add_argument("--sample", type=int, default=300, help="at most this many mutants")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=0, help="of the sample, and of generated cases")
     parser.add_argument("--only", type=Path, help="a file that names the mutants to try, such as an earlier output")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         copy = Path(shutil.copytree(ROOT, Path(scratch, "invigil"), ignore=shutil.ignore_patterns("target", ".git")))
         listing = subprocess.run(
-            ["cargo", "mutants", "--list", "--json", "--file", SOURCES], cwd=copy, capture_output=True, check=True
+            ["cargo", "mutants", "--list", "--json", "--file", SOURCES[arguments.example]],
+            cwd=copy,
+            capture_output=True,
+            check=True,
         )
         mutants = json.loads(listing.stdout)
         if arguments.only:
             mutants = [mutant for mutant in mutants if mutant["name"] in arguments.only.read_text()]
         mutants = random.Random(arguments.seed).sample(mutants, min(arguments.sample, len(mutants)))
         if not build(copy):
-            raise SystemExit("the flight software does not build as it is")
-        scenarios = shortest_first(copy)
+            raise SystemExit("the software does not build as it is")
+        scenarios = shortest_first(copy, copy / "examples" / arguments.example, arguments.seed)
         counts: Counter[str] = Counter()
         for mutant in mutants:
             path = copy / mutant["file"]

@@ -1,0 +1,225 @@
+//! GraphWalker's JSON. Its models become one, in which vertices that share a state are one point.
+
+use std::io::Read;
+
+use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::script::Assignment;
+use super::{Point, Transition, UsageModel};
+use crate::Flaw;
+
+const EVALUATED: &str =
+    "guards and actions may have variables, whole numbers, booleans, text and `= += -= ++ -- + - * % ! && || == != < <= > >=`";
+
+#[derive(Deserialize)]
+struct File {
+    models: Vec<Model>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Model {
+    name: Option<String>,
+    start_element_id: Option<String>,
+    actions: Option<Vec<String>>,
+    vertices: Option<Vec<Element>>,
+    edges: Option<Vec<Element>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Element {
+    id: String,
+    name: Option<String>,
+    shared_state: Option<String>,
+    source_vertex_id: Option<String>,
+    target_vertex_id: Option<String>,
+    guard: Option<String>,
+    actions: Option<Vec<String>>,
+    weight: Option<f64>,
+    #[serde(default)]
+    properties: Value,
+}
+
+struct Reader<'a> {
+    text: &'a str,
+    usage: UsageModel,
+    flaws: Vec<Flaw>,
+    shared: HashMap<&'a str, usize>,
+    /// The ids that edges of several models have.
+    repeated: HashSet<&'a str>,
+    has_start: bool,
+}
+
+/// Its point unless it is blocked, and what happens on arrival.
+type Vertex = (Option<usize>, Vec<Assignment>);
+
+fn filled(text: &Option<String>) -> Option<&str> {
+    text.as_deref().filter(|text| !text.trim().is_empty())
+}
+
+impl Element {
+    fn is_blocked(&self) -> bool {
+        self.properties["blocked"] == true
+    }
+
+    fn describe(&self, kind: &str, model: &str) -> String {
+        format!(
+            "the {kind} `{}`{} in `{model}`",
+            self.id,
+            filled(&self.name).map(|name| format!(" ({name})")).unwrap_or_default()
+        )
+    }
+}
+
+pub fn read(text: &str) -> Result<UsageModel, Vec<Flaw>> {
+    let (remedy, mut plain) = ("GraphWalker's JSON has `models`, each with `vertices` and `edges`", String::new());
+    let stripped = json_comments::StripComments::new(text.as_bytes()).read_to_string(&mut plain);
+    let file: File = serde_json::from_str(if stripped.is_ok() { &plain } else { text }).map_err(|error| {
+        let above: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+        let place = text.floor_char_boundary(above + error.column().saturating_sub(1));
+        vec![Flaw::new(place..place, error.to_string().split(" at line ").next().unwrap_or_default(), remedy)]
+    })?;
+    let repeated =
+        file.models.iter().flat_map(|it| it.edges.iter().flatten()).map(|edge| edge.id.as_str()).duplicates().collect();
+    let (usage, flaws, shared) = Default::default();
+    let mut reader = Reader { text, usage, flaws, shared, repeated, has_start: false };
+    file.models.iter().enumerate().for_each(|(place, model)| reader.model(place, model));
+    if let Some(id) = reader.usage.transitions.iter().map(|it| it.id.clone()).duplicates().next() {
+        reader.complain(id.rsplit('/').next().unwrap_or_default(), format!("two edges are `{id}`"), "give each its own id");
+    }
+    if reader.flaws.is_empty() && !reader.has_start {
+        reader.complain(
+            "startElementId",
+            "no model has a start".to_owned(),
+            "put an edge's or a vertex's id in `startElementId`",
+        );
+    }
+    if reader.flaws.is_empty() { Ok(reader.usage) } else { Err(reader.flaws) }
+}
+
+impl<'a> Reader<'a> {
+    /// It marks the first place where the file has that string.
+    fn complain(&mut self, string: &str, message: String, remedy: &str) {
+        const MAX_FLAWS: usize = 100;
+        if self.flaws.len() < MAX_FLAWS {
+            let quoted = json!(string).to_string();
+            self.flaws.push(Flaw::new(self.text.find(&quoted).map_or(0..0, |at| at..at + quoted.len()), message, remedy));
+        }
+    }
+
+    fn actions(&mut self, model: usize, scripts: &Option<Vec<String>>, owner: &str) -> Vec<Assignment> {
+        let parse = |script: &String| {
+            self.usage.logic.actions(model, script).unwrap_or_else(|why| {
+                self.complain(script, format!("the action `{}` of {owner} is refused: {why}", script.trim()), EVALUATED);
+                Vec::new()
+            })
+        };
+        scripts.iter().flatten().flat_map(parse).collect()
+    }
+
+    fn model(&mut self, place: usize, model: &'a Model) {
+        let name = filled(&model.name).map_or_else(|| format!("model {}", place + 1), str::to_owned);
+        let setup = self.actions(place, &model.actions, &format!("`{name}`"));
+        self.usage.logic.setup.extend(setup);
+        let vertices: HashMap<_, _> =
+            model.vertices.iter().flatten().map(|it| (it.id.as_str(), self.vertex(place, &name, it))).collect();
+        let start = model.start_element_id.as_deref().filter(|_| !self.has_start);
+        if let Some((Some(point), actions)) = start.and_then(|id| vertices.get(id)) {
+            (self.usage.points[*point].start, self.has_start) = (1.0, true);
+            self.usage.logic.setup.extend(actions.iter().cloned());
+        }
+        let mut by_source = indexmap::IndexMap::<_, Vec<_>>::new();
+        for edge in model.edges.iter().flatten() {
+            let Some(transition) = self.edge(place, &name, (edge, start == Some(&edge.id)), &vertices) else { continue };
+            if start == Some(&edge.id) && !self.has_start {
+                (self.usage.opening, self.has_start) = (Some(self.usage.transitions.len()), true);
+            }
+            by_source.entry(filled(&edge.source_vertex_id)).or_default().push(self.usage.transitions.len());
+            self.usage.transitions.push(transition);
+        }
+        by_source.into_iter().for_each(|(source, edges)| self.weigh(source, &name, &edges));
+    }
+
+    fn vertex(&mut self, model: usize, model_name: &str, vertex: &'a Element) -> Vertex {
+        let owner = vertex.describe("vertex", model_name);
+        let (actions, state, count) =
+            (self.actions(model, &vertex.actions, &owner), filled(&vertex.shared_state), self.usage.points.len());
+        if vertex.is_blocked() {
+            return (None, actions);
+        } else if state.is_some() && !actions.is_empty() {
+            self.complain(
+                &vertex.id,
+                format!("the actions of {owner} are refused, as its state is shared"),
+                "put them on its edges",
+            );
+        }
+        let point = state.map_or(count, |state| *self.shared.entry(state).or_insert(count));
+        if point == count {
+            let place = vertex.properties["x"].as_f64().zip(vertex.properties["y"].as_f64()).map(Into::into);
+            let name = filled(&vertex.name).or(state).unwrap_or(&vertex.id).to_owned();
+            self.usage.points.push(Point { name, place, ..Point::default() });
+        }
+        self.usage.points[point]
+            .aliases
+            .extend([Some(&*vertex.id), filled(&vertex.name), state].into_iter().flatten().map(Into::into));
+        (Some(point), actions)
+    }
+
+    /// `None` if it is blocked, or wrong.
+    fn edge(
+        &mut self,
+        model: usize,
+        model_name: &str,
+        (edge, is_start): (&Element, bool),
+        vertices: &HashMap<&str, Vertex>,
+    ) -> Option<Transition> {
+        let owner = Some(edge).filter(|edge| !edge.is_blocked())?.describe("edge", model_name);
+        let mut end = |id: Option<&str>| {
+            let found = id.and_then(|id| vertices.get(id));
+            if found.is_none() {
+                let message = format!(
+                    "{owner} has {}",
+                    id.map_or("no target".to_owned(), |id| format!("an end `{id}`, which is no vertex"))
+                );
+                self.complain(id.unwrap_or(&edge.id), message, "each end is the id of a vertex in the same model");
+            }
+            found.and_then(|(point, actions)| Some(((*point)?, actions)))
+        };
+        let (to, arrival) = end(filled(&edge.target_vertex_id))?;
+        // Some files give the start edge a source that is no vertex.
+        let from = if let Some(id) = filled(&edge.source_vertex_id).filter(|id| !is_start || vertices.contains_key(id)) {
+            Some(end(Some(id))?.0)
+        } else {
+            None
+        };
+        let script = edge.guard.as_deref().unwrap_or_default();
+        let guard = self.usage.logic.guard(model, script).unwrap_or_else(|why| {
+            self.complain(script, format!("the guard `{}` of {owner} is refused: {why}", script.trim()), EVALUATED);
+            None
+        });
+        let actions = [self.actions(model, &edge.actions, &owner), arrival.clone()].concat();
+        let id = if self.repeated.contains(edge.id.as_str()) { format!("{model_name}/{}", edge.id) } else { edge.id.clone() };
+        let (name, weight) = (filled(&edge.name).map(str::to_owned), edge.weight.unwrap_or(0.0).max(0.0));
+        Some(Transition { id, name, from, to, weight, events: vec![(None, 1.0)], guard, actions })
+    }
+
+    /// A weight is a chance there, and the edges that have none share what is left.
+    fn weigh(&mut self, source: Option<&str>, model_name: &str, edges: &[usize]) {
+        /// An edge that is left no chance is still one to cover.
+        const LEAST: f64 = 1e-12;
+        let weights = edges.iter().map(|&edge| self.usage.transitions[edge].weight);
+        let (sum, unweighted) = (weights.clone().sum::<f64>(), weights.filter(|&weight| weight == 0.0).count());
+        if let Some(source) = source.filter(|_| sum > 1.0 + 1e-9) {
+            let message = format!("the weights of the edges from `{source}` in `{model_name}` add up to {sum}");
+            self.complain(source, message, "in GraphWalker they are chances, so they add up to 1 at most");
+        }
+        for &edge in edges {
+            let weight = &mut self.usage.transitions[edge].weight;
+            *weight = if *weight > 0.0 { *weight } else { ((1.0 - sum) / unweighted as f64).max(LEAST) };
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! How often a walk takes each transition, on average. States are eliminated one by one, with no subtraction, as Grassmann,
+//! Taksar and Heyman do it. So the figures are exact to rounding, however slowly the chain mixes.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use foldhash::fast::FixedState;
+use indexmap::{IndexMap, IndexSet};
+
+use super::chain::{Chain, ROOT, states_that_end};
+
+const MAX_EFFORT: usize = 300_000_000;
+/// The chance of ending at each step that stands in for never: the shares of so long a walk are those of the long run.
+const NEVER: f64 = 1e-30;
+
+pub struct Traffic {
+    /// For each transition, how often a walk sets out on it.
+    pub uses: Vec<f64>,
+    /// Whether each walk ends by itself. If not, only the ratios of the uses mean anything.
+    pub is_finite: bool,
+}
+
+impl Traffic {
+    pub fn length(&self) -> f64 {
+        self.uses.iter().sum()
+    }
+}
+
+#[derive(Default)]
+struct Row {
+    /// To other states.
+    chances: IndexMap<usize, f64, FixedState>,
+    sources: IndexSet<usize, FixedState>,
+    ending: f64,
+}
+
+impl Row {
+    fn cost(&self) -> usize {
+        self.chances.len() * self.sources.len()
+    }
+}
+
+fn connect(rows: &mut [Row], from: usize, to: usize, chance: f64) {
+    if from != to {
+        let known = rows[from].chances.len();
+        *rows[from].chances.entry(to).or_default() += chance;
+        if rows[from].chances.len() > known {
+            rows[to].sources.insert(from);
+        }
+    }
+}
+
+/// The visits to each state.
+fn solve(mut rows: Vec<Row>) -> Option<Vec<f64>> {
+    let mut pending: BinaryHeap<_> = rows.iter().enumerate().map(|(state, row)| Reverse((row.cost(), state))).collect();
+    let (mut is_gone, mut eliminated, mut effort) = (vec![false; rows.len()], Vec::new(), 0);
+    while let Some(Reverse((cost, state))) = pending.pop() {
+        if state == ROOT || is_gone[state] || cost != rows[state].cost() {
+            continue;
+        }
+        effort = Some(effort + cost).filter(|&effort| effort <= MAX_EFFORT)?;
+        let (row, mut shares) = (std::mem::take(&mut rows[state]), Vec::new());
+        let leaving = row.ending + row.chances.values().sum::<f64>();
+        row.chances.keys().for_each(|&next| _ = rows[next].sources.swap_remove(&state));
+        for &source in &row.sources {
+            let share = rows[source].chances.swap_remove(&state).unwrap_or_default() / leaving;
+            rows[source].ending += share * row.ending;
+            row.chances.iter().for_each(|(&next, chance)| connect(&mut rows, source, next, share * chance));
+            shares.push((source, share));
+        }
+        pending.extend(row.sources.iter().chain(row.chances.keys()).map(|&other| Reverse((rows[other].cost(), other))));
+        is_gone[state] = true;
+        eliminated.push((state, shares));
+    }
+    let mut visits = vec![1.0; rows.len()];
+    for (state, shares) in eliminated.into_iter().rev() {
+        visits[state] = shares.into_iter().map(|(source, share)| visits[source] * share).sum();
+    }
+    Some(visits)
+}
+
+impl Chain<'_> {
+    /// A walk also ends where it fails, and `failure` gives that chance for each transition.
+    pub fn traffic(&self, failure: impl Fn(usize) -> f64) -> Result<Traffic, String> {
+        let mut rows: Vec<_> =
+            self.states.iter().map(|state| Row { ending: state.ending.max(NEVER), ..Row::default() }).collect();
+        for (from, link) in self.states.iter().enumerate().flat_map(|(from, it)| it.links.iter().map(move |link| (from, link))) {
+            let failure = failure(link.transition);
+            rows[from].ending += link.chance * failure;
+            connect(&mut rows, from, link.to, link.chance * (1.0 - failure));
+        }
+        let visits = solve(rows).ok_or(format!("working out its traffic takes over {MAX_EFFORT} steps; split the model"))?;
+        let mut uses = vec![0.0; self.model.transitions.len()];
+        for (state, visits) in self.states.iter().zip(visits) {
+            state.links.iter().for_each(|link| uses[link.transition] += visits * link.chance);
+        }
+        Ok(Traffic { uses, is_finite: states_that_end(&self.states).into_iter().all(|ends| ends) })
+    }
+}
