@@ -96,6 +96,12 @@ class Pages(unittest.TestCase):
             self.click_map(*place)
             expect(page.locator(".point")).to_have_count(count)
         page.keyboard.press("Delete")
+        with page.expect_download() as download:
+            page.click("#save")
+        download.value.save_as(self.folder / "draft.toml")
+        page.set_input_files("#open", self.folder / "draft.toml")
+        expect(page.locator("header .title")).to_have_text("draft.toml")
+        expect(page.locator("#findings")).to_contain_text("the model has no transition")
         page.click("#tool-connect")
         for point in (0, 1, 2, 0):
             page.click(f"#point-{point}")

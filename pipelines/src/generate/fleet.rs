@@ -27,7 +27,7 @@ Criteria on the first robot as it sets out, which `not` turns round:
 On what follows:
   a reservation is added; a reservation is cancelled; an area is blocked; an area reopens
   3 robots; robots meet
-On reservations, by any names:
+On reservations, each named by a letter:
   a before b, or: after, meets, met by, overlaps, overlapped by, starts, started by, during, contains,
   finishes, finished by, equals, shares an area with
 

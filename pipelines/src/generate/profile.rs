@@ -43,8 +43,9 @@ pub fn report(chain: &Chain, format: FindingsFormat) -> Result<ExitCode, String>
                     .collect()
             };
             let shares = table(&["transition", "from", "to", "long-run share"], shares.map(line).collect());
+            let length = length.map(|length| if length < 1e9 { format!("{length:.2}") } else { format!("{length:.2e}") });
             let length =
-                length.map_or("a walk need not end".to_owned(), |length| format!("a walk has {length:.2} steps on average"));
+                length.map_or("a walk need not end".to_owned(), |length| format!("a walk has {length} steps on average"));
             let [points, transitions] =
                 [(model.points.len(), "point"), (model.transitions.len(), "transition")].map(|it| counted(it.0 as u64, it.1));
             let defects: String = defects.iter().map(|defect| format!("{}\n", inert(defect))).collect();

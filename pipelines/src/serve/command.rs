@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::editor::{self, Editor};
 use super::{ListenArguments, Refusal, Site, linger, sql};
-use crate::generate::read_usage_model;
+use crate::generate::MAX_MODEL_BYTES;
 use crate::recall::{self, Selection};
 use crate::store::Store;
 use crate::{files, page, storing};
@@ -76,7 +76,7 @@ impl StoreSelection {
 impl Serve {
     pub fn run(self) -> Result<ExitCode, String> {
         self.selection.iter().try_for_each(|it| Store::open(&it.store).map(drop))?;
-        self.model.iter().try_for_each(|path| read_usage_model(path).map(drop))?;
+        self.model.iter().try_for_each(|path| files::read_text(path, "a model", MAX_MODEL_BYTES).map(drop))?;
         let title = self.selection.as_ref().map(StoreSelection::title).unwrap_or_default();
         let editor = Editor { model: self.model, campaign: Mutex::default() };
         crate::interrupt::stop_flag()?;

@@ -47,7 +47,7 @@ impl Editor {
         *self.campaign.lock().unwrap_or_else(PoisonError::into_inner) = Arc::new(campaign);
         if let Some(path) = &self.model {
             let text = files::read_text(path, "a model", MAX_MODEL_BYTES)?;
-            let named = UsageModel::read(&text).ok().and_then(|model| model.map.picture);
+            let named = UsageModel::read_draft(&text).ok().and_then(|model| model.map.picture);
             match named.map(|name| picture(&path.with_file_name("").join(name))).transpose() {
                 Ok(picture) => start["picture"] = picture.into(),
                 Err(why) => start["trouble"] = why.into(),
@@ -59,7 +59,7 @@ impl Editor {
 
     /// A model that has mistakes is ordinary while it is being drawn.
     pub fn read(&self, text: &str) -> Value {
-        let model = match UsageModel::read(text) {
+        let model = match UsageModel::read_draft(text) {
             Ok(model) => model,
             Err(flaws) => {
                 let line = |at: usize| text[..at].matches('\n').count() + 1;
@@ -71,7 +71,8 @@ impl Editor {
             }
         };
         let campaign = self.campaign.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        let findings = Chain::of(&model).and_then(|chain| findings(&chain, &campaign));
+        let chain = model.lack().map_or_else(|| Chain::of(&model), |lack| Err(lack.message));
+        let findings = chain.and_then(|chain| findings(&chain, &campaign));
         json!({"model": as_json(&model), "findings": findings.unwrap_or_else(|why| json!({"defects": [why]}))})
     }
 }

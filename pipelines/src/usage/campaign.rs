@@ -89,16 +89,18 @@ impl Campaign {
                 .all(|(id, it)| is_told_in_full(it[0], violations.get(id).map_or(0, Vec::len), is_whole, steps.len()));
         let span = |row: &Row| row.integer("start_ns").unwrap_or(Time::MIN)..row.integer("end_ns").unwrap_or(Time::MAX);
         let spans: Vec<Range<Time>> = checks.keys().filter_map(|id| violations.get(id)).flatten().map(span).collect();
+        // An event that came too late fell into some later step, which was then not the one that the model means.
+        let last_undisturbed = steps.iter().position(|step| step.check.flag("invalid")).unwrap_or(steps.len());
         for (place, step) in steps.iter().enumerate() {
             let (from, next) =
                 (step.time.map(|time| if place == 0 { Time::MIN } else { time }), steps.get(place + 1).and_then(|it| it.time));
             let overlaps =
                 |from, span: &Range<Time>| span.start < next.unwrap_or(Time::MAX) && from < span.end.max(span.start + 1);
-            let has_failed = from.is_some_and(|from| spans.iter().any(|span| overlaps(from, span)));
+            let has_failed = place <= last_undisturbed && from.is_some_and(|from| spans.iter().any(|span| overlaps(from, span)));
             let has_arrived = next.is_some() || step.check.verdict() == Verdict::Pass;
             let executions = self.steps.entry(step.check.word("description")).or_default();
             let Tally { passed, failed, undecided } = &mut executions.tally;
-            let has_passed = has_arrived && is_trusted && !step.check.flag("invalid");
+            let has_passed = has_arrived && is_trusted && place < last_undisturbed;
             *(if has_failed {
                 failed
             } else if has_passed {

@@ -52,12 +52,12 @@ impl<'a> Findings<'a> {
         self.steps[transition].iter().map(|(step, _, it)| (*step, it.tally))
     }
 
-    /// The points that steps set out for and never arrived at, each with the count of those.
+    /// The points that steps set out for and never arrived at, each with the count of those that failed.
     pub fn never_reached(&self) -> Vec<(usize, u64)> {
         let mut counts = vec![(0, 0); self.chain.model.points.len()];
         for (step, _, it) in self.steps.iter().flatten() {
             let (attempts, arrivals) = &mut counts[self.chain.model.transitions[step.transition].to];
-            (*attempts, *arrivals) = (*attempts + it.tally.trials(), *arrivals + it.arrivals);
+            (*attempts, *arrivals) = (*attempts + it.tally.failed, *arrivals + it.arrivals);
         }
         counts.into_iter().enumerate().filter(|(_, it)| it.0 > 0 && it.1 == 0).map(|(point, it)| (point, it.0)).collect()
     }

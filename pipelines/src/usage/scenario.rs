@@ -27,7 +27,8 @@ pub fn of_walk(model: &UsageModel, walk: &[Step], seed: u64, step_timeout: Time)
     let mut checks = String::new();
     for (number, &step) in (1..).zip(walk) {
         let transition = &model.transitions[step.transition];
-        let cue = if number == 1 { "setup".to_owned() } else { format!("on @Arrived(step == {})", number - 1) };
+        // An instant later, so that what fails at an arrival belongs to the step that arrives.
+        let cue = if number == 1 { "setup".to_owned() } else { format!("on @Arrived(step == {}) after 1ms", number - 1) };
         let action = transition.name.as_deref().map(|name| format!(", action = {}", quoted(name))).unwrap_or_default();
         let (id, target) = (quoted(&transition.id), place(&model.points[transition.to]));
         lines.push(format!("{cue} command GOTO(step = {number}, transition = {id}{action}, {target})"));

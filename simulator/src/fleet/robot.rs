@@ -43,10 +43,10 @@ impl Robot {
         self.legs.first().map_or((self.area, now), |leg| (leg.passage.to, leg.arrives()))
     }
 
-    /// Gives up all but the move that it is in, and a second more, so that others may have the rest.
+    /// Gives up all but the move that it is in, so that others may have the rest.
     pub fn give_up_plan(&mut self, warehouse: &mut Warehouse, now: Seconds, tick: &mut Tick) {
         self.legs.retain(|leg| leg.departs < now);
-        self.reserve_until(self.next_choice(now).1 + 1, warehouse, now, tick);
+        self.reserve_until(self.next_choice(now).1, warehouse, now, tick);
     }
 
     /// Returns whether it is on the floor: one that has no way from the start stays off it.
@@ -70,6 +70,7 @@ impl Robot {
         }
         stays(self.area, &self.legs, now, end)
             .into_iter()
+            .filter(|(_, time)| !time.is_empty())
             .for_each(|(area, time)| warehouse.reserve(&self.name, area, time, tick));
     }
 

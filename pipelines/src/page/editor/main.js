@@ -37,8 +37,7 @@ async function analyse() {
   const text = fileText();
   const { findings, mistakes } = await load("editor/read", text);
   if (text !== fileText()) return;
-  const defects = editor.model.transitions.length ? mistakes?.map((/** @type {{text: string}} */ it) => it.text) : [];
-  editor.findings = findings ?? { defects };
+  editor.findings = findings ?? { defects: mistakes.map((/** @type {{text: string}} */ it) => it.text), has_mistakes: true };
   whenFree(drawResults);
 }
 
@@ -82,6 +81,8 @@ function filePicker(id, label, accept, open) {
 }
 
 function save() {
+  if (editor.findings?.has_mistakes && !confirm("The model has mistakes, and cannot be opened until they are mended. Save it?"))
+    return;
   const href = URL.createObjectURL(new Blob([fileText()], { type: "application/toml" }));
   h("a", { href, download: editor.fileName }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);

@@ -10,7 +10,7 @@
  */
 /** @typedef {{executed: number, failed: number, undecided: number, rate: number | null, low: number, high: number}} Tally */
 /**
- * @typedef {{defects: string[], stray?: number[], length?: number | null, shares?: number[], tallies?: Tally[] | null,
+ * @typedef {{defects: string[], has_mistakes?: boolean, stray?: number[], length?: number | null, shares?: number[], tallies?: Tally[] | null,
  *   never_reached?: number[], reliability?: {of_a_walk: boolean, estimate: number, interval: number[]} | null}} Findings
  */
 
@@ -113,11 +113,12 @@ export function nameOf({ id, from, to }) {
 /** What JSON writes is TOML too, but for one character. @param {string} header @param {Record<string, unknown>} fields */
 function section(header, fields) {
   const written = (/** @type {unknown} */ value) => JSON.stringify(value).replaceAll("\x7f", "\\u007f");
+  const isTable = (/** @type {unknown} */ value) => typeof value === "object" && !Array.isArray(value);
   /** @type {(fields: object) => string[]} */
   const pairs = (fields) =>
     Object.entries(fields)
-      .filter(([, value]) => value != null && (value.constructor !== Object || Object.keys(value).length))
-      .map(([key, value]) => `${key} = ${value.constructor === Object ? `{ ${pairs(value).join(", ")} }` : written(value)}`);
+      .filter(([, value]) => value != null && (!isTable(value) || Object.keys(value).length))
+      .map(([key, value]) => `${key} = ${isTable(value) ? `{ ${pairs(value).join(", ")} }` : written(value)}`);
   return pairs(fields).length ? `\n${header}\n${pairs(fields).join("\n")}\n` : "";
 }
 

@@ -137,7 +137,8 @@ impl Criteria {
             _ if !nots.is_empty() => None,
             (Some(criterion), _) => Some(criterion),
             (_, [count, noun]) if noun == "robots" || noun == "robot" => count.parse().ok().map(Criterion::Robots),
-            (_, [one, verb @ .., other]) => {
+            // Longer names would let `robot starts in B2` pass for a relation.
+            (_, [one, verb @ .., other]) if [one, other].iter().all(|name| matches!(name.as_bytes(), [b'a'..=b'z'])) => {
                 let relation = RELATIONS.iter().find(|(name, _)| gist(&self::words(name)) == gist(verb));
                 let is_sharing = gist(verb) == gist(&self::words("shares an area with"));
                 let ends = (relation.is_some() || is_sharing).then_some([one, other])?;

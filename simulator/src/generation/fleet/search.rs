@@ -103,6 +103,12 @@ impl Search<'_> {
             let request = plans.and_then(|plans| self.request_in_the_way(&case, &plans, FIRST_DEPARTURE));
             case.reservations.extend(request);
         }
+        if case.reservations.is_empty() {
+            // One that is out of the way should make no difference.
+            let area = floor.areas.iter().positions(|area| area.is_single_robot).choose(&mut self.random)?;
+            let (robot, start, end) = ("other1".to_owned(), FIRST_DEPARTURE, self.random.random_range(2..20));
+            case.reservations.push(Reservation { robot, area, start, end, requested: start, is_granted: true, cancelled: None });
+        }
         self.prepare_changes(&mut case, empty.shortest);
         let world = &case.world(FIRST_DEPARTURE);
         let plans = self.plans(world, &[(from, FIRST_DEPARTURE)], to);

@@ -85,6 +85,9 @@ impl FleetSuite {
     pub fn read(text: &str) -> Result<FleetSuite, Vec<Flaw>> {
         let remedy = "`invigil generate fleet --help` shows such a file";
         let written: Written = from_toml(text, remedy).map_err(|flaw| vec![flaw])?;
+        if text.trim().is_empty() {
+            return Err(vec![Flaw::new(0..0, "it is empty", remedy)]);
+        }
         let (seed_graph, mut flaws, mut orders) = (written.seed_graph().map_err(|flaw| vec![flaw])?, Vec::new(), IndexMap::new());
         for WrittenOrder { name, criteria: texts, count } in written.case {
             let mut criteria = Criteria::default();

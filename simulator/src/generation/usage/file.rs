@@ -85,11 +85,6 @@ pub fn read(text: &str) -> Result<UsageModel, Vec<Flaw>> {
     flaws.extend(written.point.iter().filter_map(|point| reader.point(point).err()));
     let transitions = written.transition.iter().filter_map(|it| reader.transition(it).map_err(|flaw| flaws.push(flaw)).ok());
     let transitions: Vec<_> = transitions.collect();
-    if flaws.is_empty() && transitions.is_empty() {
-        flaws.push(Flaw::new(0..0, "the model has no transition", remedy));
-    } else if flaws.is_empty() && reader.points.values().all(|point| point.start == 0.0) {
-        flaws.push(Flaw::new(written.point[0].name.span(), "no point is a start", "give one `start = true`"));
-    }
     let (points, events) = (reader.points.into_values().collect(), reader.events.into_values().collect());
     let model = UsageModel { points, transitions, events, map: written.map, scenario: written.scenario, ..UsageModel::default() };
     if flaws.is_empty() { Ok(model) } else { Err(flaws) }
@@ -193,7 +188,7 @@ impl Reader {
             let message = format!("these chances add up to {}%", (sum * 1e4).round() / 1e2);
             return Err(Flaw::new(last, message, "a step has one event at most, so with that of none they make 100%"));
         }
-        let rest = (sum < 1.0 - ROUNDING).then_some((None, 1.0 - sum));
+        let rest = (!has_none && sum < 1.0 - 1e-9).then_some((None, 1.0 - sum));
         let whole = if rest.is_some() { 1.0 } else { sum };
         Ok(rest.into_iter().chain(chances).filter(|it| it.1 > 0.0).map(|(event, chance)| (event, chance / whole)).collect())
     }

@@ -92,11 +92,10 @@ pub fn read(text: &str) -> Result<UsageModel, Vec<Flaw>> {
         reader.complain(id.rsplit('/').next().unwrap_or_default(), format!("two edges are `{id}`"), "give each its own id");
     }
     if reader.flaws.is_empty() && !reader.has_start {
-        reader.complain(
-            "startElementId",
-            "no model has a start".to_owned(),
-            "put an edge's or a vertex's id in `startElementId`",
-        );
+        let id = file.models.iter().find_map(|model| filled(&model.start_element_id));
+        let message =
+            id.map_or("no model has a start".to_owned(), |id| format!("the start `{id}` is blocked, or not in its model"));
+        reader.complain("startElementId", message, "put an edge's or a vertex's id in `startElementId`");
     }
     if reader.flaws.is_empty() { Ok(reader.usage) } else { Err(reader.flaws) }
 }
@@ -127,6 +126,9 @@ impl<'a> Reader<'a> {
         self.usage.logic.setup.extend(setup);
         let vertices: HashMap<_, _> =
             model.vertices.iter().flatten().map(|it| (it.id.as_str(), self.vertex(place, &name, it))).collect();
+        for id in model.vertices.iter().flatten().map(|vertex| &vertex.id).duplicates() {
+            self.complain(id, format!("two vertices in `{name}` are `{id}`"), "give each its own id");
+        }
         let start = model.start_element_id.as_deref().filter(|_| !self.has_start);
         if let Some((Some(point), actions)) = start.and_then(|id| vertices.get(id)) {
             (self.usage.points[*point].start, self.has_start) = (1.0, true);

@@ -98,12 +98,21 @@ pub type Walk = Vec<Step>;
 impl UsageModel {
     /// Our own TOML, or GraphWalker's JSON.
     pub fn read(text: &str) -> Result<UsageModel, Vec<Flaw>> {
-        if text.trim_start().starts_with(['{', '/']) { graphwalker::read(text) } else { file::read(text) }
+        let model = UsageModel::read_draft(text)?;
+        model.lack().map_or(Ok(model), |flaw| Err(vec![flaw]))
     }
 
-    /// Whether it has what our own format cannot say.
-    pub fn has_logic(&self) -> bool {
-        self.transitions.iter().any(|it| it.guard.is_some() || !it.actions.is_empty() || it.from.is_none())
+    /// What a draft needs before it has walks.
+    pub fn lack(&self) -> Option<Flaw> {
+        if self.transitions.is_empty() {
+            return Some(Flaw::new(0..0, "the model has no transition", "connect its points"));
+        }
+        let has_start = self.opening.is_some() || self.points.iter().any(|point| point.start > 0.0);
+        (!has_start).then(|| Flaw::new(0..0, "no point is a start", "give one `start = true`"))
+    }
+
+    pub fn read_draft(text: &str) -> Result<UsageModel, Vec<Flaw>> {
+        if text.trim_start().starts_with(['{', '/']) { graphwalker::read(text) } else { file::read(text) }
     }
 
     pub fn has_exits(&self) -> bool {
@@ -132,10 +141,13 @@ impl UsageModel {
         step.event.map(|event| self.events[event].name.as_str())
     }
 
-    /// Such as `2->3 with sensor_failure`.
+    /// Such as `2->3 with sensor_failure, from (0, 5) to (20, 5)`. Stored runs are matched by it, so a step on other ground is another.
     pub fn label(&self, step: Step) -> String {
-        let id = &self.transitions[step.transition].id;
-        self.event_name(step).map_or_else(|| id.clone(), |event| format!("{id} with {event}"))
+        let Transition { id, from, to, .. } = &self.transitions[step.transition];
+        let event = self.event_name(step).map(|event| format!(" with {event}")).unwrap_or_default();
+        let places = from.and_then(|from| self.points[from].place).zip(self.points[*to].place);
+        let way = places.map(|([x, y], [to_x, to_y])| format!(", from ({x}, {y}) to ({to_x}, {to_y})")).unwrap_or_default();
+        format!("{id}{event}{way}")
     }
 
     /// The names of its ends. The first is empty for an opening that has none.

@@ -82,8 +82,10 @@ fn solve(mut rows: Vec<Row>) -> Option<Vec<f64>> {
 impl Chain<'_> {
     /// A walk also ends where it fails, and `failure` gives that chance for each transition.
     pub fn traffic(&self, failure: impl Fn(usize) -> f64) -> Result<Traffic, String> {
+        let is_finite = states_that_end(&self.states).into_iter().all(|ends| ends);
+        let never = if is_finite { 1e-300 } else { NEVER };
         let mut rows: Vec<_> =
-            self.states.iter().map(|state| Row { ending: state.ending.max(NEVER), ..Row::default() }).collect();
+            self.states.iter().map(|state| Row { ending: state.ending.max(never), ..Row::default() }).collect();
         for (from, link) in self.states.iter().enumerate().flat_map(|(from, it)| it.links.iter().map(move |link| (from, link))) {
             let failure = failure(link.transition);
             rows[from].ending += link.chance * failure;
@@ -94,6 +96,6 @@ impl Chain<'_> {
         for (state, visits) in self.states.iter().zip(visits) {
             state.links.iter().for_each(|link| uses[link.transition] += visits * link.chance);
         }
-        Ok(Traffic { uses, is_finite: states_that_end(&self.states).into_iter().all(|ends| ends) })
+        Ok(Traffic { uses, is_finite })
     }
 }
