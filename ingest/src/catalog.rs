@@ -156,6 +156,11 @@ impl Catalog {
         SignalId(index as u32)
     }
 
+    /// For a source that fills batches itself: says that the run has this signal.
+    pub fn provide_signal(&mut self, name: &str) -> Result<SignalId, Problem> {
+        self.signals.see(name).map(SignalId)
+    }
+
     /// Asks for an event's records. Call it before decoding starts.
     pub fn want_event(&mut self, name: &str) -> EventId {
         let index = self.events.intern(name);

@@ -15,6 +15,7 @@ mod gold;
 mod judge;
 mod lines;
 mod plan;
+mod sequential;
 mod untimed;
 mod watch;
 
@@ -29,4 +30,5 @@ pub use gold::{Abstraction, Event, Gold, GoldFile, Recorder, Recording};
 pub use judge::{Judge, Oracles};
 pub use lines::Lines;
 pub use plan::{Constraints, Plan};
+pub use sequential::{Aim, Answer, Inquiry};
 pub use watch::{Alert, Cause, Standing, Watch};

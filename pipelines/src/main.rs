@@ -28,6 +28,7 @@ mod page;
 #[cfg(feature = "polars")]
 mod parquet;
 mod plan;
+mod predict;
 mod progress;
 #[cfg(feature = "kafka")]
 mod publish;
@@ -81,6 +82,8 @@ enum Command {
     Run(Box<run::RunCommand>),
     Simulate(simulate::Simulate),
     Generate(generate::Generate),
+    Predict(predict::Predict),
+    Estimate(Box<run::Estimate>),
     Diff(diff::Diff),
     Gold(gold::GoldCommand),
     Plan(plan::PlanCommand),
@@ -114,6 +117,8 @@ fn main() -> ExitCode {
         Command::Run(run) => run.run(),
         Command::Simulate(simulate) => simulate.run(),
         Command::Generate(generate) => generate.run(),
+        Command::Predict(predict) => predict.run(),
+        Command::Estimate(estimate) => estimate.run(),
         Command::Diff(diff) => diff.run(),
         Command::Gold(gold) => gold.run(),
         Command::Plan(plan) => plan.run(),

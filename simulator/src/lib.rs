@@ -1,5 +1,5 @@
 //! Testbeds: their interface, the adapters that reach one, and the simulators that are built in; and the [`generation`] of
-//! tests for them. Knows nothing of rules or verdicts, since a testbed must not know what will judge it.
+//! tests for them, and the prediction of a [`mission`]. Knows nothing of rules or verdicts, since a testbed must not know what will judge it.
 
 mod adapters;
 mod built_in;
@@ -7,6 +7,7 @@ mod declaration;
 mod flaw;
 mod fleet;
 pub mod generation;
+pub mod mission;
 mod pedal;
 mod protocol;
 mod rover;

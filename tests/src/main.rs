@@ -8,6 +8,7 @@ mod client;
 mod covering;
 mod kills;
 mod manual;
+mod missions;
 mod shell;
 mod transcript;
 mod walking;
@@ -74,7 +75,7 @@ fn main() -> ExitCode {
         &Arguments::from_args(),
         [chaos, kills]
             .into_iter()
-            .chain([covering::trials, walking::trials, warehouse::trials].iter().flat_map(|trials| trials()))
+            .chain([covering::trials, missions::trials, walking::trials, warehouse::trials].iter().flat_map(|trials| trials()))
             .chain(transcripts)
             .chain(pages)
             .collect(),

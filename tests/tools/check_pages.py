@@ -159,6 +159,17 @@ class Pages(unittest.TestCase):
         self.assertLess(math.dist(map(float, places[0]), (8, 8)), 1)
         self.assertLess(math.dist(map(float, places[-1]), (88, 58)), 4.5)
 
+    def test_a_prediction_has_its_curves_and_its_map(self) -> None:
+        name = ATTACK.replace("/", "")
+        (self.folder / name).write_text((ROOT / "examples/waypoints/mission.toml").read_text())
+        self.report("predict", name, "--validate", "100", "--format", "html")
+        expect(self.page.locator("header .title")).to_have_text(name)
+        for figure in ("#time", "#radius"):
+            for part, count in ((".predicted", 1), (".observed", 1), (".band", 1), ("rect.shade", 3)):
+                expect(self.page.locator(f"{figure} {part}")).to_have_count(count)
+        expect(self.page.locator("#map .obstacle")).to_have_count(2)
+        expect(self.page.locator("#both .pass").first).to_be_visible()
+
     def test_one_click_leads_from_the_overview_to_a_violation(self) -> None:
         page = self.page
         self.drive("early.csv", 13)

@@ -19,7 +19,7 @@ mod walk;
 use std::process::ExitCode;
 
 use clap::{Args, Subcommand, ValueEnum};
-pub use inputs::{MAX_MODEL_BYTES, read_table};
+pub use inputs::{MAX_MODEL_BYTES, Source, read_table};
 pub use scenarios::{ScenarioText, quoted};
 
 const EXAMPLES: &str = "\

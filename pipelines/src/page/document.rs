@@ -55,7 +55,7 @@ pub struct Document<'a> {
     pub details: Vec<(String, String)>,
 }
 
-fn escaped(text: &str) -> String {
+pub fn escaped(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
@@ -93,6 +93,11 @@ fn html(title: &str, body: &str, style: &str, modules: &[&str]) -> String {
 /// The page that asks a server for its data.
 pub fn shell(title: &str) -> String {
     html(title, EMPTY_BODY, STYLE, &MODULES)
+}
+
+/// One that runs no script.
+pub fn still(title: &str, body: &str, style: &str) -> String {
+    html(title, body, &[STYLE, style].concat(), &[])
 }
 
 pub fn editor() -> String {

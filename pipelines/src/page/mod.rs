@@ -7,7 +7,7 @@ pub mod overview;
 pub mod sighting;
 mod traces;
 
-pub use document::{Document, editor, shell};
+pub use document::{Document, editor, escaped, shell, still};
 use invigil_monitors::Verdict;
 use invigil_oracle::{Judgement, RunResult};
 use overview::Overview;

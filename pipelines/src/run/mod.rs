@@ -1,9 +1,11 @@
-//! `invigil run`
+//! `invigil run`, and `estimate`, which repeats one scenario.
 
 mod agenda;
 mod broadcast;
 mod controller;
+mod estimate;
 mod logbook;
+mod parallel;
 mod rows;
 mod shortfalls;
 mod shrink;
@@ -16,11 +18,9 @@ mod warp;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Instant;
 
 use clap::{Args, Command, FromArgMatches};
-use invigil_ingest::Problem;
-use invigil_monitors::Verdict;
+pub use estimate::Estimate;
 use invigil_oracle::{Judgement, RunResult};
 use rows::RowArguments;
 use suite::Case;
@@ -29,10 +29,10 @@ pub use testbeds::TestbedSettings;
 use trial::Bench;
 
 use crate::report::{ReportFormat, text};
-use crate::serve::live::{Cast, Feed, Live};
+use crate::serve::live::{Cast, Live};
 use crate::serve::{self, ServeArguments};
 use crate::storing::StoreArguments;
-use crate::{check, console, interrupt, judging, page, rules_file};
+use crate::{check, console, interrupt, page, rules_file};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -135,62 +135,29 @@ impl RunCommand {
     }
 
     fn run_all(&self, bench: Bench, cases: &mut [Case], live: Option<&Live>) -> Result<Vec<Judged>, String> {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let jobs = cases.iter().map(|case| case.testbed.jobs.unwrap_or(cores)).min().unwrap_or(1).min(cases.len());
         let (total, done, has_footer) = (cases.len(), AtomicUsize::new(0), console::footer_room().is_some());
-        let queue = std::sync::Mutex::new(cases.iter_mut().enumerate());
-        let next = || queue.lock().ok()?.next();
-        let work = || -> Vec<_> {
-            let run = |(place, case): (usize, &mut Case)| {
-                if has_footer {
-                    console::show_footer(&format!(
-                        "{} of {total} done; running {}",
-                        done.load(Ordering::Relaxed),
-                        console::inert(&case.name)
-                    ));
-                }
-                let mut feed = live.map(|live| live.open(&case.name, &Cast::of(case.standard.oracles())));
-                let mut outcome = self.run_one(bench, case, feed.as_mut());
-                if let Some(feed) = feed {
-                    let page =
-                        page::describe(&mut outcome.0, Ok((case.standard.oracles(), &case.run_in(bench.logs))), serve::BUDGET);
-                    feed.end(&outcome.0, Some(page));
-                }
-                done.fetch_add(1, Ordering::Relaxed);
-                (place, outcome)
-            };
-            std::iter::from_fn(next).map(run).collect()
+        let run = |case: &mut Case| {
+            if has_footer {
+                console::show_footer(&format!(
+                    "{} of {total} done; running {}",
+                    done.load(Ordering::Relaxed),
+                    console::inert(&case.name)
+                ));
+            }
+            let mut feed = live.map(|live| live.open(&case.name, &Cast::of(case.standard.oracles())));
+            let (mut outcome, timing) = bench.judge(case, &self.store, feed.as_mut());
+            if let Some((timing, elapsed)) = timing.filter(|_| self.timing) {
+                console::note(&format!("{}: {}", case.name, timing.describe(elapsed)));
+            }
+            if let Some(feed) = feed {
+                let page = page::describe(&mut outcome.0, Ok((case.standard.oracles(), &case.run_in(bench.logs))), serve::BUDGET);
+                feed.end(&outcome.0, Some(page));
+            }
+            done.fetch_add(1, Ordering::Relaxed);
+            outcome
         };
-        // Threads of a pool would take up another scenario while they wait, and so run more than `jobs` at once.
-        let mut outcomes: Vec<_> = std::thread::scope(|scope| {
-            let others = (1..jobs).map(|_| std::thread::Builder::new().stack_size(8 << 20).spawn_scoped(scope, work));
-            let others: Vec<_> = others.collect::<Result<_, _>>().map_err(|error| format!("cannot start a thread: {error}"))?;
-            let own = work();
-            Ok::<_, String>(others.into_iter().flat_map(|other| other.join().expect("it has not panicked")).chain(own).collect())
-        })?;
+        let outcomes = parallel::at_once(cases.iter().filter_map(|case| case.testbed.jobs).min(), cases, run);
         console::remove_footer();
-        outcomes.sort_by_key(|(place, _)| *place);
-        Ok(outcomes.into_iter().map(|(_, outcome)| outcome).collect())
-    }
-
-    fn run_one(&self, bench: Bench, case: &mut Case, feed: Option<&mut Feed>) -> Judged {
-        let (began, mut result) = (Instant::now(), RunResult { name: case.name.clone(), ..RunResult::default() });
-        let problem = |message: &str| Problem::new(message, "").in_input(&case.name);
-        if bench.interrupt.load(Ordering::Relaxed) {
-            result.losses.push(problem("it was not run, as the suite was interrupted"));
-            return (RunResult { verdict: Verdict::Inconclusive, ..result }, Ok(()));
-        }
-        let timing = match bench.run(case, &[], feed) {
-            Ok((_, timing)) => timing,
-            Err(message) => return (RunResult { verdict: Verdict::Error, error: Some(problem(&message)), ..result }, Ok(())),
-        };
-        if self.timing {
-            console::note(&format!("{}: {}", case.name, timing.describe(began.elapsed())));
-        }
-        let mut runs = [case.run_in(bench.logs)];
-        let (mut judgement, stored) =
-            (self.store.and_tags(&case.tags).and_then(|store| store.judge(&mut case.standard, &mut runs)))
-                .unwrap_or_else(|problem| (judging::judge(case.standard.oracles(), &runs), Err(problem)));
-        (judgement.runs.remove(0), stored)
+        outcomes
     }
 }

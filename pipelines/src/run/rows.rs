@@ -17,7 +17,7 @@ use crate::{console, files};
 const MAX_RUNS: usize = 10_000;
 const FAILURES_NOTED: usize = 20;
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct RowArguments {
     /// Run each scenario once for each row of this suite, whose columns fill its `const`s
     #[arg(long, value_name = "FILE")]

@@ -1,20 +1,24 @@
-//! One run of one scenario, from its testbed's start to its files.
+//! One run of one scenario, from its testbed's start to its files and its verdict.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
-use invigil_oracle::Finale;
+use invigil_ingest::Problem;
+use invigil_monitors::Verdict;
+use invigil_oracle::{Finale, RunResult};
 
-use super::broadcast;
 use super::controller::{Controller, End, Options};
 use super::logbook::Logbook;
 use super::suite::Case;
 use super::timing::Timing;
+use super::{Judged, broadcast};
 use crate::demo::Paced;
-use crate::files;
 use crate::serve::live::Feed;
+use crate::storing::StoreArguments;
+use crate::{files, judging};
 
 /// How much of the end of a program's standard error is searched for its last line.
 const TAIL_BYTES: u64 = 300;
@@ -31,6 +35,26 @@ pub struct Bench<'a> {
 }
 
 impl Bench<'_> {
+    /// With its timing and how long it took, if it ran.
+    pub fn judge(self, case: &mut Case, store: &StoreArguments, feed: Option<&mut Feed>) -> (Judged, Option<(Timing, Duration)>) {
+        let (began, mut result) = (Instant::now(), RunResult { name: case.name.clone(), ..RunResult::default() });
+        let problem = |message: &str| Problem::new(message, "").in_input(&case.name);
+        if self.interrupt.load(Ordering::Relaxed) {
+            result.losses.push(problem("it was not run, as the suite was interrupted"));
+            return ((RunResult { verdict: Verdict::Inconclusive, ..result }, Ok(())), None);
+        }
+        let timing = match self.run(case, &[], feed) {
+            Ok((_, timing)) => (timing, began.elapsed()),
+            Err(message) => {
+                return ((RunResult { verdict: Verdict::Error, error: Some(problem(&message)), ..result }, Ok(())), None);
+            }
+        };
+        let mut runs = [case.run_in(self.logs)];
+        let (mut judgement, stored) = (store.and_tags(&case.tags).and_then(|store| store.judge(&mut case.standard, &mut runs)))
+            .unwrap_or_else(|problem| (judging::judge(case.standard.oracles(), &runs), Err(problem)));
+        ((judgement.runs.remove(0), stored), Some(timing))
+    }
+
     /// Runs the scenario without some of its steps, and returns its log. Only a log that cannot be written is an error here.
     pub fn run(self, case: &Case, left_out: &[usize], feed: Option<&mut Feed>) -> Result<(PathBuf, Timing), String> {
         let path = case.log_in(self.logs);
