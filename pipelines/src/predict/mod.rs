@@ -104,6 +104,7 @@ impl Predict {
         } else if self.format == Format::Html {
             crate::page::refuse_terminal()?;
         }
+        mission.caveat().iter().for_each(|caveat| console::warning(caveat));
         let stored = self.store.as_ref().map(|store| trials::stored(mission, store, &self.tags)).transpose()?;
         let (members, has_footprints) =
             (self.members.map_or(MEMBERS_FOR_A_ROBOT * mission.robots.len(), |it| it as usize), self.format == Format::Html);

@@ -15,18 +15,25 @@ pub fn of(mission: &Mission) -> String {
     let signal = |robot: &Robot, name: &str| invigil_monitors::quote_name(&format!("{}.{name}", robot.name)).to_string();
     let off_its_goal =
         |it: &Robot| format!("norm([{} - {:?}, {} - {:?}])", signal(it, "x"), it.goal[0], signal(it, "y"), it.goal[1]);
+    let is_watched = |it: &Robot| format!("age({}) - age({}) <= 1s", signal(it, "clearance"), signal(it, "x"));
+    let (deadline, radius, astray, watched) = (mission.deadline, mission.radius, each(&off_its_goal), each(&is_watched));
+    let [done, clearances] = ["done", "clearance"].map(|name| each(&|it| signal(it, name)));
     format!(
-        "const deadline = {}s\nconst radius = {:?}\n\n\
-         let finished = all({})\n\
-         measure {time} = time_of(finished)\n\
-         measure {distance} = max({})\n\n\
-         check no_collision {{ assert min({}) > 0 }}\n\
-         check {in_time} {{ goal finished and elapsed() <= deadline }}\n\
-         check {on_target} {{ finally {distance} <= radius }}\n",
-        mission.deadline,
-        mission.radius,
-        each(&|it| signal(it, "done")),
-        each(&off_its_goal),
-        each(&|it| signal(it, "clearance")),
+        "\
+const deadline = {deadline}s
+const radius = {radius:?}
+
+let finished = all({done})
+let astray = max({astray})
+measure {time} = time_of(finished)
+measure {distance} = if(finished, captured(astray, at = finished), astray)
+
+check no_collision {{
+  assert min({clearances}) > 0
+  valid all({watched})
+}}
+check {in_time} {{ finally finished and {time} <= deadline }}
+check {on_target} {{ finally {distance} <= radius }}
+"
     )
 }

@@ -27,6 +27,7 @@ impl Forecast<'_> {
             self.prediction.collision,
             self.unfinished()
         )];
+        remarks.extend(self.mission.caveat().map(|caveat| format!("Beware: {caveat}.")));
         if let Some(validation) = &self.validation {
             let (tally, [uncertain, confident]) = (validation.tallies.at_the_limits(), validation.errors);
             let (runs, [share, low, high]) = (

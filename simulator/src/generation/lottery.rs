@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use invigil_ingest::parse_duration;
 use itertools::Itertools;
 use rand::{Rng, SeedableRng};
 use rand_distr::StandardNormal;
@@ -36,13 +37,13 @@ impl FromStr for Lottery {
                 .then(|| Lottery::Choice(parts.into_iter().map(str::to_owned).collect()))
                 .ok_or("a choice is neither empty nor a list");
         }
-        let Some((Some((one, unit)), Some((other, other_unit)))) = parts.into_iter().map(quantity).collect_tuple() else {
+        let Some((Some((one, unit)), Some((other, other_unit)))) = parts.iter().map(|part| quantity(part)).collect_tuple() else {
             return Err(FORMS);
         };
-        let unit = if unit == other_unit || one == 0.0 && unit.is_empty() {
-            other_unit.to_owned()
-        } else {
-            return Err("give both numbers the same unit");
+        let ([one, other], unit) = match [parts[0], parts[1]].map(parse_duration) {
+            _ if unit == other_unit || one == 0.0 && unit.is_empty() => ([one, other], other_unit.to_owned()),
+            [Ok(one), Ok(other)] if form != "integer" => ([one, other].map(|time| time as f64 / 1e9), "s".to_owned()),
+            _ => return Err("give both numbers the same unit"),
         };
         match form.as_str() {
             "uniform" | "integer" if one > other => Err("the lower end comes first"),

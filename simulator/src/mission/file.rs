@@ -22,8 +22,9 @@ const FAR: f64 = 1e7;
 const POSITIVE: RangeInclusive<f64> = 1e-6..=FAR;
 /// Beyond it a normal factor would come near 0.
 const MAX_PACE_NOISE: f64 = 0.25;
-/// The horizon is so many times what all the behaviours would take one after another, with nothing in the way.
-const PATIENCE: f64 = 3.0;
+const USUAL_RADIUS: f64 = 0.25;
+/// The horizon is the deadline, but between so many times what all the behaviours would take in turn, with nothing in the way.
+const PATIENCE: [f64; 2] = [3.0, 30.0];
 const BEHAVIOURS: &str =
     "a behaviour has one of go, turn, pause, notify, wait, stop, sequence, all and any, as in `{ go = [4, 2] }`";
 
@@ -67,7 +68,7 @@ struct WrittenRobot {
     speed: Spanned<f64>,
     turn_rate: Option<Spanned<f64>>,
     radius: Option<Spanned<f64>>,
-    tolerance: Option<Spanned<f64>>,
+    approach: Option<Spanned<f64>>,
     avoid: Option<Spanned<Avoidance>>,
     noise: Option<Spanned<Noise>>,
     #[serde(alias = "behaviors")]
@@ -238,7 +239,7 @@ impl<'a> Reader<'a> {
     }
 
     /// With the time that it would take alone, and its distance.
-    fn robot(mut self, written: &'a WrittenRobot) -> Result<(Robot, f64, f64), Flaw> {
+    fn robot(mut self, written: &'a WrittenRobot, [stride, contact]: [f64; 2]) -> Result<(Robot, f64, f64), Flaw> {
         let name = written.name.get_ref().clone();
         if !name.starts_with(|it: char| it.is_alphabetic()) || !name.chars().all(|it| it.is_alphanumeric() || it == '_') {
             return Err(Flaw::new(
@@ -268,8 +269,8 @@ impl<'a> Reader<'a> {
             route: self.route,
             speed,
             turn_rate,
-            radius: or(&written.radius, 0.25, 0.0..=FAR)?,
-            tolerance: or(&written.tolerance, 0.2, POSITIVE)?,
+            radius: or(&written.radius, USUAL_RADIUS, 0.0..=FAR)?,
+            approach: or(&written.approach, 2.0 * stride, 0.0..=contact.min(FAR))?,
             avoid: avoid.map(|it| *it.get_ref()).unwrap_or_default(),
             noise: noise.map(|it| *it.get_ref()).unwrap_or_default(),
             behaviour,
@@ -279,6 +280,16 @@ impl<'a> Reader<'a> {
 }
 
 impl Written {
+    /// `contact` is the least distance at which a robot and an obstacle touch. A long stride could jump over one.
+    fn stride(&self, contact: f64) -> Result<f64, Flaw> {
+        let Some(stride) = &self.stride else { return Ok((contact / 4.0).min(0.1)) };
+        let remedy = format!("make it at most {} m, half the radii of the smallest robot and obstacle together", contact / 2.0);
+        let is_short = number(stride, POSITIVE)? <= contact / 2.0;
+        is_short
+            .then_some(*stride.get_ref())
+            .ok_or_else(|| Flaw::new(stride.span(), "this stride could pass over an obstacle", remedy))
+    }
+
     fn refuse_excess(&self) -> Result<(), Flaw> {
         let robots = self.robot.get_ref();
         let behaviours = robots.iter().flat_map(|robot| flattened(&robot.behaviours)).map(Spanned::span).nth(MAX_BEHAVIOURS);
@@ -316,12 +327,15 @@ impl Mission {
                 |(robot, it)| if let WrittenBehaviour::Notify(text) = it.get_ref() { Some((robot, &**text)) } else { None },
             );
         let (messages, mut robots, mut alone) = (messages.collect_vec(), Vec::new(), 0.0);
-        let stride = written.stride.as_ref().map_or(Ok(0.1), |stride| number(stride, POSITIVE))?;
+        let obstacles: Vec<_> = written.obstacle.iter().map(|it| obstacle(it.get_ref())).try_collect()?;
+        let radii = written.robot.get_ref().iter().map(|it| it.radius.as_ref().map_or(USUAL_RADIUS, |it| it.get_ref().max(0.0)));
+        let contact = radii.fold(FAR, f64::min) + obstacles.iter().map(|it| it.radius).fold(FAR, f64::min);
+        let stride = written.stride(contact)?;
         for (robot, own) in written.robot.get_ref().iter().enumerate() {
             let (next_message, (waits, route, degrees, pauses)) =
                 (messages.partition_point(|it| it.0 < robot), Default::default());
-            let (read, time, distance) =
-                Reader { messages: &messages, robot, next_message, waits, route, degrees, pauses }.robot(own)?;
+            let (read, time, distance) = Reader { messages: &messages, robot, next_message, waits, route, degrees, pauses }
+                .robot(own, [stride, contact])?;
             if distance / stride > MAX_STRIDES || time > FAR {
                 let message = format!("this robot needs over {MAX_STRIDES} strides of {stride} m, or over {FAR} s");
                 return Err(Flaw::new(own.name.span(), message, "give the mission a longer `stride`, or split it"));
@@ -329,10 +343,16 @@ impl Mission {
             alone += time;
             robots.push(read);
         }
-        let obstacles = written.obstacle.iter().map(|it| obstacle(it.get_ref())).try_collect()?;
         let (radius, deadline) = (number(&written.radius, POSITIVE)?, written.deadline);
-        let mission =
-            Mission { radius, deadline, horizon: PATIENCE * alone + 1.0, stride, obstacles, robots, messages: messages.len() };
+        let mission = Mission {
+            radius,
+            deadline,
+            horizon: deadline.clamp(PATIENCE[0] * alone, PATIENCE[1] * alone) + 1.0,
+            stride,
+            obstacles,
+            robots,
+            messages: messages.len(),
+        };
         mission.refuse_deadlock().map(|()| mission)
     }
 }

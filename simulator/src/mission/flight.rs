@@ -64,6 +64,10 @@ impl World<'_> {
         if deviation == 0.0 { [0.0; 2] } else { [(); 2].map(|()| deviation * self.random.sample::<f64, _>(StandardNormal)) }
     }
 
+    fn clearance(&self, robot: &Robot, place: Place) -> f64 {
+        self.obstacles.iter().map(|(at, radius)| length(between(place, *at)) - radius - robot.radius).fold(OPEN_SPACE, f64::min)
+    }
+
     fn has_come(&mut self, time: f64) -> bool {
         self.next = if time > self.now { self.next.min(time) } else { self.next };
         time <= self.now
@@ -88,7 +92,7 @@ impl World<'_> {
     fn step(&mut self, state: &mut State, body: &mut Body) -> bool {
         match state {
             State::Moving(it, until, is_last) => {
-                while !*is_last && *until <= self.now {
+                while !*is_last && *until <= self.now && body.clearance > 0.0 {
                     let time;
                     (time, *is_last) = self.stride(*it, body);
                     (*until, body.has_moved) = (self.now + time * body.pace, true);
@@ -126,12 +130,12 @@ impl World<'_> {
                 return (degrees / robot.turn_rate, true);
             }
         };
-        let left = (length(ahead) - robot.tolerance).max(0.0);
-        let mut course = ahead.map(|it| it / length(ahead).max(f64::MIN_POSITIVE));
-        if left <= stride {
-            [&mut body.place, &mut body.belief].into_iter().for_each(|place| add(place, course, left));
-            return (left / robot.speed, true);
+        if length(ahead) - robot.approach <= stride {
+            [&mut body.place, &mut body.belief].into_iter().for_each(|place| add(place, ahead, 1.0));
+            body.clearance = self.clearance(robot, body.place);
+            return (length(ahead) / robot.speed, true);
         }
+        let mut course = ahead.map(|it| it / length(ahead));
         for obstacle in 0..self.obstacles.len() {
             let (mut seen, reach) =
                 (between(body.place, self.obstacles[obstacle].0), self.obstacles[obstacle].1 + robot.radius + robot.avoid.range);
@@ -145,8 +149,7 @@ impl World<'_> {
         add(&mut way, course, stride / length(course).max(1.0));
         [&mut body.place, &mut body.belief].into_iter().for_each(|place| add(place, way, 1.0));
         add(&mut body.belief, self.noise(robot.noise.drift * stride.sqrt()), 1.0);
-        let gaps = self.obstacles.iter().map(|(place, radius)| length(between(body.place, *place)) - radius - robot.radius);
-        body.clearance = gaps.fold(OPEN_SPACE, f64::min);
+        body.clearance = self.clearance(robot, body.place);
         (stride / robot.speed, false)
     }
 }
@@ -166,13 +169,16 @@ impl Mission {
         let set_down = self.robots.iter().map(|robot| {
             let Robot { start, noise, behaviour, .. } = robot;
             let (place, pace) = (between(world.noise(noise.start), *start), (1.0 + world.noise(noise.pace)[0]).max(LEAST_PACE));
-            (Body { robot, place, belief: *start, pace, clearance: OPEN_SPACE, has_moved: true }, Some(world.begin(behaviour)))
+            (
+                Body { robot, place, belief: *start, pace, clearance: world.clearance(robot, place), has_moved: true },
+                Some(world.begin(behaviour)),
+            )
         });
         let (mut robots, mut samples): (Vec<_>, _) = (set_down.collect(), Vec::new());
-        while world.now <= self.horizon
-            && robots.iter().all(|(body, _)| body.clearance > 0.0)
-            && robots.iter().any(|it| it.1.is_some())
-        {
+        let goes_on = |robots: &[(Body, Option<State>)]| {
+            robots.iter().all(|it| it.0.clearance > 0.0) && robots.iter().any(|it| it.1.is_some())
+        };
+        while world.now <= self.horizon && (samples.is_empty() || goes_on(&robots)) {
             (world.next, world.has_news) = (f64::INFINITY, false);
             for (robot, (body, state)) in robots.iter_mut().enumerate() {
                 let has_ended = state.take_if(|state| world.step(state, body)).is_some();

@@ -47,8 +47,8 @@ pub struct Robot {
     /// In degrees a second.
     turn_rate: f64,
     radius: f64,
-    /// It has reached a point once it takes itself to be this near.
-    tolerance: f64,
+    /// Once its next stride would bring it this near to a point, it goes straight there.
+    approach: f64,
     avoid: Avoidance,
     noise: Noise,
     behaviour: Behaviour,
@@ -97,6 +97,18 @@ enum Move {
     Go(Place),
     /// By so many degrees.
     Turn(f64),
+}
+
+impl Mission {
+    /// What is known to make its prediction poor.
+    pub fn caveat(&self) -> Option<String> {
+        let is_blurred = |it: &&Robot| it.avoid.range > 0.0 && it.noise.sensor > 0.25 * it.avoid.range;
+        let robot = self.robots.iter().find(is_blurred).filter(|_| !self.obstacles.is_empty())?;
+        Some(format!(
+            "the sensor noise of `{}` is over a quarter of its `avoid.range`, so the prediction may be far off",
+            robot.name
+        ))
+    }
 }
 
 fn length([x, y]: Place) -> f64 {

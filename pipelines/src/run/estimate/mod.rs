@@ -136,6 +136,7 @@ impl Estimate {
         } else if let Some(name) = names.chain(self.constants.iter().map(|(name, _)| name).unique()).duplicates().next() {
             return Err(format!("--random: `{name}` is given a value twice; leave one out"));
         }
+        self.load(&[&self.constants[..], &self.draw(0).values].concat()).map_err(|why| format!("with --random: {why}"))?;
         self.store.and_tags(&self.draw(0).values)?.open(&mut case.standard)?;
         std::fs::create_dir_all(&self.logs).map_err(|error| format!("cannot make {}: {error}", self.logs.display()))?;
         Ok(case)

@@ -114,17 +114,16 @@ impl Leg<'_> {
         let sideways = belief.xx * north * north - 2.0 * belief.xy * east * north + belief.yy * east * east;
         // The distance that is left is `constant` plus this sum.
         let left = [(at.place, -east), (at.error, -east), (at.place + 1, -north), (at.error + 1, -north)];
-        let constant =
-            (distance * distance + sideways.max(0.0)).sqrt() - robot.tolerance - evaluate(&left, &member.gaussian.mean);
-        let [mut arriving, going] = member.cut(&left, self.stride - constant);
-        for Member { gaussian, .. } in
-            arriving.iter_mut().filter(|it| self.has_begun || constant + evaluate(&left, &it.gaussian.mean) > 0.0)
-        {
+        let constant = (distance * distance + sideways.max(0.0)).sqrt() - evaluate(&left, &member.gaussian.mean);
+        let [mut arriving, going] = member.cut(&left, self.stride + robot.approach - constant);
+        if let Some(Member { gaussian, .. }) = &mut arriving {
             let (distance, slowness) = (constant + evaluate(&left, &gaussian.mean), gaussian.mean[at.pace] / robot.speed);
             let time = [&left.map(|(variable, factor)| (variable, factor * slowness))[..], &[(at.pace, distance / robot.speed)]]
                 .concat();
             gaussian.add(at.time, &time, (constant - distance) * slowness);
-            at.advance(gaussian, [east, north], &left, constant);
+            for axis in 0..2 {
+                gaussian.add(at.place + axis, &[(at.place + axis, -1.0), (at.error + axis, -1.0)], self.target[axis]);
+            }
         }
         [arriving, going]
     }

@@ -70,11 +70,35 @@ impl Mover<'_> {
 
     /// From how far an obstacle of that radius can matter in the next stride.
     fn reach(self, radius: f64, stride: f64) -> f64 {
-        radius + self.robot.radius + (self.robot.avoid.range + 3.0 * self.robot.noise.sensor).max(2.0 * stride)
+        radius
+            + self.robot.radius
+            + (self.robot.avoid.range + 3.0 * self.robot.noise.sensor).max(self.robot.approach + 2.0 * stride)
     }
 }
 
 impl<'a> Predictor<'a> {
+    /// A robot may begin in contact.
+    pub(super) fn set_down(&mut self, mover: Mover) -> Result<(), String> {
+        self.choose_obstacles(mover, &mut self.state.without_members(), |_| true)?;
+        let mut members = std::mem::take(&mut self.state.members);
+        members.iter_mut().for_each(|member| self.touch(member, mover.number));
+        members.retain(|member| member.weight > 0.0);
+        self.state.members = members;
+        Ok(())
+    }
+
+    /// Takes out what is in contact where the robot has come to stand.
+    fn touch(&mut self, member: &mut Member, robot: usize) {
+        let (mission, place) = (self.state.mission, self.state.at(Variable::Place(robot)));
+        let (colour, followed) = (member.colour, self.state.obstacles());
+        let neighbours = followed.filter(|(_, bit, _)| colour & bit != 0).map(|(it, _, obstacle)| Neighbour {
+            obstacle,
+            contact: mission.obstacles[it].radius + mission.robots[robot].radius,
+            touching: 0.0,
+        });
+        self.state.collided += neighbours.map(|it| collide(member, place, it)).sum::<f64>();
+    }
+
     pub(super) fn turn(&mut self, mover: Mover, degrees: f64) {
         let (at, skitter) = (mover.places(&self.state), mover.robot.noise.skitter * (degrees / 90.0).sqrt());
         for member in std::mem::take(&mut self.state.members) {
@@ -92,18 +116,19 @@ impl<'a> Predictor<'a> {
         let (mission, size) = (self.state.mission, self.options.members);
         let (mut ended, mut fineness) = (self.state.without_members(), FINENESS);
         for strides in 0.. {
+            self.choose_obstacles(mover, &mut ended, &is_needed_later)?;
             let leg =
                 Leg { at: mover.places(&self.state), robot: mover.robot, target, stride: mission.stride, has_begun: strides > 0 };
             for member in std::mem::take(&mut self.state.members).into_iter().flat_map(|it| leg.narrowed(it, 0.5 / size as f64)) {
                 let [late, on_time] = leg.cut_at_the_limit(member);
-                let [arriving, going] = on_time.map(|it| leg.cut_at_the_goal(it)).unwrap_or_default();
-                ended.members.extend(late.into_iter().chain(arriving));
+                let [mut arriving, going] = on_time.map(|it| leg.cut_at_the_goal(it)).unwrap_or_default();
+                arriving.iter_mut().for_each(|it| self.touch(it, mover.number));
+                ended.members.extend(late.into_iter().chain(arriving.filter(|it| it.weight > 0.0)));
                 self.state.members.extend(going.filter(|it| it.gaussian.mean[leg.at.time] < mission.horizon));
             }
             if self.state.members.is_empty() {
                 break;
             }
-            self.choose_obstacles(mover, &mut ended, &is_needed_later)?;
             self.spend(self.state.members.len())?;
             self.stride(mover, target, fineness);
             fineness = if self.state.is_crowded(size) { 1.5 * fineness } else { FINENESS.max(0.95 * fineness) };

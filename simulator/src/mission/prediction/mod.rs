@@ -126,6 +126,9 @@ impl Mission {
         let (met, footprints, effort) = Default::default();
         let (mut it, last_meetings) =
             (Predictor { state: State::at_the_start(self), options, met, footprints, effort }, self.last_meetings(&program));
+        for (number, robot) in self.robots.iter().enumerate() {
+            it.set_down(Mover { number, robot, time: 0, limit: None })?;
+        }
         for (place, &operation) in program.order.iter().enumerate() {
             it.begin(operation, program.operations[operation]);
             if let Operation::Move { robot, it: kind, limit, .. } = program.operations[operation] {
@@ -166,14 +169,14 @@ impl Predictor<'_> {
         let inputs: Vec<_> = operation.inputs().map(|input| self.state.at(Variable::Time(input))).collect();
         for member in std::mem::take(&mut self.state.members) {
             let (parts, delay) = match operation {
-                Operation::Start => return self.state.members.push(member),
+                Operation::Start => (vec![(0, member)], 0.0),
                 Operation::Latest(..) => (member.cut_sharply(&[(inputs[1], 1.0), (inputs[0], -1.0)], 0.0), 0.0),
                 Operation::Earliest(..) => (member.cut_sharply(&[(inputs[0], 1.0), (inputs[1], -1.0)], 0.0), 0.0),
                 Operation::After(_, delay) => (vec![(0, member)], delay),
                 Operation::Move { .. } => (vec![(0, member)], 0.0),
             };
             for (source, mut part) in parts {
-                part.gaussian.add(own, &[(inputs[source], 1.0)], delay);
+                part.gaussian.add(own, inputs.get(source).map(|&input| (input, 1.0)).as_slice(), delay);
                 self.state.members.push(part);
             }
         }

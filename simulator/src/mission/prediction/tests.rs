@@ -12,7 +12,7 @@ fn mission(obstacles: &str, robot: &str) -> Mission {
 /// The time is normal, by the pace alone. The distance from the goal is Rayleigh's, by the error of the start alone.
 #[test]
 fn a_straight_drive_has_its_closed_form() {
-    let drive = mission("", "tolerance = 0.000001\nnoise = { pace = 0.1, start = 0.3 }\nbehaviours = [{ go = [6, 8] }]");
+    let drive = mission("", "noise = { pace = 0.1, start = 0.3 }\nbehaviours = [{ go = [6, 8] }]");
     let (times, radii) = ([14.0, 18.0, 20.0, 23.0, 30.0], [0.1, 0.3, 0.6, 1.5]);
     for (row, time) in drive.predict(OPTIONS).unwrap().chances(&times, &radii).into_iter().zip(times) {
         for (chance, radius) in row.into_iter().zip(radii) {
@@ -34,16 +34,16 @@ fn a_blind_drive_collides_as_its_closed_form_says() {
     assert!((prediction.chances(&[ANY], &[ANY])[0][0] + prediction.collision - 1.0).abs() < 1e-4);
 }
 
-/// The paper's Figure 5. Where the obstacle is not there, the robot goes straight and takes 19.6 s. Where it is, it goes round.
+/// The paper's Figure 5. Where the obstacle is not there, the robot goes straight and takes 20 s. Where it is, it goes round.
 /// Without colours both get the pushes of both, so the one is held up by nothing, and the other is not pushed enough.
 #[test]
 fn without_colours_each_part_gets_the_others_push() {
     let drive = mission("[[obstacle]]\nat = [5, 0.3]\nradius = 0.4\nchance = 0.5", "behaviours = [{ go = [10, 0] }]");
     let flights: Vec<_> = (0..400).map(|run| *drive.fly(0, run).samples.last().unwrap()).collect();
     assert!(flights.iter().all(|last| last.is_done));
-    assert!((flights.iter().filter(|last| last.time < 19.7).count() as f64 / 400.0 - 0.5).abs() < 0.1);
+    assert!((flights.iter().filter(|last| last.time < 20.1).count() as f64 / 400.0 - 0.5).abs() < 0.1);
     let [with, without] = [true, false].map(|has_colours| drive.predict(PredictionOptions { has_colours, ..OPTIONS }).unwrap());
-    let [straight_with, straight_without] = [&with, &without].map(|it| it.chances(&[19.7], &[ANY])[0][0]);
+    let [straight_with, straight_without] = [&with, &without].map(|it| it.chances(&[20.1], &[ANY])[0][0]);
     assert!((straight_with - 0.5).abs() < 1e-6 && with.collision < 1e-6, "{straight_with}, {}", with.collision);
     assert!(straight_without < 0.25 && without.collision > 0.05, "{straight_without}, {}", without.collision);
 }
