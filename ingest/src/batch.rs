@@ -74,6 +74,24 @@ impl Batch {
         (self.times.len() - 1) as u32
     }
 
+    /// Appends a record that no decoder has read.
+    pub fn push_record<'a>(
+        &mut self,
+        time: Time,
+        name: Option<&str>,
+        fields: impl Iterator<Item = (&'a str, Value)>,
+        catalog: &mut Catalog,
+    ) -> Result<(), Problem> {
+        let (row, event) = (self.push_row(time), name.map(|name| catalog.see_event(name.as_bytes())).transpose()?);
+        self.events.extend(event.map(|name| Event { row, name }));
+        for (field, value) in fields {
+            if let Some(signal) = catalog.see_field(event, field)? {
+                self.column_mut(signal).push(row, value);
+            }
+        }
+        Ok(())
+    }
+
     #[inline]
     pub fn column_mut(&mut self, signal: SignalId) -> &mut Column {
         if self.columns.len() <= signal.index() {
@@ -106,6 +124,13 @@ impl Batch {
             rest.take_remarks(self);
             *self = rest;
         }
+    }
+
+    pub(crate) fn keep_first_rows(&mut self, count: usize) {
+        let mut start = Batch { times: self.times[..count].to_vec(), ..Batch::default() };
+        start.copy_fields(self, |row| Some(row).filter(|&row| (row as usize) < count));
+        start.take_remarks(self);
+        *self = start;
     }
 
     pub(crate) fn restore_order(&mut self) {

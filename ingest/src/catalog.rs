@@ -1,5 +1,6 @@
 //! The names in a run, and which of them are worth decoding.
 
+use compact_str::CompactString;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
@@ -26,7 +27,7 @@ impl SignalId {
 }
 
 impl EventId {
-    pub(crate) fn from_index(index: usize) -> EventId {
+    pub fn from_index(index: usize) -> EventId {
         EventId(index as u32)
     }
 
@@ -212,7 +213,7 @@ impl Catalog {
     /// Notes that the run has this field, and returns its signal if that is wanted.
     pub(crate) fn see_field(&mut self, event: Option<EventId>, field: &str) -> Result<Option<SignalId>, Problem> {
         let id = match event {
-            Some(event) => self.signals.see(&format!("{}.{field}", self.event_name(event)))?,
+            Some(event) => self.signals.see(&[self.event_name(event), ".", field].into_iter().collect::<CompactString>())?,
             None => self.signals.see(field)?,
         };
         Ok(Some(SignalId(id)).filter(|signal| signal.index() < self.wanted && !self.passed_over.contains(&signal.index())))
@@ -236,25 +237,4 @@ impl Catalog {
         let names = self.signals.all.iter().take(self.wanted);
         names.flat_map(|name| name.split('[').skip(1)).filter_map(|rest| rest.split(']').next()?.parse().ok()).max().unwrap_or(0)
     }
-}
-
-/// The candidate that `name` was most likely meant to be, if any is near.
-pub fn nearest_name<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let folded = name.to_lowercase();
-    let allowed = (folded.chars().count() / 3).min(3);
-    let distance = |candidate: &str| {
-        let candidate = candidate.to_lowercase();
-        // `speed` for `vehicle.speed` or `Speed (km/h)`, and the reverse: the same name, more or less qualified.
-        let qualifies = |long: &str, short: &str| {
-            long.strip_suffix(short).is_some_and(|head| head.ends_with(['.', '/']))
-                || long.strip_prefix(short).is_some_and(|tail| tail.starts_with([' ', '(', '[', '.']))
-        };
-        let edits = (candidate.len().abs_diff(folded.len()) <= 4 * allowed).then(|| strsim::osa_distance(&folded, &candidate));
-        let by_edits = edits.filter(|&edits| edits <= allowed).map(|edits| 2 * edits);
-        by_edits.or_else(|| (qualifies(&candidate, &folded) || qualifies(&folded, &candidate)).then_some(1))
-    };
-    let near = candidates.into_iter().filter(|&candidate| candidate != name);
-    near.filter_map(|candidate| Some((distance(candidate)?, candidate)))
-        .min_by_key(|&(distance, _)| distance)
-        .map(|(_, name)| name)
 }

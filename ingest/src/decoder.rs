@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::str::FromStr;
 
+use crate::ahead::Forkable;
 use crate::csv::{CsvDecoder, header_end};
 use crate::jsonl::JsonLinesDecoder;
 use crate::mcap::McapDecoder;
@@ -39,6 +40,11 @@ pub trait Decoder: Send {
     ///
     /// After an error, `batch` holds the records before it, and the input cannot be read further.
     fn decode(&mut self, bytes: &[u8], at_end: bool, catalog: &mut Catalog, batch: &mut Batch) -> Result<usize, Problem>;
+
+    /// Itself, if copies of it can decode later parts of the input meanwhile.
+    fn as_forkable(&mut self) -> Option<&mut dyn Forkable> {
+        None
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -153,6 +159,10 @@ impl Decoder for Undecided {
             self.chosen = format.and_then(|format| format.decoder(&self.options));
         }
         self.chosen.as_mut().map_or(Ok(0), |decoder| decoder.decode(bytes, at_end, catalog, batch))
+    }
+
+    fn as_forkable(&mut self) -> Option<&mut dyn Forkable> {
+        self.chosen.as_mut()?.as_forkable()
     }
 }
 

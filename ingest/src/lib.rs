@@ -4,7 +4,12 @@
 //! [`Catalog`] asks for. [`open`] drives one from a file or a pipe, and gives a [`Source`]. Sources can be wrapped in
 //! [`Chain`], [`Adjusted`], [`Merge`] and [`Trimmed`]. [`Followed`] reads a log as it is written, and [`bus`] carries runs
 //! between processes.
+//!
+//! Nothing in it is a promise. Programs use `invigil-oracle`.
 
+#![doc(hidden)]
+
+mod ahead;
 mod batch;
 pub mod bus;
 mod bytes;
@@ -22,6 +27,7 @@ mod order;
 mod problem;
 mod sequence;
 mod source;
+mod spelling;
 mod stages;
 mod summary;
 mod table;
@@ -32,21 +38,22 @@ mod ulog;
 mod value;
 
 pub use batch::{Batch, Column, Event, Gap, Values};
-pub use catalog::{Catalog, EventId, SignalId, nearest_name};
+pub use catalog::{Catalog, EventId, SignalId};
 pub use clock::parse_full_date;
 pub use decoder::{Decoder, Format};
-pub use export::{CsvLayout, SheetWriter, csv_cell, plain_field, write_json_lines};
+pub use export::{CsvLayout, SheetWriter, plain_field, write_json_lines};
 pub use follow::{Bookmark, Followed, Patience};
-pub use number::parse_number;
+pub use number::{parse_number, to_digits};
 pub use options::{DateOrder, DecimalMark, InputOptions};
-pub use problem::Problem;
+pub use problem::{Problem, line_at};
 pub use sequence::{
     Argument, ArgumentNames, ArgumentValue, Sequence, Step, StepKind, positional_arguments, write_sasf, write_seq_json,
 };
-pub use source::{Opened, Source, open, recognise};
+pub use source::{Opened, Source, open, recognise, recognise_with_helpers};
+pub use spelling::{did_you_mean, nearest_name};
 pub use stages::{Adjusted, Adjuster, Adjustments, Bound, Chain, Derived, Merge, Trimmed};
 pub use summary::{EventSummary, SignalSummary, Summariser, Summary};
 pub use table::{Field, FieldKind, Request, Sheet, Storage, Table, TableSource};
 pub use text::{Pattern, Preset};
-pub use time::{Time, TimeUnit, format_duration, format_seconds, format_time, parse_decimal_time, parse_duration};
+pub use time::{Time, TimeUnit, at_speed, format_duration, format_seconds, format_time, parse_decimal_time, parse_duration};
 pub use value::Value;

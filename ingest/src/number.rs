@@ -2,6 +2,8 @@
 
 use crate::Value;
 
+const ONES: u64 = u64::MAX / 0xff;
+const ZEROS: u64 = b'0' as u64 * ONES;
 const POWERS_OF_TEN: [f64; 16] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
 
 /// `[-]digits[.digits]` with few enough digits to fit 64 bits: nearly every number in a log.
@@ -18,18 +20,17 @@ impl PlainDecimal {
     pub fn parse(text: &[u8]) -> Option<PlainDecimal> {
         let negative = text.first() == Some(&b'-');
         let text = &text[usize::from(negative)..];
-        if text.is_empty() || text.len() > 19 {
-            return None;
-        }
-        let (mut digits, mut point) = (0u64, None);
-        for (index, &byte) in text.iter().enumerate() {
-            match byte.wrapping_sub(b'0') {
-                digit @ 0..=9 => digits = digits * 10 + u64::from(digit),
-                _ if byte == b'.' && point.is_none() && text.len() > 1 => point = Some(index),
-                _ => return None,
+        let (digits, decimals) = match (text.first_chunk(), text.last_chunk(), text.len()) {
+            (.., 1) => (u64::from(char::from(text[0]).to_digit(10)?), None),
+            (Some(first), Some(last), length @ ..=8) => {
+                let values = |bytes: &[u8; 4]| u64::from(u32::from_le_bytes(*bytes) ^ ZEROS as u32);
+                parse_word(values(last) << 32 | values(first) << (64 - 8 * length))?
             }
-        }
-        Some(PlainDecimal { negative, digits, decimals: point.map_or(0, |index| (text.len() - index - 1) as u32) })
+            (.., 9..=16) => parse_two_words(text)?,
+            (.., 2..=19) => parse_bytewise(text)?,
+            _ => return None,
+        };
+        Some(PlainDecimal { negative, digits, decimals: decimals.unwrap_or(0) })
     }
 
     /// Both operands of the division are exact, so its one rounding gives the nearest float.
@@ -39,6 +40,47 @@ impl PlainDecimal {
         let magnitude = self.digits as i64 as f64 / scale;
         Some(if self.negative { -magnitude } else { magnitude })
     }
+}
+
+/// The digits, and how many follow a point. Each byte of the word is a character less `0`, and the lowest comes first.
+#[inline(always)]
+fn parse_word(mut word: u64) -> Option<(u64, Option<u32>)> {
+    let (others, mut decimals) = ((word.wrapping_add(0x76 * ONES) | word) & (0x80 * ONES), None);
+    if others != 0 {
+        let point = others.trailing_zeros() - 7;
+        if others & (others - 1) != 0 || (word >> point) as u8 != b'.' ^ b'0' {
+            return None;
+        }
+        // What comes before the point moves up over it.
+        let (before, through) = ((1u64 << point) - 1, others | (others - 1));
+        (word, decimals) = ((word & before) << 8 | word & !through, Some(7 - point / 8));
+    }
+    let pairs = (word * 10 + (word >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
+    Some((fours.wrapping_mul(10_000 << 32 | 1) >> 32, decimals))
+}
+
+#[inline(always)]
+fn parse_two_words(text: &[u8]) -> Option<(u64, Option<u32>)> {
+    let values = |bytes: &[u8; 8]| u64::from_le_bytes(*bytes) ^ ZEROS;
+    match (parse_word(values(text.first_chunk()?) << (128 - 8 * text.len()))?, parse_word(values(text.last_chunk()?))?) {
+        ((high, decimals), (low, None)) => Some((high * 100_000_000 + low, decimals.map(|decimals| decimals + 8))),
+        ((high, None), (low, decimals)) => Some((high * 10_000_000 + low, decimals)),
+        _ => None,
+    }
+}
+
+#[inline(always)]
+fn parse_bytewise(text: &[u8]) -> Option<(u64, Option<u32>)> {
+    let (mut digits, mut decimals) = (0u64, None);
+    for (index, &byte) in text.iter().enumerate() {
+        match byte.wrapping_sub(b'0') {
+            digit @ 0..=9 => digits = digits * 10 + u64::from(digit),
+            _ if byte == b'.' && decimals.is_none() => decimals = Some((text.len() - index - 1) as u32),
+            _ => return None,
+        }
+    }
+    Some((digits, decimals))
 }
 
 /// The common case of [`parse_number`], for hot loops.
@@ -56,6 +98,11 @@ pub fn parse_number(text: &[u8]) -> Option<Value> {
     text.parse().map(Value::from_integer).or_else(|_| text.parse().map(Value::Number)).ok()
 }
 
+/// Rounded to that many significant digits.
+pub fn to_digits(number: f64, digits: usize) -> f64 {
+    format!("{number:.*e}", digits - 1).parse().unwrap_or(number)
+}
+
 #[cfg(test)]
 mod tests {
     use rand::{Rng, SeedableRng, rngs::StdRng};
@@ -67,11 +114,14 @@ mod tests {
         let mut random = StdRng::seed_from_u64(1);
         let mut taken = 0;
         for _ in 0..200_000 {
-            let text: String =
-                (0..random.random_range(0..22)).map(|_| b"00123456789999.-"[random.random_range(0..16)] as char).collect();
+            let text: String = (0..random.random_range(0..22))
+                .map(|_| b"00123456789999.-00123456789999./:"[random.random_range(0..33)] as char)
+                .collect();
             if let Some(number) = parse_plain(text.as_bytes()) {
                 assert_eq!(text.parse().map(f64::to_bits), Ok(number.to_bits()), "{text}");
                 taken += 1;
+            } else {
+                assert!(text.len() > 15 || text.parse::<f64>().is_err(), "{text}");
             }
         }
         assert!(taken > 50_000);

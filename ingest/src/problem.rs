@@ -76,3 +76,8 @@ pub(crate) fn excerpt(bytes: &[u8]) -> String {
     let text = String::from_utf8_lossy(&bytes[..bytes.len().min(LONGEST)]);
     format!("`{}{}`", text.replace(char::is_control, " "), if bytes.len() > LONGEST { "…" } else { "" })
 }
+
+/// The line, from 1, that has the byte at that offset.
+pub fn line_at(text: &str, offset: usize) -> usize {
+    1 + text[..offset].replace("\r\n", "\n").matches(['\n', '\r']).count()
+}

@@ -5,8 +5,10 @@ use std::io::{self, Cursor, ErrorKind, Read};
 use std::path::Path;
 use std::rc::Rc;
 
+use either::Either;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use crate::ahead::Ahead;
 use crate::decoder::{Undecided, cut_short};
 use crate::{Batch, Catalog, Decoder, Format, InputOptions, Problem, Time};
 
@@ -29,7 +31,7 @@ pub trait Source {
     fn read(&mut self, catalog: &mut Catalog, batch: &mut Batch) -> Result<bool, Problem>;
 }
 
-type Bytes<'a> = Box<dyn Read + 'a>;
+type Input<'a> = Either<Box<dyn Read + 'a>, Box<Ahead>>;
 
 pub enum Opened<'a> {
     Stream(Box<dyn Source + 'a>),
@@ -53,6 +55,21 @@ pub fn recognise<'a>(name: &str, input: impl Read + 'a, options: &InputOptions) 
     recognise_growing(name, input, options, Rc::default())
 }
 
+/// As [`recognise`], with that many threads to help. It is for a file: records would wait for a pipe to fill whole pieces.
+pub fn recognise_with_helpers(
+    name: &str,
+    input: impl Read + Send + 'static,
+    options: &InputOptions,
+    helpers: usize,
+) -> Result<Opened<'static>, Problem> {
+    let unpacked = unpack(name, input, options)?;
+    let is_worth_it = helpers > 0 && (unpacked.is_text || unpacked.was_compressed);
+    Ok(unpacked.open(name, Rc::default(), |bytes| match is_worth_it {
+        true => Either::Right(Box::new(Ahead::new(Box::new(bytes), helpers))),
+        false => Either::Left(Box::new(bytes)),
+    }))
+}
+
 /// `may_be_cut` is set by the time that the input ends, if its writer may have had more to write.
 pub(crate) fn recognise_growing<'a>(
     name: &str,
@@ -60,7 +77,20 @@ pub(crate) fn recognise_growing<'a>(
     options: &InputOptions,
     may_be_cut: Rc<Cell<bool>>,
 ) -> Result<Opened<'a>, Problem> {
-    let (was_compressed, (start, input)) = decompress(Box::new(input)).map_err(|error| unreadable(&error).in_input(name))?;
+    Ok(unpack(name, input, options)?.open(name, may_be_cut, |bytes| Either::Left(Box::new(bytes))))
+}
+
+struct Unpacked<R> {
+    /// In UTF-8, if they are text.
+    bytes: R,
+    /// `None` for Parquet.
+    decoder: Option<Box<dyn Decoder>>,
+    is_text: bool,
+    was_compressed: bool,
+}
+
+fn unpack<R: Read>(name: &str, input: R, options: &InputOptions) -> Result<Unpacked<impl Read + use<R>>, Problem> {
+    let (was_compressed, (start, input)) = decompress(input).map_err(|error| unreadable(&error).in_input(name))?;
     if let Some((_, kind, remedy)) = UNREADABLE.iter().find(|(magic, ..)| start.starts_with(magic)) {
         return Err(Problem::new(format!("this is {kind}"), *remedy).in_input(name));
     }
@@ -71,47 +101,53 @@ pub(crate) fn recognise_growing<'a>(
     let is_json = named == Some(Format::JsonLines) && name.to_ascii_lowercase().split('.').any(|part| part == "json");
     let format = format.or(named.filter(|_| !is_json));
     let decoder = format.map_or_else(|| Some(Box::new(Undecided::new(options, is_json)) as _), |format| format.decoder(options));
-    let Some(decoder) = decoder else { return Ok(Opened::Parquet { bytes: input, was_compressed }) };
-    let is_text = !format.is_some_and(Format::is_binary);
-    let text = |input| {
-        DecodeReaderBytesBuilder::new()
-            .encoding(options.encoding)
-            .bom_override(true)
-            .utf8_passthru(true)
-            .strip_bom(true)
-            .build(input)
-    };
-    Ok(Opened::Stream(Box::new(Reader {
-        name: name.to_owned(),
-        input: if is_text { Box::new(text(input)) } else { input },
-        decoder,
-        is_text,
-        buffer: Vec::new(),
-        filled: 0,
-        read_bytes: READ_BYTES,
-        latest: None,
-        may_be_cut,
-    })))
+    let is_text = decoder.is_some() && !format.is_some_and(Format::is_binary);
+    let mut text = DecodeReaderBytesBuilder::new();
+    text.encoding(options.encoding).bom_override(true).utf8_passthru(true).strip_bom(true);
+    let bytes = if is_text { Either::Left(text.build(input)) } else { Either::Right(input) };
+    Ok(Unpacked { bytes, decoder, is_text, was_compressed })
+}
+
+impl<R: Read> Unpacked<R> {
+    fn open<'a>(self, name: &str, may_be_cut: Rc<Cell<bool>>, input: impl FnOnce(R) -> Input<'a>) -> Opened<'a>
+    where
+        R: 'a,
+    {
+        let Unpacked { bytes, decoder, is_text, was_compressed } = self;
+        let Some(decoder) = decoder else { return Opened::Parquet { bytes: Box::new(bytes), was_compressed } };
+        Opened::Stream(Box::new(Reader {
+            name: name.to_owned(),
+            input: input(bytes),
+            decoder,
+            is_text,
+            buffer: Vec::new(),
+            filled: 0,
+            read_bytes: READ_BYTES,
+            latest: None,
+            may_be_cut,
+        }))
+    }
 }
 
 /// The first bytes, and a reader that still starts with them.
-fn peek(mut input: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
+fn peek<R: Read>(mut input: R) -> io::Result<(Vec<u8>, impl Read)> {
     let mut start = Vec::new();
     input.by_ref().take(8).read_to_end(&mut start)?;
-    Ok((start.clone(), Box::new(Cursor::new(start).chain(input))))
+    Ok((start.clone(), Cursor::new(start).chain(input)))
 }
 
 /// Says whether it had to.
-fn decompress(input: Bytes) -> io::Result<(bool, (Vec<u8>, Bytes))> {
+fn decompress<R: Read>(input: R) -> io::Result<(bool, (Vec<u8>, impl Read))> {
     let (start, input) = peek(input)?;
-    match start[..] {
-        [0x1f, 0x8b, ..] => Ok((true, peek(Box::new(flate2::read::MultiGzDecoder::new(input)))?)),
+    let input = match start[..] {
+        [0x1f, 0x8b, ..] => Either::Left(Either::Left(flate2::read::MultiGzDecoder::new(input))),
         // The second is a skippable frame, with which parallel compressors start.
         [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-            Ok((true, peek(Box::new(zstd::Decoder::new(input)?))?))
+            Either::Left(Either::Right(zstd::Decoder::new(input)?))
         }
-        _ => Ok((false, (start, input))),
-    }
+        _ => Either::Right(input),
+    };
+    Ok((input.is_left(), peek(input)?))
 }
 
 fn unreadable(error: &io::Error) -> Problem {
@@ -120,7 +156,7 @@ fn unreadable(error: &io::Error) -> Problem {
 
 struct Reader<'a> {
     name: String,
-    input: Bytes<'a>,
+    input: Input<'a>,
     decoder: Box<dyn Decoder>,
     is_text: bool,
     buffer: Vec<u8>,
@@ -133,6 +169,12 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn read_unnamed(&mut self, catalog: &mut Catalog, batch: &mut Batch) -> Result<bool, Problem> {
+        if let (0, Either::Right(ahead)) = (self.filled, &mut self.input)
+            && ahead.take_records(&mut *self.decoder, catalog, batch)
+        {
+            self.latest = batch.times.last().copied();
+            return Ok(true);
+        }
         // Doubling keeps the rescans of one very long record linear in its length.
         let room = self.filled + self.filled.max(self.read_bytes);
         self.buffer.resize(room.max(self.buffer.len()), 0);

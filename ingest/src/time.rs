@@ -142,6 +142,11 @@ pub fn format_duration(duration: Time) -> String {
     format!("{}{unit}", decimal(duration, unit.nanoseconds()))
 }
 
+/// How long that much of a run takes when it is replayed that many times as fast.
+pub fn at_speed(nanoseconds: f64, speed: f64) -> std::time::Duration {
+    std::time::Duration::try_from_secs_f64(nanoseconds / 1e9 / speed).unwrap_or(std::time::Duration::MAX)
+}
+
 fn decimal(time: Time, per_unit: Time) -> String {
     let (whole, rest) = ((time / per_unit).unsigned_abs(), (time % per_unit).unsigned_abs());
     let text = format!("{}{whole}.{rest:0width$}", if time < 0 { "-" } else { "" }, width = per_unit.ilog10() as usize);

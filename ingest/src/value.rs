@@ -33,8 +33,9 @@ impl Value {
         }
     }
 
+    #[inline]
     pub fn text(bytes: &[u8]) -> Value {
-        Value::Text(CompactString::from_utf8_lossy(bytes))
+        Value::Text(CompactString::from_utf8(bytes).unwrap_or_else(|_| CompactString::from_utf8_lossy(bytes)))
     }
 
     pub fn is_unknown(&self) -> bool {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::{Header, MAX_MESSAGE_BYTES, Outgoing, Publisher};
 use crate::export::each_json_record;
-use crate::{Batch, Catalog, Problem, Time, format_time};
+use crate::{Batch, Catalog, Problem, Time, at_speed, format_time};
 
 /// A message is sent once it has this much, or when there is nothing more to send for now.
 const FULL_BYTES: usize = 128 << 10;
@@ -73,7 +73,7 @@ impl<'a> Packer<'a> {
     fn add(&mut self, time: Time, line: &[u8]) -> Result<(), String> {
         if let Some(speed) = self.speed {
             let (started, first) = *self.start.get_or_insert_with(|| (Instant::now(), time));
-            let due = Duration::try_from_secs_f64(time.abs_diff(first) as f64 / 1e9 / speed).unwrap_or(Duration::MAX);
+            let due = at_speed(time.abs_diff(first) as f64, speed);
             if due.saturating_sub(started.elapsed()) > SHORTEST_SLEEP {
                 self.flush()?;
                 std::thread::sleep(due.saturating_sub(started.elapsed()));

@@ -24,6 +24,7 @@ const USUAL_NAMES: [&[&str]; 4] = [
     &["t", "ts", "stamp", "elapsed", "epoch", "utc", "date"],
 ];
 
+#[derive(Clone)]
 pub(crate) struct TimeField {
     /// Its place among the names given.
     pub index: usize,

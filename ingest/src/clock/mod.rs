@@ -7,6 +7,7 @@ use dates::{DAY, Written};
 pub(crate) use field::{TimeField, no_time_field};
 use serde::{Deserialize, Serialize};
 
+use crate::ahead::Stance;
 use crate::problem::excerpt;
 use crate::time::{SECOND, THIS_CENTURY};
 use crate::{Batch, DateOrder, InputOptions, Problem, Time, TimeUnit, format_duration, format_time, parse_decimal_time};
@@ -22,7 +23,7 @@ enum Notation {
     TimeOfDay,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Clock {
     pub stated_unit: Option<TimeUnit>,
     pub date_order: Option<DateOrder>,
@@ -93,6 +94,17 @@ impl Clock {
 
     pub fn latest(&self) -> Option<Time> {
         self.latest
+    }
+
+    /// Its notation is settled by then, and only the order of dates may still be learnt.
+    pub fn stance(&self, line: u64, mut habits: Vec<u8>) -> Option<Stance> {
+        let latest = self.latest.filter(|_| self.period.is_none() && self.lateness == 0)?;
+        habits.push(self.date_order.map_or(0, |order| order as u8 + 1));
+        Some(Stance { habits, line, latest })
+    }
+
+    pub fn skip_to(&mut self, time: Time) {
+        self.latest = Some(time);
     }
 
     pub fn has_period(&self) -> bool {

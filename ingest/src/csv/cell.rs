@@ -4,8 +4,9 @@ use std::borrow::Cow;
 
 use compact_str::CompactString;
 
+use crate::number::parse_plain;
 use crate::problem::excerpt;
-use crate::{DecimalMark, Problem, Value, parse_number};
+use crate::{Column, DecimalMark, Problem, Value, parse_number};
 
 /// What loggers and spreadsheets put in a numeric column where there was no reading.
 const NO_READING: [&str; 14] =
@@ -13,6 +14,7 @@ const NO_READING: [&str; 14] =
 /// How many rows are searched for a number that shows the decimal mark.
 const ROWS_SEARCHED: u32 = 1000;
 
+#[derive(Clone)]
 pub(super) struct CellReader {
     separator: u8,
     mark: Option<DecimalMark>,
@@ -96,7 +98,7 @@ impl CellReader {
 
     /// Whether digits with a point in them are just what they seem.
     #[inline(always)]
-    pub fn trusts_points(&self) -> bool {
+    fn trusts_points(&self) -> bool {
         self.mark != Some(DecimalMark::Comma)
     }
 
@@ -132,12 +134,30 @@ impl CellReader {
         self.mark = self.mark.or(unclear.filter(|number| number.contains(',')).map(|_| DecimalMark::Comma));
     }
 
+    /// All that it has learnt and that bears on what a cell means.
+    pub fn habits(&self) -> Vec<u8> {
+        let mark = [self.mark.map_or(0, |mark| mark as u8 + 1), self.groups_thousands.into()];
+        mark.into_iter().chain(self.rows_searched.to_le_bytes()).chain(self.has_text.iter().map(|&it| it.into())).collect()
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, text: &[u8], column: usize, row: u32, samples: &mut Column) -> Result<(), Problem> {
+        if let Some(number) = parse_plain(text).filter(|_| self.trusts_points()) {
+            samples.push_number(row, number);
+        } else if !text.is_empty()
+            && let Some(value) = self.read(text, column)?
+        {
+            samples.push(row, value);
+        }
+        Ok(())
+    }
+
     pub fn forget_text(&mut self, column: usize) {
         self.has_text[column] = false;
     }
 
     /// `None` is no sample.
-    pub fn read(&mut self, cell: &[u8], column: usize) -> Result<Option<Value>, Problem> {
+    fn read(&mut self, cell: &[u8], column: usize) -> Result<Option<Value>, Problem> {
         if self.has_text[column] && !cell.is_empty() && self.words[column].as_bytes() == cell {
             return Ok(Some(Value::Text(self.words[column].clone())));
         }

@@ -2,10 +2,11 @@
 
 use super::cell::{CellReader, unescaped};
 use super::header::Header;
+use super::scan::Block;
 use crate::decoder::{GAP_FIELD, NAME_FIELDS, UNTIMED_FIELD, field_of_key};
-use crate::number::parse_plain;
-use crate::{Batch, Catalog, Event, EventId, InputOptions, Problem, SignalId, Time, nearest_name};
+use crate::{Batch, Catalog, Event, EventId, InputOptions, Problem, SignalId, Time, did_you_mean};
 
+#[derive(Clone)]
 pub(super) struct Columns {
     names: Vec<String>,
     pub time: Option<usize>,
@@ -35,8 +36,7 @@ impl Columns {
         let names = header.unique_names(&mut batch.notes);
         let find = |wanted: &str| names.iter().position(|name| name.eq_ignore_ascii_case(wanted));
         let require = |wanted: &String| {
-            let near = nearest_name(wanted, names.iter().map(String::as_str));
-            let remedy = near.map_or("check its spelling".to_owned(), |near| format!("did you mean `{near}`?"));
+            let remedy = did_you_mean(wanted, names.iter().map(String::as_str)).unwrap_or("check its spelling".to_owned());
             find(wanted).ok_or_else(|| Problem::new(format!("there is no column `{wanted}`"), remedy))
         };
         let long = options.long.as_ref().map(|[name, value]| Ok([require(name)?, require(value)?])).transpose()?;
@@ -117,16 +117,35 @@ impl Columns {
             }
         };
         for &(column, signal) in wanted {
-            let text = cell(column);
-            if let Some(number) = parse_plain(text).filter(|_| self.cells.trusts_points()) {
-                batch.column_mut(signal).push_number(row, number);
-            } else if !text.is_empty()
-                && let Some(value) = self.cells.read(text, column)?
-            {
-                batch.column_mut(signal).push(row, value);
-            }
+            self.cells.push(cell(column), column, row, batch.column_mut(signal))?;
         }
         Ok(())
+    }
+
+    /// Whether each row is one sample.
+    pub fn is_long(&self) -> bool {
+        self.long.is_some()
+    }
+
+    /// Whether every row has the same signals.
+    pub fn is_uniform(&self) -> bool {
+        self.long.is_none() && self.naming.is_empty()
+    }
+
+    /// Fills the batch's last rows column by column, which is quicker. A problem comes with its row in the block.
+    #[inline(always)]
+    pub fn push_block(&mut self, mut block: Block, batch: &mut Batch) -> Result<(), (usize, Problem)> {
+        let (first, mut result) = (batch.times.len() - block.rows(), Ok(()));
+        for &(column, signal) in &self.unnamed {
+            let samples = batch.column_mut(signal);
+            for (place, text) in block.cells(column).enumerate() {
+                if let Err(problem) = self.cells.push(text, column, (first + place) as u32, samples) {
+                    (block, result) = (block.first(place), Err((place, problem)));
+                    break;
+                }
+            }
+        }
+        result.inspect_err(|(place, _)| batch.keep_first_rows(first + place + 1))
     }
 
     fn see_event(&mut self, name: &[u8], catalog: &mut Catalog) -> Result<EventId, Problem> {

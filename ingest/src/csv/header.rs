@@ -13,6 +13,7 @@ use crate::{InputOptions, Problem, parse_number};
 const SEPARATORS: [u8; 4] = [b'|', b'\t', b';', b','];
 const MAX_PREAMBLE_LINES: u64 = 10_000;
 
+#[derive(Clone)]
 pub(super) struct Header {
     pub dialect: Dialect,
     /// As written, so that a repeat of the header can be told from a row.

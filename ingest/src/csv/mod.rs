@@ -12,8 +12,9 @@ use header::find_header;
 use rows::Rows;
 use scan::CellIndex;
 
+use crate::ahead::{Forkable, Stance};
 use crate::decoder::{MAX_LINE_BYTES, line_too_long};
-use crate::{Batch, Catalog, Decoder, InputOptions, Problem};
+use crate::{Batch, Catalog, Decoder, InputOptions, Problem, Time};
 
 /// Where a table's header ends. `None` if more bytes are needed to tell.
 pub(crate) fn header_end(bytes: &[u8], at_end: bool, options: &InputOptions) -> Result<Option<usize>, Problem> {
@@ -49,5 +50,23 @@ impl Decoder for CsvDecoder {
             return Err(line_too_long(self.rows.as_ref().map_or(1, Rows::line)));
         }
         Ok(used)
+    }
+
+    fn as_forkable(&mut self) -> Option<&mut dyn Forkable> {
+        Some(self)
+    }
+}
+
+impl Forkable for CsvDecoder {
+    fn stance(&self) -> Option<Stance> {
+        self.rows.as_ref()?.stance()
+    }
+
+    fn fork(&self) -> Box<dyn Forkable> {
+        Box::new(CsvDecoder { rows: self.rows.clone(), ..CsvDecoder::new(&self.options) })
+    }
+
+    fn skip(&mut self, lines: u64, latest: Time) {
+        self.rows.iter_mut().for_each(|rows| rows.skip(lines, latest));
     }
 }

@@ -5,15 +5,17 @@ use std::borrow::Cow;
 use super::cell::with_decimal_point;
 use super::columns::Columns;
 use super::header::Header;
-use super::scan::CellIndex;
+use super::scan::{Block, CellIndex};
 use super::split::{Ending, Record};
+use crate::ahead::Stance;
 use crate::clock::Clock;
 use crate::decoder::cut_off;
-use crate::{Batch, Catalog, Gap, InputOptions, Problem, TimeUnit};
+use crate::{Batch, Catalog, Gap, InputOptions, Problem, Time, TimeUnit};
 
 /// How far ahead a date is sought that shows whether the day or the month comes first.
 const DATE_SEARCH_BYTES: usize = 4 << 20;
 
+#[derive(Clone)]
 pub(super) struct Rows {
     header: Header,
     columns: Columns,
@@ -42,6 +44,15 @@ impl Rows {
 
     pub fn line(&self) -> u64 {
         self.line
+    }
+
+    pub fn stance(&self) -> Option<Stance> {
+        self.clock.stance(self.line, self.columns.cells.habits()).filter(|_| !self.columns.is_long())
+    }
+
+    pub fn skip(&mut self, lines: u64, latest: Time) {
+        self.line += lines;
+        self.clock.skip_to(latest);
     }
 
     /// The text of a row's time, with its date if that has a column of its own.
@@ -105,28 +116,36 @@ impl Rows {
         let find_quote = |from: usize| memchr::memchr(b'"', &bytes[from..]).map_or(usize::MAX, |found| from + found);
         let (mut start, mut next_quote, width) = (0, find_quote(0), self.columns.len());
         let is_usual = [self.columns.date, self.columns.gap, self.columns.untimed] == [None; 3];
-        for ends in index.lines() {
-            let end = ends[ends.len() - 1] as usize;
-            if end < start {
+        let is_by_column = is_usual && self.columns.is_uniform();
+        let (mut number, mut blocks_from) = (0, 0);
+        while number < index.line_count() {
+            let line = index.line(bytes, number);
+            number += 1;
+            if line.end() <= start {
                 continue; // A line break inside quotes, already read.
             }
-            let cell = |column: usize| {
-                let first = if column == 0 { start } else { ends[column - 1] as usize + 1 };
-                bytes[first..ends[column] as usize].trim_ascii()
-            };
-            if is_usual
-                && end < next_quote
-                && ends.len() >= width
+            let is_plain = is_usual && line.end() <= next_quote && !self.columns.cells.is_learning();
+            if is_plain && is_by_column && number > blocks_from {
+                let block = index.block(bytes, number - 1, width, next_quote);
+                let taken = self.push_block(block, batch)?;
+                // Measuring the rest of the block again after each odd row would take quadratic time.
+                blocks_from = number - 1 + block.rows();
+                if taken.rows() > 0 {
+                    (start, number) = (taken.end(), number - 1 + taken.rows());
+                    continue;
+                }
+            }
+            if is_plain
+                && line.width() >= width
                 && bytes[start] != b'#'
-                && !self.columns.cells.is_learning()
-                && (width..ends.len()).all(|extra| cell(extra).is_empty())
-                && let Some(time) = self.columns.time.and_then(|time| self.clock.parse(cell(time)))
+                && (width..line.width()).all(|extra| line.cell(extra).is_empty())
+                && let Some(time) = self.columns.time.and_then(|time| self.clock.parse(line.cell(time)))
             {
                 self.clock.advance(time, self.line)?;
                 self.columns
-                    .push_fields(batch.push_row(time), cell, catalog, batch)
+                    .push_fields(batch.push_row(time), |column| line.cell(column), catalog, batch)
                     .map_err(|problem| problem.at_line(self.line))?;
-                (start, self.line) = (end + 1, self.line + 1);
+                (start, self.line) = (line.end(), self.line + 1);
                 continue;
             }
             let Some(length) = self.decode_with_care(&bytes[start..], at_end, catalog, batch)? else { return Ok(start) };
@@ -139,6 +158,24 @@ impl Rows {
             start += self.decode_with_care(&bytes[start..], at_end, catalog, batch)?.unwrap_or(0);
         }
         Ok(start)
+    }
+
+    /// Reads the block's rows up to the first that is a comment or has no sound time, and returns those.
+    #[inline(never)]
+    fn push_block<'a>(&mut self, block: Block<'a>, batch: &mut Batch) -> Result<Block<'a>, Problem> {
+        let (Some(time), before) = (self.columns.time, batch.times.len()) else { return Ok(block.first(0)) };
+        // Where the time comes first, a comment shows by having none.
+        let comment = block.cells(0).take_while(|_| time > 0).position(|cell| cell.starts_with(b"#"));
+        for text in comment.map_or(block, |row| block.first(row)).cells(time) {
+            match self.clock.parse(text) {
+                Some(time) if self.clock.advance(time, self.line).is_ok() => batch.times.push(time),
+                _ => break,
+            }
+        }
+        let block = block.first(batch.times.len() - before);
+        self.columns.push_block(block, batch).map_err(|(row, problem)| problem.at_line(self.line + row as u64))?;
+        self.line += block.rows() as u64;
+        Ok(block)
     }
 
     /// Reads one record of any kind, and returns its length. `None` if more bytes are needed.

@@ -19,7 +19,7 @@ pub struct CsvLayout {
 }
 
 /// Text as a cell that reads back as the same text, and that no spreadsheet takes for a formula.
-pub fn csv_cell(text: &str) -> Cow<'_, str> {
+fn csv_cell(text: &str) -> Cow<'_, str> {
     let text: Cow<str> = if needs_apostrophe(text.as_bytes()) { format!("'{text}").into() } else { text.into() };
     let needs_quotes = text.contains([',', '"', '\n', '\r', ';', '\t', '|']) || text.trim_ascii() != text;
     if needs_quotes { format!("\"{}\"", text.replace('"', "\"\"")).into() } else { text }

@@ -7,7 +7,7 @@ mod sheets;
 use std::borrow::Cow;
 use std::io;
 
-pub use csv::{CsvLayout, csv_cell};
+pub use csv::CsvLayout;
 pub(crate) use jsonl::each_json_record;
 pub use jsonl::write_json_lines;
 pub use sheets::SheetWriter;

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use super::paths::{GAP, PathId, Paths, ROOT};
-use crate::{Problem, Value, parse_number};
+use crate::number::parse_plain;
+use crate::{Column, Problem, Value, parse_number};
 
 const MAX_DEPTH: u32 = 64;
 
@@ -21,8 +22,8 @@ pub(crate) enum Kind {
 pub(crate) struct Leaf {
     pub path: PathId,
     pub kind: Kind,
-    start: u32,
-    end: u32,
+    pub(super) start: u32,
+    pub(super) end: u32,
 }
 
 pub(crate) enum Fault {
@@ -49,6 +50,15 @@ impl Leaf {
         }
         // Half a surrogate pair is valid JSON but no character, so such text stays as it was written.
         serde_json::from_str(&format!("\"{raw}\"")).map_or(raw, Cow::Owned)
+    }
+
+    #[inline(always)]
+    pub fn push(self, line: &[u8], row: u32, column: &mut Column) {
+        match self.kind {
+            Kind::Number if let Some(number) = parse_plain(self.bytes(line)) => column.push_number(row, number),
+            Kind::Text => column.push(row, Value::text(self.bytes(line))),
+            _ => column.push(row, self.value(line)),
+        }
     }
 
     pub fn value(self, line: &[u8]) -> Value {
@@ -161,7 +171,7 @@ impl LineParser<'_> {
         let (kind, start, end, next) = match self.byte(at) {
             b'"' => self.string(at + 1).map(|(kind, end)| (kind, at + 1, end, end + 1))?,
             b'{' | b'[' => return self.container(at, path, depth + 1),
-            _ => match self.number(at) {
+            _ => match number_end(self.bytes, at) {
                 Some(end) => (Kind::Number, at, end, end),
                 None => match self.word(at)? {
                     (Some(kind), end) => (kind, at, end, end),
@@ -201,27 +211,6 @@ impl LineParser<'_> {
         }
     }
 
-    #[inline(always)]
-    fn number(&self, at: usize) -> Option<usize> {
-        let mut at = self.digits(at + usize::from(self.byte(at) == b'-'))?;
-        if self.byte(at) == b'.' {
-            at = self.digits(at + 1)?;
-        }
-        if self.byte(at) | 0x20 == b'e' {
-            at = self.digits(at + 1 + usize::from(matches!(self.byte(at + 1), b'+' | b'-')))?;
-        }
-        Some(at)
-    }
-
-    #[inline(always)]
-    fn digits(&self, start: usize) -> Option<usize> {
-        let mut at = start;
-        while self.byte(at).is_ascii_digit() {
-            at += 1;
-        }
-        (at > start).then_some(at)
-    }
-
     /// Takes the words that Python writes for floats, too.
     fn word(&self, at: usize) -> Result<(Option<Kind>, usize), Fault> {
         let words = [("true", Some(Kind::True)), ("false", Some(Kind::False)), ("null", None)].into_iter();
@@ -229,4 +218,18 @@ impl LineParser<'_> {
         let found = words.chain(floats).find(|(word, _)| self.bytes[at..].starts_with(word.as_bytes()));
         found.map(|(word, kind)| (kind, at + word.len())).ok_or(Fault::Syntax { at, expected: "a value" })
     }
+}
+
+#[inline(always)]
+pub(super) fn number_end(bytes: &[u8], at: usize) -> Option<usize> {
+    let byte = |at: usize| bytes.get(at).copied().unwrap_or(b'\n');
+    let digits = |start: usize| (start..).find(|&at| !byte(at).is_ascii_digit()).filter(|&end| end > start);
+    let mut at = digits(at + usize::from(byte(at) == b'-'))?;
+    if byte(at) == b'.' {
+        at = digits(at + 1)?;
+    }
+    if byte(at) | 0x20 == b'e' {
+        at = digits(at + 1 + usize::from(matches!(byte(at + 1), b'+' | b'-')))?;
+    }
+    Some(at)
 }

@@ -47,6 +47,10 @@ impl MessageDecoder {
         let mut first_fault = None;
         self.decoder.line = 1;
         while !lines.is_empty() {
+            lines = &lines[self.decoder.push_usual_lines(lines, batch)..];
+            if lines.is_empty() {
+                break;
+            }
             let (rows, losses) = (batch.times.len(), batch.losses.len());
             let (length, fault) = self.decode_line(lines, last_element, catalog, batch);
             if let Some(fault) = fault {
@@ -73,7 +77,7 @@ impl MessageDecoder {
         let decoder = &mut self.decoder;
         let fault = match (LineParser { bytes, paths: &mut decoder.paths, leaves: &mut decoder.leaves, last_element }).line() {
             Ok(Some(length)) => {
-                let fault = decoder.push_record(bytes, catalog, batch).err().map(Box::new);
+                let fault = decoder.push_record(&bytes[..length], catalog, batch).err().map(Box::new);
                 if self.first_timed.is_some() {
                     return (length, fault);
                 } else if decoder.time_path != ROOT {

@@ -3,16 +3,18 @@
 mod line;
 mod messages;
 mod paths;
+mod shapes;
 
 use line::Kind;
 pub(crate) use line::{Fault, Leaf, LineParser};
 pub(crate) use messages::MessageDecoder;
 pub(crate) use paths::Paths;
 use paths::{EVENT, GAP, GAP_REASON, GAP_UNTIL, PathId, ROOT, TOPIC, UNTIMED};
+use shapes::{Shape, Shapes};
 
+use crate::ahead::{Forkable, Stance};
 use crate::clock::{Clock, TimeField, no_time_field, with_fraction};
 use crate::decoder::{MAX_LINE_BYTES, cut_off, line_too_long};
-use crate::number::parse_plain;
 use crate::{Batch, Catalog, Decoder, Event, EventId, Gap, InputOptions, Problem, Time, TimeUnit};
 
 /// Elements up to this one are listed even when unwanted, so that a misspelt name can be matched with them.
@@ -20,9 +22,11 @@ pub(crate) const LISTED_ELEMENTS: usize = 15;
 /// How many records may come before the first one with a time, as a title might.
 const MAX_UNTIMED_RECORDS: u32 = 100;
 
+#[derive(Clone)]
 pub(crate) struct JsonLinesDecoder {
     options: InputOptions,
     paths: Paths,
+    shapes: Shapes,
     leaves: Vec<Leaf>,
     /// `ROOT` until a record has shown which field it is.
     time_path: PathId,
@@ -40,6 +44,7 @@ impl JsonLinesDecoder {
         JsonLinesDecoder {
             options: options.clone(),
             paths: Paths::default(),
+            shapes: Shapes::default(),
             leaves: Vec::new(),
             time_path: ROOT,
             fraction_path: None,
@@ -77,6 +82,27 @@ impl JsonLinesDecoder {
         Ok(())
     }
 
+    /// Reads lines for as long as they have a known shape and a sound time. Returns their length, with line breaks.
+    fn push_usual_lines(&mut self, bytes: &[u8], batch: &mut Batch) -> usize {
+        let mut start = 0;
+        while let Some(line @ [_, ..]) = bytes.get(start..)
+            && let Some((shape, length)) = self.shapes.recognise(line, &mut self.leaves)
+            && let Some(time) = self.clock.parse(self.leaves[shape.time].bytes(line))
+            && self.clock.advance(time, self.line).is_ok()
+        {
+            let row = batch.push_row(time);
+            if let Some(name) = shape.event {
+                batch.events.push(Event { row, name });
+            }
+            for &(leaf, signal) in &shape.wanted {
+                self.leaves[leaf].push(line, row, batch.column_mut(signal));
+            }
+            (start, self.line) = (start + length + 1, self.line + 1);
+        }
+        start.min(bytes.len())
+    }
+
+    /// For a line that has just been parsed, without its line break.
     #[inline(always)]
     fn push_record(&mut self, line: &[u8], catalog: &mut Catalog, batch: &mut Batch) -> Result<(), Problem> {
         if self.time_path == ROOT && !self.clock.has_period() {
@@ -105,12 +131,26 @@ impl JsonLinesDecoder {
                 && leaf.path != UNTIMED
                 && let Some(signal) = self.paths.signal(event, leaf.path, catalog)?
             {
-                match if leaf.kind == Kind::Number { parse_plain(leaf.bytes(line)) } else { None } {
-                    Some(number) => batch.column_mut(signal).push_number(row, number),
-                    None => batch.column_mut(signal).push(row, leaf.value(line)),
-                }
+                leaf.push(line, row, batch.column_mut(signal));
             }
         }
+        if self.shapes.is_learning() { self.learn_shape(line, event, name_path, catalog) } else { Ok(()) }
+    }
+
+    #[inline(never)]
+    fn learn_shape(&mut self, line: &[u8], event: Option<EventId>, name: PathId, catalog: &mut Catalog) -> Result<(), Problem> {
+        // An empty name is a mere field, but would be the name if it held something.
+        let is_odd = |leaf: &Leaf| leaf.path == UNTIMED || (leaf.path <= TOPIC && leaf.bytes(line).is_empty());
+        if self.fraction_path.is_some() || self.leaves.iter().any(is_odd) {
+            return Ok(());
+        }
+        self.leaves.retain(|leaf| leaf.path != name);
+        let Some(time) = self.leaves.iter().position(|leaf| leaf.path == self.time_path) else { return Ok(()) };
+        let mut wanted = Vec::new();
+        for (place, leaf) in self.leaves.iter().enumerate().filter(|(_, leaf)| leaf.path != self.time_path) {
+            wanted.extend(self.paths.signal(event, leaf.path, catalog)?.map(|signal| (place, signal)));
+        }
+        self.shapes.learn(line, &self.leaves, Shape { time, event, wanted });
         Ok(())
     }
 
@@ -144,14 +184,17 @@ impl Decoder for JsonLinesDecoder {
         let last_element = *self.last_element.get_or_insert_with(|| catalog.last_wanted_element().max(LISTED_ELEMENTS));
         let mut start = 0;
         while start < whole {
-            let rest = &bytes[start..whole];
+            start += self.push_usual_lines(&bytes[start..whole], batch);
+            let rest @ [_, ..] = &bytes[start..whole] else { break };
             let parsed = LineParser { bytes: rest, paths: &mut self.paths, leaves: &mut self.leaves, last_element }.line();
             let length = match parsed {
                 Ok(Some(length)) => length,
                 _ => memchr::memchr(b'\n', rest).unwrap_or(rest.len()),
             };
             match parsed {
-                Ok(Some(_)) => self.push_record(rest, catalog, batch).map_err(|problem| problem.or_at_line(self.line))?,
+                Ok(Some(_)) => {
+                    self.push_record(&rest[..length], catalog, batch).map_err(|problem| problem.or_at_line(self.line))?
+                }
                 Ok(None) => {}
                 Err(Fault::Limit(problem)) => return Err(problem.at_line(self.line)),
                 Err(Fault::Syntax { .. }) if rest.starts_with(b"#") || rest.starts_with(b"//") => {}
@@ -167,6 +210,25 @@ impl Decoder for JsonLinesDecoder {
             None if bytes.len() - whole > MAX_LINE_BYTES => Err(line_too_long(self.line)),
             None => Ok(whole),
         }
+    }
+
+    fn as_forkable(&mut self) -> Option<&mut dyn Forkable> {
+        Some(self)
+    }
+}
+
+impl Forkable for JsonLinesDecoder {
+    fn stance(&self) -> Option<Stance> {
+        self.clock.stance(self.line, self.paths.count().to_le_bytes().into())
+    }
+
+    fn fork(&self) -> Box<dyn Forkable> {
+        Box::new(self.clone())
+    }
+
+    fn skip(&mut self, lines: u64, latest: Time) {
+        self.line += lines;
+        self.clock.skip_to(latest);
     }
 }
 

@@ -17,7 +17,7 @@ pub(super) const GAP: PathId = 4;
 pub(super) const GAP_UNTIL: PathId = 5;
 pub(super) const GAP_REASON: PathId = 6;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Path {
     /// Such as `pose.position.x` or `q[0]`.
     name: String,
@@ -34,6 +34,7 @@ struct Path {
     latest_named: Option<(EventId, Option<SignalId>)>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Paths {
     paths: Vec<Path>,
     named: HashMap<(EventId, PathId), Option<SignalId>>,
@@ -57,6 +58,10 @@ impl Default for Paths {
 }
 
 impl Paths {
+    pub fn count(&self) -> usize {
+        self.paths.len()
+    }
+
     pub fn name(&self, path: PathId) -> &str {
         &self.paths[path as usize].name
     }

@@ -18,6 +18,7 @@ use crate::{Batch, Catalog, Event, InputOptions, Problem, Time, TimeUnit};
 
 /// Stamps further than this from the log time come from another clock, such as a simulation's.
 const ANOTHER_CLOCK: Time = 60 * SECOND;
+const NO_SCHEMA: u16 = 0;
 const MAX_SCHEMA_BYTES: usize = 256 << 20;
 
 enum TimeSource {
@@ -26,6 +27,7 @@ enum TimeSource {
     Field(String, TimeUnit),
 }
 
+#[derive(PartialEq)]
 struct Schema {
     name: String,
     encoding: String,
@@ -50,6 +52,8 @@ struct Channel {
 
 pub(super) struct Channels {
     pub timeline: Timeline,
+    /// Of the messages so far, while none is known to be missing.
+    pub count: Option<u64>,
     time_source: TimeSource,
     schemas: HashMap<u16, Arc<Schema>>,
     schema_bytes: usize,
@@ -106,6 +110,7 @@ impl Channels {
         let (schemas, schema_bytes, channels, harvest, stamp_offset, unstamped_messages) = Default::default();
         Channels {
             timeline: Timeline::new(trust, options),
+            count: Some(0),
             time_source,
             schemas,
             schema_bytes,
@@ -130,8 +135,8 @@ impl Channels {
             SCHEMA | CHANNEL if self.schema_bytes > MAX_SCHEMA_BYTES => {
                 return Err(Problem::new("its schemas and channels take more than 256 MiB", "record fewer topics"));
             }
-            SCHEMA => self.schema(body).is_none().then(|| "a schema is damaged".to_owned()),
-            CHANNEL => self.channel(body).is_none().then(|| "a channel is damaged".to_owned()),
+            SCHEMA => self.schema(body).is_none().then(|| "a schema is damaged, or has the id of another".to_owned()),
+            CHANNEL => self.channel(body).is_none().then(|| "a channel is damaged, or has the id of another".to_owned()),
             MESSAGE => self.message(body, catalog, batch)?,
             _ => None,
         };
@@ -141,27 +146,30 @@ impl Channels {
     fn schema(&mut self, body: &[u8]) -> Option<()> {
         let mut rest = Bytes(body);
         let (id, name, encoding, source) = (rest.u16()?, rest.counted()?, rest.counted()?, rest.counted()?);
-        self.schemas.entry(id).or_insert_with(|| {
+        let schema = Arc::new(Schema { name: text(name), encoding: text(encoding), text: source.to_vec() });
+        let known = self.schemas.entry(id).or_insert_with(|| {
             self.schema_bytes += body.len();
-            Arc::new(Schema { name: text(name), encoding: text(encoding), text: source.to_vec() })
+            schema.clone()
         });
-        Some(())
+        (id == NO_SCHEMA || *known == schema).then_some(())
     }
 
     fn channel(&mut self, body: &[u8]) -> Option<()> {
         let mut rest = Bytes(body);
         let (id, schema, topic, encoding) = (rest.u16()?, rest.u16()?, rest.counted()?, rest.counted()?);
-        self.channels.entry(id).or_insert_with(|| {
+        let schema = self.schemas.get(&schema).filter(|_| schema != NO_SCHEMA);
+        let known = self.channels.entry(id).or_insert_with(|| {
             self.schema_bytes += body.len();
-            Channel { topic: topic.to_vec(), encoding: text(encoding), schema: self.schemas.get(&schema).cloned(), opened: None }
+            Channel { topic: topic.to_vec(), encoding: text(encoding), schema: schema.cloned(), opened: None }
         });
-        Some(())
+        (known.topic == topic && known.encoding == text(encoding) && known.schema.as_ref() == schema).then_some(())
     }
 
     /// Returns what is wrong with the message, if anything.
     #[inline]
     fn message(&mut self, body: &[u8], catalog: &mut Catalog, batch: &mut Batch) -> Result<Option<String>, Problem> {
         let mut data = Bytes(body);
+        self.count = self.count.map(|count| count + 1);
         let (Some(id), Some(_sequence), Some(logged), Some(published)) = (data.u16(), data.u32(), data.u64(), data.u64()) else {
             return Ok(Some("a message is damaged".to_owned()));
         };

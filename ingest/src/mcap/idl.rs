@@ -29,8 +29,12 @@ struct Parser<'a> {
 
 pub(super) fn parse(name: &str, source: &str) -> Result<RosSchema, String> {
     let tokens: Vec<_> = TOKEN.captures_iter(source).filter_map(|found| Some(found.get(1)?.as_str())).collect();
-    let (modules, aliases, constants, definitions) = Default::default();
-    let mut parser = Parser { tokens: tokens.into_iter().peekable(), modules, aliases, constants, definitions };
+    // The embedded files come in any order, so a first pass gathers the names that they give one another.
+    let mut first = Parser::new(tokens.clone(), Default::default(), Default::default());
+    while let Some(token) = first.next() {
+        first.declaration(token);
+    }
+    let mut parser = Parser::new(tokens, first.aliases, first.constants);
     while let Some(token) = parser.next() {
         parser.declaration(token).ok_or_else(|| format!("its IDL cannot be read at a `{token}`"))?;
     }
@@ -42,6 +46,10 @@ fn levels(of: &Type<String>) -> usize {
 }
 
 impl<'a> Parser<'a> {
+    fn new(tokens: Vec<&'a str>, aliases: HashMap<String, Type<String>>, constants: HashMap<&'a str, usize>) -> Parser<'a> {
+        Parser { tokens: tokens.into_iter().peekable(), modules: Vec::new(), aliases, constants, definitions: Default::default() }
+    }
+
     /// Passes over annotations, but for those that change the layout, which then fail to parse.
     fn next(&mut self) -> Option<&'a str> {
         while self.tokens.next_if_eq(&"@").is_some() {
@@ -119,8 +127,8 @@ impl<'a> Parser<'a> {
             self.accept(";").then_some(())?;
         }
         fields.retain(|(name, _)| name != "structure_needs_at_least_one_member");
-        self.definitions.insert(self.qualified(name), fields);
-        Some(())
+        // Only the outermost module is part of a name, so two different structs may come to share one.
+        self.definitions.insert(self.qualified(name), fields.clone()).is_none_or(|earlier| earlier == fields).then_some(())
     }
 
     fn declarator(&mut self, base: Type<String>) -> Option<(String, Type<String>)> {

@@ -26,7 +26,20 @@ const SCHEMA: u8 = 0x03;
 const CHANNEL: u8 = 0x04;
 const MESSAGE: u8 = 0x05;
 const CHUNK: u8 = 0x06;
+const STATISTICS: u8 = 0x0b;
 const DATA_END: u8 = 0x0f;
+const FOOTER_BYTES: u64 = 20;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Section {
+    Data,
+    /// It holds no messages, so a cut in it loses none.
+    Summary,
+    /// After the footer and the closing magic.
+    Beyond,
+    /// Damage has made the rest unreadable.
+    Abandoned,
+}
 
 pub(crate) struct McapDecoder {
     channels: Channels,
@@ -37,26 +50,40 @@ pub(crate) struct McapDecoder {
     skipping: u64,
     /// Of the data section so far.
     checksum: crc32fast::Hasher,
-    /// Whether all that the file holds has been read, or damage has made the rest unreadable.
-    is_over: bool,
+    section: Section,
 }
 
 impl McapDecoder {
     pub fn new(options: &InputOptions) -> McapDecoder {
         let (chunks, checksum) = Default::default();
-        McapDecoder { channels: Channels::new(options), chunks, offset: 0, skipping: 0, checksum, is_over: false }
+        McapDecoder { channels: Channels::new(options), chunks, offset: 0, skipping: 0, checksum, section: Section::Data }
     }
 
     fn lose(&mut self, message: &str, catalog: &Catalog, batch: &mut Batch) -> Result<(), Problem> {
+        self.channels.count = None;
         self.channels.timeline.lose(Problem::new(message, "").at_byte(self.offset), catalog, batch)
+    }
+
+    fn abandon(&mut self, catalog: &Catalog, batch: &mut Batch) -> Result<(), Problem> {
+        if std::mem::replace(&mut self.section, Section::Abandoned) != Section::Data {
+            return Ok(());
+        }
+        self.lose("no whole record starts, or it is over 1 GiB, so the run is judged only up to there", catalog, batch)
     }
 
     /// Uses what it can at the start of `bytes`. `None` if more are needed.
     fn step(&mut self, bytes: &[u8], catalog: &mut Catalog, batch: &mut Batch) -> Result<Option<usize>, Problem> {
-        if self.is_over || self.skipping > 0 {
-            let count = if self.is_over { bytes.len() } else { self.skipping.min(bytes.len() as u64) as usize };
-            self.skipping = self.skipping.saturating_sub(count as u64);
-            return Ok(Some(count));
+        if self.skipping > 0 {
+            let count = self.skipping.min(bytes.len() as u64);
+            self.skipping -= count;
+            return Ok(Some(count as usize));
+        } else if self.section == Section::Beyond && bytes.iter().any(|&byte| byte != 0) {
+            self.section = Section::Abandoned;
+            let problem = Problem::new("more follows the end of the file, and is left out", "give each file by itself");
+            self.channels.timeline.lose(problem, catalog, batch)?;
+        }
+        if matches!(self.section, Section::Beyond | Section::Abandoned) {
+            return Ok(Some(bytes.len()));
         }
         if self.offset == 0 {
             let is_mcap = bytes.starts_with(&MAGIC[..bytes.len().min(MAGIC.len())]);
@@ -69,13 +96,17 @@ impl McapDecoder {
         }
         let mut rest = Bytes(bytes);
         let (Some(opcode), Some(length)) = (rest.u8(), rest.u64()) else { return Ok(None) };
-        let is_read = matches!(opcode, SCHEMA | CHANNEL | MESSAGE | CHUNK | DATA_END);
-        if opcode == 0 || (is_read && length > MAX_RECORD_BYTES) {
+        let is_data = self.section == Section::Data;
+        let is_read =
+            matches!(opcode, MESSAGE | CHUNK | STATISTICS) || (is_data && matches!(opcode, SCHEMA | CHANNEL | DATA_END));
+        if (opcode, length) == (FOOTER, FOOTER_BYTES) {
+            let Some(end) = rest.take(FOOTER_BYTES as usize + MAGIC.len()) else { return Ok(None) };
+            if end.ends_with(MAGIC) { self.section = Section::Beyond } else { self.abandon(catalog, batch)? }
+        } else if matches!(opcode, 0 | FOOTER) || (is_read && length > MAX_RECORD_BYTES) {
             // A writer that streams a chunk fills in its length afterwards, and one that crashes leaves it unset.
-            self.is_over = true;
-            self.lose("no whole record starts, or it is over 1 GiB, so the run is judged only up to there", catalog, batch)?;
+            self.abandon(catalog, batch)?;
         } else if !is_read {
-            (self.skipping, self.is_over) = (length, opcode == FOOTER);
+            self.skipping = length;
         } else {
             let Some(body) = rest.take(length as usize) else { return Ok(None) };
             self.record(opcode, body, catalog, batch)?;
@@ -86,12 +117,18 @@ impl McapDecoder {
     fn record(&mut self, opcode: u8, body: &[u8], catalog: &mut Catalog, batch: &mut Batch) -> Result<(), Problem> {
         match opcode {
             DATA_END => {
-                self.is_over = true;
+                self.section = Section::Summary;
                 if Bytes(body).u32().is_some_and(|stated| stated != 0 && stated != self.checksum.clone().finalize()) {
                     batch.losses.push(Problem::new("the file's checksum is wrong, so some of its data is damaged", ""));
                 }
                 Ok(())
             }
+            STATISTICS => match Bytes(body).u64().zip(self.channels.count).filter(|(stated, count)| stated > count) {
+                Some((stated, count)) => {
+                    self.lose(&format!("the file counts {stated} messages, but has {count}"), catalog, batch)
+                }
+                None => Ok(()),
+            },
             CHUNK => match self.chunks.unpack(body) {
                 Ok(records) => {
                     let mut records = Bytes(records);
@@ -118,7 +155,7 @@ impl McapDecoder {
             self.checksum.update(&bytes[used..used + length]);
             (used, self.offset) = (used + length, self.offset + length as u64);
         }
-        if at_end && !self.is_over && self.offset > 0 {
+        if at_end && self.section == Section::Data {
             self.channels.timeline.lose(cut_short().at_byte(self.offset), catalog, batch)?;
         }
         if at_end { self.channels.finish(batch).map(|()| used) } else { Ok(used) }

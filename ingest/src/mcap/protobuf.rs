@@ -85,6 +85,7 @@ impl ProtobufSchema {
             let Ok(ordinal) = fields.binary_search_by_key(&(tag >> 3), |field| field.number.into()) else { continue };
             let (field, count) = (&fields[ordinal], &mut counts[ordinal]);
             let place @ Some(_) = visitor.member(place, ordinal, &field.name) else { continue };
+            let is_split = *count > 0 && !field.is_repeated;
             let mut visit = |payload| {
                 let place = if field.is_repeated { visitor.element(place, *count) } else { place };
                 *count += 1;
@@ -100,6 +101,8 @@ impl ProtobufSchema {
                         visit(Payload::Varint(varint(&mut packed)?))?;
                     }
                 }
+                // Its parts would have to be merged.
+                (_, Encoding::Message(_)) if is_split => return None,
                 (payload, _) => visit(payload)?,
             }
         }

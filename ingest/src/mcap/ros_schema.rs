@@ -12,7 +12,7 @@ const ROS1_BUILT_IN: &str = "\nMSG: /time\nuint32 secs\nuint32 nsecs\nMSG: /dura
 const ROS2_BUILT_IN: &str =
     "\nMSG: builtin_interfaces/Time\nint32 sec\nuint32 nanosec\nMSG: builtin_interfaces/Duration\nint32 sec\nuint32 nanosec\n";
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) enum Type<Struct> {
     Primitive(Primitive),
     Text,
@@ -43,7 +43,9 @@ impl RosSchema {
         definitions.insert(full_name(name), Vec::new());
         for line in source.lines().chain(built_in.lines()) {
             let line = line.split('#').next().unwrap_or(line).trim();
-            if let Some(next) = line.strip_prefix("MSG:").map(full_name) {
+            if line == "---" || line.starts_with("SRV:") {
+                return Err("its schema is that of a service or an action".to_owned());
+            } else if let Some(next) = line.strip_prefix("MSG:").map(full_name) {
                 // Some writers repeat a definition.
                 current = (!definitions.contains_key(&next)).then_some(next);
                 definitions.extend(current.clone().map(|name| (name, Vec::new())));

@@ -3,7 +3,7 @@
 use super::{Field, FieldKind, Request, Storage};
 use crate::clock::{TimeField, no_time_field};
 use crate::decoder::{GAP_FIELD, NAME_FIELDS, UNTIMED_FIELD, field_of_key};
-use crate::{Catalog, InputOptions, Problem, TimeUnit, nearest_name};
+use crate::{Catalog, InputOptions, Problem, TimeUnit, did_you_mean};
 
 pub(super) struct Roles {
     pub time: Option<String>,
@@ -31,8 +31,7 @@ impl Roles {
             names.iter().find(|name| **name == wanted).or_else(loosely).map(|name| name.to_string())
         };
         let require = |wanted: &String| {
-            let near = nearest_name(wanted, names.iter().copied());
-            let remedy = near.map_or("check its spelling".to_owned(), |near| format!("did you mean `{near}`?"));
+            let remedy = did_you_mean(wanted, names.iter().copied()).unwrap_or("check its spelling".to_owned());
             find(wanted).ok_or_else(|| Problem::new(format!("there is no column `{wanted}`"), remedy))
         };
         let long = options.long.as_ref().map(|[name, value]| Ok([require(name)?, require(value)?])).transpose()?;

@@ -159,7 +159,7 @@ impl Messages {
         let milliseconds = Time::from(Bytes(body).u16()?);
         let row = self.timeline.push_row(NO_TIME, body.len());
         // The logger rounds the length down, so even a dropout of 0 ms has lost something.
-        self.timeline.incoming.gaps.push(Gap { row, until: (milliseconds * MILLISECOND).max(MILLISECOND) });
+        self.timeline.incoming.gaps.push(Gap { row, until: (milliseconds + 1) * MILLISECOND });
         Some(())
     }
 

@@ -22,6 +22,7 @@ pub(crate) struct UlogDecoder {
     appended_at: Vec<u64>,
     /// Whether it is looking for the next sound message after damage.
     is_lost: bool,
+    has_crashed: bool,
 }
 
 enum Step {
@@ -38,10 +39,18 @@ fn frame(bytes: &[u8]) -> Option<(u8, &[u8])> {
     Some((kind, bytes.take(size.into())?))
 }
 
+/// After a hard fault, PX4 appends a dump to the log.
+#[inline]
+fn crash_in(message: &[u8]) -> Option<Problem> {
+    let [_, _, b'M', 0, length, rest @ ..] = message else { return None };
+    let is_dump = rest.get(..usize::from(*length))?.ends_with(b" hardfault_plain");
+    is_dump.then(|| Problem::new("the log ends in a crash of the autopilot", "its message `hardfault_plain` has the dump"))
+}
+
 impl UlogDecoder {
     pub fn new(options: &InputOptions) -> UlogDecoder {
         let messages = Messages::new(Timeline::new(Trust::Publishers, options), options);
-        UlogDecoder { messages, offset: 0, appended_at: Vec::new(), is_lost: false }
+        UlogDecoder { messages, offset: 0, appended_at: Vec::new(), is_lost: false, has_crashed: false }
     }
 
     fn header(&mut self, bytes: &[u8]) -> Result<Step, Problem> {
@@ -74,7 +83,8 @@ impl UlogDecoder {
             [_, _, kind, ..] => kind.is_ascii_uppercase(),
             _ => true,
         };
-        if !could_be_sound(bytes) || (self.is_lost && bytes.get(2).is_some_and(|&kind| kind != b'D')) {
+        // Only data and subscriptions can be told from noise.
+        if !could_be_sound(bytes) || (self.is_lost && !matches!(bytes, [] | [_] | [_, _] | [_, _, b'D', ..] | [_, 0, b'A', ..])) {
             return Ok(Step::Damaged);
         }
         let Some((kind, body)) = frame(bytes) else { return Ok(Step::NeedsMore) };
@@ -111,7 +121,10 @@ impl UlogDecoder {
             let (rest, is_whole) = (before_appended.unwrap_or(&bytes[used..]), at_end || before_appended.is_some());
             let step = if self.offset == 0 { self.header(rest)? } else { self.message(rest, is_whole, catalog)? };
             let (length, loss) = match step {
-                Step::Used(length) => (length, None),
+                Step::Used(length) => {
+                    batch.notes.extend(crash_in(&rest[..length]).filter(|_| !std::mem::replace(&mut self.has_crashed, true)));
+                    (length, None)
+                }
                 Step::NeedsMore if !is_whole => break,
                 Step::NeedsMore => (rest.len(), Some(cut_short())),
                 Step::Damaged => (1, Some(Problem::new("the file is damaged; reading resumes at the next sound message", ""))),

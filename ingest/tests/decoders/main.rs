@@ -1,6 +1,7 @@
 //! Seeded properties of the decoders: the records do not depend on where the bytes are cut, and damage neither panics
 //! nor changes the records before it.
 
+mod large;
 mod samples;
 mod tables;
 

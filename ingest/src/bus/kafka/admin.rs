@@ -32,10 +32,10 @@ impl Admin {
         Err(format!("Kafka has no topic `{topic}`, and would not make it: {reason}"))
     }
 
-    /// Whether the brokers keep only each key's last message. `false` if they will not say.
-    pub async fn is_compacted(&self, topic: &str) -> bool {
+    /// Whether the brokers keep only each key's last message. `None` if they will not say.
+    pub async fn is_compacted(&self, topic: &str) -> Option<bool> {
         let described = self.0.describe_configs([&ResourceSpecifier::Topic(topic)], &self.1).await;
         let mut policies = described.iter().flatten().flatten().filter_map(|config| config.get("cleanup.policy")?.value.as_ref());
-        policies.any(|policy| policy.contains("compact"))
+        policies.next().map(|policy| policy.contains("compact"))
     }
 }

@@ -14,7 +14,7 @@ use rdkafka::{ClientContext, Message as _, Offset, Statistics, TopicPartitionLis
 use super::{Connection, TIMEOUT};
 use crate::bus::{Message, Notice, Subscription, Waker};
 
-const DEFAULTS: [(&str, &str); 7] = [
+const DEFAULTS: [(&str, &str); 6] = [
     // The least that brokers allow by default. A killed worker's partitions wait this long.
     ("session.timeout.ms", "6000"),
     ("heartbeat.interval.ms", "500"),
@@ -22,13 +22,14 @@ const DEFAULTS: [(&str, &str); 7] = [
     ("fetch.wait.max.ms", "100"),
     ("fetch.error.backoff.ms", "100"),
     ("fetch.queue.backoff.ms", "2"),
-    ("fetch.max.bytes", "8388608"),
     ("queued.max.messages.kbytes", "8192"),
 ];
 
 /// After any other error, librdkafka may have passed over a message, or will never get one.
-pub(super) const PASSING: [Code; 18] = [
+pub(super) const PASSING: [Code; 20] = [
     Code::AllBrokersDown,
+    // A connection that drops during the handshake shows as this. Wrong credentials show before a consumer is made.
+    Code::Authentication,
     Code::BrokerNotAvailable,
     Code::BrokerTransportFailure,
     Code::CoordinatorLoadInProgress,
@@ -39,6 +40,7 @@ pub(super) const PASSING: [Code; 18] = [
     Code::NotLeaderForPartition,
     Code::OperationTimedOut,
     Code::PollExceeded,
+    Code::RebalanceInProgress,
     Code::RequestTimedOut,
     Code::Resolve,
     Code::SSL,
@@ -145,8 +147,9 @@ impl KafkaSubscription {
         let partitions = metadata.topics().iter().flat_map(|topic| topic.partitions()).map(|it| (it.id(), Offset::Invalid));
         let committed = self.consumer.committed_offsets(self.list(partitions), TIMEOUT)?;
         let is_done = |done: rdkafka::topic_partition_list::TopicPartitionListElem| {
-            let bounds = self.bounds(done.partition());
-            bounds.is_ok_and(|(first, end)| first == end || done.offset() == Offset::Offset(end))
+            // The bounds stop at an open transaction, behind which whole runs may wait.
+            let (bounds, last) = (self.bounds(done.partition()), self.known_end(done.partition()));
+            bounds.is_ok_and(|(first, end)| (first == end || done.offset() == Offset::Offset(end)) && last <= Some(end))
         };
         Ok(committed.count() > 0 && committed.elements().into_iter().all(is_done))
     }

@@ -71,8 +71,7 @@ impl KafkaPublisher {
         if !publisher.has_topic(topic)? {
             let listing = publisher.0.client().fetch_metadata(None, TIMEOUT);
             let names = listing.iter().flat_map(|all| all.topics()).map(|it| it.name()).filter(|name| !name.starts_with("__"));
-            let remedy =
-                crate::nearest_name(topic, names).map_or("create it first".to_owned(), |near| format!("did you mean `{near}`?"));
+            let remedy = crate::did_you_mean(topic, names).unwrap_or("create it first".to_owned());
             return Err(format!("Kafka at {} has no topic `{topic}`; {remedy}", connection.brokers));
         }
         publisher.0.context().trouble.lock().into_iter().for_each(|mut trouble| trouble.1 = Some(Instant::now()));

@@ -8,7 +8,7 @@ use rdkafka::error::KafkaError;
 use rdkafka::{ClientConfig, ClientContext};
 
 /// Exact results depend on these. A properties file that other tools share may well set them.
-const FIXED: [(&str, &str); 10] = [
+const FIXED: [(&str, &str); 12] = [
     // Java's, so that mixed clients agree on a run's partition.
     ("partitioner", "murmur2_random"),
     ("enable.idempotence", "true"),
@@ -16,12 +16,26 @@ const FIXED: [(&str, &str); 10] = [
     ("enable.auto.commit", "false"),
     ("enable.auto.offset.store", "false"),
     ("auto.offset.reset", "error"),
+    ("check.crcs", "true"),
+    ("isolation.level", "read_committed"),
     ("enable.partition.eof", "false"),
     ("group.protocol", "classic"),
     ("partition.assignment.strategy", "cooperative-sticky"),
     ("statistics.interval.ms", "0"),
 ];
 const FROM_OPTIONS: [&str; 3] = ["bootstrap.servers", "metadata.broker.list", "group.id"];
+/// librdkafka's other names for what Invigil sets. With both names given, chance would decide between them.
+const ALIASES: [(&str, &str); 9] = [
+    ("request.required.acks", "acks"),
+    ("topic.acks", "acks"),
+    ("topic.request.required.acks", "acks"),
+    ("topic.auto.offset.reset", "auto.offset.reset"),
+    ("topic.partitioner", "partitioner"),
+    ("delivery.timeout.ms", "message.timeout.ms"),
+    ("topic.delivery.timeout.ms", "message.timeout.ms"),
+    ("topic.message.timeout.ms", "message.timeout.ms"),
+    ("queue.buffering.max.ms", "linger.ms"),
+];
 const COMMON: [(&str, &str); 5] = [
     ("client.id", "invigil"),
     ("allow.auto.create.topics", "false"),
@@ -30,6 +44,7 @@ const COMMON: [(&str, &str); 5] = [
     // The built-in OpenSSL does not know where this system keeps its certificates.
     ("ssl.ca.location", "probe"),
 ];
+const QUEUE_SIZE: &str = "queue.buffering.max.kbytes";
 const SECRET_WORDS: [&str; 8] = ["password", "passphrase", "secret", "token", "jaas", "key.pem", "private", "oauthbearer.config"];
 
 /// Takes a line for the user.
@@ -49,11 +64,16 @@ impl Connection {
         let is_secret = |key: &str| SECRET_WORDS.iter().any(|word| key.to_ascii_lowercase().contains(word));
         let secrets =
             given.iter().filter(|(key, value)| is_secret(key) && !value.is_empty()).map(|(_, value)| value.clone()).collect();
-        let mut properties = BTreeMap::from_iter(given);
+        let usual = |key: String| ALIASES.iter().find(|(alias, _)| *alias == key).map_or(key, |(_, usual)| (*usual).to_owned());
+        let mut properties: BTreeMap<_, _> = given.into_iter().map(|(key, value)| (usual(key), value)).collect();
         for (key, needed) in FIXED.into_iter().chain(FROM_OPTIONS.map(|key| (key, brokers))) {
             if properties.remove(key).is_some_and(|value| value != needed) {
                 reporter(&format!("the property `{key}` is ignored, as Invigil sets it"));
             }
+        }
+        if properties.get(QUEUE_SIZE).is_some_and(|size| size.parse().is_ok_and(|kilobytes: u32| kilobytes < 1024)) {
+            properties.remove(QUEUE_SIZE);
+            reporter(&format!("the property `{QUEUE_SIZE}` is ignored, as a message would wait for ever in so small a queue"));
         }
         Connection { brokers: brokers.to_owned(), properties, secrets, reporter }
     }
