@@ -13,6 +13,10 @@
 //! assert_eq!((outcome.verdict, outcome.margin), (Verdict::Fail, Some(-5.0)));
 //! # Ok::<(), invigil_ingest::Problem>(())
 //! ```
+//!
+//! Nothing in it is a promise. Programs use `invigil-oracle`.
+
+#![doc(hidden)]
 
 mod arithmetic;
 mod compile;
@@ -50,7 +54,7 @@ pub use outcome::{Finding, Labels, Measurement, Outcome, Severity, Verdict};
 pub use rules::{CheckInfo, Conclusion, Depth, GoldReference, Rules};
 pub use scenario::{Action, Call, Cue, Scenario, ScenarioStep};
 pub use sources::{Importer, Setup};
-pub use syntax::quote_name;
+pub use syntax::{quote_name, quote_text};
 pub use tracing::{Anatomy, Instances, Line, Plot, Side, Tracer, Track};
 pub use triggers::Triggers;
 pub use unit::Unit;

@@ -5,7 +5,7 @@ use std::hint::black_box;
 use std::time::Instant;
 
 use invigil_ingest::{Batch, Catalog, InputOptions, Summariser, open};
-use invigil_oracle::{Abstraction, Comparison, Diff, Gold, Lines, Recorder};
+use invigil_oracle::internal::{Abstraction, Comparison, Diff, Gold, Lines, Recorder};
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};

@@ -6,6 +6,9 @@ use invigil_monitors::{Finding, Outcome, Scenario, Verdict};
 use crate::actions::Actions;
 use crate::{CheckResult, RunResult};
 
+/// The id under which the way that a run ended stands among the checks.
+pub const SCENARIO_CHECK: &str = "scenario";
+
 /// The first and the last event that a controller records. The last has the fields `outcome` and `problem`.
 pub const SCENARIO_START: &str = "ScenarioStart";
 pub const SCENARIO_END: &str = "ScenarioEnd";
@@ -118,7 +121,7 @@ impl Conduct {
         let outcome = Outcome { verdict, activations: 1, doubts, explanation, ..Outcome::default() };
         let description = scenario.description.as_deref().unwrap_or("The test happens as its scenario intends");
         let place = (scenario.file.clone(), scenario.line);
-        result.checks.insert(0, CheckResult::of_oracle("scenario", description, &place, Vec::new(), outcome));
+        result.checks.insert(0, CheckResult::of_oracle(SCENARIO_CHECK, description, &place, Vec::new(), outcome));
         result.verdict = result.verdict.max(if verdict == Verdict::Pass { Verdict::None } else { verdict });
     }
 }

@@ -1,5 +1,25 @@
-//! Judges runs: against rules, a gold standard and a plan. Weighs what was found against what was lost on the way, and
-//! arbitrates between verdicts. Knows neither where the data came from nor how the results are shown.
+//! Judges telemetry against written requirements, in your own process, with the verdicts of the `invigil` command.
+//!
+//! ```
+//! use invigil_oracle::{Rules, Verdict};
+//!
+//! let rules = Rules::parse("check limit { assert speed < 120 }")?;
+//! let mut run = rules.start();
+//! run.record(0, [("speed", 100.into())])?;
+//! run.record(1_000_000_000, [("speed", 125.5.into())])?;
+//! let report = run.finish();
+//! assert_eq!((report.verdict, report.checks[0].margin), (Verdict::Fail, Some(-5.5)));
+//!
+//! let log = "time,speed\n0,100\n1,110\n";
+//! assert_eq!(rules.check("drive.csv", log.as_bytes()).verdict, Verdict::Pass);
+//! # Ok::<(), invigil_oracle::Error>(())
+//! ```
+//!
+//! What is documented here keeps working in later releases.
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/library.md")]
+struct Manual;
 
 mod actions;
 mod arbiter;
@@ -10,25 +30,41 @@ mod conduct;
 mod confidence;
 mod coverage;
 mod diff;
-pub mod evidence;
+mod evidence;
 mod gold;
 mod judge;
+#[warn(missing_docs)]
+mod library;
 mod lines;
 mod plan;
 mod sequential;
+mod suggest;
 mod untimed;
 mod watch;
 
-pub use actions::argument_field;
-pub use arbiter::{CheckResult, Judgement, Losses, RunResult};
-pub use commands::{CommandOptions, Extraction, Extractor};
-pub use conduct::{Finale, SCENARIO_END, SCENARIO_START};
-pub use confidence::{Tally, weighted_interval};
-pub use coverage::{Cell, Coverage, CoverageRow, Exercise, Extent};
-pub use diff::{Comparison, Deviation, DeviationKind, Diff, Difference, Excursion, Place};
-pub use gold::{Abstraction, Event, Gold, GoldFile, Recorder, Recording};
-pub use judge::{Judge, Oracles};
-pub use lines::Lines;
-pub use plan::{Constraints, Plan};
-pub use sequential::{Aim, Answer, Inquiry};
-pub use watch::{Alert, Cause, Standing, Watch};
+use internal::*;
+pub use library::{Check, Error, Report, Rules, Run, Value, Verdict, Violation};
+
+/// For Invigil's own binary, and no promise. It judges runs against rules, a gold standard and a plan, weighs what was found
+/// against what was lost, and knows neither where the data came from nor how the results are shown.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::actions::argument_field;
+    pub use crate::arbiter::{CheckResult, Judgement, Losses, RunResult};
+    pub use crate::commands::{CommandOptions, Extraction, Extractor};
+    pub use crate::conduct::{Finale, SCENARIO_CHECK, SCENARIO_END, SCENARIO_START};
+    pub use crate::confidence::{Tally, weighted_interval};
+    pub use crate::coverage::{Cell, Coverage, CoverageRow, Exercise, Extent};
+    pub use crate::diff::{Comparison, Deviation, DeviationKind, Diff, Difference, Excursion, GOLD_CHECK, Place};
+    pub use crate::gold::{Abstraction, Event, Gold, GoldFile, Recorder, Recording};
+    pub use crate::judge::{Judge, Oracles};
+    pub use crate::lines::Lines;
+    pub use crate::plan::{Constraints, Plan};
+    pub use crate::sequential::{Aim, Answer, Inquiry};
+    pub use crate::suggest::{Suggestions, suggest};
+    pub use crate::watch::{Alert, Cause, Standing, Watch};
+
+    pub mod evidence {
+        pub use crate::evidence::*;
+    }
+}

@@ -7,9 +7,7 @@ use invigil_monitors::{CheckInfo, Depth, Finding, MAX_FAILURES, Outcome, Verdict
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::{Deviation, Judge, Oracles, RunResult};
-
-const GOLD: &str = "gold";
+use crate::{Deviation, GOLD_CHECK, Judge, Oracles, RunResult};
 
 #[derive(Clone, Debug)]
 pub struct Alert {
@@ -81,9 +79,9 @@ impl Watch {
         }
         if oracles.gold.is_some() {
             judge.take_deviations().into_iter().for_each(|deviation| herald.announce_news(deviation, alerts));
-            let violations = herald.count(GOLD) as u64;
+            let violations = herald.count(GOLD_CHECK) as u64;
             let verdict = if violations > 0 { Verdict::Fail } else { Verdict::Inconclusive };
-            standings.push(standing(GOLD, &Outcome { verdict, violations, activations: 1, ..Outcome::default() }));
+            standings.push(standing(GOLD_CHECK, &Outcome { verdict, violations, activations: 1, ..Outcome::default() }));
         }
         if let Some((execution, plan)) = judge.execution.as_ref().filter(|_| depth == Depth::Certain).cloned().zip(oracles.plan) {
             for result in execution.finish(plan, span, false) {
@@ -100,12 +98,12 @@ impl Watch {
         judge.take_deviations().into_iter().for_each(|deviation| herald.announce_news(deviation, alerts));
         let result = judge.finish(oracles, catalog, error);
         for it in result.checks.iter().filter(|_| result.records > 0) {
-            match result.comparison.as_ref().filter(|_| it.check.id == GOLD) {
+            match result.comparison.as_ref().filter(|_| it.check.id == GOLD_CHECK) {
                 None => herald.announce_outcome(&it.check, it.outcome.clone(), alerts),
                 Some(comparison) => {
                     let unexpected = comparison.deviations.iter().filter(|deviation| !deviation.is_expected);
                     let causes = unexpected.map(|deviation| Cause::Deviation(Box::new(deviation.clone())));
-                    herald.announce((GOLD, false), comparison.unexpected, causes.collect(), alerts);
+                    herald.announce((GOLD_CHECK, false), comparison.unexpected, causes.collect(), alerts);
                 }
             }
         }
@@ -175,10 +173,12 @@ impl Herald {
 
     fn announce_news(&mut self, deviation: Deviation, alerts: &mut Vec<Alert>) {
         let cause = Cause::Deviation(Box::new(deviation));
-        let mut ids = (0..).map(|ordinal| self.id(GOLD, &cause.place(), ordinal)).take_while(|_| self.count(GOLD) < MAX_FAILURES);
-        if let Some(id) = ids.find(|id| !self.announced.get(GOLD).is_some_and(|ids| ids.contains(id))) {
-            self.announced.entry(GOLD.to_owned()).or_default().insert(id);
-            alerts.push(Alert { id, check: GOLD.to_owned(), is_excused: false, cause });
+        let mut ids = (0..)
+            .map(|ordinal| self.id(GOLD_CHECK, &cause.place(), ordinal))
+            .take_while(|_| self.count(GOLD_CHECK) < MAX_FAILURES);
+        if let Some(id) = ids.find(|id| !self.announced.get(GOLD_CHECK).is_some_and(|ids| ids.contains(id))) {
+            self.announced.entry(GOLD_CHECK.to_owned()).or_default().insert(id);
+            alerts.push(Alert { id, check: GOLD_CHECK.to_owned(), is_excused: false, cause });
         }
     }
 }

@@ -4,7 +4,7 @@ use std::mem;
 use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
-use invigil_ingest::{Value, nearest_name};
+use invigil_ingest::{Value, did_you_mean};
 
 use super::meaning::Meaning;
 use super::{Gathered, Place, Resolver, all};
@@ -125,8 +125,8 @@ impl<'a> Resolver<'a> {
             }
         }
         if !is_found {
-            let near = nearest_name(&name.text, self.model.checks.iter().map(|check| check.name.as_str()));
-            let remedy = near.map_or("take the waiver out".to_owned(), |near| format!("did you mean `{near}`?"));
+            let remedy = did_you_mean(&name.text, self.model.checks.iter().map(|check| check.name.as_str()))
+                .unwrap_or("take the waiver out".to_owned());
             self.refuse::<()>(name.span, format!("there is no check `{}` to waive", name.text), remedy);
         }
     }
@@ -160,8 +160,7 @@ impl<'a> Resolver<'a> {
         let Some(&template) = self.templates.get(name.text.as_str()) else {
             let mut known: Vec<_> = self.templates.keys().copied().collect();
             known.sort_unstable();
-            let remedy = nearest_name(&name.text, known)
-                .map_or("declare it with `template`, or import its file".to_owned(), |near| format!("did you mean `{near}`?"));
+            let remedy = did_you_mean(&name.text, known).unwrap_or("declare it with `template`, or import its file".to_owned());
             return self.refuse(name.span, format!("there is no template `{}`", name.text), remedy);
         };
         let locals = self.bind_parameters((&template.name, &template.parameters), arguments, name.span)?;

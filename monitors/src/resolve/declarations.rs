@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use invigil_ingest::{Value, nearest_name};
+use invigil_ingest::{Value, did_you_mean};
 
 use super::meaning::{Meaning, Quantity, Single};
 use super::{Gathered, Place, Progress, Resolver};
@@ -56,8 +56,8 @@ impl<'a> Resolver<'a> {
             self.introduce(name, "signal");
             // After another mistake, the line that reads it may not have been understood.
             if max_age.is_some() && self.slips.is_empty() {
-                let remedy = nearest_name(&name.text, read.iter().map(String::as_str))
-                    .map_or("correct the name, or take the line out".to_owned(), |near| format!("did you mean `{near}`?"));
+                let remedy = did_you_mean(&name.text, read.iter().map(String::as_str))
+                    .unwrap_or("correct the name, or take the line out".to_owned());
                 self.refuse::<()>(name.span, format!("`{}` has a `max_age`, but nothing reads it", name.text), remedy);
             }
         }
@@ -182,8 +182,7 @@ impl<'a> Resolver<'a> {
         let mut constants: Vec<_> = constants.map(|(name, _)| *name).collect();
         constants.sort_unstable();
         if !constants.contains(&new.name.as_str()) {
-            let remedy = nearest_name(&new.name, constants)
-                .map_or("only what is declared with `const` can be set".to_owned(), |near| format!("did you mean `{near}`?"));
+            let remedy = did_you_mean(&new.name, constants).unwrap_or("only what is declared with `const` can be set".to_owned());
             self.refuse::<()>(new.span, format!("the rules have no constant `{}`", new.name), remedy);
         }
     }

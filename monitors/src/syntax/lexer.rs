@@ -112,6 +112,11 @@ pub fn quote_name(text: &str) -> String {
     }
 }
 
+/// Text as a rules file must spell it.
+pub fn quote_text(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace("\r\n", "\n").replace(['\n', '\r'], "\\n"))
+}
+
 /// A unit is spelt with characters that are operators elsewhere.
 fn awaits_unit(tokens: &[Token]) -> bool {
     matches!(

@@ -8,8 +8,8 @@ mod lexer;
 pub(crate) mod scenario;
 mod tokens;
 
-pub use lexer::quote_name;
 pub(crate) use lexer::{Kind, lex, tidy};
+pub use lexer::{quote_name, quote_text};
 
 use crate::mistake::Slip;
 

@@ -1,7 +1,7 @@
 //! Says in one sentence why a check failed, from what a tracer has recorded of its parts.
 
 use invigil_ingest::thin::{Curve, Spans};
-use invigil_ingest::{Time, Value, format_duration, format_time};
+use invigil_ingest::{Time, Value, format_duration, format_time, to_digits};
 
 use super::anatomy::{Anatomy, Bound, Kind, Part, Shape, Side};
 use super::{Tracer, Track};
@@ -105,7 +105,7 @@ impl Tracer {
 /// To six significant digits, unless it would then seem to be the other.
 fn shown(value: &Value, other: &Value, side: &Side) -> String {
     let round = |value: &Value| match value {
-        &Value::Number(number) if number.fract() != 0.0 => Value::Number(format!("{number:.5e}").parse().unwrap_or(number)),
+        &Value::Number(number) if number.fract() != 0.0 => Value::Number(to_digits(number, 6)),
         exact => exact.clone(),
     };
     let value = if value != other && round(value) == round(other) { value.clone() } else { round(value) };

@@ -66,7 +66,10 @@ impl Diff {
         let activations = self.events.max(gold.runs[0].events.len() as u64) + gold.tubes.len() as u64;
         let outcome = comparison.outcome(activations, doubts, span.1);
         let requirements = gold.abstraction.requirements.clone();
-        (CheckResult::of_oracle("gold", "The run matches its gold standard", &gold.place, requirements, outcome), comparison)
+        (
+            CheckResult::of_oracle(super::GOLD_CHECK, "The run matches its gold standard", &gold.place, requirements, outcome),
+            comparison,
+        )
     }
 
     fn close(&mut self, gold: &Gold, origin: Time, is_whole: bool) {

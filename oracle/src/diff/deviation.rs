@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use invigil_ingest::{Time, Value, format_duration};
+use invigil_ingest::{Time, Value, format_duration, to_digits};
 use invigil_monitors::quote_name;
 use serde::{Deserialize, Serialize};
 
@@ -137,7 +137,7 @@ impl fmt::Display for Deviation {
                 write!(out, "{event} comes {} {}", format_duration(by.saturating_abs()), if by < 0 { "early" } else { "late" })
             }
             Difference::Signal(Excursion { value, gold_value, allowed, .. }) => {
-                let rounded = |number: f64| Value::Number(format!("{number:.9e}").parse().unwrap_or(number));
+                let rounded = |number: f64| Value::Number(to_digits(number, 10));
                 match (allowed, gold_value) {
                     (&Some((low, high)), _) if low < high => {
                         write!(out, "{name} is {value}, outside {} to {}", rounded(low), rounded(high))

@@ -21,6 +21,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::gold::{Gold, Lens, Sight, Stream, StreamName};
 
+/// The id under which a comparison stands among the checks.
+pub const GOLD_CHECK: &str = "gold";
+
 /// Plain data: it can be saved between any two batches. Every call must be given the same gold.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Diff {

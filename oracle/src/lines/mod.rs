@@ -5,7 +5,7 @@ mod pattern;
 
 use std::sync::LazyLock;
 
-use invigil_ingest::{Problem, Time, nearest_name, parse_duration};
+use invigil_ingest::{Problem, Time, did_you_mean, parse_duration};
 pub(crate) use pattern::{Names, Pattern};
 use regex::Regex;
 
@@ -102,7 +102,7 @@ impl<'a> Words<'a> {
         self.read(|word| choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(word))).map(|&(_, it)| it).ok_or_else(|| {
             let names = || choices.iter().map(|(name, _)| *name);
             let all = || format!("write one of: {}", names().collect::<Vec<_>>().join(", "));
-            self.expected(what, nearest_name(self.peek(), names()).map_or_else(all, |near| format!("did you mean `{near}`?")))
+            self.expected(what, did_you_mean(self.peek(), names()).unwrap_or_else(all))
         })
     }
 

@@ -1,7 +1,7 @@
 //! A plan's JSON form.
 
 use indexmap::IndexMap;
-use invigil_ingest::{Problem, Time, TimeUnit, Value, nearest_name, parse_decimal_time, parse_duration, parse_full_date};
+use invigil_ingest::{Problem, Time, TimeUnit, Value, did_you_mean, parse_decimal_time, parse_duration, parse_full_date};
 use serde::Deserialize;
 use serde_json::Value as Json;
 
@@ -174,8 +174,8 @@ impl Plan {
     fn add_relation(&mut self, WrittenRelation { from, relation, to, gap }: WrittenRelation, number: u64) -> Result<(), Problem> {
         let [from, to] = [from, to].map(|Id(id)| {
             self.tokens.get_index_of(&id).ok_or_else(|| {
-                let near = nearest_name(&id, self.tokens.keys().map(String::as_str));
-                let remedy = near.map_or("name tokens by their `id`".to_owned(), |near| format!("did you mean `{near}`?"));
+                let remedy =
+                    did_you_mean(&id, self.tokens.keys().map(String::as_str)).unwrap_or("name tokens by their `id`".to_owned());
                 Problem::new(format!("relation {number} names `{id}`, which is no token"), remedy)
             })
         });

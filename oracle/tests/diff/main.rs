@@ -5,7 +5,7 @@ mod signals;
 
 use invigil_ingest::{Batch, Catalog, Format, InputOptions};
 use invigil_monitors::Verdict;
-use invigil_oracle::{Abstraction, Comparison, Diff, Gold, GoldFile, Lines, Recorder};
+use invigil_oracle::internal::{Abstraction, Comparison, Diff, Gold, GoldFile, Lines, Recorder};
 
 fn seeds(usual: u64) -> std::ops::Range<u64> {
     0..std::env::var("INVIGIL_SEEDS").map_or(usual, |count| count.parse().unwrap())

@@ -1,7 +1,7 @@
 //! Edits are planted in a long run, and the diff must find those and nothing else.
 
 use invigil_monitors::Verdict;
-use invigil_oracle::{Comparison, DeviationKind};
+use invigil_oracle::internal::{Comparison, DeviationKind};
 use rand::rngs::StdRng;
 use rand::seq::{IndexedRandom, index::sample};
 use rand::{Rng, SeedableRng};
@@ -83,7 +83,7 @@ impl Run {
 }
 
 fn found(comparison: &Comparison, gold_start_ms: i64) -> Vec<Found> {
-    let one = |deviation: &invigil_oracle::Deviation| {
+    let one = |deviation: &invigil_oracle::internal::Deviation| {
         let robot = deviation.event().map_or(0, |event| event.fields()["robot"].to_integer().unwrap() as usize);
         (deviation.kind(), robot, (deviation.gold.time / 1_000_000 - gold_start_ms).div_euclid(1_000))
     };
@@ -115,7 +115,7 @@ fn it_reports_the_planted_edits_and_nothing_else() {
         assert_eq!(found(&compare(&stored_and_opened(&gold), &log, || usize::MAX, |_| ()).1, 500), planted, "seed {seed}");
 
         let mut announced = 0;
-        let between = |diff: &mut invigil_oracle::Diff| {
+        let between = |diff: &mut invigil_oracle::internal::Diff| {
             announced += diff.take_news().len();
             restore(diff);
         };

@@ -1,0 +1,26 @@
+//! What stops rules from being read, or a record from being judged.
+
+use std::fmt;
+
+use invigil_monitors::Mistake;
+
+/// Says what is wrong, where, and what to do. The wording may change between releases.
+#[derive(Clone, Debug)]
+pub struct Error(pub(super) String);
+
+impl Error {
+    pub(super) fn of_mistakes(mistakes: &[Mistake]) -> Error {
+        let describe = |Mistake { file, span, message, remedy }: &Mistake| {
+            format!("line {}: {message}; {remedy}", invigil_ingest::line_at(&file.text, span.start))
+        };
+        Error(mistakes.iter().map(describe).collect::<Vec<_>>().join("\n"))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Error {}

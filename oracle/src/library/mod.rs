@@ -1,0 +1,46 @@
+//! The public interface. Its types are its own, so that those inside can change.
+
+mod error;
+mod report;
+mod run;
+mod value;
+
+use std::io::Read;
+
+pub use error::Error;
+use invigil_ingest::InputOptions;
+pub use report::{Check, Report, Verdict, Violation};
+pub use run::Run;
+pub use value::Value;
+
+/// Requirements in Invigil's language. One set can judge any number of runs, from any number of threads.
+pub struct Rules(invigil_monitors::Rules);
+
+impl Rules {
+    /// Reads the text of a rules file. The error names every mistake, with its line.
+    ///
+    /// `import`, `gold` and `scenario` need files or a testbed, and are refused.
+    pub fn parse(text: &str) -> Result<Rules, Error> {
+        let rules = invigil_monitors::Rules::parse(text).map_err(|mistakes| Error::of_mistakes(&mistakes))?;
+        if rules.gold().is_some() || rules.scenario().is_some() {
+            return Err(Error(
+                "a gold standard or a scenario needs the `invigil` command; remove it from these rules".to_owned(),
+            ));
+        }
+        Ok(Rules(rules))
+    }
+
+    /// Begins a run, to be given its records one by one.
+    pub fn start(&self) -> Run<'_> {
+        Run::new(&self.0, "the run")
+    }
+
+    /// Judges a whole log: CSV, JSON Lines, ULog, MCAP or a known text log, which may be compressed.
+    ///
+    /// Messages call it `name`, whose extension also tells its format. If it cannot be read, the verdict is
+    /// [`Verdict::Error`].
+    pub fn check(&self, name: &str, log: impl Read) -> Report {
+        let options = InputOptions { may_leave_unlisted: true, ..InputOptions::default() };
+        Run::new(&self.0, name).read(invigil_ingest::open(name, log, &options))
+    }
+}
