@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use invigil_ingest::nearest_name;
+use invigil_ingest::did_you_mean;
 use serde::de::DeserializeOwned;
 
 #[derive(Clone, Debug)]
@@ -22,7 +22,7 @@ impl Flaw {
 /// The remedy for a name that is not among those `known`.
 pub(crate) fn suggestion<'a>(name: &str, known: impl Iterator<Item = &'a str> + Clone) -> String {
     const LISTED: usize = 12;
-    nearest_name(name, known.clone()).map(|near| format!("did you mean `{near}`?")).unwrap_or_else(|| {
+    did_you_mean(name, known.clone()).unwrap_or_else(|| {
         let listed: Vec<_> = known.clone().take(LISTED).map(|name| format!("`{name}`")).collect();
         let more = if known.count() > LISTED { " and more" } else { "" };
         if listed.is_empty() { "there is none yet".to_owned() } else { format!("there are {}{more}", listed.join(", ")) }

@@ -1,5 +1,9 @@
 //! Testbeds: their interface, the adapters that reach one, and the simulators that are built in; and the [`generation`] of
 //! tests for them, and the prediction of a [`mission`]. Knows nothing of rules or verdicts, since a testbed must not know what will judge it.
+//!
+//! Nothing in it is a promise. Programs use `invigil-oracle`.
+
+#![doc(hidden)]
 
 mod adapters;
 mod built_in;
@@ -12,6 +16,7 @@ mod pedal;
 mod protocol;
 mod rover;
 mod spacecraft;
+mod toml_values;
 
 #[cfg(feature = "kafka")]
 pub use adapters::kafka::{KafkaLink, Topics};
@@ -22,3 +27,6 @@ pub use built_in::{BuiltIn, Model};
 pub use declaration::{Declaration, Need};
 pub use flaw::Flaw;
 pub use protocol::{Arguments, Order, PROTOCOL, Reply, Request, Testbed, record_line};
+
+/// Its numbers are the same on every platform and in every release.
+type Random = rand_chacha::ChaCha8Rng;

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use invigil_ingest::Time;
+use invigil_ingest::{Time, at_speed};
 
 use super::{Link, lines_of};
 use crate::{BuiltIn, Model, Reply, Request, Testbed};
@@ -51,9 +51,9 @@ pub fn serve(model: Model, link: &mut dyn Link, speed: Option<f64>, is_stopped: 
     // In real time: when the run began, and the time of its next step.
     let mut clock: Option<(Instant, Time)> = None;
     while !is_stopped() {
-        let wait = clock.zip(speed).map_or(Duration::MAX, |((began, next), speed)| {
-            Duration::try_from_secs_f64(next as f64 / 1e9 / speed).unwrap_or(Duration::MAX).saturating_sub(began.elapsed())
-        });
+        let wait = clock
+            .zip(speed)
+            .map_or(Duration::MAX, |((began, next), speed)| at_speed(next as f64, speed).saturating_sub(began.elapsed()));
         let (line, mut lines) = (link.receive(wait.min(LONGEST_WAIT))?, Vec::new());
         match line.filter(|line| !line.trim_ascii().is_empty()).map(|line| serde_json::from_slice(&line)) {
             Some(Ok(request)) => {

@@ -9,10 +9,10 @@ use std::time::Duration;
 
 use invigil_ingest::Time;
 use rand::SeedableRng;
-use rand_chacha::ChaCha8Rng;
 pub(crate) use sensors::Sensors;
 pub(crate) use tick::{Gauges, Tick};
 
+use crate::Random;
 use crate::{Arguments, Declaration, Need, Order, Reply, Request, Testbed, fleet, pedal, rover, spacecraft};
 
 pub(crate) const MILLISECOND: Time = 1_000_000;
@@ -20,9 +20,6 @@ pub(crate) const SECOND: Time = 1000 * MILLISECOND;
 pub(crate) const MINUTE: Time = 60 * SECOND;
 pub(crate) const HOUR: Time = 60 * MINUTE;
 const MODELS: [Model; 4] = [Model(&spacecraft::MODEL), Model(&pedal::MODEL), Model(&rover::MODEL), Model(&fleet::MODEL)];
-
-/// Its numbers are the same on every platform and in every release.
-pub(crate) type Random = ChaCha8Rng;
 
 /// An order takes effect in the next tick.
 pub(crate) trait Simulator {

@@ -7,7 +7,8 @@ use rand::Rng;
 use rand_distr::StandardNormal;
 use serde::Deserialize;
 
-use super::{Gauges, Random, Tick};
+use super::{Gauges, Tick};
+use crate::Random;
 use crate::declaration::Names;
 use crate::protocol::seconds;
 use crate::{Declaration, Order};

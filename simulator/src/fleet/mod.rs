@@ -14,7 +14,8 @@ use serde::Deserialize;
 use serde_json::json;
 use server::Server;
 
-use crate::built_in::{Blueprint, Build, MINUTE, Random, SECOND, Sensors, Simulator, Tick};
+use crate::Random;
+use crate::built_in::{Blueprint, Build, MINUTE, SECOND, Sensors, Simulator, Tick};
 use crate::{Arguments, Order};
 
 pub(crate) const MODEL: Blueprint = Blueprint { name: "fleet", step: SECOND, abilities, sensors: &[], build };

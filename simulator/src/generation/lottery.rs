@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rand::{Rng, SeedableRng};
 use rand_distr::StandardNormal;
 
-use crate::built_in::Random;
+use crate::Random;
 
 const FORMS: &str = "write uniform(LOW, HIGH), integer(LOW, HIGH), normal(MEAN, DEVIATION) or choice(A, B, …)";
 

@@ -12,7 +12,6 @@ mod lottery;
 mod matching;
 mod measure;
 mod model;
-pub(crate) mod numbers;
 mod pict;
 mod solver;
 mod table;

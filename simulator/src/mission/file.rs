@@ -11,7 +11,7 @@ use toml::{Spanned, Value};
 
 use super::{Avoidance, Behaviour, Mission, Move, Noise, Obstacle, Place, Robot, between, length};
 use crate::flaw::{Flaw, from_toml, suggestion};
-use crate::generation::numbers::share;
+use crate::toml_values::share;
 
 const FORMAT: i64 = 1;
 const MAX_ROBOTS: usize = 8;

@@ -4,7 +4,7 @@ use rand::{Rng, SeedableRng};
 use rand_distr::StandardNormal;
 
 use super::{Behaviour, Mission, Move, Place, Robot, between, length};
-use crate::built_in::Random;
+use crate::Random;
 
 /// The clearance of a robot that has no obstacle.
 const OPEN_SPACE: f64 = 1000.0;

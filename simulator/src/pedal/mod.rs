@@ -8,7 +8,8 @@ use rand::Rng;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::built_in::{Blueprint, Build, MILLISECOND, MINUTE, Random, SECOND, Sensors, Simulator, Tick, parse_parameters};
+use crate::Random;
+use crate::built_in::{Blueprint, Build, MILLISECOND, MINUTE, SECOND, Sensors, Simulator, Tick, parse_parameters};
 use crate::{Arguments, Order};
 
 pub(crate) const MODEL: Blueprint = Blueprint {

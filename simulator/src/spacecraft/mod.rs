@@ -15,7 +15,8 @@ use plant::Plant;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::built_in::{Blueprint, Build, MILLISECOND, Random, Sensors, Simulator, Tick, parse_parameters};
+use crate::Random;
+use crate::built_in::{Blueprint, Build, MILLISECOND, Sensors, Simulator, Tick, parse_parameters};
 use crate::{Arguments, Order};
 
 pub(crate) const MODEL: Blueprint =

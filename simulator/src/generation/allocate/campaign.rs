@@ -9,6 +9,7 @@ use serde::{Deserialize, Deserializer};
 use toml::{Spanned, Value};
 
 use crate::flaw::{Flaw, from_toml};
+use crate::toml_values::ratio;
 
 /// The scale of the paper's Table 4, from 1 up.
 const FIDELITIES: [&str; 6] = ["minimal", "lowest", "low", "medium", "high", "highest"];
@@ -100,16 +101,6 @@ fn one() -> usize {
 
 fn real_time() -> f64 {
     1.0
-}
-
-/// A number, a percentage, or a ratio such as `2/3` or `40:1`.
-fn ratio(value: &Value) -> Option<f64> {
-    let text = value.as_str().map_or_else(
-        || value.as_float().or(value.as_integer().map(|it| it as f64)).map(|it| it.to_string()),
-        |it| Some(it.replace('%', "/100")),
-    )?;
-    let (over, under) = text.split_once(['/', ':']).unwrap_or((&text, "1"));
-    Some(over.trim().parse::<f64>().ok()? / under.trim().parse::<f64>().ok()?)
 }
 
 fn share<'de, D: Deserializer<'de>>(input: D) -> Result<f64, D::Error> {

@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 use rand::Rng;
-use rand_chacha::ChaCha8Rng;
 
 use super::Job;
+use crate::Random;
 use crate::generation::combinations::Combinations;
 use crate::generation::validity::{Hold, Validity};
 use crate::generation::{Choice, Symbol};
@@ -51,7 +51,7 @@ struct Column<'a> {
     is_missing: &'a mut [bool],
 }
 
-pub(super) fn extend(job: &mut Job, mut drafts: Vec<Draft>, random: &mut ChaCha8Rng) -> Vec<Vec<Symbol>> {
+pub(super) fn extend(job: &mut Job, mut drafts: Vec<Draft>, random: &mut Random) -> Vec<Vec<Symbol>> {
     let (combinations, width, mut is_missing) = (job.combinations, job.weights.len(), job.needed.to_vec());
     let rank = |parameter: usize| (Reverse(job.validity.possible(parameter).len()), parameter);
     let last = |&group: &usize| combinations.members(group).iter().map(|member| rank(member.parameter)).max();
@@ -78,7 +78,7 @@ impl Column<'_> {
     }
 
     /// Gives each row the value that covers the most, if any covers something.
-    fn fill(&mut self, drafts: &mut [Draft], validity: &mut Validity, random: &mut ChaCha8Rng) {
+    fn fill(&mut self, drafts: &mut [Draft], validity: &mut Validity, random: &mut Random) {
         let (parameter, size) = (self.parameter, validity.sizes()[self.parameter]);
         drafts.iter().filter(|draft| draft.is_set[parameter]).for_each(|draft| self.tick_off(draft));
         let (mut uses, mut gains, mut firsts) = (vec![0_u32; size], vec![0_u32; size], Vec::new());

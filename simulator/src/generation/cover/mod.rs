@@ -12,7 +12,6 @@ use greedy::Draft;
 use invigil_ingest::Problem;
 use itertools::Itertools;
 use rand::SeedableRng;
-use rand_chacha::ChaCha8Rng;
 use search::Search;
 use tally::Tally;
 
@@ -21,6 +20,7 @@ use super::goal::Goal;
 use super::model::choices;
 use super::validity::Validity;
 use super::{Cell, Choice, Model, Symbol};
+use crate::Random;
 
 const MAX_ROWS: usize = 1_000_000;
 const MAX_CELLS: usize = 50_000_000;
@@ -57,7 +57,7 @@ struct Job<'a> {
 }
 
 struct Maker {
-    random: ChaCha8Rng,
+    random: Random,
     /// For each array.
     steps: u64,
 }
@@ -90,7 +90,7 @@ impl Model {
         let (given, skipped) = self.share_out(&options.given, &mut goal);
         let weights: Vec<_> = self.parameters.iter().map(|it| it.values.iter().map(|value| value.weight).collect()).collect();
         let arrays = (goal.demands.len() + self.sub_models.len()) as u64;
-        let mut maker = Maker { random: ChaCha8Rng::seed_from_u64(options.seed), steps: options.steps / arrays };
+        let mut maker = Maker { random: Random::seed_from_u64(options.seed), steps: options.steps / arrays };
         let (mut rows, mut lower_bound) = (Vec::new(), 0);
         for (place, (demand, given)) in goal.demands.iter_mut().zip(given).enumerate() {
             let (combinations, needed, validity) = (&goal.combinations, &demand.needed[..], &mut demand.validity);

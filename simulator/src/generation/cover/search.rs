@@ -3,10 +3,10 @@
 
 use itertools::Itertools;
 use rand::Rng;
-use rand_chacha::ChaCha8Rng;
 
 use super::Job;
 use super::tally::{Missing, Tally};
+use crate::Random;
 use crate::generation::validity::Hold;
 use crate::generation::{Choice, Symbol};
 
@@ -22,7 +22,7 @@ pub(super) struct Search<'a> {
     tally: Tally<'a>,
     /// For each of the first rows, the cells that must stay as they are.
     pinned: &'a [Vec<bool>],
-    random: &'a mut ChaCha8Rng,
+    random: &'a mut Random,
     moves: u64,
     /// For each cell, the move from which it may change again.
     frozen_until: Vec<u64>,
@@ -33,7 +33,7 @@ pub(super) struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(job: Job<'a>, tally: Tally<'a>, pinned: &'a [Vec<bool>], random: &'a mut ChaCha8Rng) -> Search<'a> {
+    pub fn new(job: Job<'a>, tally: Tally<'a>, pinned: &'a [Vec<bool>], random: &'a mut Random) -> Search<'a> {
         Search {
             job,
             frozen_until: vec![0; tally.cells.len()],

@@ -6,9 +6,9 @@ use std::cmp::Reverse;
 use foldhash::HashSet;
 use itertools::Itertools;
 use rand::prelude::*;
-use rand_chacha::ChaCha8Rng;
 
 use super::{Cause, Trial, has};
+use crate::Random;
 use crate::generation::validity::{Hold, Validity};
 use crate::generation::{Cell, Choice, Symbol};
 
@@ -24,7 +24,7 @@ pub(super) struct Prober<'a> {
     /// Each parameter's values, those in the most passed rows first.
     safest: Vec<Vec<Symbol>>,
     tried: HashSet<&'a [Cell]>,
-    random: ChaCha8Rng,
+    random: Random,
 }
 
 impl<'a> Prober<'a> {
@@ -34,7 +34,7 @@ impl<'a> Prober<'a> {
             validity.possible(parameter).iter().copied().sorted_by_key(|value| Reverse(passes.get(value))).collect()
         });
         let tried = trials.iter().map(|trial| &trial.cells[..]).collect();
-        Prober { safest: safest.collect(), validity, trials, inputs, tried, random: ChaCha8Rng::seed_from_u64(seed) }
+        Prober { safest: safest.collect(), validity, trials, inputs, tried, random: Random::seed_from_u64(seed) }
     }
 
     /// The values that all its failures have.

@@ -6,7 +6,7 @@ use std::ops::Range;
 use rand::Rng;
 
 use super::Seconds;
-use crate::built_in::Random;
+use crate::Random;
 
 /// How the first's start compares with the second's start and end, and then how its end does.
 pub type Relation = [Ordering; 4];

@@ -10,7 +10,7 @@ use super::allen::Timetable;
 use super::criteria::{Criteria, Criterion, Trait};
 use super::oracle::{Plans, Spot, World};
 use super::{FIRST_DEPARTURE, FleetCase, Floor, Journey, Passage, Reservation, Seconds, SeedGraph};
-use crate::built_in::Random;
+use crate::Random;
 
 /// In moves that the oracle looks at.
 const EFFORT: u64 = 400_000_000;

@@ -5,7 +5,7 @@ use rand::Rng;
 use rand::seq::IndexedRandom;
 
 use super::{Area, Floor, Heading, Passage, Seconds};
-use crate::built_in::Random;
+use crate::Random;
 
 pub(super) const MAX_AREAS: usize = 400;
 const MAX_SIDE_M: f64 = 200.0;

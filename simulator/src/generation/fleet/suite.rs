@@ -7,7 +7,7 @@ use toml::Spanned;
 
 use super::seed::MAX_AREAS;
 use super::{Criteria, FleetCase, SeedGraph, Unmet};
-use crate::built_in::Random;
+use crate::Random;
 use crate::flaw::{Flaw, from_toml, suggestion};
 
 #[derive(Default)]

@@ -4,7 +4,7 @@ use rand::{Rng, SeedableRng};
 
 use super::chain::{Chain, Link, ROOT, way};
 use super::{Step, Walk};
-use crate::built_in::Random;
+use crate::Random;
 
 /// The one in whose part of the unit interval a drawn number falls, if any.
 fn pick<T>(choices: impl Iterator<Item = (T, f64)>, random: &mut Random) -> Option<T> {

@@ -10,7 +10,7 @@ use toml::{Spanned, Value};
 
 use super::{EventKind, Map, Point, ScenarioSettings, Transition, UsageModel};
 use crate::flaw::{Flaw, from_toml, suggestion};
-use crate::generation::numbers::{share, text_of};
+use crate::toml_values::{share, text_of};
 
 const FORMAT: i64 = 1;
 const USUAL_WEIGHT: f64 = 5.0;

@@ -4,7 +4,7 @@ use rand::SeedableRng;
 use rand::seq::IteratorRandom;
 
 use super::chain::{Chain, ROOT};
-use crate::built_in::Random;
+use crate::Random;
 
 /// In steps, and states that are looked at.
 const EFFORT: usize = 5_000_000;

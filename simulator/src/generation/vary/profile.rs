@@ -8,9 +8,9 @@ use serde::Deserialize;
 use toml::{Spanned, Value};
 
 use crate::flaw::{Flaw, from_toml};
-use crate::generation::numbers::share;
 use crate::generation::pict::wildcard;
 use crate::generation::{Choice, Matcher, Model, place_of};
+use crate::toml_values::share;
 
 const MAX_CONTEXTS: f64 = 100_000.0;
 /// Whole percentages may miss 1 by this much.

@@ -8,7 +8,8 @@ use rand::Rng;
 use serde::Deserialize;
 
 use super::bus::{Command, Device, Readings, Terminal, Throttle, ThrusterSet};
-use crate::built_in::{Gauges, HOUR, MILLISECOND, MINUTE, Random, SECOND, Sensors, Tick};
+use crate::Random;
+use crate::built_in::{Gauges, HOUR, MILLISECOND, MINUTE, SECOND, Sensors, Tick};
 
 const BUS_VOLTS: f64 = 100.0;
 const ESSENTIAL_W: f64 = 150.0;
