@@ -1,13 +1,17 @@
 //! How to reach Kafka, as `publish` and `subscribe` are told.
 
+use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use clap::Args;
 use invigil_ingest::bus::kafka::Connection;
 
 use crate::{console, files};
 
+/// How long a message may wait for Kafka to come back.
+pub const PATIENCE: Duration = Duration::from_secs(120);
 const MAX_BYTES: u64 = 4 << 20;
 
 #[derive(Args)]
@@ -49,4 +53,8 @@ impl PropertyArguments {
 pub fn topic_name(text: &str) -> Result<String, &'static str> {
     let is_name = (1..=249).contains(&text.len()) && text.chars().all(|it| it.is_ascii_alphanumeric() || "._-".contains(it));
     is_name.then(|| text.to_owned()).ok_or("a topic's name has up to 249 letters, digits, `.`, `_` and `-`")
+}
+
+pub fn unique_id() -> String {
+    [(); 2].map(|()| format!("{:016x}", RandomState::new().hash_one(SystemTime::now()))).concat()
 }

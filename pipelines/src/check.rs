@@ -3,13 +3,11 @@
 use std::process::ExitCode;
 
 use clap::Args;
-use invigil_monitors::Verdict;
-use invigil_oracle::Judgement;
 
-use crate::console;
 use crate::follow::FollowArguments;
 use crate::gold_source::AbstractionArguments;
 use crate::input::InputArguments;
+use crate::judging::exit_code;
 use crate::report::ReportFormat;
 use crate::serve::{self, ServeArguments};
 use crate::standard::StandardArguments;
@@ -68,12 +66,4 @@ impl Check {
         stored?;
         Ok(exit_code(&judgement, self.require_exercised))
     }
-}
-
-pub fn exit_code(judgement: &Judgement, require_exercised: bool) -> ExitCode {
-    let is_wanting = require_exercised && judgement.verdict() == Verdict::Pass && !judgement.unexercised().is_empty();
-    if is_wanting {
-        console::error(&format!("no input exercised {}", judgement.unexercised().join(", ")));
-    }
-    console::exit_code(if is_wanting { Verdict::None } else { judgement.verdict() })
 }

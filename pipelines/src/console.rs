@@ -53,7 +53,7 @@ pub fn offer(results: &str) -> Result<bool, String> {
         out.write_all(results.as_bytes()).and_then(|()| out.flush())
     };
     match above_the_footer(write) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(format!("cannot write the results: {error}")),
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(crate::files::unwritable("the results", &error)),
         written => Ok(written.is_ok()),
     }
 }
@@ -111,11 +111,11 @@ pub fn status(message: &dyn Display) {
     labelled(BOLD, "status", message);
 }
 
-pub fn losses(losses: &invigil_oracle::Losses) {
+pub fn losses(losses: &invigil_oracle::internal::Losses) {
     further_losses(losses, 0);
 }
 
-pub fn further_losses(losses: &invigil_oracle::Losses, told: usize) {
+pub fn further_losses(losses: &invigil_oracle::internal::Losses, told: usize) {
     losses.first.iter().skip(told).for_each(|loss| warning(loss));
     if let Some(last) = losses.first.last().filter(|_| losses.count > losses.first.len() as u64) {
         warning(&format!("{}: data is missing in {} more places", last.input, losses.count - losses.first.len() as u64));

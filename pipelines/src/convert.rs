@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
-use invigil_ingest::{Batch, Catalog, CsvLayout, Format, InputOptions, Problem, Time, write_json_lines};
+use invigil_ingest::{Batch, Catalog, CsvLayout, Format, InputOptions, write_json_lines};
 use invigil_monitors::Verdict;
-use invigil_oracle::Losses;
 
-use crate::input::{InputArguments, Run, progress_of};
+use crate::export::{Exported, export};
+use crate::input::{InputArguments, Run};
 use crate::{console, files};
 
 const EXAMPLES: &str = "\
@@ -40,17 +40,10 @@ enum OutputFormat {
     Parquet,
 }
 
-/// What became of the input.
-#[derive(Default)]
-pub struct Reading {
-    pub losses: Losses,
-    pub error: Option<Problem>,
-}
-
 impl Convert {
     pub fn run(self) -> Result<ExitCode, String> {
         let run = self.input.one_run("convert", &self.input.project(None)?)?;
-        let is_whole = |reading: &Reading| reading.error.is_none();
+        let is_whole = |reading: &Exported| reading.error.is_none();
         let written = files::write_output(self.output.as_deref(), run.files(), |out| self.write(&run, out), is_whole)?;
         let Some(reading) = written else { return Ok(ExitCode::SUCCESS) };
         console::losses(&reading.losses);
@@ -58,7 +51,7 @@ impl Convert {
         reading.error.map_or(Ok(console::exit_code(verdict)), |error| Err(error.to_string()))
     }
 
-    fn write(&self, run: &Run, mut out: &mut dyn Write) -> io::Result<Reading> {
+    fn write(&self, run: &Run, mut out: &mut dyn Write) -> io::Result<Exported> {
         let named = match self.output.as_deref().and_then(Format::of_path) {
             Some(Format::Csv) => OutputFormat::Csv,
             Some(Format::Parquet) => OutputFormat::Parquet,
@@ -78,33 +71,8 @@ impl Convert {
     }
 }
 
-/// Hands `take` each batch and the time that its losses are dated at, if it has no record.
-pub fn export(run: &Run, mut take: impl FnMut(&Batch, &Catalog, Time) -> io::Result<()>) -> io::Result<Reading> {
-    let (mut catalog, mut reading, mut failure) = (Catalog::everything(), Reading::default(), None);
-    // A loss is written as a record, so one that comes before any time has to wait for the first.
-    let (mut latest, mut waiting) = (None, Batch::default());
-    let mut write = |batch: &Batch, catalog: &Catalog| {
-        let Some(time) = latest.or(batch.times.first().copied()) else {
-            waiting.losses.extend(batch.losses.first().filter(|_| waiting.losses.is_empty()).cloned());
-            return Ok(());
-        };
-        latest = batch.times.last().copied().or(latest);
-        [&std::mem::take(&mut waiting), batch].into_iter().try_for_each(|batch| take(batch, catalog, time))
-    };
-    let read = run.read(&mut catalog, &progress_of(std::slice::from_ref(run)), |batch, catalog| {
-        batch.notes.iter().for_each(|note| console::note(note));
-        reading.losses.add(batch);
-        write(batch, catalog).map_err(|error| Problem::new(failure.insert(error).to_string(), ""))
-    });
-    if let (Err(error), None) = (&read, &failure) {
-        // What was written must not pass for the whole run.
-        write(&Batch { losses: vec![error.clone()], ..Batch::default() }, &catalog)?;
-    }
-    failure.map_or(Ok(Reading { error: read.err(), ..reading }), Err)
-}
-
 /// The header needs every column, and a pipe can be read only once, so the records wait in a temporary file.
-fn write_table(run: &Run, out: &mut impl Write) -> io::Result<Reading> {
+fn write_table(run: &Run, out: &mut impl Write) -> io::Result<Exported> {
     let (mut layout, mut spool) = (CsvLayout::default(), BufWriter::new(tempfile::tempfile()?));
     let reading = export(run, |batch, catalog, latest| {
         layout.learn(batch, catalog).and_then(|()| write_json_lines(batch, catalog, latest, &mut spool))

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use clap::{Args, ValueEnum};
 use invigil_ingest::Problem;
 use invigil_monitors::Verdict;
-use invigil_oracle::{Coverage, Exercise};
+use invigil_oracle::internal::{Coverage, Exercise};
 use serde::Deserialize;
 
 use crate::input::Spelt;

@@ -1,8 +1,13 @@
 //! Whole files: reading one within a limit, and writing one that appears only when it is complete.
 
+use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, BufWriter, ErrorKind, IsTerminal, Read, Write};
 use std::path::{Component, Path, PathBuf};
+
+use crate::interrupt::Scratch;
+
+pub const ASIDE_PREFIX: &str = ".invigil";
 
 /// Without `.` or `..`, and with any links as they were named.
 pub fn absolute(path: &Path) -> PathBuf {
@@ -81,8 +86,19 @@ pub fn write_output<'a, T>(
     };
     match written {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(None),
-        other => other.map(Some).map_err(|error| format!("cannot write the output: {error}")),
+        other => other.map(Some).map_err(|error| unwritable(path.map_or("the output".into(), Path::to_string_lossy), &error)),
     }
+}
+
+/// With a remedy, where the cause has one.
+pub fn unwritable(what: impl Display, error: &io::Error) -> String {
+    let remedy = match error.kind() {
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => "; make room, or write it elsewhere",
+        ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => "; choose a folder that you may write in",
+        ErrorKind::NotFound => "; make its folder first",
+        _ => "",
+    };
+    format!("cannot write {what}: {error}{remedy}")
 }
 
 /// For output that is not text.
@@ -91,17 +107,22 @@ pub fn refuse_terminal(output: Option<&Path>) -> io::Result<()> {
     if is_garbling { Err(io::Error::other("a terminal cannot show this format; name a file with --output")) } else { Ok(()) }
 }
 
+/// A file to be renamed once it is whole. Unlike other temporary files, it has the usual permissions.
+pub fn aside_in(folder: &Path) -> io::Result<Scratch<tempfile::NamedTempFile>> {
+    Scratch::new(|| tempfile::Builder::new().prefix(ASIDE_PREFIX).make_in(folder, |path| File::create_new(path)))
+}
+
 fn write_aside<T>(
     path: &Path,
     write: impl FnOnce(&mut dyn Write) -> io::Result<T>,
     is_whole: impl FnOnce(&T) -> bool,
 ) -> io::Result<T> {
     let folder = std::path::absolute(path)?.with_file_name("");
-    let mut aside = tempfile::Builder::new().prefix(".invigil").make_in(folder, |path| File::create_new(path))?;
-    let result = write(&mut aside)?;
+    let mut aside = aside_in(&folder)?;
+    let result = write(aside.as_file_mut())?;
     if is_whole(&result) {
         aside.as_file().sync_all()?;
-        aside.persist(path)?;
+        aside.finish(|file| file.persist(path))?;
     }
     Ok(result)
 }

@@ -5,11 +5,12 @@ use std::process::ExitCode;
 
 use clap::{Args, Subcommand};
 use invigil_monitors::Verdict;
-use invigil_oracle::{Abstraction, Gold, Oracles};
+use invigil_oracle::internal::{Abstraction, Gold, Oracles};
 
 use crate::gold_source::{self, AbstractionArguments};
 use crate::input::{InputArguments, Run};
-use crate::report::{self, counted};
+use crate::report::{self};
+use crate::words::counted;
 use crate::{console, files, judging};
 
 const EXAMPLES: &str = "\

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use invigil_ingest::{Catalog, Problem};
 use invigil_monitors::GoldReference;
-use invigil_oracle::{Abstraction, Gold, GoldFile, Lines, Recorder, Recording};
+use invigil_oracle::internal::{Abstraction, Gold, GoldFile, Lines, Recorder, Recording};
 use rayon::prelude::*;
 
 use crate::input::{Run, progress_of};

@@ -2,12 +2,13 @@
 
 use std::process::ExitCode;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use invigil_ingest::{Catalog, Summariser};
 use invigil_monitors::Verdict;
-use invigil_oracle::Losses;
+use invigil_oracle::internal::Losses;
 
 use crate::input::{InputArguments, progress_of};
+use crate::report::TextOrJson;
 use crate::{console, report};
 
 const EXAMPLES: &str = "\
@@ -23,15 +24,9 @@ Exit codes: 0 read whole, 2 error, 3 some data was lost";
 pub struct Inspect {
     /// How to print the summary
     #[arg(long, value_enum, default_value = "text", ignore_case = true)]
-    format: SummaryFormat,
+    format: TextOrJson,
     #[command(flatten)]
     input: InputArguments,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum SummaryFormat {
-    Text,
-    Json,
 }
 
 impl Inspect {
@@ -52,8 +47,8 @@ impl Inspect {
         let error = read.err();
         if summary.records > 0 {
             console::print(&match self.format {
-                SummaryFormat::Text => report::summary::text(&run.name, &summary),
-                SummaryFormat::Json => report::summary::json(&run.name, &summary, &losses, &notes, error.as_ref()),
+                TextOrJson::Text => report::summary::text(&run.name, &summary),
+                TextOrJson::Json => report::summary::json(&run.name, &summary, &losses, &notes, error.as_ref()),
             })?;
         }
         let verdict = if losses.count > 0 { Verdict::Inconclusive } else { Verdict::Pass };

@@ -2,12 +2,13 @@
 
 use invigil_ingest::format_time;
 use invigil_monitors::Verdict;
-use invigil_oracle::{Judge, Judgement, Oracles, RunResult};
+use invigil_oracle::internal::{Judge, Judgement, Oracles, RunResult};
 use rayon::prelude::*;
 
 use crate::console;
 use crate::input::{Run, progress_of};
 use crate::progress::Progress;
+use std::process::ExitCode;
 
 /// How many deviations of a run that is still going are told as they are found.
 const MAX_ANNOUNCED: usize = 20;
@@ -53,4 +54,12 @@ pub fn warn_after(run: &RunResult, is_text_report: bool, told_losses: usize) {
     console::further_losses(&run.losses, told_losses);
     run.warnings.iter().for_each(|warning| console::warning(&format!("{}: {warning}", run.name)));
     run.error.iter().for_each(|error| console::error(error));
+}
+
+pub fn exit_code(judgement: &Judgement, require_exercised: bool) -> ExitCode {
+    let is_wanting = require_exercised && judgement.verdict() == Verdict::Pass && !judgement.unexercised().is_empty();
+    if is_wanting {
+        console::error(&format!("no input exercised {}", judgement.unexercised().join(", ")));
+    }
+    console::exit_code(if is_wanting { Verdict::None } else { judgement.verdict() })
 }

@@ -3,14 +3,17 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use invigil_monitors::{Lint as Found, Verdict};
-use invigil_oracle::Abstraction;
+use invigil_oracle::internal::Abstraction;
 use serde_json::{Value, json};
 
+use crate::diagnostics::draw;
 use crate::input::{InputArguments, ReadingArguments, progress_of};
-use crate::report::{JSON_FORMAT, counted};
-use crate::rules_file::{RulesArguments, draw};
+use crate::report::JSON_FORMAT;
+use crate::report::TextOrJson;
+use crate::rules_file::RulesArguments;
+use crate::words::counted;
 use crate::{console, gold_source};
 
 const EXAMPLES: &str = "\
@@ -31,15 +34,9 @@ pub struct Lint {
     against: Vec<PathBuf>,
     /// How to print the findings
     #[arg(long, value_enum, default_value = "text", ignore_case = true)]
-    format: LintFormat,
+    format: TextOrJson,
     #[command(flatten)]
     reading: ReadingArguments,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum LintFormat {
-    Text,
-    Json,
 }
 
 impl Lint {
@@ -55,12 +52,12 @@ impl Lint {
         }
         let found = rules.lint(log.as_ref());
         console::print(&match self.format {
-            LintFormat::Text => {
+            TextOrJson::Text => {
                 let mistakes: Vec<_> = found.iter().map(|found| found.mistake.clone()).collect();
                 let total = if found.is_empty() { String::new() } else { counted(found.len() as u64, "finding") + "\n" };
                 draw(&mistakes, miette::Severity::Warning) + &total
             }
-            LintFormat::Json => {
+            TextOrJson::Json => {
                 format!("{:#}\n", json!({ "format": JSON_FORMAT, "findings": found.iter().map(to_json).collect::<Value>() }))
             }
         })?;
@@ -70,7 +67,9 @@ impl Lint {
 
 fn to_json(Found { kind, mistake }: &Found) -> Value {
     let before = &mistake.file.text[..mistake.span.start];
-    let (line, column) =
-        (1 + before.matches('\n').count(), 1 + before.chars().rev().take_while(|&symbol| symbol != '\n').count());
+    let (line, column) = (
+        invigil_ingest::line_at(before, before.len()),
+        1 + before.chars().rev().take_while(|symbol| !['\n', '\r'].contains(symbol)).count(),
+    );
     json!({ "kind": kind, "file": mistake.file.name, "line": line, "column": column, "message": mistake.message, "remedy": mistake.remedy })
 }

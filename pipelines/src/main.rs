@@ -13,17 +13,23 @@ mod console;
 mod convert;
 mod coverage;
 mod demo;
+mod diagnostics;
 mod diff;
+#[cfg(feature = "kafka")]
+mod dispatch;
+mod export;
 mod files;
 mod follow;
 mod generate;
 mod gold;
 mod gold_source;
+mod init;
 mod input;
 mod inspect;
 mod interrupt;
 mod judging;
 mod lint;
+mod model_files;
 mod page;
 #[cfg(feature = "polars")]
 mod parquet;
@@ -34,6 +40,7 @@ mod progress;
 mod publish;
 #[cfg(feature = "polars")]
 mod query;
+mod raised;
 #[cfg(feature = "polars")]
 mod recall;
 mod report;
@@ -42,8 +49,11 @@ mod reprocess;
 mod rest;
 mod rules_file;
 mod run;
+mod scenario_text;
 mod sequence;
+mod sequence_output;
 mod serve;
+mod shell_help;
 mod simulate;
 mod spreadsheet;
 #[cfg(feature = "polars")]
@@ -51,21 +61,30 @@ mod sql;
 mod standard;
 #[cfg(feature = "polars")]
 mod store;
+mod store_layout;
 mod storing;
 #[cfg(feature = "kafka")]
 mod subscribe;
 mod usage;
+mod words;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 #[cfg(not(feature = "polars"))]
 const LEAN_BUILD: &str = "that needs a build with the `polars` feature, which is on by default";
+const EXAMPLES: &str = "\
+Examples:
+  invigil init good.csv
+  invigil check checks.rules today.csv
+  invigil demo
+
+Exit codes: 0 pass, 1 fail, 2 error, 3 inconclusive, 4 nothing was exercised";
 
 /// Judges telemetry against written requirements.
 #[derive(Parser)]
-#[command(name = "invigil", version, max_term_width = 110)]
+#[command(name = "invigil", version, after_help = EXAMPLES, max_term_width = 110)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -73,6 +92,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    Init(init::Init),
     Check(Box<check::Check>),
     Lint(lint::Lint),
     #[cfg(feature = "kafka")]
@@ -97,17 +117,21 @@ enum Command {
     #[cfg(feature = "polars")]
     Store(store::StoreCommand),
     #[cfg(feature = "polars")]
-    Report(serve::command::Report),
+    Report(recall::command::Report),
     #[cfg(feature = "polars")]
     Serve(serve::command::Serve),
     Demo(demo::Demo),
     Inspect(inspect::Inspect),
     Convert(convert::Convert),
     Sequence(sequence::SequenceCommand),
+    Completions(shell_help::Completions),
+    Man(shell_help::ManPages),
 }
 
 fn main() -> ExitCode {
+    interrupt::listen();
     let result = match Arguments::parse().command {
+        Command::Init(init) => init.run(),
         Command::Check(check) => check.run(),
         Command::Lint(lint) => lint.run(),
         #[cfg(feature = "kafka")]
@@ -139,6 +163,8 @@ fn main() -> ExitCode {
         Command::Sequence(sequence) => sequence.run(),
         Command::Inspect(inspect) => inspect.run(),
         Command::Convert(convert) => convert.run(),
+        Command::Completions(completions) => completions.run(Arguments::command()),
+        Command::Man(pages) => pages.run(Arguments::command()),
     };
     console::remove_footer();
     result.unwrap_or_else(|message| {

@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Args;
-use invigil_oracle::{Constraints, Judgement, Lines, Oracles, Plan};
+use invigil_oracle::internal::{Constraints, Judgement, Lines, Oracles};
 
 use crate::input::{InputArguments, ReadingArguments};
 use crate::report::ReportFormat;
+use crate::standard::load_plan;
 use crate::{console, files, judging};
 
 const EXAMPLES: &str = "\
@@ -17,7 +18,6 @@ Examples:
 
 Exit codes: 0 pass, 1 fail, 2 error, 3 inconclusive";
 
-const MAX_PLAN_BYTES: u64 = 256 << 20;
 const MAX_CONSTRAINTS_BYTES: u64 = 4 << 20;
 
 /// Judge plans, and runs against their plan
@@ -40,11 +40,6 @@ pub struct PlanCommand {
     reading: ReadingArguments,
 }
 
-pub fn load(path: &Path) -> Result<Plan, String> {
-    Plan::parse(&path.display().to_string(), &files::read_text(path, "a plan", MAX_PLAN_BYTES)?)
-        .map_err(|problem| problem.to_string())
-}
-
 fn load_constraints(path: &Path) -> Result<Constraints, String> {
     let text = files::read_text(path, "a file of constraints", MAX_CONSTRAINTS_BYTES)?;
     Constraints::parse(&Lines { source: path.display().to_string(), first_line: Some(1), text })
@@ -60,7 +55,7 @@ impl PlanCommand {
         let (input, mut judgement) =
             (InputArguments { inputs: self.against, reading: self.reading }, Judgement { runs: Vec::new() });
         for path in &self.plans {
-            let plan = load(path)?;
+            let plan = load_plan(path)?;
             judgement.runs.push(plan.verify(&constraints));
             if !input.inputs.is_empty() {
                 let runs = input.runs(&input.project(Some(path))?)?;

@@ -30,7 +30,7 @@ impl Progress {
         progress
     }
 
-    pub fn count(&self, input: impl Read) -> impl Read {
+    pub fn count<R: Read>(&self, input: R) -> impl Read + use<R> {
         self.0.wrap_read(input)
     }
 

@@ -1,22 +1,20 @@
 //! `invigil publish`
 
-use std::hash::{BuildHasher, RandomState};
 use std::process::ExitCode;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
+use invigil_ingest::Patience;
 use invigil_ingest::bus::kafka::KafkaPublisher;
-use invigil_ingest::bus::{Header, MAX_RUN_NAME_BYTES, Packer, Publisher};
-use invigil_ingest::{Batch, Catalog, Patience, Problem};
+use invigil_ingest::bus::{Header, MAX_RUN_NAME_BYTES};
 use invigil_monitors::Verdict;
-use invigil_oracle::Losses;
-use rayon::prelude::*;
+use invigil_oracle::internal::Losses;
 
-use crate::brokers::{PropertyArguments, topic_name};
+use crate::brokers::{PATIENCE, PropertyArguments, topic_name};
+use crate::dispatch::Dispatch;
 use crate::input::{InputArguments, Run, is_stdin, progress_of, speed, wall_time};
-use crate::progress::Progress;
-use crate::report::counted;
+use crate::words::counted;
 use crate::{console, interrupt};
 
 const EXAMPLES: &str = "\
@@ -26,11 +24,6 @@ Examples:
   invigil publish flight.ulg --speed 10 --brokers kafka:9092 --topic telemetry
 
 Exit codes: 0 all was delivered, 2 error, 3 a log had lost some data, which its run records too";
-
-/// How long a message may wait for Kafka to come back.
-pub const PATIENCE: Duration = Duration::from_secs(120);
-/// How many logs are replayed side by side at a given speed.
-const MAX_PACED_RUNS: usize = 1000;
 
 /// Send logs to Kafka, each as a run
 #[derive(Args)]
@@ -64,16 +57,6 @@ pub struct Publish {
     properties: PropertyArguments,
     #[command(flatten)]
     input: InputArguments,
-}
-
-/// Sends runs to a topic.
-pub struct Dispatch<'a> {
-    pub bus: &'a dyn Publisher,
-    pub topic: &'a str,
-    pub header: Header,
-    pub speed: Option<f64>,
-    pub follow: Option<Patience>,
-    pub progress: Progress,
 }
 
 impl Publish {
@@ -114,41 +97,4 @@ fn report(run: &Run, ending: Header) -> Result<Verdict, String> {
         (None, 1..) => Verdict::Inconclusive,
         (None, 0) => Verdict::Pass,
     })
-}
-
-impl Dispatch<'_> {
-    /// Returns each run's last header, once all is delivered.
-    pub fn send_all(&self, runs: &[Run]) -> Result<Vec<Header>, String> {
-        let is_paced = self.speed.is_some() || self.follow.is_some();
-        if self.follow.is_some() && runs.len() > MAX_PACED_RUNS {
-            return Err(format!("at most {MAX_PACED_RUNS} files can be followed at once"));
-        }
-        let threads = rayon::ThreadPoolBuilder::new().num_threads(if is_paced { runs.len().min(MAX_PACED_RUNS) } else { 0 });
-        let pool = threads.build().map_err(|error| format!("cannot start a thread for each run: {error}"))?;
-        let endings = pool.install(|| runs.par_iter().with_max_len(1).map(|run| self.send(run)).collect::<Result<_, _>>())?;
-        self.bus.flush().map(|()| endings)
-    }
-
-    fn send(&self, run: &Run) -> Result<Header, String> {
-        let mut header = self.header.clone();
-        // A log that is sent again then has the same id, so that what a worker has of it already is dropped.
-        header.id = self.follow.is_none().then(|| run.digest()).flatten().unwrap_or_else(unique_id);
-        header.mapped = run.logs.iter().flat_map(|(_, settings)| settings.signals.keys().cloned()).collect();
-        let (mut packer, mut catalog, mut failure) =
-            (Packer::new(self.bus, (self.topic, &run.name), header, self.speed), Catalog::everything(), None);
-        let is_live = self.follow.is_some() || run.files().any(|path| !path.is_file());
-        let take = |batch: &Batch, catalog: &Catalog| {
-            let packed = packer.pack(batch, catalog).and_then(|()| if is_live { packer.flush() } else { Ok(()) });
-            packed.map_err(|error| Problem::new(failure.insert(error).clone(), ""))
-        };
-        let read = match &self.follow {
-            Some(patience) => run.read_followed((run.followed(patience.clone(), None)?, false), &mut catalog, take),
-            None => run.read(&mut catalog, &self.progress, take),
-        };
-        failure.map_or_else(|| packer.finish(read.err()), Err)
-    }
-}
-
-pub fn unique_id() -> String {
-    [(); 2].map(|()| format!("{:016x}", RandomState::new().hash_one(SystemTime::now()))).concat()
 }

@@ -5,13 +5,13 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use clap::Args;
-use invigil_monitors::{Mistake, Rules, RulesFile, Setup};
-use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource, Report, Severity};
+use invigil_monitors::{Rules, RulesFile, Setup};
+use miette::Severity;
 
 use crate::console;
+use crate::diagnostics::draw;
 use crate::input::Project;
 
 const MAX_BYTES: u64 = 4 << 20;
@@ -58,7 +58,7 @@ impl RulesArguments {
                 return format!("{name} has no check in it; {order}");
             }
             console::tell(&draw(&mistakes[..mistakes.len().min(MAX_SHOWN)], Severity::Error));
-            format!("{name} has {}, so nothing was judged", crate::report::counted(mistakes.len() as u64, "mistake"))
+            format!("{name} has {}, so nothing was judged", crate::words::counted(mistakes.len() as u64, "mistake"))
         })
     }
 }
@@ -72,29 +72,4 @@ fn read(path: &Path, hint_if_large: &str) -> Result<RulesFile, String> {
         return Err(format!("{name}: a rules file may have at most {} MiB{hint_if_large}", MAX_BYTES >> 20));
     }
     Ok(RulesFile { name, text: encoding_rs::UTF_8.decode(&bytes).0.into_owned() })
-}
-
-/// Each mistake with its lines, and a mark under its place.
-pub fn draw(mistakes: &[Mistake], severity: Severity) -> String {
-    // Control characters give way to spaces of the same length, so that the spans stay true.
-    let blank = |symbol: char| {
-        if symbol.is_control() && !"\n\r\t".contains(symbol) { " ".repeat(symbol.len_utf8()) } else { symbol.into() }
-    };
-    let handler = GraphicalReportHandler::new_themed(GraphicalTheme::unicode()).with_wrap_lines(false);
-    let mut text = String::new();
-    for in_one_file in mistakes.chunk_by(|one, next| Arc::ptr_eq(&one.file, &next.file)) {
-        let file = &in_one_file[0].file;
-        let source =
-            Arc::new(NamedSource::new(console::inert(&file.name), file.text.chars().map(blank).collect::<String>() + "\n"));
-        for mistake in in_one_file {
-            let diagnostic = MietteDiagnostic::new(console::inert(&mistake.message))
-                .with_severity(severity)
-                .with_label(LabeledSpan::underline(mistake.span.clone()))
-                .with_help(console::inert(&mistake.remedy));
-            let report = Report::new(diagnostic).with_source_code(source.clone());
-            handler.render_report(&mut text, report.as_ref()).expect("spans lie in the source");
-            text.push('\n');
-        }
-    }
-    text
 }

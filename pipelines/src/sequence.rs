@@ -1,16 +1,15 @@
 //! `invigil sequence`
 
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, ValueEnum};
-use invigil_ingest::{ArgumentNames, Batch, Catalog, CsvLayout, Format, Problem, Sequence, write_sasf, write_seq_json};
+use clap::Args;
+use invigil_ingest::Catalog;
 use invigil_monitors::Verdict;
-use invigil_oracle::{CommandOptions, Extraction, Extractor, Lines, Losses};
-use serde::Serialize;
+use invigil_oracle::internal::{Extraction, Losses};
 
 use crate::input::{InputArguments, progress_of};
+use crate::sequence_output::{CommandArguments, Target};
 use crate::{console, files};
 
 const EXAMPLES: &str = "\
@@ -25,7 +24,7 @@ Exit codes: 0 read whole, 2 error, 3 some commands may be missing, which the out
 #[command(after_help = EXAMPLES, mut_arg("to", |end| end.long("until")))]
 pub struct SequenceCommand {
     /// What to write [default: from the output's name]
-    #[arg(long = "to", value_enum, value_name = "FORMAT", ignore_case = true)]
+    #[arg(long = "to", visible_alias = "format", value_enum, value_name = "FORMAT", ignore_case = true)]
     target: Option<Target>,
     /// The file to write, which appears only once it is whole [default: standard output]
     #[arg(long, short, value_name = "FILE")]
@@ -34,65 +33,6 @@ pub struct SequenceCommand {
     commands: CommandArguments,
     #[command(flatten)]
     input: InputArguments,
-}
-
-#[derive(Args, Serialize)]
-pub struct CommandArguments {
-    /// The events that are commands; `*` stands for any text. May be repeated [default: Command or Cmd, in any case]
-    #[arg(long, value_name = "NAMES")]
-    event: Vec<String>,
-    /// The field that names a command, or `event` [default: stem, name, command, cmd, mnemonic, op or opcode]
-    #[arg(long, value_name = "FIELD")]
-    stem: Option<String>,
-}
-
-impl CommandArguments {
-    pub fn extractor(&self, dictionary: Vec<ArgumentNames>) -> Result<Extractor, Problem> {
-        let events = self.event.iter().map(|text| Lines { source: "--event".to_owned(), first_line: None, text: text.clone() });
-        Extractor::new(CommandOptions { events: events.collect(), stem: self.stem.clone(), dictionary })
-    }
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Target {
-    Sasf,
-    Seqjson,
-    Csv,
-}
-
-impl Target {
-    fn of_path(path: &Path) -> Option<Target> {
-        match Format::of_path(path)? {
-            Format::Sasf => Some(Target::Sasf),
-            Format::SeqJson => Some(Target::Seqjson),
-            Format::Csv => Some(Target::Csv),
-            _ => None,
-        }
-    }
-
-    pub fn extension(self) -> &'static str {
-        ["sasf", "seq.json", "csv"][self as usize]
-    }
-
-    pub fn write(self, sequence: &Sequence, mut out: &mut dyn Write) -> io::Result<()> {
-        match self {
-            Target::Sasf => write_sasf(sequence, &mut out),
-            Target::Seqjson => write_seq_json(sequence, &mut out),
-            Target::Csv => {
-                let (mut catalog, mut batch, mut layout) = (Catalog::everything(), Batch::default(), CsvLayout::default());
-                sequence
-                    .steps
-                    .iter()
-                    .try_for_each(|step| step.record(&[], &mut catalog, &mut batch))
-                    .map_err(io::Error::other)?;
-                batch.losses.extend(sequence.incomplete.iter().map(|reason| Problem::new(reason, "")));
-                batch.is_order_open = sequence.is_order_open;
-                layout.learn(&batch, &catalog)?;
-                layout.write_header(&mut out)?;
-                layout.write_rows(&batch, &catalog, 0, &mut out)
-            }
-        }
-    }
 }
 
 impl SequenceCommand {

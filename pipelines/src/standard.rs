@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use invigil_monitors::{Rules, RulesFile};
-use invigil_oracle::{Gold, Judge, Lines, Oracles, Plan};
+use invigil_oracle::internal::{GOLD_CHECK, Gold, Judge, Lines, Oracles, Plan};
 use serde_json::{Map, Value, json};
 
+use crate::files;
 use crate::gold_source::{self, AbstractionArguments};
 use crate::input::{InputArguments, Project, ReadingArguments, Run};
-use crate::plan;
 use crate::rules_file::RulesArguments;
+
+const MAX_PLAN_BYTES: u64 = 256 << 20;
 
 #[derive(Args)]
 pub struct StandardArguments {
@@ -69,7 +71,7 @@ impl Standard {
             return Err("a scenario is for `invigil run`, or for a finished log; give the rules that it imports".to_owned());
         }
         let Origin { rules_files, gold_runs, plan, .. } = &self.origin;
-        let files = gold_runs.iter().map(Run::digest).chain(plan.iter().map(|plan| crate::files::digest(plan)));
+        let files = gold_runs.iter().map(Run::digest).chain(plan.iter().map(|plan| files::digest(plan)));
         let files: Vec<_> =
             files.collect::<Option<_>>().ok_or("a live run needs its gold standard and its plan as files, not pipes")?;
         let texts: Vec<_> = rules_files.iter().map(|file| &file.text).collect();
@@ -100,7 +102,7 @@ impl Standard {
             } else {
                 Ok(())
             };
-        } else if self.rules.iter().flat_map(Rules::checks).any(|check| check.id == "gold") {
+        } else if self.rules.iter().flat_map(Rules::checks).any(|check| check.id == GOLD_CHECK) {
             return Err("a check is called `gold`, as the gold standard's result is; rename it".to_owned());
         }
         self.origin.abstraction = abstraction.lines()?;
@@ -135,7 +137,7 @@ impl StandardArguments {
         let named = rules.scenario().and_then(|scenario| Some(self.rules.path.with_file_name("").join(scenario.plan.as_ref()?)));
         let (golds, path) = (self.gold_paths(&rules), self.plan.clone().or(named));
         let units = project.units().into_iter().map(|(signal, unit)| (signal, unit.to_string())).collect();
-        let (constants, plan) = (self.rules.constants.clone(), path.as_deref().map(plan::load).transpose()?);
+        let (constants, plan) = (self.rules.constants.clone(), path.as_deref().map(load_plan).transpose()?);
         let origin = Origin { rules_files, constants, units, plan: path, ..Origin::default() };
         Ok((Standard { rules: Some(rules), gold: None, plan, origin }, golds))
     }
@@ -146,4 +148,9 @@ impl StandardArguments {
             None => self.gold.clone(),
         }
     }
+}
+
+pub fn load_plan(path: &Path) -> Result<Plan, String> {
+    Plan::parse(&path.display().to_string(), &files::read_text(path, "a plan", MAX_PLAN_BYTES)?)
+        .map_err(|problem| problem.to_string())
 }

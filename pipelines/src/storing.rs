@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use clap::Args;
-use invigil_oracle::Judgement;
+use invigil_oracle::internal::Judgement;
 
 use crate::input::Run;
 use crate::judging;

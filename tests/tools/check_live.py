@@ -1,4 +1,4 @@
-"""Holds `--follow` and a real broker against `check`, and runs what docs/live.md shows: check_live.py BINARY [SHARED_FOLDER]."""
+"""Holds `--follow` and a real broker against `check`, and runs the manual's use of one: check_live.py BINARY [SHARED_FOLDER]."""
 
 import json
 import os
@@ -16,7 +16,7 @@ from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewTopic
 
 ROOT = Path(__file__).resolve().parents[2]
-MANUAL = (ROOT / "docs" / "live.md").read_text()
+MANUAL = (ROOT / "docs" / "live.md").read_text() + (ROOT / "docs" / "testbeds.md").read_text()
 # Most of a worker's short life is waiting.
 AT_ONCE = 6
 
@@ -39,9 +39,8 @@ def succeed(*command: str | Path, folder: Path | None = None) -> str:
     return done.stdout
 
 
-def block(language: str) -> str:
-    """The manual's first."""
-    return str(re.findall(f"```{language}\n(.*?)```", MANUAL, re.DOTALL)[0])
+def block(language: str, number: int = 0) -> str:
+    return str(re.findall(f"```{language}\n(.*?)```", MANUAL, re.DOTALL)[number])
 
 
 def outcome(done: subprocess.CompletedProcess[str]) -> tuple[int, list[Any]]:
@@ -125,8 +124,14 @@ def manual_faults(binary: str, folder: Path, port: int) -> list[str]:
     """It leaves the broker running."""
     for name in ("deploy", "examples"):
         (folder / name).symlink_to(ROOT / name)
-    shown = succeed("bash", "-c", f'invigil() {{ "{binary}" "$@"; }}\n{block("sh")}', folder=folder)
+    (folder / "bin").mkdir()
+    (folder / "bin" / "invigil").symlink_to(binary)
+    os.environ["PATH"] = f"{folder / 'bin'}{os.pathsep}{os.environ['PATH']}"
+    shown = succeed("bash", "-c", block("sh"), folder=folder)
     brokers = succeed(ROOT / "deploy" / "kafka", "start").strip()
+    spread = run("bash", "-c", f"BROKERS={brokers}\n{block('sh', 1)}", folder=folder)
+    stored = run(binary, "query", "SELECT count(*) FROM runs", "--store", "shared", folder=folder).stdout.split()
+    flown = run("bash", "-c", block("sh", -1), folder=folder)
     succeed(sys.executable, "-c", block("python"), brokers)
     user = ("--entity-type", "users", "--entity-name", "rig", "--add-config", "SCRAM-SHA-512=[password=from-the-vault]")
     succeed(
@@ -139,6 +144,8 @@ def manual_faults(binary: str, folder: Path, port: int) -> list[str]:
     judged, refused = run(*worker, folder=folder), run(*worker, "-X", "sasl.password=wrong-guess", folder=folder)
     findings = {
         "the first alert": (shown.count("at 17.4 s") == 2, shown),
+        "the archive": (stored[-1:] == [str(len(list(folder.glob("archive/**/*.csv"))))], spread.stderr),
+        "a testbed": (flown.stdout.splitlines()[-1].startswith("pass"), flown.stdout + flown.stderr),
         "the producer, over TLS and SCRAM": ("fail rig-1: 250 records" in judged.stdout, judged.stdout + judged.stderr),
         "a wrong password": ("invalid credentials" in refused.stderr and "wrong-guess" not in refused.stderr, refused.stderr),
     }

@@ -146,8 +146,9 @@ class Pages(unittest.TestCase):
     def test_the_editor_shows_failure_rates_and_a_path(self) -> None:
         page = self.page
         self.invigil("generate", "walk", "examples/rover/park.toml", "--random", "80", "--scenarios", "walks")
-        self.invigil("run", "walks", "--store", "store")
-        self.serve("serve", "--store", "store", "--model", "examples/rover/park.toml", "--listen", "0")
+        self.invigil("run", "walks", "--store", "results")
+        [command] = re.findall("```sh\ninvigil (.*)", (ROOT / "docs/usage-models.md").read_text())
+        self.serve(*command.split(), "--listen", "0")
         page.get_by_text("Model editor").click()
         expect(page.locator("#map image")).to_have_count(1)
         expect(page.locator('.transition[data-name="8->5"]')).to_have_class(re.compile("grade-[1-4]"))

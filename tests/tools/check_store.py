@@ -25,6 +25,11 @@ RESPELT = [
     "SELECT c.verdict AS own FROM runs r JOIN checks c USING (run_id) ORDER BY r.verdict DESC, c.verdict LIMIT 2",
     "SELECT run_id, row_number() OVER (ORDER BY run_id) - 5, count(*) OVER (PARTITION BY verdict) FROM runs",
     "SELECT run_id, sum(records) OVER (ORDER BY run_id ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) FROM runs",
+    "SELECT id FROM checks EXCEPT SELECT id FROM violations UNION SELECT verdict AS id FROM runs",
+    "SELECT id FROM checks INTERSECT SELECT id FROM violations EXCEPT SELECT 'wheel_sensor_alive' AS id FROM runs",
+    "SELECT run_id, id, row_number() OVER (ORDER BY first_violation_ns, run_id, id) FROM checks",
+    "SELECT run_id, id, row_number() OVER (ORDER BY first_violation_ns DESC NULLS FIRST, run_id DESC, id DESC) FROM checks",
+    "SELECT DISTINCT id, position('_' IN id) - 20, bit_length(id) - 999 FROM checks",
 ]
 
 

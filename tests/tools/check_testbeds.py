@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -23,11 +24,10 @@ def require(folder: str, verdict: str, *arguments: str | Path) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        for name, text in re.findall(
-            r"^```\w+ (\S+)\n(.*?)^```", (ROOT / "docs/testbeds.md").read_text(), re.MULTILINE | re.DOTALL
-        ):
+        manual = (ROOT / "docs/testbeds.md").read_text()
+        for name, text in re.findall(r"^```\w+ (\S+)\n(.*?)^```", manual, re.MULTILINE | re.DOTALL):
             Path(folder, name).write_text(text)
-        require(folder, "pass", "oven.scenario", "--program", "python3 oven.py")
+        require(folder, "pass", *shlex.split(re.findall("```sh\ninvigil run (.*)", manual)[0]))
         require(folder, "pass", ROOT / "examples/jsbsim")
         require(folder, "inconclusive", ROOT / "examples/jsbsim", "--set", "rate=5000ft/min")
 

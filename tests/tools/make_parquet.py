@@ -55,6 +55,7 @@ def main() -> None:
         "long": {"time": [0, 0, 1], "signal": ["speed", "mode", "speed"], "value": ["5", "idle", "6.5"]},
         "clock": {"date": [NOON.date()] * 3, "time": [dt.time(12, 0, 0), dt.time(12, 0, 10), dt.time(12, 1, 0, 500)]} | speeds,
         "untimed": speeds,
+        "half": {"time": [0, 1, 2], "gain": pa.array([1.5, None, -0.25]).cast(pa.float16())},
     }
     for name, columns in tables.items():
         pq.write_table(pa.table(columns), FOLDER / f"{name}.parquet", compression="zstd")

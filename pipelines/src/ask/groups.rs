@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use clap::ValueEnum;
-use invigil_ingest::nearest_name;
+use invigil_ingest::did_you_mean;
 use polars::prelude::DataFrame;
 
 use crate::console;
-use crate::report::counted;
 use crate::sql::{Tables, literal};
 use crate::storing::Tags;
+use crate::words::counted;
 
 const DEFAULT_TAG: &str = "build";
 const LISTED: usize = 20;
@@ -133,7 +133,7 @@ impl<'a> Known<'a> {
         if texts(&answer, "id").any(|other| other == id) {
             return Ok(());
         }
-        let near = nearest_name(id, texts(&answer, "id")).map(|near| format!("did you mean `{near}`?"));
+        let near = did_you_mean(id, texts(&answer, "id"));
         Err(format!(
             "no run has a check `{id}`; {}",
             near.unwrap_or_else(|| format!("there are {}", listed(texts(&answer, "id"))))

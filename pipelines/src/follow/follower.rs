@@ -5,10 +5,11 @@ use std::time::{Duration, Instant};
 
 use invigil_ingest::{Batch, Catalog, Followed, Problem};
 use invigil_monitors::{Depth, Verdict};
-use invigil_oracle::{Alert, Oracles, RunResult, Standing, Watch};
+use invigil_oracle::internal::{Alert, Oracles, RunResult, Standing, Watch};
 
 use super::{FollowArguments, resume};
-use crate::report::events::{self, Raised};
+use crate::raised::Raised;
+use crate::report::events::{self};
 use crate::report::{ReportFormat, board};
 use crate::rest::{Looks, Rest};
 use crate::serve::live::Feed;

@@ -10,7 +10,7 @@ use clap::Args;
 use follower::{Brief, Follower};
 use invigil_ingest::{Format, Patience};
 use invigil_monitors::Rules;
-use invigil_oracle::{Judgement, Watch};
+use invigil_oracle::internal::{Judgement, Watch};
 use serde_json::json;
 
 use crate::input::{Run, is_stdin, wall_time};

@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use invigil_ingest::{Bookmark, Catalog};
-use invigil_oracle::Watch;
+use invigil_oracle::internal::Watch;
 
 use crate::checkpoint::{self, Refusal};
 use crate::input::{Run, is_stdin};
@@ -12,7 +12,7 @@ use crate::{console, files};
 
 pub fn save(path: &Path, state: (&Bookmark, &Catalog, &Watch), digest: &str) -> Result<(), String> {
     let bytes = checkpoint::seal(&checkpoint::freeze(&state), digest, state.0.is_in_first_file());
-    files::replace(path, &bytes).map_err(|error| format!("{}: cannot write the checkpoint: {error}", path.display()))
+    files::replace(path, &bytes).map_err(|error| files::unwritable(path.display(), &error))
 }
 
 /// `None` if the run is to start afresh.
@@ -32,12 +32,12 @@ pub fn load(path: &Path, run: &Run, digest: &str) -> Result<Option<(Bookmark, Ca
     };
     if bytes.is_empty() {
         // A folder that cannot be written to must show now, and not after days.
-        return files::replace(path, &[]).map(|()| None).map_err(|error| format!("{name}: cannot write it: {error}"));
+        return files::replace(path, &[]).map(|()| None).map_err(|error| files::unwritable(&name, &error));
     }
     let other = format!("{name} was made with other rules or options, or for another log");
     match checkpoint::decode::<(Bookmark, Catalog, Watch)>(&bytes, digest) {
         Ok(state) => {
-            console::note(&format!("carrying on from {name}, after {}", crate::report::counted(state.2.judge.records, "record")));
+            console::note(&format!("carrying on from {name}, after {}", crate::words::counted(state.2.judge.records, "record")));
             Ok(Some(state))
         }
         Err(Refusal::OtherStandard { is_replayable: true }) => {

@@ -9,10 +9,11 @@ use invigil_monitors::Verdict;
 use invigil_simulator::generation::{Allocation, Campaign, Misfit, Placement, Usage};
 use serde_json::json;
 
-use super::FindingsFormat;
-use super::inputs::{Source, read_table};
 use crate::console;
-use crate::report::{JSON_FORMAT, counted, table};
+use crate::model_files::{ModelFile, read_table};
+use crate::report::JSON_FORMAT;
+use crate::report::TextOrJson;
+use crate::words::{counted, table};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -47,18 +48,18 @@ pub struct Allocate {
     path: PathBuf,
     /// How to print the allocation
     #[arg(long, value_enum, default_value = "text", ignore_case = true)]
-    format: FindingsFormat,
+    format: TextOrJson,
 }
 
 impl Allocate {
     pub fn run(self) -> Result<ExitCode, String> {
-        let source = Source::read(&self.path, "a campaign")?;
+        let source = ModelFile::read(&self.path, "a campaign")?;
         let count_rows = |name: &str| Ok(read_table(&self.path.with_file_name("").join(name), |_| false)?.rows.len());
         let allocation = Campaign::read(source.text(), count_rows).map_err(|flaw| source.refuse(&[flaw]))?.allocate();
         let Allocation { placements, misfits, slots } = &allocation;
         console::print(&match self.format {
-            FindingsFormat::Text => render(&allocation),
-            FindingsFormat::Json => {
+            TextOrJson::Text => render(&allocation),
+            TextOrJson::Json => {
                 format!("{:#}\n", json!({"format": JSON_FORMAT, "placements": placements, "misfits": misfits, "slots": slots}))
             }
         })?;

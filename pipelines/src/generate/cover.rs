@@ -9,10 +9,11 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::history::read_suite;
-use super::inputs::{ModelArguments, located, warn};
+use super::inputs::{ModelArguments, warn};
 use super::output::{OutputArguments, values_as_json};
 use crate::console;
-use crate::report::counted;
+use crate::model_files::located;
+use crate::words::counted;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -7,12 +7,13 @@ use invigil_monitors::Verdict;
 use itertools::Itertools;
 use serde_json::json;
 
-use super::FindingsFormat;
 use super::history::HistoryArguments;
 use super::inputs::{ModelArguments, warn};
 use super::output::values_as_json;
 use crate::console::{self, inert};
-use crate::report::{JSON_FORMAT, counted};
+use crate::report::JSON_FORMAT;
+use crate::report::TextOrJson;
+use crate::words::counted;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -37,7 +38,7 @@ pub struct Coverage {
     limit: usize,
     /// How to print the findings
     #[arg(long, value_enum, default_value = "text", ignore_case = true)]
-    format: FindingsFormat,
+    format: TextOrJson,
 }
 
 impl Coverage {
@@ -54,7 +55,7 @@ impl Coverage {
         let (covered, all, valid) = (measured.covered, measured.combinations, cells.len() - measured.refused.len());
         let (missing, left_out) = (measured.missing().take(self.limit), unjudged.len() + measured.refused.len());
         console::print(&match self.format {
-            FindingsFormat::Json => {
+            TextOrJson::Json => {
                 let missing = missing.map(|choices| values_as_json(&model, &choices)).collect_vec();
                 let findings = json!({
                     "format": JSON_FORMAT, "strength": self.strength, "rows": valid, "left_out": left_out,
@@ -62,7 +63,7 @@ impl Coverage {
                 });
                 format!("{findings:#}\n")
             }
-            FindingsFormat::Text => {
+            TextOrJson::Text => {
                 let lines: String = missing.map(|choices| format!("missing  {}\n", inert(&model.describe(&choices)))).collect();
                 let more = (all - covered).checked_sub(self.limit as u64).filter(|&more| more > 0);
                 let more = more.map(|more| format!("and {more} more; --limit lists them\n")).unwrap_or_default();

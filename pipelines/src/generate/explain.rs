@@ -11,12 +11,13 @@ use invigil_simulator::generation::{Cause, Explanation, Model, Trial};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::FindingsFormat;
 use super::history::{HistoryArguments, Row};
 use super::inputs::{ModelArguments, warn};
 use super::output::{OutputArguments, values_as_json};
 use crate::console::{self, BOLD, inert};
-use crate::report::{JSON_FORMAT, counted, table};
+use crate::report::JSON_FORMAT;
+use crate::report::TextOrJson;
+use crate::words::{counted, table};
 
 const LISTED: usize = 10;
 
@@ -45,7 +46,7 @@ pub struct Explain {
     output: Option<PathBuf>,
     /// How to print the findings
     #[arg(long, value_enum, default_value = "text", ignore_case = true)]
-    format: FindingsFormat,
+    format: TextOrJson,
 }
 
 struct Findings<'a> {
@@ -134,8 +135,8 @@ impl Explain {
         }
         let findings = Findings { model, names, failed: trials.iter().filter(|it| it.has_failed).count(), explanation, probes };
         console::print(&match self.format {
-            FindingsFormat::Text => findings.text(),
-            FindingsFormat::Json => format!("{:#}\n", findings.json()),
+            TextOrJson::Text => findings.text(),
+            TextOrJson::Json => format!("{:#}\n", findings.json()),
         })?;
         Ok(ExitCode::SUCCESS)
     }

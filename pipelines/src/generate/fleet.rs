@@ -9,11 +9,13 @@ use invigil_simulator::generation::fleet::{Criteria, FleetCase, FleetSuite, Orde
 use itertools::Itertools;
 use serde_json::json;
 
-use super::inputs::Source;
+use super::fleet_case;
 use super::scenarios::{MAX_SCENARIOS, ScenarioArguments, numbered};
-use super::{FindingsFormat, fleet_case};
 use crate::console;
-use crate::report::{JSON_FORMAT, counted, table};
+use crate::model_files::ModelFile;
+use crate::report::JSON_FORMAT;
+use crate::report::TextOrJson;
+use crate::words::{counted, table};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -61,7 +63,7 @@ pub struct Fleet {
     seed: u64,
     /// How to print the cases
     #[arg(long, value_enum, default_value = "text", ignore_case = true)]
-    format: FindingsFormat,
+    format: TextOrJson,
     #[command(flatten)]
     scenarios: ScenarioArguments,
 }
@@ -74,8 +76,8 @@ struct Built<'a> {
 
 impl Fleet {
     fn load(&self) -> Result<FleetSuite, String> {
-        let read = |source: Source| FleetSuite::read(source.text()).map_err(|flaws| source.refuse(&flaws));
-        let mut suite = self.path.as_ref().map(|path| read(Source::read(path, "a suite")?)).transpose()?.unwrap_or_default();
+        let read = |source: ModelFile| FleetSuite::read(source.text()).map_err(|flaws| source.refuse(&flaws));
+        let mut suite = self.path.as_ref().map(|path| read(ModelFile::read(path, "a suite")?)).transpose()?.unwrap_or_default();
         if !self.criteria.is_empty() || suite.orders.is_empty() {
             let (mut criteria, mut texts) = (Criteria::default(), self.criteria.iter().filter(|text| !text.trim().is_empty()));
             texts.try_for_each(|text| criteria.add(text)).map_err(|(why, remedy)| format!("--criteria: {why}; {remedy}"))?;
@@ -105,7 +107,7 @@ impl Fleet {
             built.iter().map(|it| (it.name.clone(), fleet_case::scenario(&it.case, it.criteria))),
         )?;
         console::print(&match self.format {
-            FindingsFormat::Json => {
+            TextOrJson::Json => {
                 let cases = built.iter().map(|it| fleet_case::as_json(&it.name, it.criteria, &it.case)).join(",\n    ");
                 let unmet = unmet.iter().map(|(name, criteria, it)| json!({"name": name, "criteria": criteria, "reason": it.reason, "proven": it.is_proven}));
                 format!(
@@ -113,8 +115,8 @@ impl Fleet {
                     json!(unmet.collect_vec())
                 )
             }
-            FindingsFormat::Text if self.scenarios.scenarios.is_some() => String::new(),
-            FindingsFormat::Text => render(&built),
+            TextOrJson::Text if self.scenarios.scenarios.is_some() => String::new(),
+            TextOrJson::Text => render(&built),
         })?;
         for (name, _, Unmet { reason, is_proven }) in &unmet {
             console::error(&format!(

@@ -1,10 +1,11 @@
 //! A fleet case as a scenario, and as JSON.
 
+use invigil_monitors::quote_text;
 use invigil_simulator::generation::fleet::{Area, FIRST_DEPARTURE, FleetCase, Journey, Passage, Seconds};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::scenarios::{ScenarioText, quoted};
+use crate::scenario_text::ScenarioText;
 
 /// How long a run goes on after the last thing that should happen.
 const AFTERMATH: Seconds = 10;
@@ -15,12 +16,12 @@ fn cue(time: Seconds) -> String {
 }
 
 fn constants(case: &FleetCase) -> String {
-    let name = |area: usize| quoted(&case.floor.areas[area].name);
+    let name = |area: usize| quote_text(&case.floor.areas[area].name);
     let of_areas = |value: fn(&Area) -> String| {
-        case.floor.areas.iter().map(|it| format!("{}: {}", quoted(&it.name), value(it))).collect_vec()
+        case.floor.areas.iter().map(|it| format!("{}: {}", quote_text(&it.name), value(it))).collect_vec()
     };
     let kind = |it: &Area| {
-        quoted(if it.is_forbidden {
+        quote_text(if it.is_forbidden {
             "forbidden"
         } else if it.is_single_robot {
             "single_robot"
@@ -30,17 +31,18 @@ fn constants(case: &FleetCase) -> String {
     };
     let passage =
         |it: &Passage| format!("[{}, {}, {}, {}s, {}s]", name(it.from), name(it.to), json!(it.heading), it.leave, it.enter);
-    let fastest =
-        |it: &Journey| format!("{}: {}", quoted(&it.robot), it.fastest.map_or("inf * 1s".to_owned(), |time| format!("{time}s")));
+    let fastest = |it: &Journey| {
+        format!("{}: {}", quote_text(&it.robot), it.fastest.map_or("inf * 1s".to_owned(), |time| format!("{time}s")))
+    };
     let requests =
         case.reservations.iter().map(|it| (&it.robot, it.is_granted)).chain(case.journeys.iter().map(|it| (&it.robot, true)));
     let lists = [
         ("areas", of_areas(|it| format!("{:?}", it.bounds))),
         ("types", of_areas(kind)),
-        ("directions", of_areas(|it| it.one_way.map_or(quoted("any"), |way| json!(way).to_string()))),
+        ("directions", of_areas(|it| it.one_way.map_or(quote_text("any"), |way| json!(way).to_string()))),
         ("passages", case.floor.passages.iter().map(passage).collect()),
         ("fastest", case.journeys.iter().map(fastest).collect()),
-        ("granted", requests.map(|(robot, is_granted)| format!("{}: {is_granted}", quoted(robot))).collect()),
+        ("granted", requests.map(|(robot, is_granted)| format!("{}: {is_granted}", quote_text(robot))).collect()),
     ];
     let list = |(name, items): &(&str, Vec<String>)| {
         format!("const {name} = [\n  {}\n]\n", items.chunks(4).map(|line| line.join(", ")).join(",\n  "))
@@ -49,20 +51,20 @@ fn constants(case: &FleetCase) -> String {
 }
 
 pub fn scenario(case: &FleetCase, criteria: &[String]) -> ScenarioText {
-    let (name, mut actions) = (|area: usize| quoted(&case.floor.areas[area].name), Vec::new());
+    let (name, mut actions) = (|area: usize| quote_text(&case.floor.areas[area].name), Vec::new());
     for it in &case.blocks {
         let lasts = it.end.map(|end| format!(" for {}s", end - it.start)).unwrap_or_default();
         actions.push((it.start, format!("inject blocked(area = {}){lasts}", name(it.area))));
     }
     for it in &case.reservations {
-        let (robot, area, start, end) = (quoted(&it.robot), name(it.area), it.start, it.end);
+        let (robot, area, start, end) = (quote_text(&it.robot), name(it.area), it.start, it.end);
         actions.push((it.requested, format!("command RESERVE(robot = {robot}, area = {area}, start = {start}s, end = {end}s)")));
         actions.extend(it.cancelled.map(|time| (time, format!("command CANCEL(robot = {robot})"))));
     }
     for it in &case.journeys {
         actions.push((
             it.departs,
-            format!("command GOTO(robot = {}, from = {}, to = {})", quoted(&it.robot), name(it.from), name(it.to)),
+            format!("command GOTO(robot = {}, from = {}, to = {})", quote_text(&it.robot), name(it.from), name(it.to)),
         ));
     }
     let end = case.journeys.iter().map(|it| it.departs + it.fastest.unwrap_or(0)).max().unwrap_or(0) + AFTERMATH;

@@ -9,7 +9,8 @@ use invigil_monitors::Verdict;
 use invigil_simulator::generation::{Cell, Matcher, Model, is_remark, place_of};
 use itertools::Itertools;
 
-use super::inputs::{located, read_table, warn};
+use super::inputs::warn;
+use crate::model_files::{located, read_table};
 use crate::storing;
 
 const VERDICT_COLUMNS: [&str; 3] = ["verdict", "result", "outcome"];

@@ -18,9 +18,7 @@ mod walk;
 
 use std::process::ExitCode;
 
-use clap::{Args, Subcommand, ValueEnum};
-pub use inputs::{MAX_MODEL_BYTES, Source, read_table};
-pub use scenarios::{ScenarioText, quoted};
+use clap::{Args, Subcommand};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -48,12 +46,6 @@ enum Task {
     #[cfg(feature = "polars")]
     Reliability(reliability::ReliabilityCommand),
     Fleet(fleet::Fleet),
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum FindingsFormat {
-    Text,
-    Json,
 }
 
 impl Generate {

@@ -7,18 +7,20 @@ use invigil_simulator::generation::usage::Chain;
 use itertools::Itertools;
 use serde_json::json;
 
-use super::FindingsFormat;
 use crate::console::{self, inert};
-use crate::report::{JSON_FORMAT, counted, table};
-use crate::usage::{defects, percent, point_names, untaken_ids};
+use crate::report::JSON_FORMAT;
+use crate::report::TextOrJson;
+use crate::usage::{defects, point_names, untaken_ids};
+use crate::words::percent;
+use crate::words::{counted, table};
 
-pub fn report(chain: &Chain, format: FindingsFormat) -> Result<ExitCode, String> {
+pub fn report(chain: &Chain, format: TextOrJson) -> Result<ExitCode, String> {
     let (model, traffic, defects) = (chain.model, chain.traffic(|_| 0.0)?, defects(chain));
     let (whole, length) = (traffic.length(), traffic.is_finite.then(|| traffic.length()));
     // Where walks do not end, what is taken only at the beginning is left a trace of a share.
     let shares = traffic.uses.iter().map(|uses| Some(uses / whole).filter(|&share| share > 1e-20).unwrap_or(0.0)).enumerate();
     console::print(&match format {
-        FindingsFormat::Json => {
+        TextOrJson::Json => {
             let transition = |(place, share): (usize, f64)| {
                 let (it, [from, to]) = (&model.transitions[place], model.ends(place));
                 json!({"id": it.id, "name": it.name, "from": from, "to": to, "share": share})
@@ -33,7 +35,7 @@ pub fn report(chain: &Chain, format: FindingsFormat) -> Result<ExitCode, String>
             });
             format!("{report:#}\n")
         }
-        FindingsFormat::Text => {
+        TextOrJson::Text => {
             let line = |(place, share): (usize, f64)| {
                 [&*model.transitions[place].id]
                     .into_iter()

@@ -5,19 +5,21 @@ use std::process::ExitCode;
 
 use clap::Args;
 use invigil_monitors::Verdict;
-use invigil_oracle::Tally;
+use invigil_oracle::internal::Tally;
 use invigil_simulator::generation::usage::{Chain, UsageModel};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::FindingsFormat;
 use super::inputs::{read_usage_model, warn};
 use crate::console::{self, inert};
-use crate::report::{JSON_FORMAT, counted, table};
+use crate::report::JSON_FORMAT;
+use crate::report::TextOrJson;
 use crate::storing;
 use crate::usage::campaign::Campaign;
+use crate::usage::defects;
 use crate::usage::reliability::{Findings, Reliability, tally_as_json};
-use crate::usage::{defects, listed, percent};
+use crate::words::{counted, table};
+use crate::words::{listed, percent};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -44,7 +46,7 @@ pub struct ReliabilityCommand {
     by_event: bool,
     /// How to print the findings
     #[arg(long, value_enum, default_value = "text", ignore_case = true)]
-    format: FindingsFormat,
+    format: TextOrJson,
 }
 
 impl ReliabilityCommand {
@@ -68,10 +70,8 @@ impl ReliabilityCommand {
         };
         let order = (0..model.transitions.len()).sorted_by_cached_key(|&it| rank(it, findings.tally(it))).collect_vec();
         console::print(&match self.format {
-            FindingsFormat::Json => format!("{:#}\n", as_json(&model, &findings, &order, &reliability, campaign.runs.len())),
-            FindingsFormat::Text => {
-                self.segments(&model, &findings, &order) + &summary(&model, &findings, &reliability, &campaign)
-            }
+            TextOrJson::Json => format!("{:#}\n", as_json(&model, &findings, &order, &reliability, campaign.runs.len())),
+            TextOrJson::Text => self.segments(&model, &findings, &order) + &summary(&model, &findings, &reliability, &campaign),
         })?;
         let taken = order.into_iter().filter(|transition| chain.untaken.binary_search(transition).is_err());
         let tallies = taken.flat_map(|transition| findings.by_event(transition)).map(|(_, tally)| tally).collect_vec();

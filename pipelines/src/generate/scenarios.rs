@@ -8,9 +8,12 @@ use clap::Args;
 use itertools::Itertools;
 
 use crate::input::Project;
-use crate::report::counted;
+use crate::interrupt::{Scratch, uninterrupted};
 use crate::rules_file::RulesArguments;
+use crate::scenario_text::ScenarioText;
+use crate::words::counted;
 use crate::{console, files};
+use invigil_monitors::quote_text;
 
 const MARK: &str = "# Written by `invigil generate`, which replaces it while it has this line.\n";
 pub const MAX_SCENARIOS: usize = 100_000;
@@ -24,19 +27,6 @@ pub struct ScenarioArguments {
     /// The rules that each imports [default: those that the model names]
     #[arg(long, value_name = "FILE", requires = "scenarios")]
     rules: Option<PathBuf>,
-}
-
-pub struct ScenarioText {
-    pub constants: String,
-    pub title: String,
-    /// Those of its block.
-    pub lines: Vec<String>,
-    pub checks: String,
-}
-
-/// As text in the rules language.
-pub fn quoted(text: &str) -> String {
-    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace("\r\n", "\n").replace(['\n', '\r'], "\\n"))
 }
 
 /// Wide enough for the files to sort in order.
@@ -58,18 +48,19 @@ impl ScenarioArguments {
         cases: impl Iterator<Item = (String, ScenarioText)>,
     ) -> Result<(), String> {
         let Some(folder) = &self.scenarios else { return Ok(()) };
-        let unwritable = |error: io::Error| format!("cannot write into {}: {error}", folder.display());
+        let unwritable = |error: io::Error| files::unwritable(format!("into {}", folder.display()), &error);
         let rules = self.rules.clone().or(named_rules.map(|(model, name)| model.with_file_name("").join(name)));
         let whole = fs::create_dir_all(folder).and_then(|()| folder.canonicalize()).map_err(unwritable)?;
         let import = rules.as_deref().and_then(|rules| pathdiff::diff_paths(files::absolute(rules), &whole));
-        let import = import.map(|path| format!("import {}\n", quoted(&path.to_string_lossy()))).unwrap_or_default();
+        let import = import.map(|path| format!("import {}\n", quote_text(&path.to_string_lossy()))).unwrap_or_default();
         // They are all written aside first, so that a failure leaves the earlier ones as they were.
-        let (aside, mut written) =
-            (tempfile::Builder::new().prefix(".invigil").tempdir_in(folder).map_err(unwritable)?, Vec::new());
+        let aside =
+            Scratch::new(|| tempfile::Builder::new().prefix(files::ASIDE_PREFIX).tempdir_in(folder)).map_err(unwritable)?;
+        let mut written = Vec::new();
         for (name, ScenarioText { constants, title, lines, checks }) in cases {
             let (name, lines) = (format!("{family}-{}.scenario", files::safe_name(&name)), lines.iter().join("\n  "));
             let parts =
-                [format!("{MARK}{import}"), constants, format!("scenario {} {{\n  {lines}\n}}\n", quoted(&title)), checks];
+                [format!("{MARK}{import}"), constants, format!("scenario {} {{\n  {lines}\n}}\n", quote_text(&title)), checks];
             let text = parts.iter().filter(|part| !part.is_empty()).join("\n");
             if folder.join(&name).exists() && !is_ours(&folder.join(&name)) {
                 return Err(format!(
@@ -77,18 +68,21 @@ impl ScenarioArguments {
                     folder.join(name).display()
                 ));
             }
-            File::create_new(aside.path().join(&name))
+            uninterrupted(|| File::create_new(aside.path().join(&name)))
                 .and_then(|mut file| io::Write::write_all(&mut file, text.as_bytes()))
                 .map_err(unwritable)?;
             written.push(name);
         }
-        for entry in fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>).map_err(unwritable)? {
-            let name = entry.file_name().to_string_lossy().into_owned();
-            if name.starts_with(&format!("{family}-")) && name.ends_with(".scenario") && is_ours(&entry.path()) {
-                fs::remove_file(entry.path()).map_err(unwritable)?;
+        uninterrupted(|| {
+            for entry in fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>)? {
+                let name = entry.file_name().to_string_lossy().into_owned();
+                if name.starts_with(&format!("{family}-")) && name.ends_with(".scenario") && is_ours(&entry.path()) {
+                    fs::remove_file(entry.path())?;
+                }
             }
-        }
-        written.iter().try_for_each(|name| fs::rename(aside.path().join(name), folder.join(name))).map_err(unwritable)?;
+            written.iter().try_for_each(|name| fs::rename(aside.path().join(name), folder.join(name)))
+        })
+        .map_err(unwritable)?;
         if let Some(path) = written.first().map(|name| folder.join(name)) {
             RulesArguments { path: path.clone(), constants: Vec::new() }.load(&Project::load_above(None, &path)?)?;
         }

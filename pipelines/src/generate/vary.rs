@@ -4,14 +4,16 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
+use invigil_ingest::to_digits;
 use invigil_simulator::generation::{Cell, Matcher, Model, Profile, Variations, VaryOptions};
 use itertools::Itertools;
 use serde_json::json;
 
-use super::inputs::{ModelArguments, Source, warn};
+use super::inputs::{ModelArguments, warn};
 use super::output::{OutputArguments, SuiteFormat, values_as_json};
 use crate::console;
-use crate::report::counted;
+use crate::model_files::ModelFile;
+use crate::words::counted;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -51,7 +53,7 @@ pub struct Vary {
 
 /// To six significant digits.
 fn rounded(share: f64) -> f64 {
-    format!("{share:.5e}").parse().unwrap_or(share)
+    to_digits(share, 6)
 }
 
 impl Vary {
@@ -70,7 +72,7 @@ impl Vary {
         let nominal = distinct("--nominal", nominal.collect())?.into_iter().filter_map(|(it, value)| Some((it, value?)));
         let together = self.together.iter().map(|text| distinct("--together", text.split(',').map(member).collect()));
         let profile = self.profile.as_ref().map(|path| {
-            let source = Source::read(path, "a profile")?;
+            let source = ModelFile::read(path, "a profile")?;
             Profile::read(source.text(), model).map_err(|flaw| source.refuse(&[flaw]))
         });
         let likeliest = self.likeliest.unwrap_or(0);

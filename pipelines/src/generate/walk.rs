@@ -12,12 +12,14 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::inputs::{read_usage_model, warn};
+use super::profile;
 use super::scenarios::{MAX_SCENARIOS, ScenarioArguments, numbered};
-use super::{FindingsFormat, profile};
 use crate::console::{self, inert};
 use crate::files;
-use crate::report::{JSON_FORMAT, counted};
+use crate::report::JSON_FORMAT;
+use crate::report::TextOrJson;
 use crate::usage::{self, defects, point_names, untaken_ids};
+use crate::words::counted;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -76,7 +78,7 @@ pub struct WalkCommand {
     steps: Option<u32>,
     /// How to print the walks or the report
     #[arg(long, value_enum, default_value = "text", ignore_case = true)]
-    format: FindingsFormat,
+    format: TextOrJson,
     #[command(flatten)]
     scenarios: ScenarioArguments,
 }
@@ -119,9 +121,9 @@ impl WalkCommand {
             self.write_scenarios(&model, &walks, longest)?;
         }
         let write = |out: &mut dyn Write| match self.format {
-            FindingsFormat::Json => write_json(&chain, &walks, steps, out),
-            FindingsFormat::Text if self.scenarios.scenarios.is_some() => Ok(()),
-            FindingsFormat::Text => walks.iter().try_for_each(|walk| writeln!(out, "{}", inert(&describe(&model, &walk)))),
+            TextOrJson::Json => write_json(&chain, &walks, steps, out),
+            TextOrJson::Text if self.scenarios.scenarios.is_some() => Ok(()),
+            TextOrJson::Text => walks.iter().try_for_each(|walk| writeln!(out, "{}", inert(&describe(&model, &walk)))),
         };
         files::write_output(None, std::iter::empty(), write, |()| true)?;
         let bound = walks

@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use invigil_ingest::{Format, Problem};
+use itertools::Itertools;
 use serde::Deserialize;
 use walkdir::WalkDir;
 
+use crate::store_layout::is_part_of_a_store;
+
 const BAG_METADATA: &str = "metadata.yaml";
-/// What a results store's folder holds, its marker first.
-pub const STORE_ENTRIES: [&str; 6] =
-    ["invigil-store.json", "invigil-store.lock", "invigil-store.cache", "results", "damaged", "state"];
 
 pub struct Log {
     pub path: PathBuf,
@@ -21,7 +21,7 @@ pub struct Log {
     /// Takes its bytes as they are read, for a pipe's can be read only once.
     pub digest: Option<Box<Mutex<blake3::Hasher>>>,
     /// All that came through it, if it is a pipe that has to be read twice.
-    pub copy: Option<tempfile::NamedTempFile>,
+    pub copy: Option<crate::interrupt::Scratch<tempfile::NamedTempFile>>,
 }
 
 #[derive(Deserialize)]
@@ -106,7 +106,12 @@ fn walk(folder: &Path, logs: &mut Vec<Log>, passed_over: &mut Vec<PathBuf>) {
         if kind.is_dir() {
             match bag_parts(&path).transpose() {
                 None => continue,
-                Some(Ok(parts)) => logs.push(Log { parts: Some(parts), ..Log::at(path) }),
+                Some(Ok(parts)) => {
+                    let beside = std::fs::read_dir(&path).into_iter().flatten().flatten().map(|entry| entry.path());
+                    passed_over
+                        .extend(beside.filter(|other| Format::of_path(other).is_some() && !parts.contains(other)).sorted());
+                    logs.push(Log { parts: Some(parts), ..Log::at(path) })
+                }
                 Some(Err(problem)) => logs.push(Log::unreadable(path, problem)),
             }
             entries.skip_current_dir();
@@ -122,17 +127,12 @@ fn is_hidden(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }
 
-/// A store may lie in the archive whose results it holds.
-pub fn is_part_of_a_store(path: &Path) -> bool {
-    STORE_ENTRIES.iter().any(|name| path.ends_with(name)) && path.with_file_name(STORE_ENTRIES[0]).exists()
-}
-
 /// A bag's files as its metadata lists them. A recorder that crashed leaves none, only files numbered after the folder.
 fn bag_parts(folder: &Path) -> Result<Option<Vec<PathBuf>>, Problem> {
     let metadata = std::fs::read_to_string(folder.join(BAG_METADATA)).ok();
-    if let Some(bag) =
-        metadata.and_then(|text| serde_yaml_ng::from_str::<BagMetadata>(&text).ok()).map(|it| it.rosbag2_bagfile_information)
-    {
+    if let Some(text) = metadata.filter(|text| text.contains("rosbag2_bagfile_information")) {
+        let damaged = |error| Problem::new(format!("its {BAG_METADATA} cannot be read: {error}"), "run `ros2 bag reindex`");
+        let bag = serde_yaml_ng::from_str::<BagMetadata>(&text).map_err(damaged)?.rosbag2_bagfile_information;
         if bag.compression_mode.is_some_and(|mode| mode.eq_ignore_ascii_case("message")) {
             return Err(Problem::new("its messages are compressed one by one", "rewrite it with `ros2 bag convert`"));
         }
@@ -142,8 +142,12 @@ fn bag_parts(folder: &Path) -> Result<Option<Vec<PathBuf>>, Problem> {
         "{}_",
         std::path::absolute(folder).ok().and_then(|path| Some(path.file_name()?.to_owned())).unwrap_or_default().display()
     );
-    let number =
-        |path: &Path| uncompressed(path.file_name()?.to_str()?).strip_prefix(&prefix)?.strip_suffix(".mcap")?.parse::<u16>().ok();
+    let number = |path: &Path| {
+        let name = uncompressed(path.file_name()?.to_str()?).strip_suffix(".mcap")?;
+        // Later releases put the number first, and the time last.
+        let first = || name.split_once('_').filter(|(_, rest)| rest.starts_with(&prefix)).map(|(number, _)| number);
+        name.strip_prefix(&prefix).or_else(first)?.parse::<u16>().ok()
+    };
     let entries = std::fs::read_dir(folder).map_err(|error| Problem::new(format!("cannot open it: {error}"), ""))?.flatten();
     let found: std::collections::BTreeMap<_, _> =
         entries.filter_map(|entry| Some((number(&entry.path())?, entry.path()))).collect();

@@ -4,18 +4,20 @@ mod logs;
 mod project;
 mod run;
 mod settings;
+mod testbed_settings;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use clap::Args;
-pub use logs::{Log, STORE_ENTRIES, is_part_of_a_store, is_stdin};
-pub use project::Project;
+pub use logs::{Log, is_stdin};
 use project::is_named_by;
+pub use project::{PROJECT_FILE, Project};
 pub use run::{Run, progress_of};
 use settings::Offset;
 pub use settings::{Settings, Spelt, speed, wall_time};
+pub use testbed_settings::TestbedSettings;
 
 use crate::console;
 
@@ -109,8 +111,11 @@ impl ReadingArguments {
         let mut passed_over = Vec::new();
         let runs = self.runs_passing_over(inputs, project, &mut passed_over)?;
         if let Some(first) = passed_over.first() {
-            let count = crate::report::counted(passed_over.len() as u64, "file");
-            console::note(&format!("passed over {count} with no log's extension, such as {}", first.display()));
+            let count = crate::words::counted(passed_over.len() as u64, "file");
+            console::note(&format!(
+                "passed over {count} with no log's extension or beside a bag's parts, such as {}",
+                first.display()
+            ));
         }
         Ok(runs)
     }

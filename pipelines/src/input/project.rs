@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
-use invigil_ingest::Derived;
+use invigil_ingest::{Derived, line_at};
 use invigil_monitors::Unit;
 use serde::{Deserialize, Serialize};
 
 use super::settings::{Settings, Spelt};
-use crate::run::TestbedSettings;
+use super::testbed_settings::TestbedSettings;
 
-const FILE_NAME: &str = "invigil.toml";
+pub const PROJECT_FILE: &str = "invigil.toml";
 const MAX_BYTES: u64 = 4 << 20;
 
 #[derive(Default, Deserialize)]
@@ -62,12 +62,12 @@ impl Project {
     /// The given file, or else the nearest in or above the working folder, or else the one beside the rules.
     pub fn load(given: Option<&Path>, rules: Option<&Path>) -> Result<Project, String> {
         let depth = std::env::current_dir().map_or(1, |folder| folder.ancestors().count());
-        let above = (0..depth).map(|levels| PathBuf::from("../".repeat(levels)).join(FILE_NAME));
-        let nearest = || above.chain(rules.map(|rules| rules.with_file_name(FILE_NAME))).find(|path| path.is_file());
+        let above = (0..depth).map(|levels| PathBuf::from("../".repeat(levels)).join(PROJECT_FILE));
+        let nearest = || above.chain(rules.map(|rules| rules.with_file_name(PROJECT_FILE))).find(|path| path.is_file());
         let Some(path) = given.map(Path::to_owned).or_else(nearest) else { return Ok(Project::default()) };
         let (name, text) = (path.display(), crate::files::read_text(&path, "a project file", MAX_BYTES)?);
         let project: Project = toml::from_str(&text).map_err(|error| {
-            let line = 1 + text[..error.span().map_or(0, |span| span.start)].matches('\n').count();
+            let line = line_at(&text, error.span().map_or(0, |span| span.start));
             format!("{name}, line {line}: {}", error.message().replace('\n', "; "))
         })?;
         if let Some(error) =
@@ -80,7 +80,7 @@ impl Project {
 
     /// As [`Project::load`]. A suite has folders, so the file may also lie above the scenario.
     pub fn load_above(given: Option<&Path>, scenario: &Path) -> Result<Project, String> {
-        Project::load(given, scenario.ancestors().find(|path| path.with_file_name(FILE_NAME).is_file()))
+        Project::load(given, scenario.ancestors().find(|path| path.with_file_name(PROJECT_FILE).is_file()))
     }
 
     /// For a testbed's log, whose format and times are not the project's to say.

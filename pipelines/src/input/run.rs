@@ -7,12 +7,18 @@ use std::sync::Mutex;
 
 use invigil_ingest::{
     Adjusted, ArgumentNames, Batch, Bookmark, Catalog, Chain, Followed, InputOptions, Merge, Opened, Patience, Problem, Source,
-    Trimmed,
+    Trimmed, recognise, recognise_with_helpers,
 };
 
 use super::logs::{Log, is_stdin};
 use super::settings::Settings;
+use crate::interrupt::Scratch;
 use crate::progress::Progress;
+
+/// Threads would take longer to start than to read a smaller file.
+const LARGE_FILE_BYTES: u64 = 2 << 20;
+/// Beyond these, the one thread that judges cannot keep up.
+const MAX_HELPERS: usize = 5;
 
 /// The logs that make up one run, and how each is to be read.
 pub struct Run {
@@ -48,8 +54,8 @@ impl Run {
     pub fn copy_pipes(&mut self) -> Result<(), String> {
         let is_pipe = |log: &&mut Log| is_stdin(&log.path) || (log.path.exists() && !log.path.is_file() && !log.path.is_dir());
         self.logs.iter_mut().map(|(log, _)| log).filter(is_pipe).try_for_each(|log| {
-            let copy =
-                tempfile::NamedTempFile::new().and_then(|mut copy| io::copy(&mut bytes_at(&log.path)?, &mut copy).map(|_| copy));
+            let copy = Scratch::new(tempfile::NamedTempFile::new)
+                .and_then(|mut copy| io::copy(&mut bytes_at(&log.path)?, copy.as_file_mut()).map(|_| copy));
             log.copy = Some(copy.map_err(|error| format!("{}: cannot copy it to a temporary file: {error}", label(&log.path)))?);
             Ok(())
         })
@@ -159,13 +165,18 @@ impl Run {
         let may_leave_unlisted = self.logs.iter().all(|(_, settings)| !settings.is_trimmed());
         let options =
             InputOptions { keeps_misplaced_values: self.keeps_misplaced_values, may_leave_unlisted, ..settings.options() };
+        // In a pool, the other cores have runs of their own.
+        let is_alone = self.logs.len() == 1 && rayon::current_thread_index().is_none();
         Ok(match &log.parts {
             _ if let Some(problem) = &log.problem => return Err(problem.clone()),
-            None => open_file(log, &options, progress)?,
+            None => {
+                let place = log.copy.as_ref().map_or(&*log.path, |copy| copy.path());
+                open_bytes((&log.path, place), log.digest.as_deref(), (&options, is_alone), progress)?
+            }
             Some(parts) => {
                 let each = options.clone();
                 Box::new(Chain::new(
-                    parts.iter().map(move |part| (label(part), open_bytes((part, part), None, &each, progress))),
+                    parts.iter().map(move |part| (label(part), open_bytes((part, part), None, (&each, is_alone), progress))),
                     &options,
                 ))
             }
@@ -189,20 +200,27 @@ fn bytes_at(path: &Path) -> io::Result<Box<dyn Read>> {
     Ok(if is_stdin(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) })
 }
 
-fn open_file<'a>(log: &'a Log, options: &InputOptions, progress: &'a Progress) -> Result<Box<dyn Source + 'a>, Problem> {
-    open_bytes((&log.path, log.copy.as_ref().map_or(&log.path, |copy| copy.path())), log.digest.as_deref(), options, progress)
+fn helpers_for(path: &Path) -> usize {
+    let is_large = !is_stdin(path) && path.metadata().is_ok_and(|it| it.is_file() && it.len() >= LARGE_FILE_BYTES);
+    if is_large { std::thread::available_parallelism().map_or(0, |cores| (cores.get() - 1).min(MAX_HELPERS)) } else { 0 }
 }
 
 /// It is called by the first path, and read from the second.
 fn open_bytes<'a>(
     (path, place): (&Path, &Path),
     digest: Option<&'a Mutex<blake3::Hasher>>,
-    options: &InputOptions,
+    (options, is_alone): (&InputOptions, bool),
     progress: &'a Progress,
 ) -> Result<Box<dyn Source + 'a>, Problem> {
     let unreadable = |error| Problem::new(format!("cannot open it: {error}"), "check the path").in_input(&label(path));
-    let bytes = bytes_at(place).map_err(unreadable)?;
-    match invigil_ingest::recognise(&label(path), progress.count(Digesting(bytes, digest)), options)? {
+    let opened = match helpers_for(place) {
+        helpers @ 1.. if is_alone && digest.is_none() => {
+            let file = File::open(place).map_err(unreadable)?;
+            recognise_with_helpers(&label(path), progress.count(file), options, helpers)
+        }
+        _ => recognise(&label(path), progress.count(Digesting(bytes_at(place).map_err(unreadable)?, digest)), options),
+    };
+    match opened? {
         Opened::Stream(source) => Ok(source),
         #[cfg(feature = "polars")]
         Opened::Parquet { mut bytes, was_compressed } => {

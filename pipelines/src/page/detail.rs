@@ -3,8 +3,8 @@
 use invigil_ingest::thin::{Interest, Thinned};
 use invigil_ingest::{Catalog, Time, format_seconds, format_time};
 use invigil_monitors::{Finding, Verdict};
-use invigil_oracle::evidence::{DETAILED_FAILURES, Evidence, MAX_SIGNALS, Token, first_of_the_rules};
-use invigil_oracle::{
+use invigil_oracle::internal::evidence::{DETAILED_FAILURES, Evidence, MAX_SIGNALS, Token, first_of_the_rules};
+use invigil_oracle::internal::{
     CheckResult, Comparison, Deviation, DeviationKind, Difference, Event, Gold, Oracles, Place, Plan, RunResult,
 };
 use serde_json::{Value, json};
@@ -12,7 +12,8 @@ use serde_json::{Value, json};
 use super::overview::standing;
 use super::sighting::Sighting;
 use super::traces::{self, Tracks};
-use crate::report::{counted, details, extent};
+use crate::report::details;
+use crate::words::{counted, extent};
 
 /// Signals whose gold standard is drawn, and the entries that each of their curves may have.
 const OUTLINES: (usize, usize) = (12, 3000);

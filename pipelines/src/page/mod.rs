@@ -9,12 +9,13 @@ mod traces;
 
 pub use document::{Document, editor, escaped, shell, still};
 use invigil_monitors::Verdict;
-use invigil_oracle::{Judgement, RunResult};
+use invigil_oracle::internal::{Judgement, RunResult};
 use overview::Overview;
 use rayon::prelude::*;
 use sighting::{Sighting, Source};
 
-use crate::report::{counted, text};
+use crate::report::text;
+use crate::words::counted;
 
 /// Entries in one file, such as samples and events' fields.
 pub const BUDGET: usize = 1_000_000;

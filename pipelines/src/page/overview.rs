@@ -2,10 +2,10 @@
 
 use indexmap::IndexMap;
 use invigil_monitors::Verdict;
-use invigil_oracle::{CheckResult, RunResult};
+use invigil_oracle::internal::{CheckResult, RunResult};
 use serde_json::{Value, json};
 
-use crate::report::extent;
+use crate::words::extent;
 
 pub struct Overview {
     head: Value,

@@ -4,8 +4,8 @@ use std::sync::mpsc::{channel, sync_channel};
 
 use invigil_ingest::{Batch, Catalog, Problem, SignalId, Values};
 use invigil_monitors::Ending;
-use invigil_oracle::evidence::{Evidence, first_of_the_rules};
-use invigil_oracle::{Judgement, Oracles, RunResult};
+use invigil_oracle::internal::evidence::{Evidence, first_of_the_rules};
+use invigil_oracle::internal::{Judgement, Oracles, RunResult};
 use rayon::prelude::*;
 
 use crate::input::{Run, progress_of};

@@ -51,6 +51,7 @@ pub fn flatten(
         DataType::Null => Column::default(),
         DataType::Boolean => gather(rows, series.bool()?.iter(), Value::Bool),
         DataType::String => gather(rows, series.str()?.iter(), |text| Value::Text(text.into())),
+        DataType::Binary if request.1.is_half(name) => gather(rows, series.binary()?.iter(), half_float),
         DataType::Binary => gather(rows, series.binary()?.iter(), Value::text),
         DataType::UInt64 => gather(rows, series.u64()?.iter(), |whole| Value::from_integer(whole.into())),
         DataType::Int64 => gather(rows, series.i64()?.iter(), |whole| Value::from_integer(whole.into())),
@@ -81,6 +82,10 @@ fn gather<T>(rows: &[u32], cells: impl Iterator<Item = Option<T>>, value: impl F
     let mut column = Column::default();
     rows.iter().zip(cells).filter_map(|(&row, cell)| Some((row, cell?))).for_each(|(row, cell)| column.push(row, value(cell)));
     column
+}
+
+fn half_float(bytes: &[u8]) -> Value {
+    bytes.try_into().map_or(Value::UNKNOWN, |bytes| Value::Number(half::f16::from_le_bytes(bytes).into()))
 }
 
 fn time_of_day(nanoseconds: i64) -> Value {

@@ -1,6 +1,6 @@
 //! What Arrow and pandas note in a file's metadata, as far as Parquet's own types do not say it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use polars::io::parquet::read::infer_schema;
 use polars::prelude::*;
@@ -11,6 +11,8 @@ use super::guarded;
 pub struct Hints {
     /// The nanoseconds in a tick of each duration, which Parquet has as a bare integer. An element's index is left out, as in `lags[]`.
     durations: HashMap<String, i128>,
+    /// The 16-bit floats, which Polars would give as two bytes.
+    halves: HashSet<String>,
     /// pandas stores no column for an index of evenly spaced integers.
     pub index: Option<RangeIndex>,
 }
@@ -25,7 +27,7 @@ impl Hints {
     /// Takes the notes away: Polars would go by Arrow's types, of which it misreads some and refuses others.
     pub fn take(metadata: &mut FileMetadata) -> PolarsResult<Hints> {
         let mut hints = Hints::default();
-        guarded(|| infer_schema(metadata))?.iter_values().for_each(|field| hints.find_durations(&field.name, &field.dtype));
+        guarded(|| infer_schema(metadata))?.iter_values().for_each(|field| hints.note_type(&field.name, &field.dtype));
         let notes = metadata.key_value_metadata.take().unwrap_or_default();
         let pandas = notes.into_iter().find(|note| note.key == "pandas").and_then(|note| note.value);
         hints.index = pandas.and_then(|text| {
@@ -39,7 +41,7 @@ impl Hints {
         Ok(hints)
     }
 
-    fn find_durations(&mut self, name: &str, kind: &ArrowDataType) {
+    fn note_type(&mut self, name: &str, kind: &ArrowDataType) {
         match kind {
             ArrowDataType::Duration(unit) => {
                 let nanoseconds = match unit {
@@ -50,14 +52,19 @@ impl Hints {
                 };
                 self.durations.insert(without_indices(name), nanoseconds);
             }
+            ArrowDataType::Float16 => _ = self.halves.insert(without_indices(name)),
             ArrowDataType::Struct(members) => {
-                members.iter().for_each(|it| self.find_durations(&format!("{name}.{}", it.name), &it.dtype))
+                members.iter().for_each(|it| self.note_type(&format!("{name}.{}", it.name), &it.dtype))
             }
             ArrowDataType::List(inner) | ArrowDataType::LargeList(inner) | ArrowDataType::FixedSizeList(inner, _) => {
-                self.find_durations(&format!("{name}[]"), &inner.dtype);
+                self.note_type(&format!("{name}[]"), &inner.dtype);
             }
             _ => {}
         }
+    }
+
+    pub fn is_half(&self, name: &str) -> bool {
+        !self.halves.is_empty() && self.halves.contains(&without_indices(name))
     }
 
     pub fn tick_of(&self, name: &str) -> Option<i128> {

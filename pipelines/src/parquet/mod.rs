@@ -18,7 +18,8 @@ pub fn guarded<T>(work: impl FnOnce() -> PolarsResult<T>) -> PolarsResult<T> {
     static SILENCE: Once = Once::new();
     SILENCE.call_once(|| {
         let report = panic::take_hook();
-        let is_ours = |file: &str| ["pipelines", "ingest", "monitors", "oracle"].iter().any(|folder| file.starts_with(folder));
+        // Cargo gives a relative path for the workspace's files, and the package's name for those that it has unpacked.
+        let is_ours = |file: &str| std::path::Path::new(file).is_relative() || file.contains("invigil-");
         panic::set_hook(Box::new(move |info| {
             if info.location().is_none_or(|place| is_ours(place.file())) {
                 report(info);
@@ -40,6 +41,27 @@ pub fn write_frames(
     frames: impl IntoIterator<Item = PolarsResult<DataFrame>>,
     out: impl Write,
 ) -> PolarsResult<()> {
+    let mut out = Watched { out, failure: None };
+    write_groups(schema, frames, &mut out).map_err(|error| out.failure.map_or(error, PolarsError::from))
+}
+
+/// Polars turns some I/O errors into mere text, so they are kept here.
+struct Watched<W> {
+    out: W,
+    failure: Option<std::io::Error>,
+}
+
+impl<W: Write> Write for Watched<W> {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.out.write(bytes).map_err(|error| self.failure.insert(error).kind().into())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        self.out.flush().map_err(|error| self.failure.insert(error).kind().into())
+    }
+}
+
+fn write_groups(schema: &Schema, frames: impl IntoIterator<Item = PolarsResult<DataFrame>>, out: impl Write) -> PolarsResult<()> {
     let mut writer = ParquetWriter::new(out).set_parallel(false).batched(schema)?;
     for frame in frames {
         let frame = frame?;

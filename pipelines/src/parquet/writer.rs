@@ -8,7 +8,7 @@ use invigil_ingest::{Sheet, SheetWriter, Storage, Value};
 use polars::prelude::*;
 
 use super::{io_error, write_frames};
-use crate::convert::{Reading, export};
+use crate::export::{Exported, export};
 use crate::input::Run;
 
 /// A sheet ends at this many rows, or cells with the empty ones counted.
@@ -60,7 +60,7 @@ struct Spool {
     purpose: Purpose,
 }
 
-pub fn write_run(run: &Run, purpose: Purpose, out: &mut dyn Write) -> io::Result<Reading> {
+pub fn write_run(run: &Run, purpose: Purpose, out: &mut dyn Write) -> io::Result<Exported> {
     let mut spool = Spool { file: BufWriter::new(tempfile::tempfile()?), lengths: Vec::new(), fields: IndexMap::new(), purpose };
     let mut sheets = SheetWriter::new(purpose == Purpose::Sql);
     let reading = export(run, |batch, catalog, latest| {

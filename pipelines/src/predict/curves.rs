@@ -1,5 +1,6 @@
 //! The chance of success against time, against radius and against both, and the regions in which it is sure.
 
+use invigil_ingest::to_digits;
 use invigil_simulator::mission::{Mission, Prediction};
 
 pub const SURE_TO_FAIL: f64 = 0.005;
@@ -86,15 +87,10 @@ pub fn round_step(least: f64) -> f64 {
     power * [1.0, 2.0, 5.0].into_iter().find(|factor| factor * power >= least).unwrap_or(10.0)
 }
 
-/// Without the last digits that a sum of tenths has.
-pub fn tidy(value: f64, digits: usize) -> f64 {
-    format!("{value:.*e}", digits - 1).parse().unwrap_or(value)
-}
-
 /// The multiples of a round step that span the range in at most about so many steps.
 pub fn round_values(low: f64, high: f64, steps: f64) -> Vec<f64> {
     let step = round_step((high - low) / steps);
-    ((low / step).floor() as i64..=(high / step).ceil() as i64).map(|count| tidy(count as f64 * step, 12)).collect()
+    ((low / step).floor() as i64..=(high / step).ceil() as i64).map(|count| to_digits(count as f64 * step, 12)).collect()
 }
 
 impl Axis {

@@ -1,6 +1,6 @@
 //! A prediction as JSON.
 
-use invigil_oracle::Tally;
+use invigil_oracle::internal::Tally;
 use serde_json::{Value, json};
 
 use super::Forecast;

@@ -15,7 +15,7 @@ use curves::Curves;
 use invigil_simulator::mission::{Mission, Prediction, PredictionOptions};
 use trials::Validation;
 
-use crate::generate::Source;
+use crate::model_files::ModelFile;
 use crate::{console, storing};
 
 const EXAMPLES: &str = "\
@@ -97,7 +97,7 @@ struct Forecast<'a> {
 
 impl Predict {
     pub fn run(self) -> Result<ExitCode, String> {
-        let (source, name) = (Source::read(&self.path, "a mission")?, self.path.display().to_string());
+        let (source, name) = (ModelFile::read(&self.path, "a mission")?, self.path.display().to_string());
         let mission = &Mission::read(source.text()).map_err(|flaw| source.refuse(&[flaw]))?;
         if self.print_rules {
             return console::print(&rules::of(mission)).map(|()| ExitCode::SUCCESS);

@@ -1,6 +1,6 @@
 //! A prediction as a page: its curves and its map, drawn here, with no script.
 
-use invigil_oracle::Tally;
+use invigil_oracle::internal::Tally;
 use invigil_simulator::mission::{Footprint, Place};
 use itertools::Itertools;
 

@@ -3,10 +3,11 @@
 use itertools::Itertools;
 
 use super::Forecast;
-use super::curves::{Axis, Region, round_values, tidy};
+use super::curves::{Axis, Region, round_values};
 use super::trials::observed;
 use crate::console::inert;
-use crate::report::{counted, table};
+use crate::words::{counted, table};
+use invigil_ingest::to_digits;
 
 impl Forecast<'_> {
     /// The chance of neither ending nor colliding.
@@ -21,7 +22,7 @@ impl Forecast<'_> {
 
     /// A sentence each.
     pub fn remarks(&self) -> Vec<String> {
-        let horizon = tidy(self.mission.horizon, 3);
+        let horizon = to_digits(self.mission.horizon, 3);
         let mut remarks = vec![format!(
             "The chance of a collision is {:.3}, and of no end by {horizon} s {:.3}.",
             self.prediction.collision,
@@ -43,7 +44,7 @@ impl Forecast<'_> {
 }
 
 fn regions(name: &str, axis: &Axis, unit: &str) -> Vec<String> {
-    let cells = match axis.borders.map(|border| border.map(|value| tidy(value, 3))) {
+    let cells = match axis.borders.map(|border| border.map(|value| to_digits(value, 3))) {
         [Some(first), Some(last)] => {
             [format!("under {first} {unit}"), format!("{first} to {last} {unit}"), format!("over {last} {unit}")]
         }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use invigil_ingest::{Batch, Time};
 use invigil_monitors::{Rules, Verdict};
-use invigil_oracle::{Judge, Oracles, Tally};
+use invigil_oracle::internal::{Judge, Oracles, Tally};
 use invigil_simulator::mission::Mission;
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -84,14 +84,14 @@ pub fn stored(mission: &Mission, store: &Path, tags: &[(String, String)]) -> Res
     let tables = Tables { store: Some(crate::store::Store::open(store)?), ..Tables::default() };
     let (files, runs) =
         (tables.answer("SELECT rules_hash, text FROM rules")?, tables.answer("SELECT run_id, rules_hash, tags FROM runs")?);
-    let checks = tables.answer("SELECT run_id, id, verdict FROM checks WHERE severity <> 'warning' AND waiver IS NULL")?;
+    let checks = tables.answer(&format!("SELECT run_id, id, verdict FROM checks WHERE {}", crate::store::NOT_EXCUSED))?;
     let measures = tables.answer("SELECT run_id, name, value FROM measurements WHERE id IS NULL")?;
     let [checks, measures] = [&checks, &measures].map(|frame| rows(frame).into_group_map_by(|row| row.word("run_id")));
     // The limits may have changed since, but not the robots and their goals.
     let own = rules::of(mission);
     let is_own = |text: String| own.lines().filter(|line| !line.starts_with("const")).all(|line| text.contains(line));
     let hashes = rows(&files).filter(|row| is_own(row.word("text"))).map(|row| row.word("rules_hash")).collect_vec();
-    let tagged = rows(&runs).filter(|run| tags.iter().all(|(key, value)| run.json("tags")[key] == **value));
+    let tagged = rows(&runs).filter(|run| run.has_tags(tags));
     let (chosen, others): (Vec<_>, Vec<_>) = tagged.partition(|run| hashes.contains(&run.word("rules_hash")));
     if chosen.is_empty() {
         let remedy = "judge the trials by what --print-rules gives, with `invigil check --store`";
@@ -99,7 +99,7 @@ pub fn stored(mission: &Mission, store: &Path, tags: &[(String, String)]) -> Res
     } else if !others.is_empty() {
         crate::console::warning(&format!(
             "leaving out {} that other rules have judged",
-            crate::report::counted(others.len() as u64, "run")
+            crate::words::counted(others.len() as u64, "run")
         ));
     }
     let trial = |id: String| {

@@ -1,24 +1,28 @@
 //! Stored runs, brought back to be shown. A store has results and no telemetry, so plots need the log where it was.
 
+pub mod command;
 mod rejudge;
+mod selection;
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use invigil_ingest::Problem;
 use invigil_monitors::{CheckInfo, Finding, Labels, Outcome, RulesFile, Severity, Verdict};
-use invigil_oracle::{CheckResult, Judgement, RunResult};
+use invigil_oracle::internal::{CheckResult, Judgement, RunResult};
 use polars::prelude::*;
 use rayon::prelude::*;
+pub use selection::StoreSelection;
 use serde_json::{Value, json};
 
 use crate::page::overview::Overview;
 use crate::page::{self, Document};
 use crate::parquet::guarded;
-use crate::report::{counted, text};
+use crate::report::text;
 use crate::sql::{Row, Tables, rows};
 use crate::store::Store;
 use crate::storing::Tags;
+use crate::words::counted;
 
 /// Of more runs, or of runs with more results of checks between them, the latest are shown.
 const MAX_RUNS: usize = 2000;
@@ -67,7 +71,7 @@ pub fn runs(store: &Path, selection: Selection) -> Result<StoredRuns, String> {
     let all = collect("runs", None)?;
     let ids: HashSet<_> = if let Selection::Ids(ids) = selection { ids.iter().copied().collect() } else { HashSet::new() };
     let is_chosen = |row: &Row| match selection {
-        Selection::Tagged(tags) => tags.iter().all(|(key, value)| row.json("tags")[key] == **value),
+        Selection::Tagged(tags) => row.has_tags(tags),
         Selection::Ids(_) => ids.contains(row.word("run_id").as_str()),
     };
     let mut chosen: Vec<_> = rows(&all).filter(is_chosen).collect();

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use invigil_monitors::{Rules, RulesFile, Setup};
-use invigil_oracle::{Lines, RunResult};
+use invigil_oracle::internal::{Lines, RunResult};
 use serde_json::Value;
 
 use super::{RulesByHash, StoredRun};
@@ -11,7 +11,7 @@ use crate::input::{Project, ReadingArguments, Run, Settings};
 use crate::progress::Progress;
 use crate::standard::Standard;
 use crate::store::{Fingerprints, gold_of};
-use crate::{files, gold_source, judging, page, plan};
+use crate::{files, gold_source, judging, page};
 
 /// Several paths are stored with commas between them.
 fn paths_in(stored: &str) -> Vec<PathBuf> {
@@ -95,8 +95,11 @@ impl StoredRun {
         let run = self.log()?;
         if let Some((path, hash)) = &self.plan {
             let is_same = files::digest(Path::new(path)) == *hash;
-            standard.plan =
-                Some(is_same.then(|| plan::load(Path::new(path))).ok_or_else(|| format!("{path} has changed, or is gone"))??);
+            standard.plan = Some(
+                is_same
+                    .then(|| crate::standard::load_plan(Path::new(path)))
+                    .ok_or_else(|| format!("{path} has changed, or is gone"))??,
+            );
         }
         if let Some((paths, hash)) = &self.gold {
             let runs = runs_at(paths, &self.options["gold_input"], false)?;

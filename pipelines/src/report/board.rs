@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 
 use invigil_monitors::Verdict;
-use invigil_oracle::{Judge, Standing};
+use invigil_oracle::internal::{Judge, Standing};
 
 use super::details::rounded;
-use super::{counted, extent};
 use crate::console::{BOLD, FAINT, inert, style_of};
+use crate::words::{counted, extent};
 
 /// Failures come first, so that they show where not all fit in `room` lines. Nothing is called a pass before the end.
 pub fn render(judge: &Judge, standings: &[Standing], room: usize) -> String {

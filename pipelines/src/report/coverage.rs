@@ -1,12 +1,13 @@
 //! What `coverage` prints.
 
-use invigil_ingest::csv_cell;
 use invigil_monitors::Verdict;
-use invigil_oracle::{Cell, Coverage, CoverageRow, Extent};
+use invigil_oracle::internal::{Cell, Coverage, CoverageRow, Extent};
 use serde_json::{Value, json};
 
-use super::{JSON_FORMAT, counted, table};
+use super::JSON_FORMAT;
 use crate::console::inert;
+use crate::spreadsheet::csv_text;
+use crate::words::{counted, table};
 
 /// With more runs than this, the text leaves out their columns.
 const MAX_RUN_COLUMNS: usize = 8;
@@ -81,9 +82,9 @@ pub fn json(coverage: &Coverage) -> String {
 /// A column for each run, with its verdict.
 pub fn csv(coverage: &Coverage) -> String {
     let mut text = "kind,id,exercised,runs,activations".to_owned();
-    coverage.runs.iter().for_each(|run| text.extend([",", &csv_cell(run)]));
+    coverage.runs.iter().for_each(|run| text.extend([",", &csv_text(run)]));
     for (noun, row) in sections(coverage).into_iter().flat_map(|(noun, rows)| rows.into_iter().map(move |row| (noun, row))) {
-        text += &format!("\n{noun},{},{},{},{}", csv_cell(&row.id), extent(row), row.runs(), row.activations());
+        text += &format!("\n{noun},{},{},{},{}", csv_text(&row.id), extent(row), row.runs(), row.activations());
         let verdicts =
             (0..coverage.runs.len()).map(|run| row.cells.get(&run).map_or(String::new(), |cell| cell.verdict.to_string()));
         verdicts.for_each(|verdict| text.extend([",", &verdict]));

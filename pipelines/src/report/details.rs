@@ -1,10 +1,10 @@
 //! One check's result in words, as the reports give it.
 
-use invigil_ingest::{Time, Value, format_duration, format_time};
+use invigil_ingest::{Time, Value, format_duration, format_time, to_digits};
 use invigil_monitors::{Finding, Measurement, Outcome, Verdict, quote_name};
-use invigil_oracle::CheckResult;
+use invigil_oracle::internal::CheckResult;
 
-use super::counted;
+use crate::words::counted;
 
 /// How many keys and intervals have their measurements shown. The JSON has them all.
 const MEASURED_PARTS: usize = 10;
@@ -112,5 +112,5 @@ fn placed(finding: &Finding, label: &str) -> String {
 
 /// To six significant digits: a margin is a difference, whose last digits are rounding noise.
 pub fn rounded(number: f64) -> Value {
-    Value::Number(format!("{number:.5e}").parse().unwrap_or(number))
+    Value::Number(to_digits(number, 6))
 }

@@ -2,13 +2,13 @@
 
 use invigil_ingest::{format_duration, format_time};
 use invigil_monitors::Verdict;
-use invigil_oracle::{Comparison, Deviation, Difference, Event, Place, RunResult};
+use invigil_oracle::internal::{Comparison, Deviation, Difference, Event, Place, RunResult};
 use serde_json::{Map, Value, json};
 
-use super::counted;
 use super::details::details;
 use super::text::{coloured, input_lines};
 use crate::console::{BOLD, FAINT, inert};
+use crate::words::counted;
 
 /// How many unexpected deviations the text of a diff shows, and how many expected ones.
 const SHOWN: usize = 20;

@@ -1,29 +1,14 @@
 //! What a live run gives as it goes: as lines for people, and as JSON events, whose fields are a promise.
 
-use std::time::{SystemTime, UNIX_EPOCH};
-
 use invigil_ingest::{Problem, Time, format_time};
 use invigil_monitors::Verdict;
-use invigil_oracle::{Alert, Cause, Judgement, RunResult};
+use invigil_oracle::internal::{Cause, Judgement, RunResult};
 use serde_json::{Value, json};
 
 use super::text::{coloured, run_lines};
 use super::{JSON_FORMAT, details, deviations, json};
 use crate::console::{BOLD, inert};
-
-/// An alert, with where and when it arose.
-#[derive(Clone)]
-pub struct Raised {
-    pub run: String,
-    /// Tells the run from others of its name.
-    pub identity: String,
-    pub alert: Alert,
-    pub raised_ns: i64,
-}
-
-pub fn wall_clock_ns() -> i64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as i64)
-}
+use crate::raised::Raised;
 
 fn event(kind: &str, fields: Value) -> Value {
     let mut event = json!({ "format": JSON_FORMAT, "event": kind });
@@ -32,22 +17,6 @@ fn event(kind: &str, fields: Value) -> Value {
 }
 
 impl Raised {
-    pub fn now(run: &str, identity: &str, alert: Alert) -> Raised {
-        Raised { run: run.to_owned(), identity: identity.to_owned(), alert, raised_ns: wall_clock_ns() }
-    }
-
-    pub fn id(&self) -> String {
-        format!("{:016x}", self.alert.id)
-    }
-
-    pub fn kind(&self) -> &'static str {
-        match self.alert.cause {
-            Cause::Violation(_) => "violation",
-            Cause::Deviation(_) => "deviation",
-            Cause::Error(_) => "error",
-        }
-    }
-
     pub fn start(&self) -> Option<Time> {
         match &self.alert.cause {
             Cause::Violation(finding) => Some(finding.start),

@@ -2,7 +2,7 @@
 
 use invigil_ingest::{Problem, Time};
 use invigil_monitors::{Finding, Measurement, Outcome};
-use invigil_oracle::{CheckResult, Judgement, Losses, RunResult};
+use invigil_oracle::internal::{CheckResult, Judgement, Losses, RunResult};
 use serde_json::{Map, Value, json};
 
 use super::JSON_FORMAT;

@@ -1,7 +1,7 @@
 //! The report for CI servers: a suite for each run, and a test for each check. Only `pass` reads as a pass.
 
 use invigil_monitors::Verdict;
-use invigil_oracle::{CheckResult, Judgement, RunResult};
+use invigil_oracle::internal::{CheckResult, Judgement, RunResult};
 use quick_junit::{NonSuccessKind, Property, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::details::{details, headline, measurement, measurement_lines};

@@ -11,19 +11,15 @@ pub mod summary;
 pub mod text;
 
 use clap::ValueEnum;
-use invigil_ingest::{Time, format_duration, format_time};
-use invigil_oracle::Judgement;
+use invigil_oracle::internal::Judgement;
 
-use crate::console::{self, BOLD, inert};
+use crate::console;
 use crate::input::Run;
 use crate::page::sighting::{self, Source};
 use crate::standard::Standard;
 
 /// The version of the JSON that the commands print. Fields are added without changing it.
 pub const JSON_FORMAT: u32 = 1;
-
-/// A longer cell pushes the rest of its own row along, not its whole column.
-const WIDEST_COLUMN: usize = 60;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum ReportFormat {
@@ -34,6 +30,13 @@ pub enum ReportFormat {
     Junit,
     /// One page with plots, which opens offline
     Html,
+}
+
+/// For what is no verdict on runs.
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum TextOrJson {
+    Text,
+    Json,
 }
 
 impl ReportFormat {
@@ -70,33 +73,4 @@ impl ReportFormat {
             ReportFormat::Junit => junit::render(judgement, title, require_exercised),
         })
     }
-}
-
-pub fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-/// Such as `1200 records, 0 s to 11.99 s (11.99s)`.
-pub fn extent(records: u64, span: Option<(Time, Time)>, gaps: u64) -> String {
-    let span = span.map(|(start, end)| {
-        format!("{} to {} ({})", format_time(start), format_time(end), format_duration(end.saturating_sub(start)))
-    });
-    let parts = [Some(counted(records, "record")), span, (gaps > 0).then(|| counted(gaps, "gap"))];
-    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
-}
-
-/// With an empty line above it. It is nothing at all if it has no rows.
-pub fn table(titles: &[&str], rows: Vec<Vec<String>>) -> String {
-    if rows.is_empty() {
-        return String::new();
-    }
-    let width =
-        |column: usize| rows.iter().map(|row| row[column].chars().count()).fold(titles[column].chars().count(), usize::max);
-    let widths: Vec<_> = (0..titles.len()).map(|column| width(column).min(WIDEST_COLUMN)).collect();
-    let line = |cells: Vec<&str>| {
-        let padded = cells.iter().zip(&widths).map(|(cell, &width)| format!("{:width$}  ", inert(cell)));
-        padded.collect::<String>().trim_end().to_owned()
-    };
-    let body: String = rows.iter().map(|row| line(row.iter().map(String::as_str).collect()) + "\n").collect();
-    format!("\n{BOLD}{}{BOLD:#}\n{body}", line(titles.to_vec()))
 }

@@ -2,12 +2,13 @@
 
 use invigil_ingest::{Problem, Summary, Time, format_time};
 use invigil_monitors::quote_name;
-use invigil_oracle::Losses;
+use invigil_oracle::internal::Losses;
 use serde_json::{Value, json};
 
+use super::JSON_FORMAT;
 use super::json::{losses, problem};
-use super::{JSON_FORMAT, extent, table};
 use crate::console::{BOLD, inert};
+use crate::words::{extent, table};
 
 pub fn text(run: &str, summary: &Summary) -> String {
     let signals = summary.signals.iter().map(|(name, signal)| {

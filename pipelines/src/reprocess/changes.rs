@@ -9,9 +9,10 @@ use serde_json::{Value, json};
 use super::Pass;
 use crate::console::{BOLD, inert};
 use crate::recall::{self, Selection};
+use crate::report::JSON_FORMAT;
 use crate::report::text::coloured;
-use crate::report::{JSON_FORMAT, counted};
 use crate::store::{Entry, Index};
+use crate::words::counted;
 
 /// How many runs of each kind the text lists. The JSON has them all.
 const SHOWN: usize = 20;

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 use changes::Changes;
 use clap::{Args, ValueEnum};
-use invigil_oracle::RunResult;
+use invigil_oracle::internal::RunResult;
 
 use crate::gold_source::AbstractionArguments;
 use crate::input::{InputArguments, Run, progress_of};
@@ -103,7 +103,7 @@ impl Reprocess {
         pass.unsteady.iter().for_each(|problem| console::error(problem));
         let changes = Changes::new(&pass, &writer.index);
         if changes.replaced > 0 {
-            let runs = crate::report::counted(changes.replaced as u64, "run");
+            let runs = crate::words::counted(changes.replaced as u64, "run");
             console::note(&format!("the store also has {runs} of what these files held before, which cannot be judged again"));
         }
         console::print(&match self.format {

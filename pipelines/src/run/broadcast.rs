@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use invigil_ingest::{Adjuster, Batch, Format, InputOptions};
 use invigil_monitors::Depth;
-use invigil_oracle::Watch;
+use invigil_oracle::internal::Watch;
 
 use super::suite::Case;
 use crate::rest::Looks;

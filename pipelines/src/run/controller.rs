@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use invigil_ingest::{Time, format_duration, format_time};
 use invigil_monitors::{Action, Call, Cue, Rules, Scenario};
-use invigil_oracle::{Finale, SCENARIO_END, SCENARIO_START, argument_field};
+use invigil_oracle::internal::{Finale, SCENARIO_END, SCENARIO_START, argument_field};
 use invigil_simulator::{Arguments, Declaration, Need, Order, PROTOCOL, Reply, Request, Testbed};
 
 use super::agenda::{Agenda, Task};

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use invigil_ingest::{Adjuster, Adjustments, Batch, Catalog, Decoder, Format, InputOptions, Problem, Time};
 use invigil_monitors::{Rules, Triggers};
-use invigil_oracle::{SCENARIO_END, SCENARIO_START};
+use invigil_oracle::internal::{SCENARIO_END, SCENARIO_START};
 use invigil_simulator::record_line;
 use serde_json::Value;
 

@@ -5,6 +5,7 @@ mod broadcast;
 mod controller;
 mod estimate;
 mod logbook;
+mod paced;
 mod parallel;
 mod rows;
 mod shortfalls;
@@ -21,18 +22,17 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use clap::{Args, Command, FromArgMatches};
 pub use estimate::Estimate;
-use invigil_oracle::{Judgement, RunResult};
+use invigil_oracle::internal::{Judgement, RunResult};
 use rows::RowArguments;
 use suite::Case;
 use testbeds::TestbedArguments;
-pub use testbeds::TestbedSettings;
 use trial::Bench;
 
 use crate::report::{ReportFormat, text};
 use crate::serve::live::{Cast, Live};
 use crate::serve::{self, ServeArguments};
 use crate::storing::StoreArguments;
-use crate::{check, console, interrupt, page, rules_file};
+use crate::{console, interrupt, judging, page, rules_file};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -131,7 +131,7 @@ impl RunCommand {
         }
         live.map_or(Ok(()), |_| serve::linger(self.speed.is_some()))?;
         stored.into_iter().collect::<Result<(), _>>()?;
-        Ok(check::exit_code(&judgement, self.require_exercised))
+        Ok(judging::exit_code(&judgement, self.require_exercised))
     }
 
     fn run_all(&self, bench: Bench, cases: &mut [Case], live: Option<&Live>) -> Result<Vec<Judged>, String> {

@@ -6,12 +6,12 @@ use clap::Args;
 use indexmap::IndexMap;
 use invigil_ingest::{Problem, nearest_name};
 use invigil_monitors::{ConstantUse, Verdict};
-use invigil_oracle::RunResult;
+use invigil_oracle::internal::RunResult;
 use invigil_simulator::generation::{Table, is_remark, place_of};
 use itertools::Itertools;
 
 use super::suite::Case;
-use crate::generate::read_table;
+use crate::model_files::read_table;
 use crate::{console, files};
 
 const MAX_RUNS: usize = 10_000;

@@ -4,13 +4,15 @@ use std::collections::HashMap;
 use std::sync::atomic::Ordering;
 
 use invigil_monitors::{Action, Cue, Verdict};
-use invigil_oracle::{DeviationKind, RunResult};
+use invigil_oracle::internal::GOLD_CHECK;
+use invigil_oracle::internal::{DeviationKind, RunResult};
 
 use super::suite::Case;
 use super::trial::Bench;
 use crate::input::Run;
+use crate::interrupt::Scratch;
 use crate::progress::Progress;
-use crate::report::counted;
+use crate::words::counted;
 use crate::{console, files, judging};
 
 /// How many further runs may go into showing that no smaller set fails.
@@ -22,7 +24,7 @@ type Failure = (String, Option<(DeviationKind, String)>);
 fn failures(result: &RunResult) -> Vec<(Option<i64>, Failure)> {
     let failed = result.checks.iter().filter(|it| it.outcome.verdict == Verdict::Fail && !it.is_excused());
     let deviation = result.comparison.iter().flat_map(|comparison| &comparison.deviations).find(|it| !it.is_expected);
-    let deviation = |id: &str| deviation.filter(|_| id == "gold").map(|it| (it.kind(), it.name.clone()));
+    let deviation = |id: &str| deviation.filter(|_| id == GOLD_CHECK).map(|it| (it.kind(), it.name.clone()));
     failed.map(|it| (it.outcome.first_violation, (it.check.id.clone(), deviation(&it.check.id)))).collect()
 }
 
@@ -76,13 +78,14 @@ impl<F: FnMut(&[usize]) -> Result<bool, String>> Search<F> {
 
 /// Writes the smaller scenario beside the original, and tells what is left of it. Set-up and stop lines stay.
 pub fn shrink(bench: Bench, case: &Case, result: &RunResult) -> Result<(), String> {
-    let earliest = failures(result).into_iter().min_by_key(|(time, (id, _))| (id == "gold", *time));
+    let earliest = failures(result).into_iter().min_by_key(|(time, (id, _))| (id == GOLD_CHECK, *time));
     let (Some((_, failure)), steps) = (earliest, &case.scenario().steps) else { return Ok(()) };
     let is_optional = |&step: &usize| steps[step].cue != Cue::Setup && !matches!(steps[step].action, Action::Stop);
     let all: Vec<_> = (0..steps.len()).filter(is_optional).collect();
     let without = |kept: &[usize]| -> Vec<_> { all.iter().copied().filter(|step| kept.binary_search(step).is_err()).collect() };
     let fails = |kept: &[usize]| {
-        let folder = tempfile::tempdir_in(bench.logs).map_err(|error| format!("cannot make a folder for its logs: {error}"))?;
+        let folder = Scratch::new(|| tempfile::tempdir_in(bench.logs))
+            .map_err(|error| format!("cannot make a folder for its logs: {error}"))?;
         let (log, _) = Bench { logs: folder.path(), ..bench }.run(case, &without(kept), None)?;
         if bench.interrupt.load(Ordering::Relaxed) {
             return Err("it was interrupted".to_owned());

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
-use invigil_ingest::nearest_name;
+use invigil_ingest::did_you_mean;
 use invigil_monitors::{Rules, Scenario};
 use walkdir::WalkDir;
 
@@ -131,8 +131,8 @@ pub fn load(
         scenarios.push((name, path, project, own, uses));
     }
     if let Some((name, _)) = constants.iter().find(|(name, _)| !known.contains(name)) {
-        let remedy = nearest_name(name, known.iter().map(String::as_str))
-            .map_or("only what is declared with `const` can be set".to_owned(), |near| format!("did you mean `{near}`?"));
+        let remedy = did_you_mean(name, known.iter().map(String::as_str))
+            .unwrap_or("only what is declared with `const` can be set".to_owned());
         return Err(format!("--set: no scenario has a constant `{name}`; {remedy}"));
     }
     let (rows, mut cases) = (rows.read(&scenarios.iter().map(|(.., uses)| uses).collect::<Vec<_>>(), constants)?, Vec::new());

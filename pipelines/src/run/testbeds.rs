@@ -6,13 +6,12 @@ use std::process::Command;
 use std::time::Duration;
 
 use clap::Args;
-use invigil_ingest::nearest_name;
+use invigil_ingest::did_you_mean;
 use invigil_monitors::Scenario;
 use invigil_simulator::{BuiltIn, Model, Program, Remote, Testbed};
-use serde::Deserialize;
 
 use crate::files;
-use crate::input::{Project, wall_time};
+use crate::input::{Project, TestbedSettings, wall_time};
 
 const USUAL_PATIENCE: Duration = Duration::from_secs(30);
 
@@ -27,30 +26,6 @@ pub struct TestbedArguments {
     #[cfg(feature = "kafka")]
     #[command(flatten)]
     properties: crate::brokers::PropertyArguments,
-}
-
-/// Spelt alike on the command line and under `[testbeds.NAME]`.
-#[derive(Args, Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub struct TestbedSettings {
-    /// Start this program as the testbed, once for each scenario. No shell is involved
-    #[arg(long, value_name = "COMMAND", conflicts_with = "brokers")]
-    program: Option<String>,
-    /// Reach the testbed through these Kafka brokers
-    #[arg(long, value_name = "HOST:PORT,...", requires_all = ["telemetry_topic", "command_topic"])]
-    brokers: Option<String>,
-    /// The topic that it writes to
-    #[arg(long, value_name = "TOPIC", requires = "brokers")]
-    telemetry_topic: Option<String>,
-    /// The topic that it reads
-    #[arg(long, value_name = "TOPIC", requires = "brokers")]
-    command_topic: Option<String>,
-    /// Take it to hang once its time has stood still for this long [default: 30s]
-    #[arg(long, value_name = "DURATION")]
-    patience: Option<String>,
-    /// How many scenarios may run at once [default: one for each core, or 1 over Kafka]
-    #[arg(long, short, value_name = "N")]
-    jobs: Option<std::num::NonZeroU8>,
 }
 
 pub struct Choice {
@@ -83,7 +58,7 @@ impl TestbedArguments {
             (None, Err(built_in)) => {
                 let known = project.testbeds.keys().map(String::as_str).chain(Model::names().map(|name| -> &str { name }));
                 let file = project.path.as_ref().map_or("invigil.toml".to_owned(), |path| path.display().to_string());
-                let remedy = nearest_name(name, known).map(|near| format!("did you mean `{near}`?"));
+                let remedy = did_you_mean(name, known);
                 let remedy = remedy.unwrap_or(format!("{built_in}, and others go under [testbeds.{name}] in {file}"));
                 Err(format!("{}: there is no testbed `{name}`; {remedy}", scenario.file))
             }
@@ -136,7 +111,7 @@ impl Choice {
                 Box::new(Remote::new(invigil_simulator::KafkaLink::for_controller(
                     connection,
                     topics,
-                    &crate::publish::unique_id(),
+                    &crate::brokers::unique_id(),
                 )?))
             }
         })

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::report::counted;
+use crate::words::counted;
 
 const MAX_REACTIONS: usize = 100_000;
 

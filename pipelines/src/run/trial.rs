@@ -8,14 +8,14 @@ use std::time::{Duration, Instant};
 
 use invigil_ingest::Problem;
 use invigil_monitors::Verdict;
-use invigil_oracle::{Finale, RunResult};
+use invigil_oracle::internal::{Finale, RunResult};
 
 use super::controller::{Controller, End, Options};
 use super::logbook::Logbook;
+use super::paced::Paced;
 use super::suite::Case;
 use super::timing::Timing;
 use super::{Judged, broadcast};
-use crate::demo::Paced;
 use crate::serve::live::Feed;
 use crate::storing::StoreArguments;
 use crate::{files, judging};

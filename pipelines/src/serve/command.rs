@@ -1,4 +1,4 @@
-//! `invigil serve` and `invigil report`: a store in a browser, beside the model editor, and in one file.
+//! `invigil serve`: a store in a browser, beside the model editor.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -10,35 +10,20 @@ use serde_json::Value;
 
 use super::editor::{self, Editor};
 use super::{ListenArguments, Refusal, Site, linger, sql};
-use crate::generate::MAX_MODEL_BYTES;
-use crate::recall::{self, Selection};
+use crate::model_files::MAX_MODEL_BYTES;
+use crate::recall::{self, Selection, StoreSelection};
 use crate::store::Store;
-use crate::{files, page, storing};
+use crate::{files, page};
 
-const SERVE_EXAMPLES: &str = "\
+const EXAMPLES: &str = "\
 Examples:
   invigil serve --store results
   invigil serve --store results --model park.toml
   INVIGIL_TOKEN=$(openssl rand -hex 16) invigil serve --store results --listen 0.0.0.0:8080";
 
-const REPORT_EXAMPLES: &str = "\
-Examples:
-  invigil report --store results --output results.html
-  invigil report --store results --tag build=412 > build-412.html";
-
-#[derive(Args)]
-struct StoreSelection {
-    /// The store to show
-    #[arg(long, value_name = "DIR")]
-    store: PathBuf,
-    /// Show only the runs with this tag. May be repeated
-    #[arg(long = "tag", value_name = "KEY=VALUE", value_parser = storing::tag)]
-    tags: Vec<(String, String)>,
-}
-
 /// Show a store in a browser, with trends and SQL, and the editor of usage models
 #[derive(Args)]
-#[command(after_help = SERVE_EXAMPLES, mut_arg("store", |it| it.required(false)), mut_arg("tags", |it| it.requires("store")))]
+#[command(after_help = EXAMPLES, mut_arg("store", |it| it.required(false)), mut_arg("tags", |it| it.requires("store")))]
 pub struct Serve {
     #[command(flatten)]
     selection: Option<StoreSelection>,
@@ -49,28 +34,11 @@ pub struct Serve {
     listening: ListenArguments,
 }
 
-/// Write a store's runs as one HTML file that opens offline
-#[derive(Args)]
-#[command(after_help = REPORT_EXAMPLES)]
-pub struct Report {
-    #[command(flatten)]
-    selection: StoreSelection,
-    /// The file to write [default: standard output]
-    #[arg(long, short, value_name = "FILE")]
-    output: Option<PathBuf>,
-}
-
 struct StoreSite {
     selection: Option<StoreSelection>,
     editor: Editor,
     /// Held while a query runs.
     turn: Mutex<()>,
-}
-
-impl StoreSelection {
-    fn title(&self) -> String {
-        self.tags.iter().fold(self.store.display().to_string(), |title, (key, value)| format!("{title}, {key}={value}"))
-    }
 }
 
 impl Serve {
@@ -82,23 +50,6 @@ impl Serve {
         crate::interrupt::stop_flag()?;
         self.listening.start(&title, Arc::new(StoreSite { selection: self.selection, editor, turn: Mutex::new(()) }))?;
         linger(true).map(|()| ExitCode::SUCCESS)
-    }
-}
-
-impl Report {
-    pub fn run(self) -> Result<ExitCode, String> {
-        files::refuse_terminal(self.output.as_deref()).map_err(|error| error.to_string())?;
-        let StoreSelection { store, tags } = &self.selection;
-        let runs = recall::runs(store, Selection::Tagged(tags))?;
-        if runs.latest.is_empty() {
-            return Err(format!(
-                "{}: there is no such run; `invigil query 'SELECT * FROM tags'` lists the tags",
-                self.selection.title()
-            ));
-        }
-        let html = runs.report(&self.selection.title());
-        files::write_output(self.output.as_deref(), std::iter::empty(), |out| out.write_all(html.as_bytes()), |()| true)?;
-        Ok(ExitCode::SUCCESS)
     }
 }
 

@@ -11,7 +11,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::files;
-use crate::generate::MAX_MODEL_BYTES;
+use crate::model_files::MAX_MODEL_BYTES;
 use crate::progress::Progress;
 use crate::recall::{self, Selection};
 use crate::usage::campaign::Campaign;
@@ -62,7 +62,7 @@ impl Editor {
         let model = match UsageModel::read_draft(text) {
             Ok(model) => model,
             Err(flaws) => {
-                let line = |at: usize| text[..at].matches('\n').count() + 1;
+                let line = |at: usize| invigil_ingest::line_at(text, at);
                 let mistakes = flaws
                     .iter()
                     .take(20)

@@ -6,7 +6,7 @@ use std::sync::mpsc::{Sender, channel};
 
 use invigil_ingest::{Batch, Catalog, Time};
 use invigil_monitors::{CheckInfo, Tracer};
-use invigil_oracle::{Alert, Judge, Losses, Oracles, RunResult, Standing};
+use invigil_oracle::internal::{Alert, Judge, Losses, Oracles, RunResult, Standing};
 use serde_json::Value;
 
 use super::Site;

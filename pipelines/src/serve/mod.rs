@@ -26,7 +26,7 @@ use live::Live;
 use serde_json::Value;
 pub use viewer::BUDGET;
 
-use crate::generate::MAX_MODEL_BYTES;
+use crate::model_files::MAX_MODEL_BYTES;
 use crate::{console, interrupt, page};
 
 const USUAL_PORT: u16 = 7480;

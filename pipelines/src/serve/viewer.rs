@@ -7,8 +7,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use invigil_ingest::{Batch, Catalog, Gap, Time};
 use invigil_monitors::{CheckInfo, Ending, Finding, Outcome, Verdict};
-use invigil_oracle::evidence::{DETAILED_FAILURES, Evidence, findings_of};
-use invigil_oracle::{Alert, Cause, CheckResult, RunResult};
+use invigil_oracle::internal::evidence::{DETAILED_FAILURES, Evidence, findings_of};
+use invigil_oracle::internal::{Alert, Cause, CheckResult, RunResult};
 use serde_json::Value;
 
 use super::Site;
@@ -16,7 +16,7 @@ use super::live::{Cast, Counts, Look, PLOTTED_RUNS, Update};
 use crate::page::detail::{self, Backdrop};
 use crate::page::overview::Overview;
 use crate::page::sighting::{Sighting, give_sentences};
-use crate::report::counted;
+use crate::words::counted;
 
 /// Entries of one run. An open page fetches them twice a second.
 pub const BUDGET: usize = 30_000;

@@ -11,9 +11,9 @@ use invigil_ingest::{Batch, Catalog, Format, InputOptions};
 use invigil_simulator::{KafkaLink, Topics, serve};
 
 use super::{Simulate, play};
+use crate::brokers::{PATIENCE, unique_id};
 use crate::brokers::{PropertyArguments, topic_name};
-use crate::publish::{PATIENCE, unique_id};
-use crate::report::counted;
+use crate::words::counted;
 use crate::{console, interrupt};
 
 #[derive(Args)]

@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use invigil_ingest::{Format, Time};
+use invigil_ingest::{Format, Time, at_speed};
 use invigil_simulator::{Arguments, BuiltIn, Model, Reply, Request, StandardStreams, Testbed, record_line, serve};
 
 use crate::input::{speed, wall_time};
@@ -93,7 +93,7 @@ impl Simulate {
         let mut write = |out: &mut dyn Write| {
             play(&mut started, &mut |time, lines| {
                 let Some(speed) = self.speed else { return out.write_all(lines) };
-                let due = Duration::try_from_secs_f64(time as f64 / 1e9 / speed).unwrap_or(Duration::MAX);
+                let due = at_speed(time as f64, speed);
                 std::thread::sleep(due.saturating_sub(began.elapsed()));
                 out.write_all(lines).and_then(|()| out.flush())
             })
@@ -101,7 +101,7 @@ impl Simulate {
         match self.output.as_ref().filter(|_| self.speed.is_some()) {
             // It is there to be followed as it grows.
             Some(path) => (std::fs::File::create(path).and_then(|mut file| write(&mut file)))
-                .map_err(|error| format!("cannot write {}: {error}", path.display())),
+                .map_err(|error| files::unwritable(path.display(), &error)),
             None => files::write_output(self.output.as_deref(), std::iter::empty(), write, |()| true).map(drop),
         }
     }

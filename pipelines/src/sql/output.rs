@@ -11,9 +11,9 @@ use crate::console::inert;
 use crate::files;
 use crate::parquet::{guarded, io_error, write_frames};
 use crate::spreadsheet::csv_text;
+use crate::words::WIDEST_COLUMN;
+use invigil_ingest::to_digits;
 
-/// A longer cell pushes the rest of its own row along, not its whole column.
-const WIDEST_COLUMN: usize = 60;
 /// The rows that set the columns' widths, so that a long answer can be written as it is formatted.
 const MEASURED_ROWS: usize = 10_000;
 
@@ -39,7 +39,7 @@ impl OutputArguments {
     /// A table shows floats to `digits` significant digits. The other formats have them in full.
     pub fn write<'a>(&self, mut answer: DataFrame, digits: usize, inputs: impl Iterator<Item = &'a Path>) -> Result<(), String> {
         let target = self.output.as_deref().and_then(|path| path.canonicalize().ok()).unwrap_or_default();
-        if target.ancestors().any(crate::input::is_part_of_a_store) {
+        if target.ancestors().any(crate::store_layout::is_part_of_a_store) {
             return Err(format!("{} is part of a store; choose another name", self.output.clone().unwrap_or_default().display()));
         }
         let named = || AnswerFormat::from_str(self.output.as_ref()?.extension()?.to_str()?, true).ok();
@@ -108,9 +108,7 @@ fn write_csv(answer: &DataFrame, out: &mut dyn Write) -> io::Result<()> {
 
 fn write_table(answer: &DataFrame, digits: usize, out: &mut dyn Write) -> io::Result<()> {
     let cell = |value: Value| match (value.as_f64().filter(|_| value.is_f64()), value) {
-        (Some(number), _) => {
-            invigil_ingest::Value::Number(format!("{number:.*e}", digits - 1).parse().unwrap_or(number)).to_string()
-        }
+        (Some(number), _) => invigil_ingest::Value::Number(to_digits(number, digits)).to_string(),
         (_, Value::Null) => String::new(),
         (_, Value::String(text)) => inert(&text.replace('\n', "↵")).into_owned(),
         (_, value) => value.to_string(),

@@ -2,15 +2,18 @@
 
 use std::ops::ControlFlow;
 
-use sqlparser::ast::{self, Ident, Query, Select, Spanned};
+use sqlparser::ast::JoinConstraint::{Natural, Using};
+use sqlparser::ast::{self, Ident, Join, Query, Select, Spanned};
 
+use super::rewrite::{can_place_nulls, condition_of, is_filter, terms};
 use super::survey::Refusal;
 
-const AGGREGATES: [&str; 12] =
-    ["sum", "count", "min", "max", "avg", "median", "stddev", "stddev_samp", "variance", "var_samp", "string_agg", "array_agg"];
+const AGGREGATES: &str = "sum count min max avg median stddev stddev_samp stdev stdev_samp variance var var_samp total first last \
+    quantile_cont quantile_disc corr covar covar_pop covar_samp string_agg listagg group_concat array_agg";
+const RUNNING_AGGREGATES: [&str; 4] = ["sum", "count", "min", "max"];
 
 fn is_aggregate(call: &ast::Function) -> bool {
-    AGGREGATES.contains(&&*call.name.to_string().to_lowercase())
+    AGGREGATES.split(' ').any(|name| call.name.to_string().eq_ignore_ascii_case(name))
 }
 
 /// Whether it has one that is no window's, and no subquery's.
@@ -32,16 +35,38 @@ pub(super) fn ungrouped_column(select: &Select) -> Option<Refusal> {
     (!is_grouped && select.projection.iter().any(has_aggregate)).then(|| (Some(column.span()), message(), remedy))
 }
 
+/// Polars makes any join on an inequality an inner one, and takes the key of USING from the left table alone.
+pub(super) fn misread_join(join: &Join) -> Option<Refusal> {
+    use ast::JoinOperator::*;
+    if let Right(Using(_) | Natural) | RightOuter(Using(_) | Natural) | FullOuter(Using(_) | Natural) = join.join_operator {
+        let message = "a RIGHT or FULL JOIN needs ON".to_owned();
+        return Some((Some(join.relation.span()), message, "write ON a.key = b.key, and select coalesce(a.key, b.key)"));
+    }
+    let is_equality = |term: &&ast::Expr| matches!(term, ast::Expr::BinaryOp { op: ast::BinaryOperator::Eq, .. });
+    let condition = condition_of(join).filter(|_| !matches!(join.join_operator, Join(_) | Inner(_)))?;
+    let term = terms(condition).into_iter().find(|term| !is_equality(term) && !is_filter(term))?;
+    Some((Some(term.span()), "the ON of an outer join can only have `=`".to_owned(), "make an inner join first, in a WITH query"))
+}
+
 /// Polars runs only four aggregates along an order, and row by row even where rows tie. It takes no window over groups.
 pub(super) fn misread_window(call: &ast::Function) -> Option<Refusal> {
     let (window, place) = (call.over.as_ref()?, Some(call.name.span()));
     if has_aggregate(&call.args) || has_aggregate(window) {
         return Some((place, "a window cannot take an aggregate".to_owned(), "group the rows first, in a WITH query"));
     }
+    if call.name.to_string().eq_ignore_ascii_case("last_value") {
+        return Some((place, "last_value is not supported".to_owned(), "use first_value, with the opposite order"));
+    }
+    if let ast::WindowType::WindowSpec(window) = window
+        && window.order_by.iter().skip(can_place_nulls(window).into()).any(|key| key.options.nulls_first.is_some())
+    {
+        let message = "a window can place the nulls of its first key only, and only if its keys are columns".to_owned();
+        return Some((place, message, "give the nulls a value with coalesce()"));
+    }
     let is_right = match window {
         ast::WindowType::WindowSpec(window) if window.order_by.is_empty() => true,
         ast::WindowType::WindowSpec(window) => {
-            window.window_frame.is_some() && AGGREGATES[..4].contains(&&*call.name.to_string().to_lowercase())
+            window.window_frame.is_some() && RUNNING_AGGREGATES.contains(&&*call.name.to_string().to_lowercase())
         }
         ast::WindowType::NamedWindow(_) => false,
     };

@@ -12,7 +12,8 @@ use sqlparser::dialect::GenericDialect;
 use sqlparser::parser::{Parser, ParserOptions};
 
 /// A difference of these would wrap around.
-const UNSIGNED: [&str; 7] = ["count", "row_number", "rank", "dense_rank", "length", "char_length", "strpos"];
+const UNSIGNED: &str =
+    "count row_number rank dense_rank length char_length character_length octet_length bit_length array_length strpos";
 
 /// As Polars sets it up.
 pub(super) fn parser() -> Parser<'static> {
@@ -96,6 +97,11 @@ impl VisitorMut for Respelling {
 
     /// The survey has refused any filter that cannot be moved.
     fn pre_visit_select(&mut self, select: &mut Select) -> ControlFlow<()> {
+        for definition in &mut select.named_window {
+            if let ast::NamedWindowExpr::WindowSpec(window) = &mut definition.1 {
+                place_nulls(window);
+            }
+        }
         // Polars would call both `min(x)` and `max(x)` just `x`.
         for item in &mut select.projection {
             if let ast::SelectItem::UnnamedExpr(expr) = item
@@ -119,6 +125,7 @@ impl VisitorMut for Respelling {
     }
 
     fn post_visit_query(&mut self, query: &mut Query) -> ControlFlow<()> {
+        separate_set_operations(&mut query.body);
         if let Some(ast::OrderByKind::Expressions(keys)) = query.order_by.as_mut().map(|order| &mut order.kind) {
             // Polars sorts the answer, in which an aggregate can only be named.
             for item in query.body.as_select().into_iter().flat_map(|select| &select.projection) {
@@ -135,10 +142,41 @@ impl VisitorMut for Respelling {
     }
 
     fn post_visit_expr(&mut self, expression: &mut ast::Expr) -> ControlFlow<()> {
+        if let ast::Expr::Function(ast::Function { over: Some(ast::WindowType::WindowSpec(window)), .. }) = expression {
+            place_nulls(window);
+        }
         let respelt =
             respell(expression).and_then(|text| parser().try_with_sql(&text).and_then(|mut parser| parser.parse_expr()).ok());
         respelt.into_iter().for_each(|respelt| *expression = respelt);
         ControlFlow::Continue(())
+    }
+}
+
+/// Polars takes EXCEPT or INTERSECT from the outermost operator of a query, so each inner one gets a query of its own.
+fn separate_set_operations(body: &mut ast::SetExpr) {
+    let ast::SetExpr::SetOperation { left, right, .. } = body else { return };
+    for side in [left, right] {
+        separate_set_operations(side);
+        if matches!(**side, ast::SetExpr::SetOperation { op, .. } if op != ast::SetOperator::Union)
+            && let Ok(query) = parser().try_with_sql(&side.to_string()).and_then(|mut parser| parser.parse_query())
+        {
+            **side = ast::SetExpr::Query(query);
+        }
+    }
+}
+
+/// Polars wants a window's keys to differ in name, and names every constant alike. So there is room for one made of constants.
+pub(super) fn can_place_nulls(window: &ast::WindowSpec) -> bool {
+    window.order_by.iter().all(|key| matches!(key.expr, ast::Expr::Identifier(_) | ast::Expr::CompoundIdentifier(_)))
+}
+
+/// In a window, Polars puts nulls first whatever is written. So the first key gets one before it, that says whether it is null.
+fn place_nulls(window: &mut ast::WindowSpec) {
+    let Some(key) = window.order_by.first().filter(|_| can_place_nulls(window)) else { return };
+    let (is_last, is_descending) = (key.options.nulls_first != Some(true), key.options.asc == Some(false));
+    let guard = format!("CASE WHEN {} IS NULL THEN {} ELSE 0 END", key.expr, if is_last == is_descending { -1 } else { 1 });
+    if let Ok(expr) = parser().try_with_sql(&guard).and_then(|mut parser| parser.parse_expr()) {
+        window.order_by.insert(0, ast::OrderByExpr { expr, ..key.clone() });
     }
 }
 
@@ -149,6 +187,7 @@ fn respell(expression: &ast::Expr) -> Option<String> {
         ast::Expr::IsNotTrue(test) => return Some(format!("(NOT coalesce({test}, false))")),
         ast::Expr::IsFalse(test) => return Some(format!("(NOT coalesce({test}, true))")),
         ast::Expr::IsNotFalse(test) => return Some(format!("coalesce({test}, true)")),
+        ast::Expr::Position { .. } => return Some(format!("CAST({expression} AS BIGINT)")),
         ast::Expr::Function(call) => call,
         _ => return None,
     };
@@ -158,7 +197,7 @@ fn respell(expression: &ast::Expr) -> Option<String> {
         let count = call.to_string().replacen(&format!("{}{arguments}", call.name), "count(*)", 1);
         return Some(format!("({arguments} * CAST({count} AS BIGINT))"));
     }
-    UNSIGNED.contains(&&*name).then(|| format!("CAST({call} AS BIGINT)"))
+    UNSIGNED.split(' ').any(|unsigned| unsigned == name).then(|| format!("CAST({call} AS BIGINT)"))
 }
 
 /// Polars takes a subquery only after FROM or IN. One that stands for a value is answered first, the innermost before the others.

@@ -36,6 +36,12 @@ impl Row<'_> {
         serde_json::from_str(&self.word(column)).unwrap_or_default()
     }
 
+    /// For a run.
+    pub fn has_tags(self, tags: &[(String, String)]) -> bool {
+        let own = if tags.is_empty() { Value::Null } else { self.json("tags") };
+        tags.iter().all(|(key, value)| own[key] == **value)
+    }
+
     pub fn verdict(self) -> Verdict {
         self.word("verdict").parse().unwrap_or(Verdict::Error)
     }

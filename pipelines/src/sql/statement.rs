@@ -13,7 +13,7 @@ use sqlparser::parser::ParserError;
 use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan, Tokenizer};
 
 use super::survey::{Survey, first_part};
-use crate::{console, rules_file};
+use crate::console;
 
 const MAX_TOKENS: usize = 100_000;
 
@@ -165,7 +165,7 @@ impl<'a> Statement<'a> {
     pub fn mistake(&self, span: Range<usize>, message: &str, remedy: &str) -> String {
         let file = Arc::new(RulesFile { name: "SQL".to_owned(), text: self.sql.to_owned() });
         let mistake = Mistake { file, span, message: message.to_owned(), remedy: remedy.to_owned() };
-        console::tell(&rules_file::draw(&[mistake], Severity::Error));
+        console::tell(&crate::diagnostics::draw(&[mistake], Severity::Error));
         "the query cannot be answered".to_owned()
     }
 }

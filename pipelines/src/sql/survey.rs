@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use sqlparser::ast::{self, Ident, ObjectName, Query, Select, Spanned, TableFactor, Visitor};
 use sqlparser::tokenizer::Span;
 
-use super::pitfalls::{misread_order, misread_window, ungrouped_column};
+use super::pitfalls::{misread_join, misread_order, misread_window, ungrouped_column};
 use super::rewrite::{condition_of, is_filter, takes_filters_in_where, terms};
 
 /// Polars' time grows faster than the length of a chain of operators. A list after `IN` is no chain.
@@ -65,6 +65,12 @@ impl Visitor for Survey {
         let factors = select.from.iter().flat_map(|from| from.joins.iter().map(|join| &join.relation).chain([&from.relation]));
         self.scopes.push(factors.filter_map(name_of).map(|name| name.value.to_lowercase()).collect());
         ungrouped_column(select).map_or(ControlFlow::Continue(()), ControlFlow::Break)?;
+        select
+            .from
+            .iter()
+            .flat_map(|from| &from.joins)
+            .find_map(misread_join)
+            .map_or(ControlFlow::Continue(()), ControlFlow::Break)?;
         let joins = select.from.iter().flat_map(|from| from.joins.iter().filter(|join| !takes_filters_in_where(join, from)));
         let Some(filter) = joins.filter_map(condition_of).flat_map(terms).find(|term| is_filter(term)) else {
             return ControlFlow::Continue(());

@@ -1,7 +1,6 @@
 //! `invigil store`
 
-use std::fs::{self, File};
-use std::io::Write;
+use std::fs;
 use std::path::{Component, Path, PathBuf};
 use std::process::ExitCode;
 
@@ -10,7 +9,7 @@ use invigil_monitors::Verdict;
 
 use super::Store;
 use crate::console::{self, inert};
-use crate::report::counted;
+use crate::words::counted;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -117,9 +116,9 @@ fn write_rules(store: &Store, start: &str, output: &Path) -> Result<Vec<String>,
                 path.display()
             ));
         }
-        let file = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| File::create_new(&path));
-        let written = file.and_then(|mut file| file.write_all(text.as_bytes()));
-        written.map(|()| path.display().to_string()).map_err(|error| format!("{}: cannot write it: {error}", path.display()))
+        let written =
+            path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| crate::files::replace(&path, text.as_bytes()));
+        written.map(|()| path.display().to_string()).map_err(|error| crate::files::unwritable(path.display(), &error))
     };
     files.into_iter().map(write).collect()
 }

@@ -10,9 +10,10 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use blake3::{Hash, Hasher};
 use serde::{Deserialize, Serialize};
 
-use super::folder::{CACHE, Store};
+use super::folder::Store;
 use crate::files;
 use crate::input::{Log, Run, is_stdin};
+use crate::store_layout::CACHE;
 
 /// A file may change again without its times changing, for as long as its file system's clock takes to tick.
 const FINE_TICK_NS: i128 = 50_000_000;

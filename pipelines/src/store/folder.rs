@@ -7,15 +7,10 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::segment::{Commits, Segment};
-use crate::files::sync_folder;
-use crate::input::STORE_ENTRIES;
+use crate::files::{aside_in, sync_folder};
+use crate::store_layout::{DAMAGED, LOCK, MARKER, RESULTS};
 
 const FORMAT: u32 = 1;
-const MARKER: &str = STORE_ENTRIES[0];
-const LOCK: &str = STORE_ENTRIES[1];
-pub(super) const CACHE: &str = STORE_ENTRIES[2];
-pub(super) const RESULTS: &str = STORE_ENTRIES[3];
-pub(super) const DAMAGED: &str = STORE_ENTRIES[4];
 /// Whatever is here while nobody holds the lock was left by a writer that was killed.
 const STAGING: &str = ".invigil-staging";
 
@@ -174,10 +169,10 @@ fn create(folder: &Path) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     let seed = format!("{:?} {} {}", std::time::SystemTime::now(), std::process::id(), folder.display());
     let marker = Marker { format: FORMAT, id: super::provenance::short_hash(&seed) };
-    let mut aside = tempfile::Builder::new().prefix(".invigil").make_in(folder, |path| File::create_new(path))?;
+    let mut aside = aside_in(folder)?;
     aside.write_all(format!("{}\n", serde_json::json!(marker)).as_bytes())?;
     aside.as_file().sync_all()?;
-    match aside.persist_noclobber(folder.join(MARKER)) {
+    match aside.finish(|file| file.persist_noclobber(folder.join(MARKER))) {
         Err(failure) if failure.error.kind() != ErrorKind::AlreadyExists => Err(failure.error),
         _ => sync_folder(folder),
     }

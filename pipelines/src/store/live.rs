@@ -3,12 +3,12 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use invigil_oracle::RunResult;
+use invigil_oracle::internal::RunResult;
 use serde_json::Value;
 
 use super::{Fingerprints, Provenance, Subject, Writer};
 use crate::input::Run;
-use crate::report::events::Raised;
+use crate::raised::Raised;
 use crate::standard::Standard;
 use crate::storing::Tags;
 

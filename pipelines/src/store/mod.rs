@@ -18,7 +18,7 @@ pub use command::StoreCommand;
 pub use fingerprint::Fingerprints;
 pub use folder::Store;
 pub use index::{Entry, Index};
-use invigil_oracle::Judgement;
+use invigil_oracle::internal::Judgement;
 pub use live::LiveStore;
 pub use provenance::{Provenance, Subject, gold_of};
 pub use tables::{Table, empty_frame, row_count};
@@ -28,6 +28,9 @@ use crate::input::{Run, progress_of};
 use crate::judging::{judge_one, on_all_cores};
 use crate::standard::Standard;
 use crate::storing::Tags;
+
+/// In SQL, the rows of `checks` whose failure counts.
+pub const NOT_EXCUSED: &str = "severity <> 'warning' AND waiver IS NULL";
 
 /// See [`crate::storing::StoreArguments::judge`].
 pub fn judge_into(

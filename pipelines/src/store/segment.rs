@@ -9,10 +9,11 @@ use std::path::Path;
 use polars::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::folder::{Lock, RESULTS, Store};
+use super::folder::{Lock, Store};
 use super::tables::{Table, no_rows};
 use crate::files::sync_folder;
 use crate::parquet::{guarded, io_error, write_frames};
+use crate::store_layout::RESULTS;
 
 const MANIFEST: &str = "manifest.json";
 
@@ -73,7 +74,7 @@ impl Segment {
         let bytes = fs::read(&path).map_err(|error| unreadable(store, &path, &error))?;
         let manifest: Manifest = serde_json::from_slice(&bytes).map_err(|_| store.damage(&path, "is damaged"))?;
         if manifest.store != store.id {
-            let marker = store.folder.join(crate::input::STORE_ENTRIES[0]);
+            let marker = store.folder.join(crate::store_layout::MARKER);
             return Err(store.damage(&folder, &format!("is from another store, or the id in {} is damaged", marker.display())));
         }
         let has = |table: &Table| *table != Table::Alerts || folder.join(file_name(*table)).exists();
@@ -150,14 +151,16 @@ impl Segment {
         frame: impl FnMut(Table) -> io::Result<DataFrame>,
     ) -> io::Result<()> {
         let (staging, results) = (store.clear_staging(lock)?, store.folder.join(RESULTS));
-        let written = stage(&staging, &store.id, frame).and_then(|()| {
-            if !results.exists() {
-                fs::create_dir(&results).and_then(|()| sync_folder(&store.folder))?;
-            }
-            fs::rename(&staging, store.path_of(commits))
-        });
-        let _ = store.clear_staging(lock);
-        written.and_then(|()| sync_folder(&results))
+        crate::interrupt::uninterrupted(|| {
+            let written = stage(&staging, &store.id, frame).and_then(|()| {
+                if !results.exists() {
+                    fs::create_dir(&results).and_then(|()| sync_folder(&store.folder))?;
+                }
+                fs::rename(&staging, store.path_of(commits))
+            });
+            let _ = store.clear_staging(lock);
+            written.and_then(|()| sync_folder(&results))
+        })
     }
 }
 

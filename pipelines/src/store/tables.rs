@@ -2,13 +2,13 @@
 
 use invigil_ingest::{Time, Value};
 use invigil_monitors::{Finding, Measurement, Outcome, Verdict};
-use invigil_oracle::{CheckResult, RunResult};
+use invigil_oracle::internal::{CheckResult, RunResult};
 use polars::prelude::*;
 use serde_json::json;
 
 use super::index::Entry;
 use super::provenance::{Provenance, VERSION, short_hash};
-use crate::report::events::Raised;
+use crate::raised::Raised;
 use crate::report::json;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

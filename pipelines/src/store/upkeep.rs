@@ -5,10 +5,11 @@ use std::{fs, io};
 
 use polars::prelude::*;
 
-use super::folder::{DAMAGED, Lock, Store};
+use super::folder::{Lock, Store};
 use super::segment::{Commits, Segment};
 use super::tables::{Table, empty_frame, no_rows};
 use crate::parquet::io_error;
+use crate::store_layout::DAMAGED;
 
 /// A merge holds one table of its segments in memory, so they may have this many rows in all.
 pub(super) const MAX_MERGED_ROWS: usize = 500_000;

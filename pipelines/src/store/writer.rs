@@ -3,19 +3,17 @@
 use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use invigil_monitors::Verdict;
-use invigil_oracle::RunResult;
+use invigil_oracle::internal::RunResult;
 
-use super::fingerprint::nanoseconds;
 use super::folder::{Lock, Store};
 use super::index::{Entry, Index};
 use super::provenance::{Provenance, Subject};
 use super::segment::{Commits, Segment};
 use super::tables::{self, Posting, Revision, Table};
 use crate::console;
-use crate::report::events::Raised;
+use crate::raised::Raised;
 
 pub struct Writer {
     pub store: Store,
@@ -70,7 +68,7 @@ impl Writer {
         let lock = self.store.lock_to_write()?;
         self.catch_up(&lock)?;
         let postings = if alerts.is_empty() { Vec::new() } else { self.post(alerts, &lock)? };
-        let now = nanoseconds(SystemTime::now()) as i64;
+        let now = crate::raised::wall_clock_ns();
         let revisions: Vec<_> = results.flat_map(|(subject, result)| self.revise(subject, result, now)).collect();
         if revisions.is_empty() && postings.is_empty() {
             return Ok(());

@@ -4,13 +4,14 @@
 use std::path::PathBuf;
 
 use invigil_ingest::bus::{MAX_MESSAGE_BYTES, Outgoing, Publisher};
-use invigil_oracle::RunResult;
+use invigil_oracle::internal::RunResult;
 use serde_json::{Value, json};
 
 use super::run::Finished;
 use super::shelf::{Reach, Shelf};
-use crate::report::events::{self, Raised};
-use crate::sequence::Target;
+use crate::raised::Raised;
+use crate::report::events::{self};
+use crate::sequence_output::Target;
 use crate::{checkpoint, console, files};
 
 pub struct Checkpoint {

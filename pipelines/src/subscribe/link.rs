@@ -13,9 +13,9 @@ use invigil_ingest::bus::{Header, Notice, Publisher, Subscription, Waker};
 
 use crate::brokers::{PropertyArguments, topic_name};
 use crate::console;
+use crate::dispatch::Dispatch;
 use crate::input::Run;
 use crate::progress::Progress;
-use crate::publish::Dispatch;
 
 const REPLAY_TOPIC: &str = "replay";
 const REPLAY_BYTES: usize = 128 << 20;
@@ -53,6 +53,8 @@ pub struct LinkArguments {
 pub struct Link {
     pub bus: Box<dyn Publisher>,
     pub dead_letter_topic: Option<String>,
+    /// Whether the brokers would not say how the topic is kept.
+    pub may_be_compacted: bool,
     pub is_replaying: Arc<AtomicBool>,
     way: Way,
 }
@@ -71,7 +73,13 @@ impl LinkArguments {
     pub async fn connect(&self) -> Result<Link, String> {
         let Some(brokers) = &self.brokers else {
             let (bus, is_replaying) = (MemoryBus::new(1, Some(REPLAY_BYTES)), Arc::new(true.into()));
-            return Ok(Link { bus: Box::new(bus.clone()), dead_letter_topic: None, is_replaying, way: Way::Memory(bus) });
+            return Ok(Link {
+                bus: Box::new(bus.clone()),
+                dead_letter_topic: None,
+                may_be_compacted: false,
+                is_replaying,
+                way: Way::Memory(bus),
+            });
         };
         let (topic, connection) = (self.topic(), self.properties.connection(brokers)?);
         let dead_letters = self.dead_letter_topic.clone().unwrap_or(format!("{topic}.dead"));
@@ -79,7 +87,8 @@ impl LinkArguments {
             return Err("a worker would read its own output; give that another topic than --topic".to_owned());
         }
         let (bus, admin) = (KafkaPublisher::connect(&connection, topic, None)?, Admin::connect(&connection)?);
-        if admin.is_compacted(topic).await {
+        let is_compacted = admin.is_compacted(topic).await;
+        if is_compacted == Some(true) {
             return Err(format!(
                 "`{topic}` is compacted, so Kafka keeps only each run's last message; set cleanup.policy=delete"
             ));
@@ -95,7 +104,13 @@ impl LinkArguments {
             }
             provided => provided.map(|()| Some(dead_letters.clone()))?,
         };
-        Ok(Link { bus: Box::new(bus), dead_letter_topic, is_replaying: Arc::default(), way: Way::Kafka(connection) })
+        Ok(Link {
+            bus: Box::new(bus),
+            dead_letter_topic,
+            may_be_compacted: is_compacted.is_none(),
+            is_replaying: Arc::default(),
+            way: Way::Kafka(connection),
+        })
     }
 
     pub fn join(&self, link: &Link, replayed: Vec<Run>, waker: Waker) -> Result<Box<dyn Subscription>, String> {

@@ -25,7 +25,7 @@ use clerk::{Clerk, Keeper};
 use desk::{Desk, Outlets};
 use invigil_ingest::bus::Reading;
 use invigil_monitors::{Rules, Verdict};
-use invigil_oracle::RunResult;
+use invigil_oracle::internal::RunResult;
 use link::{Link, LinkArguments};
 use run::Setup;
 use serde_json::json;
@@ -35,13 +35,14 @@ use status::Status;
 use worker::Worker;
 
 use crate::gold_source::AbstractionArguments;
-use crate::input::{InputArguments, Log, ReadingArguments, STORE_ENTRIES, Settings, wall_time};
-use crate::report::{counted, events};
-use crate::sequence::{CommandArguments, Target};
+use crate::input::{InputArguments, Log, ReadingArguments, Settings, wall_time};
+use crate::report::events;
+use crate::sequence_output::{CommandArguments, Target};
 use crate::serve::live::Cast;
 use crate::serve::{self, ServeArguments};
 use crate::standard::{Standard, StandardArguments};
 use crate::storing::StoreArguments;
+use crate::words::counted;
 use crate::{console, interrupt};
 
 const EXAMPLES: &str = "\
@@ -120,7 +121,7 @@ impl Subscribe {
         let (wake, wakes) = tokio::sync::mpsc::channel(1);
         let link = runtime.block_on(self.link.connect())?;
         let keep = self.keeper(&mut standard, &settings)?;
-        let setup = self.setup(&standard, &settings)?;
+        let setup = Setup { may_be_compacted: link.may_be_compacted, ..self.setup(&standard, &settings)? };
         let (shelf, schedule) = (self.shelf(&setup.digest)?, self.schedule(&link)?);
         let (bus, is_json, results_topic) = (&*link.bus, self.format == EventFormat::Jsonl, self.link.results_topic.as_deref());
         let outlets = Outlets { bus, is_json, results_topic, dead_letter_topic: link.dead_letter_topic.as_deref() };
@@ -164,6 +165,7 @@ impl Subscribe {
                 self.sequences.as_ref().map(|_| &self.commands)
             ]))?,
             topic: self.link.topic().to_owned(),
+            may_be_compacted: false,
             idle: self.idle,
             max_runs: self.max_runs.get(),
             page: self.serving.start(self.link.topic())?.map(|live| (live, Cast::of(standard.oracles()))),
@@ -182,7 +184,7 @@ impl Subscribe {
     }
 
     fn shelf(&self, digest: &str) -> Result<Box<dyn Shelf>, String> {
-        let state = self.state.clone().or(self.store.store.as_ref().map(|store| store.join(STORE_ENTRIES[5])));
+        let state = self.state.clone().or(self.store.store.as_ref().map(|store| store.join(crate::store_layout::STATE)));
         Ok(match state.zip(self.link.group.as_deref()) {
             Some((state, group)) => Box::new(FolderShelf::open(&state, (group, self.link.topic()), digest)?),
             None => Box::new(MemoryShelf::default()),

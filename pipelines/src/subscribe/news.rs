@@ -5,7 +5,7 @@ use std::time::Instant;
 use invigil_ingest::Problem;
 
 use super::run::Finished;
-use crate::report::events::Raised;
+use crate::raised::Raised;
 
 pub struct News {
     /// When the messages came.

@@ -16,6 +16,7 @@ use super::run::{OpenRun, Setup};
 const REMEMBERED: usize = 10_000;
 /// Without `--idle`, a run is taken never to be silent for longer than this.
 const LONGEST_SILENCE: Duration = Duration::from_secs(3600);
+const YEAR_2000_MS: i64 = 946_684_800_000;
 
 static NO_HEADER: LazyLock<Header> = LazyLock::new(Header::new);
 
@@ -69,15 +70,20 @@ impl Partition {
             self.start_over(setup, index, news);
         }
         if self.next < first {
-            let message = format!("offsets {} to {} were deleted before they were read", self.next, first - 1);
-            let loss =
-                Problem::new(message, "keep the topic's messages for longer").in_input(&format!("{}[{index}]", setup.topic));
-            self.runs_mut().for_each(|run| run.inflow.interrupt(&loss));
-            news.warnings.push(loss.to_string());
-            news.counts.deleted += if self.next > 0 { first.abs_diff(self.next) } else { 0 };
-            (self.next, self.last, self.doubt) = (first, None, Some(Doubt { since_ms: now_ms, loss }));
+            self.pass_deleted(setup, (index, first), now_ms, "keep the topic's messages for longer", news);
         }
         self.next - i64::from(self.last.is_some() && self.next > first)
+    }
+
+    /// `next` is the offset of the first message that is still there.
+    #[cold]
+    fn pass_deleted(&mut self, setup: &Setup, (index, next): (i32, i64), since_ms: i64, remedy: &str, news: &mut News) {
+        let message = format!("offsets {} to {} were deleted before they were read", self.next, next - 1);
+        let loss = Problem::new(message, remedy).in_input(&format!("{}[{index}]", setup.topic));
+        self.runs_mut().for_each(|run| run.inflow.interrupt(&loss));
+        news.warnings.push(loss.to_string());
+        news.counts.deleted += if self.next > 0 { next.abs_diff(self.next) } else { 0 };
+        (self.next, self.last, self.doubt) = (next, None, Some(Doubt { since_ms, loss }));
     }
 
     /// For a topic that was made anew, or has lost its last messages.
@@ -97,8 +103,15 @@ impl Partition {
         if message.offset < self.next {
             return message.offset + 1 < self.next || self.last.is_none() || self.last == mark;
         }
+        if message.offset > self.next && setup.may_be_compacted {
+            let remedy = "if they were only transactions' markers, allow DescribeConfigs to show that the topic is not compacted";
+            self.pass_deleted(setup, (message.partition, message.offset), i64::MAX, remedy, news);
+        }
+        // Its producer chooses a message's timestamp, so no later one may date the deletion, and nor may an unset clock.
+        if let Some(doubt) = self.doubt.as_mut().filter(|_| self.last.is_none() && message.timestamp_ms > YEAR_2000_MS) {
+            doubt.since_ms = doubt.since_ms.min(message.timestamp_ms);
+        }
         (self.next, self.last) = (message.offset + 1, mark);
-        self.doubt.iter_mut().for_each(|doubt| doubt.since_ms = doubt.since_ms.min(message.timestamp_ms));
         news.counts.messages += 1;
         let fault = match (str::from_utf8(message.key), &Contents::parse(message.payload)) {
             (Ok("") | Err(_), _) => Err(Problem::new("it has no text as its key", "give it the run's name").into()),

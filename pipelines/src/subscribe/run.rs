@@ -6,11 +6,11 @@ use std::time::Instant;
 use invigil_ingest::bus::{Contents, Header, Inflow, Message, Reading, Receipt};
 use invigil_ingest::{Batch, Catalog, Problem, Sequence};
 use invigil_monitors::Depth;
-use invigil_oracle::{Extraction, Extractor, Oracles, RunResult, Watch};
+use invigil_oracle::internal::{Extraction, Extractor, Oracles, RunResult, Watch};
 use serde::{Deserialize, Serialize};
 
 use super::news::News;
-use crate::report::events::Raised;
+use crate::raised::Raised;
 use crate::rest::Looks;
 use crate::serve::live::{Cast, Feed, Live};
 
@@ -22,6 +22,8 @@ pub struct Setup<'a> {
     /// See [`crate::standard::Standard::digest`].
     pub digest: String,
     pub topic: String,
+    /// Whether an offset without a message must be taken for a deletion.
+    pub may_be_compacted: bool,
     pub idle: Option<std::time::Duration>,
     /// In one partition.
     pub max_runs: usize,

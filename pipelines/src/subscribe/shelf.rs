@@ -74,7 +74,7 @@ impl Shelf for FolderShelf {
         let reach = |entry: &fs::DirEntry| {
             let name = entry.file_name().into_string().ok()?;
             let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
-            if name.starts_with(".invigil") && age() > Some(ABANDONED) {
+            if name.starts_with(crate::files::ASIDE_PREFIX) && age() > Some(ABANDONED) {
                 let _ = fs::remove_file(entry.path());
             }
             let (era, offset) = name.strip_suffix(EXTENSION)?.split_once('-')?;

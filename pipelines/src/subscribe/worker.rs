@@ -13,7 +13,7 @@ use super::partition::Partition;
 use super::run::Setup;
 use super::shelf::{Reach, Shelf};
 use crate::checkpoint::{self, Refusal};
-use crate::report::events::wall_clock_ns;
+use crate::raised::wall_clock_ns;
 
 /// Without `--idle`, a silence this long gets a warning.
 const NOTABLE_SILENCE: Duration = Duration::from_secs(60);

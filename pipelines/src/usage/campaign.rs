@@ -7,7 +7,8 @@ use std::path::Path;
 use indexmap::IndexMap;
 use invigil_ingest::Time;
 use invigil_monitors::Verdict;
-use invigil_oracle::Tally;
+use invigil_oracle::internal::SCENARIO_CHECK;
+use invigil_oracle::internal::Tally;
 use polars::frame::DataFrame;
 
 use super::scenario::{STEP_CHECK, STEP_MEASURE};
@@ -56,13 +57,13 @@ impl Campaign {
     pub fn load(store: &Path, tags: &[(String, String)]) -> Result<Campaign, String> {
         let tables = Tables { store: Some(Store::open(store)?), ..Tables::default() };
         let runs = tables.answer("SELECT run_id, run, verdict, tags, gaps, losses FROM runs ORDER BY run, added_ns")?;
-        let checks = tables.answer("SELECT * FROM checks WHERE severity <> 'warning' AND waiver IS NULL")?;
+        let checks = tables.answer(&format!("SELECT * FROM checks WHERE {}", crate::store::NOT_EXCUSED))?;
         let violations = tables.answer("SELECT run_id, id, start_ns, end_ns FROM violations")?;
         let beginnings =
             tables.answer(&format!("SELECT run_id, id, interval_start_ns FROM measurements WHERE name = '{STEP_MEASURE}'"))?;
         let (groups, none, mut campaign) =
             ([&checks, &violations, &beginnings].map(grouped), HashMap::new(), Campaign::default());
-        for run in rows(&runs).filter(|run| tags.iter().all(|(key, value)| run.json("tags")[key] == **value)) {
+        for run in rows(&runs).filter(|run| run.has_tags(tags)) {
             let [checks, violations, beginnings] = groups.each_ref().map(|group| group.get(&run.word("run_id")).unwrap_or(&none));
             let begun = checks.iter().filter(|(id, _)| is_step(id)).filter_map(|(id, check)| {
                 let time = beginnings.get(id).and_then(|rows| rows[0].integer("interval_start_ns"));
@@ -79,8 +80,8 @@ impl Campaign {
     }
 
     fn add(&mut self, run: Row, steps: &[Begun], checks: &HashMap<String, Vec<Row>>, violations: &HashMap<String, Vec<Row>>) {
-        let is_whole = checks.get("scenario").is_some_and(|it| it[0].verdict() == Verdict::Pass);
-        let others = checks.iter().filter(|(id, _)| !is_step(id) && *id != "scenario");
+        let is_whole = checks.get(SCENARIO_CHECK).is_some_and(|it| it[0].verdict() == Verdict::Pass);
+        let others = checks.iter().filter(|(id, _)| !is_step(id) && *id != SCENARIO_CHECK);
         let is_trusted = matches!(run.verdict(), Verdict::Pass | Verdict::Fail)
             && steps.iter().all(|step| step.time.is_some())
             && run.count("gaps") + run.count("losses") == 0

@@ -7,14 +7,8 @@ pub mod reliability;
 pub mod scenario;
 
 use invigil_simulator::generation::usage::Chain;
-use itertools::Itertools;
 
-const LISTED: usize = 20;
-
-pub fn listed<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {
-    let more = names.len().checked_sub(LISTED).filter(|&more| more > 0).map(|more| format!(" and {more} more"));
-    names.take(LISTED).map(|name| format!("`{name}`")).join(", ") + &more.unwrap_or_default()
-}
+use crate::words::listed;
 
 pub fn point_names<'a>(chain: &Chain<'a>, points: &'a [usize]) -> impl ExactSizeIterator<Item = &'a str> + use<'a> {
     let model = chain.model;
@@ -33,10 +27,4 @@ pub fn defects(chain: &Chain) -> Vec<String> {
         ("no whole walk takes", listed(untaken_ids(chain))),
     ];
     lists.into_iter().filter(|(_, list)| !list.is_empty()).map(|(words, list)| format!("{words} {list}")).collect()
-}
-
-/// With three significant digits.
-pub fn percent(share: f64) -> String {
-    let digits = (2.0 - (share * 100.0).max(1e-6).log10().floor()).max(0.0);
-    if share == 0.0 { "0%".to_owned() } else { format!("{}%", (share * 100.0 * 10f64.powf(digits)).round() / 10f64.powf(digits)) }
 }

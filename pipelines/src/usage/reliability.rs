@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use invigil_oracle::{Tally, weighted_interval};
+use invigil_oracle::internal::{Tally, weighted_interval};
 use invigil_simulator::generation::usage::{Chain, Step};
 use serde_json::{Value, json};
 

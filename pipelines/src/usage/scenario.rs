@@ -1,10 +1,11 @@
 //! A walk as a scenario. Each step has a check of its own, by which a store later tells what was executed, and when.
 
 use invigil_ingest::{Time, format_seconds};
+use invigil_monitors::quote_text;
 use invigil_simulator::generation::usage::{Point, Step, UsageModel};
 use itertools::Itertools;
 
-use crate::generate::{ScenarioText, quoted};
+use crate::scenario_text::ScenarioText;
 
 /// The check of step 3 is `step_3`. Its description is the step's label, and its scope lasts as long as the step.
 pub const STEP_CHECK: &str = "step_";
@@ -13,7 +14,11 @@ pub const STEP_MEASURE: &str = "took";
 const NAMED_POINTS: usize = 30;
 
 fn place(point: &Point) -> String {
-    format!("point = {}{}", quoted(&point.name), point.place.map(|[x, y]| format!(", x = {x:?}, y = {y:?}")).unwrap_or_default())
+    format!(
+        "point = {}{}",
+        quote_text(&point.name),
+        point.place.map(|[x, y]| format!(", x = {x:?}, y = {y:?}")).unwrap_or_default()
+    )
 }
 
 fn seconds(time: Time) -> String {
@@ -29,11 +34,11 @@ pub fn of_walk(model: &UsageModel, walk: &[Step], seed: u64, step_timeout: Time)
         let transition = &model.transitions[step.transition];
         // An instant later, so that what fails at an arrival belongs to the step that arrives.
         let cue = if number == 1 { "setup".to_owned() } else { format!("on @Arrived(step == {}) after 1ms", number - 1) };
-        let action = transition.name.as_deref().map(|name| format!(", action = {}", quoted(name))).unwrap_or_default();
-        let (id, target) = (quoted(&transition.id), place(&model.points[transition.to]));
+        let action = transition.name.as_deref().map(|name| format!(", action = {}", quote_text(name))).unwrap_or_default();
+        let (id, target) = (quote_text(&transition.id), place(&model.points[transition.to]));
         lines.push(format!("{cue} command GOTO(step = {number}, transition = {id}{action}, {target})"));
         let [sent, next] = [number, number + 1].map(|number| format!("@Command(name == \"GOTO\" and step == {number})"));
-        let (arrived, label) = (format!("@Arrived(step == {number})"), quoted(&model.label(step)));
+        let (arrived, label) = (format!("@Arrived(step == {number})"), quote_text(&model.label(step)));
         checks += &format!("check {STEP_CHECK}{number} {label} {{\n  after {sent} until {next}\n  goal {arrived}\n");
         if let Some(event) = step.event.map(|event| &model.events[event]) {
             // With no delay, a trigger on the command would act a step after it.
@@ -41,7 +46,7 @@ pub fn of_walk(model: &UsageModel, walk: &[Step], seed: u64, step_timeout: Time)
             let lasts = event.lasts.map(|lasts| format!(" for {}", seconds(lasts))).unwrap_or_default();
             lines.push(format!("{cue} inject {}{lasts}", event.name));
             checks +=
-                &format!("  valid goal @Confirmation(name == {}) and ((not {arrived}) since {sent})\n", quoted(&event.name));
+                &format!("  valid goal @Confirmation(name == {}) and ((not {arrived}) since {sent})\n", quote_text(&event.name));
         }
         checks += &format!("  measure {STEP_MEASURE} = elapsed()\n}}\n");
     }

@@ -3,12 +3,14 @@
 use indexmap::IndexMap;
 use invigil_ingest::nearest_name;
 use invigil_monitors::{Rules, Verdict};
-use invigil_oracle::{Aim, Answer, Inquiry, RunResult, Tally};
+use invigil_oracle::internal::{Aim, Answer, Inquiry, RunResult, Tally};
+use invigil_oracle::internal::{GOLD_CHECK, SCENARIO_CHECK};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::console::inert;
-use crate::report::{JSON_FORMAT, counted, table};
+use crate::report::JSON_FORMAT;
+use crate::words::{counted, table};
 
 /// How many runs that did not pass are named.
 const EXAMPLES: usize = 3;
@@ -44,7 +46,7 @@ fn percent(share: f64) -> String {
 
 impl Ledger {
     pub fn new(inquiry: Inquiry, rules: &Rules, chosen: Option<&str>) -> Result<Ledger, String> {
-        let ids = rules.checks().iter().map(|check| check.id.as_str()).chain(rules.gold().map(|_| "gold"));
+        let ids = rules.checks().iter().map(|check| check.id.as_str()).chain(rules.gold().map(|_| GOLD_CHECK));
         if let Some(id) = chosen.filter(|id| !ids.clone().contains(id)) {
             let near = nearest_name(id, ids).map(|near| format!("; did you mean `{near}`?"));
             return Err(format!("--check: the scenario has no check `{id}`{}", near.unwrap_or_default()));
@@ -60,9 +62,12 @@ impl Ledger {
     pub fn add(&mut self, run: &RunResult, repetition: impl FnOnce() -> String) {
         let verdicts: IndexMap<_, _> = run.checks.iter().map(|it| (it.check.id.as_str(), it.outcome.verdict)).collect();
         let earlier = Tally { undecided: self.runs(), ..Tally::default() };
-        verdicts.keys().filter(|&&id| id != "scenario").for_each(|&id| _ = self.checks.entry(id.to_owned()).or_insert(earlier));
+        verdicts
+            .keys()
+            .filter(|&&id| id != SCENARIO_CHECK)
+            .for_each(|&id| _ = self.checks.entry(id.to_owned()).or_insert(earlier));
         // A run that did not go as intended might have exercised a check, if it had.
-        let is_whole = verdicts.get("scenario") == Some(&Verdict::Pass);
+        let is_whole = verdicts.get(SCENARIO_CHECK) == Some(&Verdict::Pass);
         for (id, tally) in &mut self.checks {
             match verdicts.get(id.as_str()).copied().unwrap_or(Verdict::Error) {
                 Verdict::None if is_whole => {}

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::atomic::Ordering;
 
-use clap::{Args, ValueEnum, value_parser};
+use clap::{Args, value_parser};
 use invigil_monitors::Verdict;
-use invigil_oracle::{Aim, Inquiry};
+use invigil_oracle::internal::{Aim, Inquiry};
 use invigil_simulator::generation::Lottery;
 use itertools::Itertools;
 use ledger::Ledger;
@@ -18,6 +18,7 @@ use super::rows::RowArguments;
 use super::suite::{self, Case};
 use super::testbeds::TestbedArguments;
 use super::trial::Bench;
+use crate::report::TextOrJson;
 use crate::storing::{SCENARIO_TAG, StoreArguments};
 use crate::{console, interrupt, rules_file};
 
@@ -67,7 +68,7 @@ pub struct Estimate {
     logs: PathBuf,
     /// How to print the estimates
     #[arg(long, value_enum, default_value = "text", ignore_case = true)]
-    format: Format,
+    format: TextOrJson,
     /// The project file [default: the nearest invigil.toml]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -75,12 +76,6 @@ pub struct Estimate {
     store: StoreArguments,
     #[command(flatten)]
     testbed: TestbedArguments,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Format {
-    Text,
-    Json,
 }
 
 /// One run.
@@ -166,8 +161,8 @@ impl Estimate {
         }
         console::remove_footer();
         console::print(&match self.format {
-            Format::Text => ledger.text(),
-            Format::Json => format!("{:#}\n", ledger.json()),
+            TextOrJson::Text => ledger.text(),
+            TextOrJson::Json => format!("{:#}\n", ledger.json()),
         })?;
         trouble.map(|()| console::exit_code(ledger.verdict()))
     }
@@ -183,7 +178,7 @@ impl Estimate {
             Ok(case) => case,
             Err(why) => {
                 return (
-                    invigil_oracle::RunResult { verdict: Verdict::Error, ..Default::default() },
+                    invigil_oracle::internal::RunResult { verdict: Verdict::Error, ..Default::default() },
                     Err(format!("with the seed {}: {why}", draw.seed)),
                 );
             }

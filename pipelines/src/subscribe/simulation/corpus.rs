@@ -3,7 +3,7 @@
 use invigil_ingest::bus::Header;
 use invigil_ingest::{Batch, InputOptions, Merge, Problem, Source};
 use invigil_monitors::{Outcome, Rules, Verdict};
-use invigil_oracle::{Judge, Oracles, RunResult};
+use invigil_oracle::internal::{Judge, Oracles, RunResult};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 

@@ -190,8 +190,17 @@ pub fn play(corpus: &Corpus, seed: u64, crash_at: u32, deletes: bool) -> Afterma
     let (mut random, (shelf, aftermath, steps, queued)) = (StdRng::seed_from_u64(seed), Default::default());
     let lasting = Lasting { bus: MemoryBus::new(PARTITIONS, None), shelf, aftermath, steps, crash_at, queued };
     let (oracles, (extractor, reading, digest)) = (corpus.oracles(), Default::default());
-    let setup =
-        Setup { oracles, extractor, reading, digest, topic: TOPIC.to_owned(), idle: Some(IDLE), max_runs: 100, page: None };
+    let setup = Setup {
+        oracles,
+        extractor,
+        reading,
+        digest,
+        topic: TOPIC.to_owned(),
+        may_be_compacted: false,
+        idle: Some(IDLE),
+        max_runs: 100,
+        page: None,
+    };
     let hands: [_; WORKERS] = std::array::from_fn(|number| Hands(&lasting, number));
     let mut members = hands.each_ref().map(|hands| Member::start(&setup, hands));
     (0..PARTITIONS).for_each(|partition| members[partition as usize].give(partition));
