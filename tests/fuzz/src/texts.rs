@@ -1,0 +1,55 @@
+//! The files that people write.
+
+use std::ops::Range;
+
+use invigil_ingest::{Batch, Format, InputOptions};
+use invigil_monitors::Rules;
+use invigil_oracle::internal::{Judge, Oracles};
+use invigil_simulator::generation::usage::UsageModel;
+use invigil_simulator::generation::{CoverOptions, Dialect, Model};
+
+const LOG: &str = r#"{"time":0,"x":1,"speed":0.5,"mode":"idle","armed":false}
+{"time":1,"event":"Command","id":1,"name":"go"}
+{"time":1,"x":-3e300,"speed":NaN,"robot":"a"}
+{"time":2,"$gap":{"until":3}}
+{"time":4,"event":"Ack","id":1}
+{"time":9,"x":18446744073709551615,"speed":130,"mode":"run","armed":true}
+"#;
+
+/// A mistake is drawn under the text that its span selects.
+fn assert_lies_in(text: &str, span: &Range<usize>) {
+    assert!(text.get(span.clone()).is_some(), "{span:?} is no part of the text");
+}
+
+/// Rules that are sound are also linted, and judge a log.
+pub fn rules(bytes: &[u8]) {
+    let rules = match Rules::parse(&String::from_utf8_lossy(bytes)) {
+        Ok(rules) => rules,
+        Err(mistakes) => return mistakes.iter().for_each(|it| assert_lies_in(&it.file.text, &it.span)),
+    };
+    rules.lint(None).iter().for_each(|found| assert_lies_in(&found.mistake.file.text, &found.mistake.span));
+    let oracles = Oracles { rules: Some(&rules), ..Oracles::default() };
+    let (mut judge, mut catalog, mut batch) = (Judge::new(oracles, "log"), oracles.catalog(), Batch::default());
+    let mut decoder = Format::JsonLines.decoder(&InputOptions::default()).unwrap();
+    decoder.decode(LOG.as_bytes(), true, &mut catalog, &mut batch).unwrap();
+    let error = judge.feed(oracles, &batch, &catalog).err();
+    judge.finish(oracles, &catalog, error);
+    if rules.scenario().is_some() {
+        let _ = rules.triggers().feed(&mut batch);
+    }
+}
+
+pub fn pict(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    let reading = Model::read(&text, Dialect::default());
+    reading.mistakes.iter().chain(&reading.warnings).for_each(|flaw| assert_lies_in(&text, &flaw.span));
+    // Larger ones would leave the fuzzer little time for the parser.
+    if reading.mistakes.is_empty() && text.len() < 300 {
+        let _ = reading.model.cover(&CoverOptions { strength: 2, seed: 0, steps: 1000, given: Vec::new() });
+    }
+}
+
+pub fn usage_model(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    UsageModel::read(&text).err().iter().flatten().for_each(|flaw| assert_lies_in(&text, &flaw.span));
+}
