@@ -90,15 +90,23 @@ pub fn write_output<'a, T>(
     }
 }
 
-/// With a remedy, where the cause has one.
 pub fn unwritable(what: impl Display, error: &io::Error) -> String {
-    let remedy = match error.kind() {
+    format!("cannot write {what}: {error}{}", remedy(error))
+}
+
+pub fn make_folder(folder: &Path) -> Result<(), String> {
+    std::fs::create_dir_all(folder).map_err(|error| format!("cannot make {}: {error}{}", folder.display(), remedy(&error)))
+}
+
+/// A clause to end a message with, or nothing if the cause has no known remedy.
+pub fn remedy(error: &io::Error) -> &'static str {
+    match error.kind() {
         ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => "; make room, or write it elsewhere",
         ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => "; choose a folder that you may write in",
         ErrorKind::NotFound => "; make its folder first",
+        ErrorKind::AlreadyExists | ErrorKind::NotADirectory => "; a file is in the way, so choose another name",
         _ => "",
-    };
-    format!("cannot write {what}: {error}{remedy}")
+    }
 }
 
 /// For output that is not text.

@@ -28,7 +28,7 @@ pub struct Demo {
 
 impl Demo {
     pub fn run(self) -> Result<ExitCode, String> {
-        let unwritable = |error| format!("cannot write to a temporary folder: {error}");
+        let unwritable = |error| format!("cannot write to a temporary folder: {error}; TMPDIR names another");
         let folder = Scratch::new(|| tempfile::Builder::new().prefix("invigil-demo").tempdir()).map_err(unwritable)?;
         let scenario = folder.path().join("stuck-camera.scenario");
         std::fs::write(&scenario, SCENARIO).map_err(unwritable)?;

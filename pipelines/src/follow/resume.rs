@@ -32,7 +32,9 @@ pub fn load(path: &Path, run: &Run, digest: &str) -> Result<Option<(Bookmark, Ca
     };
     if bytes.is_empty() {
         // A folder that cannot be written to must show now, and not after days.
-        return files::replace(path, &[]).map(|()| None).map_err(|error| files::unwritable(&name, &error));
+        return files::aside_in(&files::absolute(path).with_file_name(""))
+            .map(|_| None)
+            .map_err(|error| files::unwritable(&name, &error));
     }
     let other = format!("{name} was made with other rules or options, or for another log");
     match checkpoint::decode::<(Bookmark, Catalog, Watch)>(&bytes, digest) {

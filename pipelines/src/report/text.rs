@@ -7,7 +7,7 @@ use super::details::{details, headline, measurement, measurement_lines};
 use crate::console::{BOLD, FAINT, inert, style_of};
 use crate::words::{counted, extent};
 
-const WORST_FIRST: [Verdict; 5] = [Verdict::Error, Verdict::Fail, Verdict::Inconclusive, Verdict::None, Verdict::Pass];
+pub const WORST_FIRST: [Verdict; 5] = [Verdict::Error, Verdict::Fail, Verdict::Inconclusive, Verdict::None, Verdict::Pass];
 
 pub fn render(judgement: &Judgement) -> String {
     with_totals(judgement.runs.iter().flat_map(run_lines).collect(), judgement)

@@ -10,13 +10,12 @@ use super::Pass;
 use crate::console::{BOLD, inert};
 use crate::recall::{self, Selection};
 use crate::report::JSON_FORMAT;
-use crate::report::text::coloured;
+use crate::report::text::{WORST_FIRST, coloured};
 use crate::store::{Entry, Index};
 use crate::words::counted;
 
 /// How many runs of each kind the text lists. The JSON has them all.
 const SHOWN: usize = 20;
-const WORST_FIRST: [Verdict; 5] = [Verdict::Error, Verdict::Fail, Verdict::Inconclusive, Verdict::Pass, Verdict::None];
 
 pub(super) struct Changes<'a> {
     pass: &'a Pass,

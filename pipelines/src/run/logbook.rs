@@ -8,6 +8,8 @@ use invigil_oracle::internal::{SCENARIO_END, SCENARIO_START};
 use invigil_simulator::record_line;
 use serde_json::Value;
 
+use crate::files;
+
 /// What a testbed may report before an instant is closed.
 const MAX_UNREAD_BYTES: usize = 256 << 20;
 
@@ -105,7 +107,7 @@ impl<'a> Logbook<'a> {
     }
 
     pub fn flush(&mut self) -> Result<(), String> {
-        let written = self.out.write_all(&self.unread).map_err(|error| format!("cannot write the log: {error}"));
+        let written = self.out.write_all(&self.unread).map_err(|error| files::unwritable("the log", &error));
         self.unread.clear();
         written
     }

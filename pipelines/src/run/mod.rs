@@ -32,7 +32,7 @@ use crate::report::{ReportFormat, text};
 use crate::serve::live::{Cast, Live};
 use crate::serve::{self, ServeArguments};
 use crate::storing::StoreArguments;
-use crate::{console, interrupt, judging, page, rules_file};
+use crate::{console, files, interrupt, judging, page, rules_file};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -108,7 +108,7 @@ impl RunCommand {
         // A store that cannot be used should not cost a night on a testbed.
         cases.iter().try_for_each(|case| self.store.and_tags(&case.tags).map(drop))?;
         self.store.open(&mut cases[0].standard)?;
-        std::fs::create_dir_all(&self.logs).map_err(|error| format!("cannot make {}: {error}", self.logs.display()))?;
+        files::make_folder(&self.logs)?;
         let interrupt = interrupt::stop_flag()?;
         let bench = Bench { logs: &self.logs, seed: self.seed, warps: !self.no_warp, speed: self.speed, interrupt: &interrupt };
         let title = if self.speed.is_some() { "Demo".to_owned() } else { self.suites[0].display().to_string() };

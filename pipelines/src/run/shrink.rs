@@ -84,8 +84,7 @@ pub fn shrink(bench: Bench, case: &Case, result: &RunResult) -> Result<(), Strin
     let all: Vec<_> = (0..steps.len()).filter(is_optional).collect();
     let without = |kept: &[usize]| -> Vec<_> { all.iter().copied().filter(|step| kept.binary_search(step).is_err()).collect() };
     let fails = |kept: &[usize]| {
-        let folder = Scratch::new(|| tempfile::tempdir_in(bench.logs))
-            .map_err(|error| format!("cannot make a folder for its logs: {error}"))?;
+        let folder = Scratch::new(|| tempfile::tempdir_in(bench.logs)).map_err(|error| files::unwritable("its logs", &error))?;
         let (log, _) = Bench { logs: folder.path(), ..bench }.run(case, &without(kept), None)?;
         if bench.interrupt.load(Ordering::Relaxed) {
             return Err("it was interrupted".to_owned());
@@ -115,7 +114,7 @@ pub fn shrink(bench: Bench, case: &Case, result: &RunResult) -> Result<(), Strin
     let (of, check) = (counted(all.len() as u64, "action"), &failure.0);
     console::note(&format!("{}: `{check}` fails with {} of {of}, and {claim} ({runs})", case.name, kept.len()));
     console::tell(&lines);
-    files::replace(&path, text.as_bytes()).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+    files::replace(&path, text.as_bytes()).map_err(|error| files::unwritable(path.display(), &error))?;
     let constants = case.standard.origin.constants.iter().map(|(name, value)| format!(" --set {name}={value}"));
     let options: String = constants.chain(bench.seed.map(|seed| format!(" --seed {seed}"))).collect();
     let reminder = if options.is_empty() { options } else { format!("; run it with{options}") };

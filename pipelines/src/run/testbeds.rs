@@ -101,7 +101,7 @@ impl Choice {
             Adapter::Program(words, folder) => {
                 let is_a_path = Path::new(&words[0]).components().count() > 1;
                 let mut command = Command::new(if is_a_path { folder.join(&words[0]) } else { words[0].clone().into() });
-                let file = File::create(complaints).map_err(|error| format!("cannot write {}: {error}", complaints.display()))?;
+                let file = File::create(complaints).map_err(|error| files::unwritable(complaints.display(), &error))?;
                 command.args(&words[1..]).current_dir(folder).stderr(file);
                 Box::new(Remote::new(Program::start(command)?))
             }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::segment::{Commits, Segment};
-use crate::files::{aside_in, sync_folder};
+use crate::files::{aside_in, remedy, sync_folder};
 use crate::store_layout::{DAMAGED, LOCK, MARKER, RESULTS};
 
 const FORMAT: u32 = 1;
@@ -70,15 +70,14 @@ impl Store {
                     folder.display()
                 ));
             }
-            (None, false) => {
-                create(folder).map_err(|error| format!("{}: cannot make a store there: {error}", folder.display()))?
-            }
+            (None, false) => create(folder)
+                .map_err(|error| format!("{}: cannot make a store there: {error}{}", folder.display(), remedy(&error)))?,
         }
         Store::open(folder)
     }
 
     pub(super) fn unwritable(&self, error: &io::Error) -> String {
-        format!("{}: cannot write to the store: {error}; what it held is as it was", self.folder.display())
+        format!("{}: cannot write to the store: {error}{}; what it held is as it was", self.folder.display(), remedy(error))
     }
 
     /// It needs no right to write.

@@ -88,7 +88,7 @@ impl Clerk<'_> {
         let (mut bytes, suffix) = (Vec::new(), &blake3::hash(run.identity.as_bytes()).to_hex()[..8]);
         let path = folder.join(format!("{}.{suffix}.{}", files::safe_name(&run.result.name), target.extension()));
         match target.write(sequence, &mut bytes) {
-            Ok(()) => files::replace(&path, &bytes).map_err(|error| format!("{}: cannot write it: {error}", path.display()))?,
+            Ok(()) => files::replace(&path, &bytes).map_err(|error| files::unwritable(path.display(), &error))?,
             // What one run sent must not stop the worker.
             Err(error) => console::warning(&format!("{}: its commands cannot be written: {error}", run.result.name)),
         }

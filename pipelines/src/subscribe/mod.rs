@@ -43,7 +43,7 @@ use crate::serve::{self, ServeArguments};
 use crate::standard::{Standard, StandardArguments};
 use crate::storing::StoreArguments;
 use crate::words::counted;
-use crate::{console, interrupt};
+use crate::{console, files, interrupt};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -152,7 +152,7 @@ impl Subscribe {
 
     fn setup<'a>(&self, standard: &'a Standard, settings: &Settings) -> Result<Setup<'a>, String> {
         let extractor = self.sequences.as_ref().map(|folder| {
-            std::fs::create_dir_all(folder).map_err(|error| format!("{}: cannot make it: {error}", folder.display()))?;
+            files::make_folder(folder)?;
             self.commands.extractor(settings.options().argument_names).map_err(|problem| problem.to_string())
         });
         Ok(Setup {

@@ -36,7 +36,7 @@ pub trait Shelf: Send + Sync {
 
     fn put(&self, partition: i32, reach: Reach, bytes: &[u8]) -> Result<(), String> {
         let written = self.write(partition, reach, bytes).and_then(|()| self.list(partition));
-        let mut all = written.map_err(|error| format!("{}: cannot write it: {error}", self.name(partition, reach)))?;
+        let mut all = written.map_err(|error| files::unwritable(self.name(partition, reach), &error))?;
         all.sort_unstable();
         all.iter().rev().skip(KEPT).for_each(|&outranked| self.remove(partition, outranked));
         Ok(())
@@ -52,7 +52,8 @@ impl FolderShelf {
     pub fn open(state: &Path, (group, topic): (&str, &str), digest: &str) -> Result<FolderShelf, String> {
         let folder = state.join(safe_name(group)).join(safe_name(topic));
         let is_writable = fs::create_dir_all(&folder).and_then(|()| tempfile::tempfile_in(&folder));
-        is_writable.map_err(|error| format!("{}: cannot keep checkpoints there: {error}", state.display()))?;
+        is_writable
+            .map_err(|error| format!("{}: cannot keep checkpoints there: {error}{}", state.display(), files::remedy(&error)))?;
         Ok(FolderShelf { folder, digest: digest.to_owned() })
     }
 

@@ -20,7 +20,7 @@ use super::testbeds::TestbedArguments;
 use super::trial::Bench;
 use crate::report::TextOrJson;
 use crate::storing::{SCENARIO_TAG, StoreArguments};
-use crate::{console, interrupt, rules_file};
+use crate::{console, files, interrupt, rules_file};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -133,7 +133,7 @@ impl Estimate {
         }
         self.load(&[&self.constants[..], &self.draw(0).values].concat()).map_err(|why| format!("with --random: {why}"))?;
         self.store.and_tags(&self.draw(0).values)?.open(&mut case.standard)?;
-        std::fs::create_dir_all(&self.logs).map_err(|error| format!("cannot make {}: {error}", self.logs.display()))?;
+        files::make_folder(&self.logs)?;
         Ok(case)
     }
 
