@@ -43,7 +43,7 @@ Examples:
 
 Exit codes: 0 pass, 1 fail, 2 error, 3 inconclusive, 4 nothing was exercised";
 
-/// Run scenarios on a testbed, injecting their faults at the right moment, and judge them
+/// Run scenarios on a testbed, with faults at the right moment, and judge them
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct RunCommand {
