@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 /// Writes bytes that identify a value, even when several keys follow one another.
 #[inline]
 pub(crate) fn write_key(value: &Value, mut write: impl FnMut(&[u8])) {
+    if let Value::Text(text) = value {
+        write(&((text.len() as u64) << 8).to_le_bytes());
+        return write(text.as_bytes());
+    }
     match (value, value.to_integer()) {
-        (Value::Text(text), _) => {
-            write(&((text.len() as u64) << 8).to_le_bytes());
-            write(text.as_bytes());
-        }
         (_, Some(integer)) => write(&(integer << 8 | 1).to_le_bytes()[..10]),
         (Value::Number(number), _) if !number.is_nan() => write(&(u128::from(number.to_bits()) << 8 | 2).to_le_bytes()[..9]),
         _ => write(&[3]),

@@ -129,14 +129,14 @@ impl Sampler {
             let mut cursors = vec![0; batch.columns.len()];
             for event in &batch.events {
                 let Some(wanted) = self.fields.get(event.name.index()) else { continue };
-                let mut fields = Slots::new();
+                let (time, order) = (batch.times[event.row as usize] - start, self.records_read + u64::from(event.row) + 1);
+                // It is filled where it will stay: moving a value that was just written stalls the processor.
+                let record = records.push_mut(Record { time, order, name: event.name, fields: Slots::new() });
                 for &field in wanted {
-                    fields.push(
+                    record.fields.push(
                         cursors.get_mut(field.index()).and_then(|cursor| sample_in_row(batch.column(field), event.row, cursor)),
                     );
                 }
-                let order = self.records_read + u64::from(event.row) + 1;
-                records.push(Record { time: batch.times[event.row as usize] - start, order, name: event.name, fields });
             }
         }
         self.records_read += batch.times.len() as u64;

@@ -42,12 +42,18 @@ static UNKNOWN: Value = Value::UNKNOWN;
 impl Term {
     #[inline]
     pub fn value<'a>(&'a self, context: &Context<'a>) -> Result<Cow<'a, Value>, Box<TypeClash>> {
-        Ok(Cow::Borrowed(match self {
-            Term::Literal(value) => value,
-            Term::Field(slot) => context.fields[*slot].as_ref().unwrap_or(&UNKNOWN),
-            Term::Capture(slot) => context.captures[*slot].as_ref().unwrap_or(&UNKNOWN),
-            _ => return self.computed_value(context),
-        }))
+        self.stored_value(context).map_or_else(|| self.computed_value(context), |value| Ok(Cow::Borrowed(value)))
+    }
+
+    /// `None` if it has to be computed. A bare reference stays in a register, where a `Cow` goes through memory.
+    #[inline(always)]
+    pub fn stored_value<'a>(&'a self, context: &Context<'a>) -> Option<&'a Value> {
+        match self {
+            Term::Literal(value) => Some(value),
+            Term::Field(slot) => Some(context.fields[*slot].as_ref().unwrap_or(&UNKNOWN)),
+            Term::Capture(slot) => Some(context.captures[*slot].as_ref().unwrap_or(&UNKNOWN)),
+            _ => None,
+        }
     }
 
     fn computed_value<'a>(&'a self, context: &Context<'a>) -> Result<Cow<'a, Value>, Box<TypeClash>> {
@@ -64,7 +70,13 @@ impl Term {
     /// `and` and `or` stop once they are decided, so that one test can guard a field whose type varies.
     pub fn truth(&self, context: &Context) -> Result<Level, Box<TypeClash>> {
         Ok(match self {
-            Term::Compare(comparison, pair) => comparison.of(&*pair[0].value(context)?, &*pair[1].value(context)?, false)?,
+            Term::Compare(comparison, pair) => match (pair[0].stored_value(context), pair[1].stored_value(context)) {
+                (Some(Value::Text(left)), Some(Value::Text(right))) if *comparison == Comparison::Equal => {
+                    Level::of(left == right)
+                }
+                (Some(left), Some(right)) => comparison.of(left, right, false)?,
+                _ => comparison.of(&*pair[0].value(context)?, &*pair[1].value(context)?, false)?,
+            },
             Term::Not(operand) => !operand.truth(context)?,
             Term::And(pair) => match pair[0].truth(context)? {
                 Level::FALSE => Level::FALSE,

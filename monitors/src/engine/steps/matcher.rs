@@ -46,7 +46,7 @@ const RECORD_SIDE: usize = 0;
 const INSTANCE_SIDE: usize = 1;
 
 /// `None` if some part of the key is unknown.
-#[inline]
+#[inline(always)]
 fn hash_key(
     keys: &[[Term; 2]],
     side: usize,
@@ -55,12 +55,18 @@ fn hash_key(
     mut inspect: impl FnMut(usize, &Value),
 ) -> Result<Option<u64>, Trouble> {
     for (part, terms) in keys.iter().enumerate() {
-        let value = terms[side].value(context).map_err(clash_at(context.time))?;
+        let computed;
+        let value = if let Some(stored) = terms[side].stored_value(context) {
+            stored
+        } else {
+            computed = terms[side].value(context).map_err(clash_at(context.time))?;
+            &computed
+        };
         if value.is_unknown() {
             return Ok(None);
         }
-        inspect(part, &value);
-        write_key(&value, |bytes| hasher.write(bytes));
+        inspect(part, value);
+        write_key(value, |bytes| hasher.write(bytes));
     }
     Ok(Some(hasher.finish()))
 }
@@ -72,7 +78,10 @@ impl Index {
         match hash_key(keys, INSTANCE_SIDE, &context, self.buckets.hasher().build_hasher(), |part, value| {
             self.types.add(part, value)
         })? {
-            Some(hash) => self.buckets.entry(hash).or_default().push(handle),
+            Some(hash) => match self.buckets.entry(hash) {
+                Entry::Vacant(bucket) => _ = bucket.insert(SmallVec::from_buf([handle])),
+                Entry::Occupied(bucket) => bucket.into_mut().push(handle),
+            },
             None => self.keyless.push(handle),
         }
         self.size += 1;
@@ -85,16 +94,26 @@ impl Index {
         Ok(index)
     }
 
-    /// The hash of the record's key, and a key in the index whose type clashes with it.
-    #[inline]
-    fn probe(&self, keys: &[[Term; 2]], context: &Context) -> Result<(Option<u64>, Option<TypeClash>), Trouble> {
+    /// The hash of the record's key. `on_clash` gets each part that a key in the index cannot be compared with, and that key.
+    #[inline(always)]
+    fn probe(
+        &self,
+        keys: &[[Term; 2]],
+        context: &Context,
+        mut on_clash: impl FnMut(&Value, &Value),
+    ) -> Result<Option<u64>, Trouble> {
+        hash_key(keys, RECORD_SIDE, context, self.buckets.hasher().build_hasher(), |part, value| {
+            self.types.clash(part, value).into_iter().for_each(|other| on_clash(value, other));
+        })
+    }
+
+    /// After a clash, which may be with the key of an instance that has left.
+    #[cold]
+    fn probe_afresh(&mut self, keys: &[[Term; 2]], context: &Context, pool: &Pool) -> Result<Option<u64>, Trouble> {
+        *self = Index::of(keys, pool)?;
         let mut clash = None;
-        let hash = hash_key(keys, RECORD_SIDE, context, self.buckets.hasher().build_hasher(), |part, value| {
-            if let Some(other) = self.types.clash(part, value) {
-                clash = Some(TypeClash::Compared(value.clone(), other.clone()));
-            }
-        })?;
-        Ok((hash, clash))
+        let hash = self.probe(keys, context, |value, other| clash = Some(TypeClash::Compared(value.clone(), other.clone())))?;
+        clash.map_or(Ok(hash), |clash| Err(clash_at(context.time)(clash.into())))
     }
 }
 
@@ -127,13 +146,11 @@ impl Matcher {
             Some(index) => index,
             missing => missing.insert(Index::of(&self.keys, pool)?),
         };
-        let (mut hash, mut clash) = index.probe(&self.keys, &context)?;
-        if clash.is_some() {
-            // The clashing key may be that of an instance that has left.
-            *index = Index::of(&self.keys, pool)?;
-            (hash, clash) = index.probe(&self.keys, &context)?;
+        let mut has_clash = false;
+        let mut hash = index.probe(&self.keys, &context, |_, _| has_clash = true)?;
+        if has_clash {
+            hash = index.probe_afresh(&self.keys, &context, pool)?;
         }
-        clash.map_or(Ok(()), |clash| Err(clash_at(record.time)(clash.into())))?;
         let Some(hash) = hash.filter(|_| common.is_true() || !self.keys.is_empty()) else {
             return pool.note_unknown(part, moment, judge);
         };

@@ -72,8 +72,10 @@ impl Pool {
     pub(super) fn take(&mut self, handle: Handle) -> Option<Waiting> {
         self.get(handle)?;
         let waiting = self.waiting.remove(handle.slot);
-        while self.queue.front().is_some_and(|&front| self.get(front).is_none()) {
-            self.queue.pop_front();
+        if self.queue.front() == Some(&handle) {
+            while self.queue.front().is_some_and(|&front| self.get(front).is_none()) {
+                self.queue.pop_front();
+            }
         }
         Some(waiting)
     }

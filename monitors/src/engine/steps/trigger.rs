@@ -37,10 +37,10 @@ impl Trigger {
         let mut instances = Vec::new();
         let mut start = |time: Time, record: Option<&Record>, is_tentative: bool, tally: &mut Tally| {
             let (after, captures) = (record.map_or(0, |record| record.order), Slots::from_elem(None, self.capture_count));
-            let mut instance =
-                Instance { number: tally.started, triggered: time, time, after, captures, doubted_step: None, is_tentative };
+            let number = tally.started;
             tally.started += 1;
-            instance.bind(&self.binders, record, frame).map(|()| instances.push(instance))
+            let instance = Instance { number, triggered: time, time, after, captures, doubted_step: None, is_tentative };
+            instances.push_mut(instance).bind(&self.binders, record, frame)
         };
         let mut time = frame.from;
         match &mut self.kind {
