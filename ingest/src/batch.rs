@@ -1,5 +1,7 @@
 //! Consecutive records of a run, held by column.
 
+use std::ops::Range;
+
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
@@ -118,19 +120,16 @@ impl Batch {
     }
 
     pub(crate) fn drop_first_rows(&mut self, count: usize) {
-        if count > 0 {
-            let mut rest = Batch { times: self.times[count..].to_vec(), ..Batch::default() };
-            rest.copy_fields(self, |row| row.checked_sub(count as u32));
-            rest.take_remarks(self);
-            *self = rest;
-        }
+        self.keep_rows(count..self.times.len());
     }
 
-    pub(crate) fn keep_first_rows(&mut self, count: usize) {
-        let mut start = Batch { times: self.times[..count].to_vec(), ..Batch::default() };
-        start.copy_fields(self, |row| Some(row).filter(|&row| (row as usize) < count));
-        start.take_remarks(self);
-        *self = start;
+    pub(crate) fn keep_rows(&mut self, rows: Range<usize>) {
+        if rows.len() < self.times.len() {
+            let mut kept = Batch { times: self.times[rows.clone()].to_vec(), ..Batch::default() };
+            kept.copy_fields(self, |row| rows.contains(&(row as usize)).then(|| row - rows.start as u32));
+            kept.take_remarks(self);
+            *self = kept;
+        }
     }
 
     pub(crate) fn restore_order(&mut self) {

@@ -180,11 +180,11 @@ impl Comparison {
     }
 
     pub fn of(self, left: &Value, right: &Value, graded: bool) -> Result<Level, TypeClash> {
-        if let (&Value::Number(left), &Value::Number(right)) = (left, right) {
-            return Ok(self.of_floats(left, right, graded));
-        }
-        if left.is_unknown() || right.is_unknown() {
-            return Ok(Level::UNKNOWN);
+        match (left, right) {
+            (&Value::Number(left), &Value::Number(right)) => return Ok(self.of_floats(left, right, graded)),
+            (Value::Text(left), Value::Text(right)) if self == Comparison::Equal => return Ok(Level::of(left == right)),
+            _ if left.is_unknown() || right.is_unknown() => return Ok(Level::UNKNOWN),
+            _ => {}
         }
         let holds = match left.order(right).ok_or_else(|| TypeClash::Compared(left.clone(), right.clone()))? {
             Ordering::Less => self != Comparison::Equal,

@@ -145,7 +145,7 @@ impl Columns {
                 }
             }
         }
-        result.inspect_err(|(place, _)| batch.keep_first_rows(first + place + 1))
+        result.inspect_err(|(place, _)| batch.keep_rows(0..first + place + 1))
     }
 
     fn see_event(&mut self, name: &[u8], catalog: &mut Catalog) -> Result<EventId, Problem> {

@@ -71,9 +71,6 @@ impl Term {
     pub fn truth(&self, context: &Context) -> Result<Level, Box<TypeClash>> {
         Ok(match self {
             Term::Compare(comparison, pair) => match (pair[0].stored_value(context), pair[1].stored_value(context)) {
-                (Some(Value::Text(left)), Some(Value::Text(right))) if *comparison == Comparison::Equal => {
-                    Level::of(left == right)
-                }
                 (Some(left), Some(right)) => comparison.of(left, right, false)?,
                 _ => comparison.of(&*pair[0].value(context)?, &*pair[1].value(context)?, false)?,
             },

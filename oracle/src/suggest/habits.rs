@@ -5,6 +5,8 @@ use invigil_ingest::{Batch, Catalog, EventId, SignalId, Time, Value};
 
 /// A signal with more values than this is no mode.
 const MOST_MODES: usize = 12;
+/// Fewer samples than this show no habit.
+pub(super) const ENOUGH_SAMPLES: u64 = 10;
 
 #[derive(Default)]
 pub(super) struct Habits {
@@ -84,7 +86,7 @@ impl Rhythm {
     /// Its longest silence, if it keeps coming until the run's end.
     pub fn steady_silence(self, end: Time) -> Option<Time> {
         let (silence, length) = (self.longest.max(end.saturating_sub(self.last)), self.last.saturating_sub(self.first));
-        (self.count >= 10 && silence > 0 && silence <= length / 5).then_some(silence)
+        (self.count >= ENOUGH_SAMPLES && silence > 0 && silence <= length / 5).then_some(silence)
     }
 }
 

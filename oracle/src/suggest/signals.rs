@@ -5,13 +5,11 @@ use std::collections::BTreeMap;
 use invigil_ingest::{Catalog, Time, Value, format_duration, to_digits};
 use invigil_monitors::{quote_name, quote_text};
 
-use super::habits::{Habits, SignalHabit};
+use super::habits::{ENOUGH_SAMPLES, Habits, SignalHabit};
 use super::{Suggestion, Topic, round};
 
 /// Of signals, and of events. It keeps the file within the limit on rules.
 const MOST_SUBJECTS: usize = 2000;
-/// Fewer samples than this show no habit.
-const ENOUGH_SAMPLES: u64 = 10;
 const LONGEST_MODE_BYTES: usize = 60;
 
 /// With the reasons why some signals have none.

@@ -43,7 +43,8 @@ impl Editor {
     pub fn begin(&self, store: Option<(&Path, &[(String, String)])>) -> Result<Value, String> {
         let campaign = store.map(|(store, tags)| Campaign::load(store, tags)).transpose()?.unwrap_or_default();
         let worst = campaign.runs.iter().sorted_by_key(|run| std::cmp::Reverse(run.verdict)).take(MAX_LISTED_RUNS);
-        let mut start = json!({"has_store": store.is_some(), "runs": worst.map(|run| json!({"id": run.id, "name": run.name, "verdict": run.verdict.to_string()})).collect_vec()});
+        let runs = worst.map(|run| json!({"id": run.id, "name": run.name, "verdict": run.verdict.to_string()})).collect_vec();
+        let mut start = json!({"has_store": store.is_some(), "runs": runs});
         *self.campaign.lock().unwrap_or_else(PoisonError::into_inner) = Arc::new(campaign);
         if let Some(path) = &self.model {
             let text = files::read_text(path, "a model", MAX_MODEL_BYTES)?;

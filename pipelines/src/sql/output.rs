@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
+use invigil_ingest::to_digits;
 use polars::prelude::*;
 use serde_json::Value;
 
@@ -12,7 +13,6 @@ use crate::files;
 use crate::parquet::{guarded, io_error, write_frames};
 use crate::spreadsheet::csv_text;
 use crate::words::WIDEST_COLUMN;
-use invigil_ingest::to_digits;
 
 /// The rows that set the columns' widths, so that a long answer can be written as it is formatted.
 const MEASURED_ROWS: usize = 10_000;

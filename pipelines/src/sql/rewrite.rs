@@ -145,8 +145,7 @@ impl VisitorMut for Respelling {
         if let ast::Expr::Function(ast::Function { over: Some(ast::WindowType::WindowSpec(window)), .. }) = expression {
             place_nulls(window);
         }
-        let respelt =
-            respell(expression).and_then(|text| parser().try_with_sql(&text).and_then(|mut parser| parser.parse_expr()).ok());
+        let respelt = respell(expression).and_then(|text| expression_of(&text));
         respelt.into_iter().for_each(|respelt| *expression = respelt);
         ControlFlow::Continue(())
     }
@@ -175,9 +174,13 @@ fn place_nulls(window: &mut ast::WindowSpec) {
     let Some(key) = window.order_by.first().filter(|_| can_place_nulls(window)) else { return };
     let (is_last, is_descending) = (key.options.nulls_first != Some(true), key.options.asc == Some(false));
     let guard = format!("CASE WHEN {} IS NULL THEN {} ELSE 0 END", key.expr, if is_last == is_descending { -1 } else { 1 });
-    if let Ok(expr) = parser().try_with_sql(&guard).and_then(|mut parser| parser.parse_expr()) {
+    if let Some(expr) = expression_of(&guard) {
         window.order_by.insert(0, ast::OrderByExpr { expr, ..key.clone() });
     }
+}
+
+fn expression_of(text: &str) -> Option<ast::Expr> {
+    parser().try_with_sql(text).and_then(|mut parser| parser.parse_expr()).ok()
 }
 
 fn respell(expression: &ast::Expr) -> Option<String> {

@@ -158,7 +158,10 @@ impl Ledger {
     pub fn json(&self) -> Value {
         let estimate = |id: Option<&str>, tally: Tally| {
             let ([low, high], Tally { passed, failed, undecided }) = (self.inquiry.interval(tally), tally);
-            json!({"id": id, "passed": passed, "failed": failed, "undecided": undecided, "not_exercised": self.runs() - tally.trials(), "low": low, "high": high})
+            json!({
+                "id": id, "passed": passed, "failed": failed, "undecided": undecided,
+                "not_exercised": self.runs() - tally.trials(), "low": low, "high": high,
+            })
         };
         json!({
             "format": JSON_FORMAT, "runs": self.runs(), "confidence": 1.0 - self.inquiry.error_rate,
