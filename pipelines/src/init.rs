@@ -56,6 +56,10 @@ impl Init {
                 let path = self.output.with_file_name(PROJECT_FILE);
                 write(&path, &project_text(&run, &suggestions), &run)?;
                 written += &format!("{} says how to read such logs\n", path.display());
+                if let Some(gap) = suggestions.max_gap.map(format_duration) {
+                    let effect = format!("a gap of up to {gap} in any log will not stop a pass");
+                    console::warning(&format!("this log has gaps, so {} sets `max-gap`: {effect}; review it", path.display()));
+                }
             }
             Some(path) => {
                 let gaps = suggestions.max_gap.map(|gap| format!(", and `max-gap = \"{}\"` for the gaps", format_duration(gap)));

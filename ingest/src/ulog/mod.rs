@@ -39,7 +39,7 @@ fn frame(bytes: &[u8]) -> Option<(u8, &[u8])> {
     Some((kind, bytes.take(size.into())?))
 }
 
-/// After a hard fault, PX4 appends a dump to the log.
+/// After a hard fault, PX4 appends a dump to the log. What the logger had yet to write is lost.
 #[inline]
 fn crash_in(message: &[u8]) -> Option<Problem> {
     let [_, _, b'M', 0, length, rest @ ..] = message else { return None };
@@ -122,8 +122,7 @@ impl UlogDecoder {
             let step = if self.offset == 0 { self.header(rest)? } else { self.message(rest, is_whole, catalog)? };
             let (length, loss) = match step {
                 Step::Used(length) => {
-                    batch.notes.extend(crash_in(&rest[..length]).filter(|_| !std::mem::replace(&mut self.has_crashed, true)));
-                    (length, None)
+                    (length, crash_in(&rest[..length]).filter(|_| !std::mem::replace(&mut self.has_crashed, true)))
                 }
                 Step::NeedsMore if !is_whole => break,
                 Step::NeedsMore => (rest.len(), Some(cut_short())),

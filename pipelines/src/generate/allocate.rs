@@ -54,7 +54,13 @@ pub struct Allocate {
 impl Allocate {
     pub fn run(self) -> Result<ExitCode, String> {
         let source = ModelFile::read(&self.path, "a campaign")?;
-        let count_rows = |name: &str| Ok(read_table(&self.path.with_file_name("").join(name), |_| false)?.rows.len());
+        let count_rows = |name: &str| {
+            let path = self.path.with_file_name("").join(name);
+            if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pict")) {
+                return Err(format!("{name} is a model; name the suite that `invigil generate cover` makes of it"));
+            }
+            Ok(read_table(&path, |_| false)?.rows.len())
+        };
         let allocation = Campaign::read(source.text(), count_rows).map_err(|flaw| source.refuse(&[flaw]))?.allocate();
         let Allocation { placements, misfits, slots } = &allocation;
         console::print(&match self.format {
