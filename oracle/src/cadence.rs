@@ -37,31 +37,44 @@ impl Cadence {
         self.samples > 0
     }
 
+    pub fn latest(&self) -> Option<Time> {
+        self.has_begun().then_some(self.last)
+    }
+
     /// The mean interval, leaving out the longest.
     fn usual_interval(&self) -> Option<Time> {
         (self.samples >= ENOUGH_SAMPLES).then(|| (self.last - self.first - self.longest.0) / (self.samples as Time - 2))
     }
 
-    /// With a `max_age`, the rules say themselves how long a silence may be.
-    pub fn warnings(&self, name: &str, has_max_age: bool, (start, end): (Time, Time)) -> Vec<String> {
-        let usual = self.usual_interval();
+    /// The longest interval that is no surprise.
+    fn unusual_interval(&self) -> Option<Time> {
         // Among n intervals of a signal that comes at random, the longest is about ln n times the mean.
-        let unusual = usual.map(|usual| usual.saturating_mul(self.samples.ilog2().max(10).into()));
-        let (delay, mut warnings) = (self.first - start, Vec::new());
-        let is_late = (delay > (end - start) / 10 && Some(delay / 2) >= usual) || unusual.is_some_and(|unusual| delay > unusual);
-        if self.samples > 0 && is_late {
-            warnings.push(format!("`{name}` starts late: its first sample comes {} into the run", format_duration(delay)));
-        }
-        let (silence, since) = self.longest.max((end - self.last, self.last));
-        if let Some(usual) = usual.filter(|_| Some(silence) > unusual && !has_max_age) {
-            let step = 10i64.pow(usual.max(1).ilog10().saturating_sub(1));
-            warnings.push(format!(
-                "`{name}` is silent for {} from {}, though it usually comes every {}; its last value is held meanwhile",
-                format_duration(silence),
-                format_time(since),
-                format_duration((usual + step / 2) / step * step),
-            ));
-        }
-        warnings
+        self.usual_interval().map(|usual| usual.saturating_mul(self.samples.ilog2().max(10).into()))
+    }
+
+    /// Its length and its start, in a run that goes on until `end`.
+    pub fn longest_silence(&self, end: Time) -> (Time, Time) {
+        self.longest.max((end - self.last, self.last))
+    }
+
+    pub fn late_start_warning(&self, name: &str, (start, end): (Time, Time)) -> Option<String> {
+        let delay = self.first - start;
+        let is_late = (delay > (end - start) / 10 && Some(delay / 2) >= self.usual_interval())
+            || self.unusual_interval().is_some_and(|unusual| delay > unusual);
+        (self.has_begun() && is_late)
+            .then(|| format!("`{name}` starts late: its first sample comes {} into the run", format_duration(delay)))
+    }
+
+    /// Its times, and `end`, count from `origin`.
+    pub fn silence_warning(&self, name: &str, origin: Time, end: Time) -> Option<String> {
+        let (silence, since) = self.longest_silence(end);
+        let usual = self.usual_interval().filter(|_| Some(silence) > self.unusual_interval())?;
+        let step = 10i64.pow(usual.max(1).ilog10().saturating_sub(1));
+        Some(format!(
+            "`{name}` is silent for {} from {}, though it usually comes every {}; its last value is held meanwhile",
+            format_duration(silence),
+            format_time(origin.saturating_add(since)),
+            format_duration((usual + step / 2) / step * step),
+        ))
     }
 }

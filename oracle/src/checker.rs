@@ -1,6 +1,6 @@
 //! Follows a run with a rules file's checks, and says what their outcomes leave unsaid.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use invigil_ingest::{Batch, Catalog, Problem, SignalId, Summariser, Summary};
 use invigil_monitors::{CheckInfo, Conclusion, Depth, Ending, Monitor, Outcome, Rules, Verdict};
@@ -78,11 +78,12 @@ impl Checker {
         }
         if let Some(span) = result.span {
             for (&signal, cadence) in &cadences {
-                result.warnings.extend(cadence.warnings(catalog.signal_name(signal), rules.has_max_age(signal), span));
+                let name = catalog.signal_name(signal);
+                result.warnings.extend(cadence.late_start_warning(name, span));
+                // With a `max_age`, the rules say themselves how long a silence may be.
+                result.warnings.extend(cadence.silence_warning(name, 0, span.1).filter(|_| !rules.has_max_age(signal)));
             }
         }
-        let mut said = HashSet::new();
-        result.warnings.retain(|warning| said.insert(warning.clone()));
     }
 }
 

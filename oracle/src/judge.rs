@@ -1,5 +1,7 @@
 //! Follows one run from its first batch to its result.
 
+use std::collections::HashSet;
+
 use invigil_ingest::{Batch, Catalog, Problem, Time};
 use invigil_monitors::{Ending, Rules};
 use serde::{Deserialize, Serialize};
@@ -116,9 +118,12 @@ impl Judge {
         if let Some((diff, gold)) = diff.zip(oracles.gold) {
             let (check, mut comparison) = diff.finish(gold, span, is_whole);
             result.notes.append(&mut comparison.notes);
+            result.warnings.append(&mut comparison.warnings);
             result.checks.push(check);
             result.comparison = Some(comparison);
         }
+        let mut said = HashSet::new();
+        result.warnings.retain(|warning| said.insert(warning.clone()));
         if let Some((execution, plan)) = execution.zip(oracles.plan) {
             result.checks.extend(execution.finish(plan, span, is_whole));
         }

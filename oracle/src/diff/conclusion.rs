@@ -25,6 +25,8 @@ pub struct Comparison {
     pub origin: Option<Time>,
     /// What the user should hear of, whatever the verdict.
     pub notes: Vec<Problem>,
+    /// Of signals that fell silent, and whose last value was compared meanwhile.
+    pub warnings: Vec<String>,
 }
 
 fn finding(start: Time, end: Time, reason: String) -> Finding {
@@ -50,12 +52,16 @@ impl Diff {
                 vec![(finding(span.0, span.1.saturating_add(1), reason), "get a whole log".to_owned())]
             }
         };
-        let is_judged_whole = is_whole && self.ledger.gaps.is_empty() && self.ledger.gave_up_at.is_none();
+        let is_judged_whole = is_whole
+            && self.ledger.gaps.is_empty()
+            && self.ledger.gave_up_at.is_none()
+            && self.stale_signals(gold).next().is_none();
         let met = self.ledger.met.iter().copied().chain(std::iter::repeat(0));
         let unmet = gold.abstraction.expectations.iter().zip(met).filter(|(it, met)| is_judged_whole && met < it.count.start());
         let mut comparison = Comparison {
             unmet: unmet.map(|(expectation, _)| expectation.written.clone()).collect(),
             notes: self.notes(gold).into_iter().map(|note| note.in_input(&gold.place.0)).collect(),
+            warnings: self.warnings(gold),
             deviations: self.ledger.listed,
             unexpected: self.ledger.unexpected,
             expected: self.ledger.expected,
@@ -89,7 +95,7 @@ impl Diff {
                 (&mut self.followers[index], &mut Course { gold, name, tube, origin, ledger: &mut self.ledger });
             follower.judge_until(self.lens.length.saturating_add(is_whole.into()), course);
             follower.close(course);
-            if follower.first_sample.is_none() && is_whole && self.ledger.gaps.is_empty() {
+            if follower.arrivals.first().is_none() && is_whole && self.ledger.gaps.is_empty() {
                 self.deviate(gold, name, tube.first_samples.0.min(self.lens.length), Difference::SignalLacking);
             }
         }
@@ -105,6 +111,10 @@ impl Diff {
         for &(start, end) in self.ledger.gaps.iter().take(DESCRIBED) {
             doubt(start, end, "data was lost".to_owned(), "get a log without that gap".to_owned());
         }
+        for (name, (from, until)) in self.stale_signals(gold).take(DESCRIBED) {
+            let reason = format!("{} is older than its `max_age`", quote_name(name));
+            doubt(from, until, reason, "get a log in which it keeps coming".to_owned());
+        }
         if self.is_order_open && self.has_untimed_events {
             doubt(0, length, "the order of some events is not fixed".to_owned(), "give them a time".to_owned());
         }
@@ -117,7 +127,7 @@ impl Diff {
             );
         }
         for (first, (name, tube)) in
-            self.followers.iter().zip(&gold.tubes).filter_map(|(it, tube)| Some((it.first_sample?, tube)))
+            self.followers.iter().zip(&gold.tubes).filter_map(|(it, tube)| Some((it.arrivals.first()?, tube)))
         {
             let ((earliest, latest), name) = (tube.first_samples, quote_name(name));
             let forgive = |time| format!("allow it some `lead` or `lag`, or forgive it with `warmup {}`", format_duration(time));
@@ -137,6 +147,23 @@ impl Diff {
             doubt(longest, length, "the gold has ended, and the run's signals go on".to_owned(), forgive(length - longest));
         }
         doubts
+    }
+
+    /// Each with the longest interval in which it was older than its `max_age`.
+    fn stale_signals<'a>(&'a self, gold: &'a Gold) -> impl Iterator<Item = (&'a String, (Time, Time))> {
+        let followed = self.followers.iter().zip(&gold.tubes);
+        followed.filter_map(|(follower, (name, tube))| Some((name, follower.longest_staleness(tube, self.lens.length)?)))
+    }
+
+    fn warnings(&self, gold: &Gold) -> Vec<String> {
+        let (origin, length) = (self.lens.origin.unwrap_or(0), self.lens.length);
+        let held = self.followers.iter().zip(&gold.tubes).filter(|(_, (_, tube))| tube.max_age.is_none());
+        let mut silent =
+            held.filter_map(|(follower, (name, _))| follower.arrivals.cadence()?.silence_warning(name, origin, length));
+        let mut warnings: Vec<_> = silent.by_ref().take(DESCRIBED).collect();
+        let more = silent.count();
+        warnings.extend((more > 0).then(|| format!("{more} more of the gold's signals fell silent in this way")));
+        warnings
     }
 
     fn notes(&self, gold: &Gold) -> Vec<Problem> {

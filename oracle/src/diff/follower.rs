@@ -3,6 +3,7 @@
 use invigil_ingest::{Time, Value};
 use serde::{Deserialize, Serialize};
 
+use super::arrivals::Arrivals;
 use super::deviation::CONTEXT;
 use super::ledger::{Ledger, Sighting};
 use super::{Deviation, Difference, Excursion, Place};
@@ -24,8 +25,8 @@ pub(super) struct Course<'a> {
 /// Its times count from the origin.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Follower {
-    pub first_sample: Option<Time>,
-    /// `None` before the first sample, and from a gap until the first sample after it.
+    pub arrivals: Arrivals,
+    /// `None` before the first sample, and from a gap or its `max_age` until the next sample.
     value: Option<Value>,
     lost_until: Time,
     judged_until: Time,
@@ -36,15 +37,20 @@ pub(super) struct Follower {
 }
 
 impl Follower {
-    /// A gap comes before the samples of its instant.
-    pub fn follow(&mut self, samples: &[(Time, Value)], gaps: &[(Time, Time)], course: &mut Course) {
-        let mut gaps = gaps.iter().peekable();
-        self.first_sample = self.first_sample.or(samples.first().map(|&(time, _)| time));
-        for (time, value) in samples.iter().map(|(time, value)| (*time, Some(value))).chain([(Time::MAX, None)]) {
+    /// A gap comes before the samples of its instant. `now` is the time of the run's latest record.
+    pub fn follow(&mut self, samples: &[(Time, Value)], gaps: &[(Time, Time)], now: Time, course: &mut Course) {
+        let (mut gaps, tube) = (gaps.iter().peekable(), course.tube);
+        let mut stale_at = self.arrivals.cadence().and_then(|it| it.latest()).map_or(Time::MAX, |it| tube.stale_at(it));
+        self.arrivals.add(samples.iter().map(|&(time, _)| time));
+        for (time, value) in samples.iter().map(|(time, value)| (*time, Some(value))).chain([(now, None)]) {
             while let Some(&(start, end)) = gaps.next_if(|&&(start, _)| start <= time) {
-                self.judge_until(start, course);
-                (self.value, self.lost_until) = (None, self.lost_until.max(end));
+                self.forget_value(start.min(stale_at), course);
+                self.lost_until = self.lost_until.max(end);
             }
+            if stale_at <= time {
+                self.forget_value(stale_at, course);
+            }
+            stale_at = tube.stale_at(time);
             if let Some(value) =
                 value.filter(|value| time >= self.lost_until && self.value.as_ref().is_none_or(|it| !is_same(it, value)))
             {
@@ -52,6 +58,18 @@ impl Follower {
                 self.value = Some(value.clone());
             }
         }
+        self.judge_until(now, course);
+    }
+
+    fn forget_value(&mut self, time: Time, course: &mut Course) {
+        self.judge_until(time, course);
+        self.value = None;
+    }
+
+    /// The longest interval in which the signal was older than its `max_age`, in a run of this length.
+    pub fn longest_staleness(&self, tube: &Tube, length: Time) -> Option<(Time, Time)> {
+        let (silence, since) = self.arrivals.cadence()?.longest_silence(length.saturating_add(1));
+        Some((tube.stale_at(since), since + silence)).filter(|(from, until)| from < until)
     }
 
     #[inline]

@@ -1,6 +1,7 @@
 //! Holds a run against a gold standard, as its records come.
 
 mod aligner;
+mod arrivals;
 mod conclusion;
 mod deviation;
 mod edits;
@@ -79,8 +80,7 @@ impl Diff {
         }
         for ((follower, (name, tube)), samples) in self.followers.iter_mut().zip(&gold.tubes).zip(sampled) {
             let course = &mut Course { gold, name, tube, origin, ledger: &mut self.ledger };
-            follower.follow(&samples, &gaps, course);
-            follower.judge_until(self.lens.length, course);
+            follower.follow(&samples, &gaps, self.lens.length, course);
         }
     }
 

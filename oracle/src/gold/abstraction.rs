@@ -23,6 +23,8 @@ pub struct Abstraction {
     pub(crate) timing: Option<Time>,
     pub(crate) lookahead: usize,
     tolerances: Vec<(Vec<Names>, Tolerance)>,
+    /// A line with no names is for every signal.
+    pub(crate) max_ages: Vec<(Vec<Names>, Time)>,
     pub(crate) warmup: Time,
     pub(crate) cooldown: Time,
     pub(crate) expectations: Vec<Expectation>,
@@ -62,7 +64,7 @@ impl Tolerance {
 
 type LineReader = fn(&mut Abstraction, &mut Words) -> Result<(), Problem>;
 
-const LINES: [(&str, LineReader); 13] = [
+const LINES: [(&str, LineReader); 14] = [
     ("only", |it, words| words.several(Names::read).map(|names| it.only.extend(names))),
     ("ignore", |it, words| words.several(Names::read).map(|names| it.ignored.extend(names))),
     ("mask", |it, words| words.several(|words| it.read_mask(words)).map(drop)),
@@ -72,6 +74,7 @@ const LINES: [(&str, LineReader); 13] = [
     ("timing", |it, words| words.duration().map(|timing| it.timing = Some(timing).filter(|&timing| timing < Time::MAX))),
     ("lookahead", Abstraction::read_lookahead),
     ("tolerance", Abstraction::read_tolerance),
+    ("max_age", Abstraction::read_max_age),
     ("warmup", |it, words| words.duration().map(|warmup| it.warmup = warmup)),
     ("cooldown", |it, words| words.duration().map(|cooldown| it.cooldown = cooldown)),
     ("expect", |it, words| read_expectation(words).map(|expectation| it.expectations.push(expectation))),
@@ -91,6 +94,7 @@ impl Default for Abstraction {
             timing: None,
             lookahead: DEFAULT_LOOKAHEAD,
             tolerances: Vec::new(),
+            max_ages: Vec::new(),
             warmup: 0,
             cooldown: 0,
             expectations: Vec::new(),
@@ -126,8 +130,11 @@ impl Abstraction {
 
     /// `names` are a signal's, or a field's with and without its event's.
     pub(crate) fn tolerance(&self, names: &[&str]) -> Tolerance {
-        let applies = |patterns: &[Names]| patterns.is_empty() || patterns.iter().any(|it| names.iter().any(|name| it.fit(name)));
-        self.tolerances.iter().rfind(|(patterns, _)| applies(patterns)).map(|&(_, tolerance)| tolerance).unwrap_or_default()
+        last_that_fits(&self.tolerances, names).unwrap_or_default()
+    }
+
+    pub(crate) fn max_age(&self, signal: &str) -> Option<Time> {
+        last_that_fits(&self.max_ages, &[signal])
     }
 
     fn read_mask(&mut self, words: &mut Words) -> Result<(), Problem> {
@@ -161,10 +168,14 @@ impl Abstraction {
         count.map(|count| self.lookahead = count).ok_or_else(|| words.expected("a number of events", remedy))
     }
 
+    fn read_max_age(&mut self, words: &mut Words) -> Result<(), Problem> {
+        self.max_ages.push((read_names_before_amount(words, &["inf"])?, words.duration()?));
+        Ok(())
+    }
+
     fn read_tolerance(&mut self, words: &mut Words) -> Result<(), Problem> {
         let amount = |word: &str, unit| word.strip_suffix(unit)?.parse::<f64>().ok().filter(|it| *it >= 0.0 && it.is_finite());
-        let has_names = !words.peek().starts_with(|first: char| first.is_ascii_digit() || "-.".contains(first));
-        let names = if has_names && !matches!(words.peek(), "lead" | "lag") { words.several(read_field)? } else { Vec::new() };
+        let names = read_names_before_amount(words, &["lead", "lag"])?;
         let mut tolerance = Tolerance::default();
         loop {
             if words.take_if("lead") {
@@ -185,6 +196,17 @@ impl Abstraction {
             }
         }
     }
+}
+
+fn last_that_fits<T: Copy>(lines: &[(Vec<Names>, T)], names: &[&str]) -> Option<T> {
+    let applies = |patterns: &[Names]| patterns.is_empty() || patterns.iter().any(|it| names.iter().any(|name| it.fit(name)));
+    lines.iter().rfind(|(patterns, _)| applies(patterns)).map(|&(_, setting)| setting)
+}
+
+/// There may be none. An amount starts with a number, or with one of `amount_words`.
+fn read_names_before_amount(words: &mut Words, amount_words: &[&str]) -> Result<Vec<Names>, Problem> {
+    let is_number = words.peek().starts_with(|first: char| first.is_ascii_digit() || "-.".contains(first));
+    if is_number || amount_words.contains(&words.peek()) { Ok(Vec::new()) } else { words.several(read_field) }
 }
 
 fn read_field(words: &mut Words) -> Result<Names, Problem> {

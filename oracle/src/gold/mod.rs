@@ -47,6 +47,13 @@ impl Gold {
                 return refuse(format!("`only` names `{}`, but it has no such signal", names.written), remedy);
             }
         }
+        for names in abstraction.max_ages.iter().flat_map(|(names, _)| names) {
+            if !signals.iter().any(|signal| names.fit(signal)) {
+                let near = nearest_name(&names.written, signals.iter().map(|signal| signal.as_str()));
+                let remedy = near.map_or("`invigil inspect` lists the names".to_owned(), |near| format!("it has `{near}`"));
+                return refuse(format!("`max_age` names `{}`, but no such signal is compared", names.written), remedy);
+            }
+        }
         if signals.is_empty() && runs.first().is_none_or(|run| run.events.is_empty()) && abstraction.only.is_empty() {
             return refuse("it has no event and no signal to compare".to_owned(), "ignore less, or take another run".to_owned());
         }
@@ -71,7 +78,7 @@ impl Gold {
                 return refuse(format!("`{signal}` has no standard deviation in a single run"), "give several runs".to_owned());
             }
             let changes: Vec<_> = runs.iter().map(|run| &run.signals[signal][..]).collect();
-            tubes.insert(signal.clone(), Tube::new(&changes, tolerance));
+            tubes.insert(signal.clone(), Tube::new(&changes, tolerance, abstraction.max_age(signal)));
         }
         let lengths = runs.iter().fold((Time::MAX, 0), |(least, most), run| (run.length.min(least), run.length.max(most)));
         Ok(Gold { abstraction, runs, tubes, lengths, place: (name.to_owned(), 1) })

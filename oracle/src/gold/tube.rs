@@ -14,6 +14,8 @@ pub(crate) struct Tube {
     /// For each value that is no number to measure from, such as text or NaN, the intervals in which it is allowed.
     symbols: HashMap<String, Vec<(Time, Time)>>,
     pub tolerance: Tolerance,
+    /// For how long a sample of the run holds, if the abstraction says.
+    pub max_age: Option<Time>,
     /// The earliest and the latest of the runs' first samples.
     pub first_samples: (Time, Time),
 }
@@ -43,10 +45,10 @@ impl Tube {
     }
 
     /// Takes each run's changes.
-    pub fn new(runs: &[&[(Time, Value)]], tolerance: Tolerance) -> Tube {
+    pub fn new(runs: &[&[(Time, Value)]], tolerance: Tolerance, max_age: Option<Time>) -> Tube {
         let firsts = || runs.iter().map(|changes| changes[0].0);
         let first_samples = (firsts().min().unwrap_or(0), firsts().max().unwrap_or(0));
-        let mut tube = Tube { bands: Vec::new(), symbols: HashMap::default(), tolerance, first_samples };
+        let mut tube = Tube { bands: Vec::new(), symbols: HashMap::default(), tolerance, max_age, first_samples };
         tube.bands = tube.widened(&tube.envelope(runs));
         for changes in runs {
             for (index, (start, value)) in
@@ -64,6 +66,11 @@ impl Tube {
             });
         }
         tube
+    }
+
+    /// The first instant at which a sample of this time no longer holds.
+    pub fn stale_at(&self, sampled: Time) -> Time {
+        self.max_age.map_or(Time::MAX, |max_age| sampled.saturating_add(1).saturating_add(max_age))
     }
 
     /// A float would blur a 64-bit integer that must match exactly.

@@ -1,5 +1,6 @@
 //! The comparison of signals, against a slow reading that looks at every instant.
 
+use invigil_monitors::Verdict;
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
@@ -57,16 +58,22 @@ fn excursions_are_those_of_the_slow_reading() {
             let is_nan_allowed = good.iter().any(|trace| trace[window.clone()].iter().any(|it| it.is_nan()));
             !((value.is_nan() && is_nan_allowed) || (ends.iter().any(|&it| it <= value) && ends.iter().any(|&it| it >= value)))
         };
-        let instants: Vec<_> = (0..LENGTH).filter(|&time| is_outside(time)).map(|time| time as i64).collect();
+        let (max_age, run_log) = (random.random_bool(0.3).then(|| random.random_range(0..4)), log(&run, random));
+        let is_sampled = |time: usize| run_log.contains(&format!(":{time},"));
+        let is_fresh = |time: usize| max_age.is_none_or(|age| (time.saturating_sub(age)..=time).any(is_sampled));
+        let instants: Vec<_> = (0..LENGTH).filter(|&time| is_outside(time) && is_fresh(time)).map(|time| time as i64).collect();
         let expected: Vec<_> = instants.chunk_by(|a, b| a + 1 == *b).map(|it| (it[0], it[it.len() - 1] + 1)).collect();
 
         let sigma = sigmas.map_or(String::new(), |sigmas| format!("{sigmas}sigma"));
-        let lines = format!("tolerance x {absolute} {}% {sigma} lead {lead}ns lag {lag}ns", 25 * percent);
-        let (gold, log) = (gold(&lines, &good.iter().map(|trace| log(trace, random)).collect::<Vec<_>>()), log(&run, random));
-        let (_, whole) = compare(&gold, &log, || usize::MAX, |_| ());
+        let age = max_age.map_or(String::new(), |age| format!("max_age x {age}ns"));
+        let lines = format!("tolerance x {absolute} {}% {sigma} lead {lead}ns lag {lag}ns\n{age}", 25 * percent);
+        let (gold, log) = (gold(&lines, &good.iter().map(|trace| log(trace, random)).collect::<Vec<_>>()), &run_log);
+        let (_, whole) = compare(&gold, log, || usize::MAX, |_| ());
+        let (against_itself, _) = compare(&crate::gold(&age, std::slice::from_ref(log)), log, || usize::MAX, |_| ());
+        assert_eq!(against_itself == Verdict::Pass, (0..LENGTH).all(is_fresh), "seed {seed}");
         let found: Vec<_> = whole.deviations.iter().map(|it| (it.run.time, it.end())).collect();
         assert_eq!((whole.unexpected as usize, &found[..]), (expected.len(), &expected[..expected.len().min(10)]), "seed {seed}");
-        let (_, in_pieces) = compare(&stored_and_opened(&gold), &log, || random.random_range(1..80), restore);
+        let (_, in_pieces) = compare(&stored_and_opened(&gold), log, || random.random_range(1..80), restore);
         // Through their text, since NaN is not equal to itself.
         assert_eq!(format!("{in_pieces:?}"), format!("{whole:?}"), "seed {seed}");
         excursions += expected.len();
