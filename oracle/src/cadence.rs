@@ -16,6 +16,11 @@ pub(crate) struct Cadence {
     longest: (Time, Time),
 }
 
+/// The first instant at which a sample no longer holds.
+pub(crate) fn stale_at(sampled: Time, max_age: Time) -> Time {
+    sampled.saturating_add(1).saturating_add(max_age)
+}
+
 impl Cadence {
     pub fn add(&mut self, mut times: impl Iterator<Item = Time>) {
         if self.samples == 0 {
@@ -53,8 +58,14 @@ impl Cadence {
     }
 
     /// Its length and its start, in a run that goes on until `end`.
-    pub fn longest_silence(&self, end: Time) -> (Time, Time) {
+    fn longest_silence(&self, end: Time) -> (Time, Time) {
         self.longest.max((end - self.last, self.last))
+    }
+
+    /// The longest interval in which the signal was older than `max_age`, up to and including `end`.
+    pub fn longest_staleness(&self, max_age: Time, end: Time) -> Option<(Time, Time)> {
+        let (silence, since) = self.longest_silence(end.saturating_add(1));
+        Some((stale_at(since, max_age), since + silence)).filter(|(from, until)| self.has_begun() && from < until)
     }
 
     pub fn late_start_warning(&self, name: &str, (start, end): (Time, Time)) -> Option<String> {

@@ -152,7 +152,9 @@ impl Diff {
     /// Each with the longest interval in which it was older than its `max_age`.
     fn stale_signals<'a>(&'a self, gold: &'a Gold) -> impl Iterator<Item = (&'a String, (Time, Time))> {
         let followed = self.followers.iter().zip(&gold.tubes);
-        followed.filter_map(|(follower, (name, tube))| Some((name, follower.longest_staleness(tube, self.lens.length)?)))
+        followed.filter_map(|(follower, (name, tube))| {
+            Some((name, follower.arrivals.cadence()?.longest_staleness(tube.max_age?, self.lens.length)?))
+        })
     }
 
     fn warnings(&self, gold: &Gold) -> Vec<String> {

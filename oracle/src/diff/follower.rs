@@ -66,12 +66,6 @@ impl Follower {
         self.value = None;
     }
 
-    /// The longest interval in which the signal was older than its `max_age`, in a run of this length.
-    pub fn longest_staleness(&self, tube: &Tube, length: Time) -> Option<(Time, Time)> {
-        let (silence, since) = self.arrivals.cadence()?.longest_silence(length.saturating_add(1));
-        Some((tube.stale_at(since), since + silence)).filter(|(from, until)| from < until)
-    }
-
     #[inline]
     pub fn judge_until(&mut self, until: Time, course: &mut Course) {
         let tolerance = course.tube.tolerance;

@@ -7,6 +7,7 @@ use invigil_ingest::{Batch, Catalog, Problem, Time, Value, format_time};
 
 use super::lens::{Lens, StreamName};
 use super::{Abstraction, Event};
+use crate::cadence::Cadence;
 
 /// Events and changes of signals. A gold standard is held in memory.
 const MAX_ENTRIES: usize = 50_000_000;
@@ -35,6 +36,8 @@ pub struct Recorder<'a> {
     lens: Lens,
     recording: Recording,
     entries: usize,
+    /// Of the signals with a `max_age`. A stored run has only their changes, which say nothing of their age.
+    cadences: Option<BTreeMap<String, Cadence>>,
 }
 
 pub(crate) fn is_same(one: &Value, other: &Value) -> bool {
@@ -43,11 +46,12 @@ pub(crate) fn is_same(one: &Value, other: &Value) -> bool {
 
 impl<'a> Recorder<'a> {
     pub fn new(abstraction: &'a Abstraction, run: &str) -> Recorder<'a> {
-        Recorder::with_lens(abstraction, run, Lens::default())
+        Recorder { cadences: Some(BTreeMap::new()), ..Recorder::with_lens(abstraction, run, Lens::default()) }
     }
 
     pub(super) fn with_lens(abstraction: &'a Abstraction, run: &str, lens: Lens) -> Recorder<'a> {
-        Recorder { abstraction, lens, recording: Recording { name: run.to_owned(), ..Recording::default() }, entries: 0 }
+        let recording = Recording { name: run.to_owned(), ..Recording::default() };
+        Recorder { abstraction, lens, recording, entries: 0, cadences: None }
     }
 
     /// The catalog must want everything. A run that lost data is refused, as what it lacks would count as correct.
@@ -74,6 +78,9 @@ impl<'a> Recorder<'a> {
             recording.events.push(event);
         }
         for (name, samples) in sight.signals {
+            if let Some(cadences) = self.cadences.as_mut().filter(|_| self.abstraction.max_age(&name).is_some()) {
+                cadences.entry(name.clone()).or_default().add(samples.iter().map(|&(time, _)| time));
+            }
             let changes = recording.signals.entry(name).or_default();
             self.entries -= changes.len();
             for (time, value) in samples {
@@ -91,10 +98,22 @@ impl<'a> Recorder<'a> {
 
     pub fn finish(self) -> Result<Recording, Problem> {
         let problem = match (self.lens.origin, &self.abstraction.origin) {
-            (Some(origin), _) => return Ok(Recording { origin, length: self.lens.length, ..self.recording }),
+            (Some(origin), _) => match self.staleness(origin) {
+                Some(problem) => problem,
+                None => return Ok(Recording { origin, length: self.lens.length, ..self.recording }),
+            },
             (None, Some((_, written))) => Problem::new(format!("`{written}` never comes"), "align on something that it has"),
             (None, None) => Problem::no_records(),
         };
         Err(problem.in_input(&self.recording.name))
+    }
+
+    fn staleness(&self, origin: Time) -> Option<Problem> {
+        self.cadences.iter().flatten().find_map(|(name, cadence)| {
+            let (from, _) = cadence.longest_staleness(self.abstraction.max_age(name)?, self.lens.length)?;
+            let from = format_time(origin.saturating_add(from));
+            let message = format!("a gold standard must be whole, but `{name}` is older than its `max_age` from {from}");
+            Some(Problem::new(message, "allow it a greater age, or take another run"))
+        })
     }
 }

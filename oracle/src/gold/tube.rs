@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use invigil_ingest::{Time, Value};
 
 use super::abstraction::Tolerance;
+use crate::cadence;
 
 #[derive(Debug)]
 pub(crate) struct Tube {
@@ -68,9 +69,8 @@ impl Tube {
         tube
     }
 
-    /// The first instant at which a sample of this time no longer holds.
     pub fn stale_at(&self, sampled: Time) -> Time {
-        self.max_age.map_or(Time::MAX, |max_age| sampled.saturating_add(1).saturating_add(max_age))
+        self.max_age.map_or(Time::MAX, |max_age| cadence::stale_at(sampled, max_age))
     }
 
     /// A float would blur a 64-bit integer that must match exactly.

@@ -34,6 +34,11 @@ fn log(trace: &[f64], random: &mut StdRng) -> String {
     log
 }
 
+/// With a sample at every instant, as a good run needs under any `max_age`.
+fn whole_log(trace: &[f64]) -> String {
+    trace.iter().enumerate().map(|(time, x)| format!("{{\"time_ns\":{time},\"x\":{x}}}\n")).collect()
+}
+
 #[test]
 fn excursions_are_those_of_the_slow_reading() {
     let mut excursions = 0;
@@ -67,9 +72,10 @@ fn excursions_are_those_of_the_slow_reading() {
         let sigma = sigmas.map_or(String::new(), |sigmas| format!("{sigmas}sigma"));
         let age = max_age.map_or(String::new(), |age| format!("max_age x {age}ns"));
         let lines = format!("tolerance x {absolute} {}% {sigma} lead {lead}ns lag {lag}ns\n{age}", 25 * percent);
-        let (gold, log) = (gold(&lines, &good.iter().map(|trace| log(trace, random)).collect::<Vec<_>>()), &run_log);
+        let good_logs = good.iter().map(|trace| if max_age.is_some() { whole_log(trace) } else { log(trace, random) });
+        let (gold, log) = (gold(&lines, &good_logs.collect::<Vec<_>>()), &run_log);
         let (_, whole) = compare(&gold, log, || usize::MAX, |_| ());
-        let (against_itself, _) = compare(&crate::gold(&age, std::slice::from_ref(log)), log, || usize::MAX, |_| ());
+        let (against_itself, _) = compare(&crate::gold(&age, &[whole_log(&run)]), log, || usize::MAX, |_| ());
         assert_eq!(against_itself == Verdict::Pass, (0..LENGTH).all(is_fresh), "seed {seed}");
         let found: Vec<_> = whole.deviations.iter().map(|it| (it.run.time, it.end())).collect();
         assert_eq!((whole.unexpected as usize, &found[..]), (expected.len(), &expected[..expected.len().min(10)]), "seed {seed}");
