@@ -47,16 +47,18 @@ fn trial(path: PathBuf, replay: impl FnOnce(&str) -> Result<String, Failed> + Se
     })
 }
 
-/// Those in `cases/kafka/` share a broker, which starts when the first needs it.
+/// Those in `cases/kafka/` share a broker, which starts when the first needs it. Those named `large-*` want a release
+/// build and minutes, so they run only with `--ignored`.
 fn transcript_trial(path: PathBuf, broker: Arc<OnceLock<Result<Broker, Failed>>>, lacks_kafka: bool) -> Trial {
+    let is_large = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"large-"));
     if !path.starts_with(root().join("tests/cases/kafka")) {
-        return trial(path, |text| transcript::replay(&Shell::new()?, text));
+        return trial(path, |text| transcript::replay(&Shell::new()?, text)).with_ignored_flag(is_large);
     }
     let replay = move |text: &str| {
         let address = &broker.get_or_init(Broker::start).as_ref().map_err(Failed::clone)?.address;
         Ok(transcript::replay(&Shell::with_broker(address)?, text)?.replace(address, "$BROKERS"))
     };
-    trial(path, replay).with_ignored_flag(lacks_kafka)
+    trial(path, replay).with_ignored_flag(lacks_kafka || is_large)
 }
 
 fn main() -> ExitCode {
