@@ -1,5 +1,8 @@
 //! Values as keys, equal exactly when `==` says that they are.
 
+use std::cmp::Ordering;
+use std::hash::Hasher;
+
 use invigil_ingest::Value;
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +17,27 @@ pub(crate) fn write_key(value: &Value, mut write: impl FnMut(&[u8])) {
         (_, Some(integer)) => write(&(integer << 8 | 1).to_le_bytes()[..10]),
         (Value::Number(number), _) if !number.is_nan() => write(&(u128::from(number.to_bits()) << 8 | 2).to_le_bytes()[..9]),
         _ => write(&[3]),
+    }
+}
+
+/// Hashes equal values alike, in fewer steps than [`write_key`].
+#[inline(always)]
+pub(crate) fn hash_value(value: &Value, hasher: &mut impl Hasher) {
+    match value {
+        Value::Text(text) => hasher.write(text.as_bytes()),
+        // Adding zero takes the sign off a zero.
+        Value::Number(number) if number.abs() <= Value::EXACT_LIMIT => hasher.write_u64((number + 0.0).to_bits()),
+        Value::Bool(flag) => hasher.write_u64(f64::from(*flag).to_bits()),
+        _ => write_key(value, |bytes| hasher.write(bytes)),
+    }
+}
+
+#[inline(always)]
+pub(crate) fn is_same_key(left: &Option<Value>, right: &Option<Value>) -> bool {
+    match (left, right) {
+        (Some(Value::Text(left)), Some(Value::Text(right))) => left == right,
+        (Some(left), Some(right)) => left.order(right).is_some_and(Ordering::is_eq),
+        _ => false,
     }
 }
 

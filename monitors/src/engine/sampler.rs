@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use invigil_ingest::{Batch, Column, SignalId, Time, Value, Values};
+use invigil_ingest::{Batch, Column, Event, SignalId, Time, Value, Values};
 use multiversion::multiversion;
 use serde::{Deserialize, Serialize};
 
@@ -125,30 +125,39 @@ impl Sampler {
     /// Appends the batch's records of the events that the rules name.
     pub fn collect_records(&mut self, batch: &Batch, start: Time, records: &mut Vec<Record>) {
         if !self.fields.is_empty() && !batch.events.is_empty() {
-            // For each column, the first sample that no record has passed yet.
-            let mut cursors = vec![0; batch.columns.len()];
-            for event in &batch.events {
-                let Some(wanted) = self.fields.get(event.name.index()) else { continue };
-                let (time, order) = (batch.times[event.row as usize] - start, self.records_read + u64::from(event.row) + 1);
-                // It is filled where it will stay: moving a value that was just written stalls the processor.
-                let record = records.push_mut(Record { time, order, name: event.name, fields: Slots::new() });
-                for &field in wanted {
-                    record.fields.push(
-                        cursors.get_mut(field.index()).and_then(|cursor| sample_in_row(batch.column(field), event.row, cursor)),
-                    );
-                }
+            let mut reader = RowReader(batch.columns.iter().map(|column| (column, 0)).collect());
+            for &Event { row, name } in &batch.events {
+                let Some(wanted) = self.fields.get(name.index()) else { continue };
+                let (time, order) = (batch.times[row as usize] - start, self.records_read + u64::from(row) + 1);
+                // It is made where it will stay: moving a value that was just written stalls the processor.
+                records.extend(std::iter::once_with(|| {
+                    let fields = match wanted[..] {
+                        [] => Slots::new(),
+                        [only] => Slots::from_buf_and_len([reader.read(only, row), None], 1),
+                        [first, second] => Slots::from_buf([reader.read(first, row), reader.read(second, row)]),
+                        _ => wanted.iter().map(|&field| reader.read(field, row)).collect(),
+                    };
+                    Record { time, order, name, fields }
+                }));
             }
         }
         self.records_read += batch.times.len() as u64;
     }
 }
 
-#[inline]
-fn sample_in_row(column: &Column, row: u32, cursor: &mut usize) -> Option<Value> {
-    while column.rows.get(*cursor).is_some_and(|&next| next <= row) {
-        *cursor += 1;
+/// Each column, and its first sample that no row has passed yet.
+struct RowReader<'a>(Vec<(&'a Column, usize)>);
+
+impl RowReader<'_> {
+    #[inline(always)]
+    fn read(&mut self, field: SignalId, row: u32) -> Option<Value> {
+        let (column, cursor) = self.0.get_mut(field.index())?;
+        let mut found = None;
+        while let Some(&next) = column.rows.get(*cursor).filter(|&&next| next <= row) {
+            (found, *cursor) = ((next == row).then_some(*cursor), *cursor + 1);
+        }
+        found.map(|place| column.values.get(place))
     }
-    cursor.checked_sub(1).filter(|&last| column.rows[last] == row).map(|last| column.values.get(last))
 }
 
 fn distinct_times(batch: &Batch, start: Time) -> Option<Vec<Time>> {

@@ -67,6 +67,18 @@ impl Term {
         }))
     }
 
+    /// In how many places it reads a bound name.
+    pub fn captures_read(&self) -> usize {
+        match self {
+            Term::Capture(_) => 1,
+            Term::Literal(_) | Term::Input(_) | Term::Clock | Term::Field(_) => 0,
+            Term::Has(operand) | Term::Unary(_, operand) | Term::Map(_, operand) | Term::Not(operand) => operand.captures_read(),
+            Term::Binary(_, pair) | Term::Compare(_, pair) | Term::And(pair) | Term::Or(pair) => {
+                pair.iter().map(Term::captures_read).sum()
+            }
+        }
+    }
+
     /// `and` and `or` stop once they are decided, so that one test can guard a field whose type varies.
     pub fn truth(&self, context: &Context) -> Result<Level, Box<TypeClash>> {
         Ok(match self {

@@ -30,6 +30,20 @@ pub fn case(random: &mut StdRng, remembers: bool) -> (Vec<Check>, Run) {
     (checks, run)
 }
 
+/// Triggers that each expect one record, which the engine pairs off in bulk.
+pub fn exchanges(random: &mut StdRng) -> (Vec<Check>, Run) {
+    let mut generator = Generator { random, bound: Vec::new(), is_keyed: false, remembers: false };
+    let exchange = |_| {
+        generator.bound.clear();
+        let trigger = generator.event();
+        generator.bind("x", &trigger);
+        let (subject, limit) = (generator.event(), generator.sometimes(0.8, |this| this.below(9)));
+        let form = Form::On(trigger, vec![Step { word: "expect", subject, name: None, limit, without: None, unless: None }]);
+        Check { form, warmup: 0, cooldown: 0, scope: None, validity: None, is_keyed: false }
+    };
+    ((0..4).map(exchange).collect(), generator.run())
+}
+
 impl Generator<'_> {
     pub fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
         choices.choose(self.random).unwrap().clone()

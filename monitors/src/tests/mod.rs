@@ -39,7 +39,7 @@ struct Case {
 
 impl Case {
     fn new(seed: u64, random: &mut StdRng) -> Case {
-        let (checks, run) = generate::case(random, seed % 4 < 2);
+        let (checks, run) = if seed % 8 == 3 { generate::exchanges(random) } else { generate::case(random, seed % 4 < 2) };
         Case::of(seed, checks, run)
     }
 

@@ -15,7 +15,7 @@ use crate::engine::fault::{Trouble, clash_at};
 use crate::engine::feed::Record;
 use crate::engine::inbox::Frame;
 use crate::engine::term::{Context, Term};
-use crate::key::{KeyTypes, write_key};
+use crate::key::{KeyTypes, hash_value};
 use crate::level::Level;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -66,7 +66,7 @@ fn hash_key(
             return Ok(None);
         }
         inspect(part, value);
-        write_key(value, |bytes| hasher.write(bytes));
+        hash_value(value, &mut hasher);
     }
     Ok(Some(hasher.finish()))
 }
@@ -127,21 +127,27 @@ impl Matcher {
         }
     }
 
+    #[inline]
+    pub(super) fn common_level(&self, context: &Context) -> Result<Level, Trouble> {
+        let mut level = Level::TRUE;
+        for term in &self.common {
+            level = level.min(level_of(Some(term), context)?);
+            if level.is_false() {
+                break;
+            }
+        }
+        Ok(level)
+    }
+
     /// Notes the record, as this part, for each instance for which the filter is not false.
     #[inline]
     pub(super) fn offer(&mut self, record: &Record, part: usize, frame: &Frame, pool: &mut Pool) -> Result<(), Trouble> {
         let (context, moment) = (frame.context(record.time, &record.fields, &[]), Moment::of_record(record));
-        let mut common = Level::TRUE;
-        for term in &self.common {
-            common = common.min(term.truth(&context).map_err(clash_at(record.time))?);
-            if common.is_false() {
-                return Ok(());
-            }
+        let common = self.common_level(&context)?;
+        if common.is_false() {
+            return Ok(());
         }
-        let judge = |instance: &Instance| match &self.filter {
-            Some(filter) => filter.truth(&Context { captures: &instance.captures, ..context }).map_err(clash_at(record.time)),
-            None => Ok(Level::TRUE),
-        };
+        let judge = |instance: &Instance| level_of(self.filter.as_ref(), &Context { captures: &instance.captures, ..context });
         let index = match &mut self.index {
             Some(index) => index,
             missing => missing.insert(Index::of(&self.keys, pool)?),
@@ -165,6 +171,11 @@ impl Matcher {
         }
         Ok(())
     }
+}
+
+#[inline]
+pub(super) fn level_of(filter: Option<&Term>, context: &Context) -> Result<Level, Trouble> {
+    filter.map_or(Ok(Level::TRUE), |filter| filter.truth(context)).map_err(clash_at(context.time))
 }
 
 /// Judges a record for some instances, moves to the front those that stay below `enough`, and counts them.

@@ -4,9 +4,10 @@ use invigil_ingest::{EventId, Time, Value};
 use serde::{Deserialize, Serialize};
 
 use super::instance::{Binder, Instance};
+use super::matcher::level_of;
 use super::tally::Tally;
-use crate::engine::fault::{Trouble, clash_at};
-use crate::engine::feed::{Record, Slots};
+use crate::engine::fault::Trouble;
+use crate::engine::feed::{Record, empty_slots};
 use crate::engine::inbox::Frame;
 use crate::engine::term::Term;
 use crate::formula::FormulaId;
@@ -32,18 +33,24 @@ pub(crate) enum TriggerKind {
 }
 
 impl Trigger {
+    #[inline(always)]
+    pub(super) fn instance(&self, number: u64, time: Time, record: Option<&Record>, frame: &Frame) -> Result<Instance, Trouble> {
+        let (after, captures) = (record.map_or(0, |record| record.order), empty_slots(self.capture_count));
+        let mut instance = Instance { number, triggered: time, time, after, captures, doubted_step: None, is_tentative: false };
+        instance.bind(&self.binders, record, frame)?;
+        Ok(instance)
+    }
+
     /// The instances that start in the frame, in order.
     pub(super) fn fire(&mut self, frame: &Frame, tally: &mut Tally) -> Result<Vec<Instance>, Trouble> {
         let mut instances = Vec::new();
         let mut start = |time: Time, record: Option<&Record>, is_tentative: bool, tally: &mut Tally| {
-            let (after, captures) = (record.map_or(0, |record| record.order), Slots::from_elem(None, self.capture_count));
-            let number = tally.started;
+            instances.push(Instance { is_tentative, ..self.instance(tally.started, time, record, frame)? });
             tally.started += 1;
-            let instance = Instance { number, triggered: time, time, after, captures, doubted_step: None, is_tentative };
-            instances.push_mut(instance).bind(&self.binders, record, frame)
+            Ok::<_, Trouble>(())
         };
         let mut time = frame.from;
-        match &mut self.kind {
+        match &self.kind {
             TriggerKind::Events(alternatives) => {
                 for record in frame.records {
                     match judge_record(alternatives, record, frame)? {
@@ -60,18 +67,19 @@ impl Trigger {
                     time = end;
                 }
             }
-            TriggerKind::Condition { input, starting_up, previous } => {
-                let (condition, starting_up) = (&frame.inputs[*input].held, &frame.inputs[*starting_up].held);
+            &TriggerKind::Condition { input, starting_up, mut previous } => {
+                let (condition, starts) = (&frame.inputs[input].held, &frame.inputs[starting_up].held);
                 while time < frame.until {
                     let level = Level::of_number(condition.at(time).to_f64().unwrap_or(f64::NAN));
-                    let end = condition.next_change(time).min(starting_up.next_change(time)).min(frame.until);
+                    let end = condition.next_change(time).min(starts.next_change(time)).min(frame.until);
                     if level.is_true() && !previous.is_true() {
                         start(time, None, previous.is_unknown(), tally)?;
-                    } else if level.is_unknown() && *starting_up.at(time) != Value::Number(1.0) {
+                    } else if level.is_unknown() && *starts.at(time) != Value::Number(1.0) {
                         tally.doubt_trigger(time, end);
                     }
-                    (*previous, time) = (level, end);
+                    (previous, time) = (level, end);
                 }
+                self.kind = TriggerKind::Condition { input, starting_up, previous };
             }
         }
         Ok(instances)
@@ -83,8 +91,7 @@ pub(crate) fn judge_record(alternatives: &[(EventId, Option<Term>)], record: &Re
     let mut level = Level::FALSE;
     for (_, filter) in alternatives.iter().filter(|(name, _)| *name == record.name) {
         let context = frame.context(record.time, &record.fields, &[]);
-        level =
-            level.max(filter.as_ref().map_or(Ok(Level::TRUE), |filter| filter.truth(&context)).map_err(clash_at(record.time))?);
+        level = level.max(level_of(filter.as_ref(), &context)?);
     }
     Ok(level)
 }
