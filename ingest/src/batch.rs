@@ -185,6 +185,13 @@ impl Column {
         }
     }
 
+    #[inline(always)]
+    pub(crate) fn push_text(&mut self, row: u32, text: &str) {
+        let Values::Mixed(values) = &mut self.values else { return self.push(row, Value::Text(text.into())) };
+        self.rows.push(row);
+        values.push(Value::Text(CompactString::new(text)));
+    }
+
     #[inline]
     pub fn push(&mut self, row: u32, value: Value) {
         match (&mut self.values, value) {
@@ -218,7 +225,7 @@ impl Column {
 }
 
 impl Values {
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, index: usize) -> Value {
         match self {
             Values::Numbers(numbers) => Value::Number(numbers[index]),

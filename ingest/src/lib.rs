@@ -32,6 +32,7 @@ mod stages;
 mod summary;
 mod table;
 mod text;
+mod texts;
 pub mod thin;
 mod time;
 mod ulog;

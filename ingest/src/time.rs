@@ -74,15 +74,19 @@ impl fmt::Display for TimeUnit {
 /// Reads a decimal number of `unit`s, to the nearest nanosecond. `None` if it is no number, or beyond 64 bits.
 #[inline(always)]
 pub fn parse_decimal_time(text: &[u8], unit: TimeUnit) -> Option<Time> {
-    const POWERS_OF_TEN: [Time; 10] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000, SECOND];
-    if unit as u32 <= TimeUnit::Seconds as u32
-        && let Some(plain) = PlainDecimal::parse(text)
-        && let Some(zeros) = (3 * unit as u32).checked_sub(plain.decimals)
-    {
-        let magnitude = Time::try_from(plain.digits).ok()?.checked_mul(POWERS_OF_TEN[zeros as usize])?;
-        return Some(if plain.negative { -magnitude } else { magnitude });
+    match PlainDecimal::parse(text) {
+        Some(plain) if let Some(time) = plain_time(plain, unit) => Some(time),
+        _ => parse_any_decimal(str::from_utf8(text).ok()?, unit),
     }
-    parse_any_decimal(str::from_utf8(text).ok()?, unit)
+}
+
+/// `None` if it would have to be rounded, is too large, or is in a unit above seconds.
+#[inline(always)]
+pub(crate) fn plain_time(plain: PlainDecimal, unit: TimeUnit) -> Option<Time> {
+    const POWERS_OF_TEN: [Time; 10] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000, SECOND];
+    let zeros = (3 * unit as u32).checked_sub(plain.decimals).filter(|_| unit as u32 <= TimeUnit::Seconds as u32)?;
+    let magnitude = Time::try_from(plain.digits).ok()?.checked_mul(POWERS_OF_TEN[zeros as usize])?;
+    Some(if plain.negative { -magnitude } else { magnitude })
 }
 
 fn parse_any_decimal(text: &str, unit: TimeUnit) -> Option<Time> {

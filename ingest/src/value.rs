@@ -7,7 +7,7 @@ use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 /// A number, a boolean or text. NaN is the unknown value.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub enum Value {
     /// Any float, and any integer up to [`Value::EXACT_LIMIT`].
     Number(f64),
@@ -103,6 +103,19 @@ impl Value {
             (Value::Text(text), _) => text.as_str().into(),
             (Value::Number(number), _) if !number.is_finite() => self.to_string().into(),
             (_, integer) => integer.and_then(serde_json::Number::from_i128).map_or_else(|| self.to_f64().into(), Into::into),
+        }
+    }
+}
+
+// The derived one is called, and returns its parts in a way that stalls the copy that follows.
+impl Clone for Value {
+    #[inline(always)]
+    fn clone(&self) -> Value {
+        match *self {
+            Value::Text(ref text) => Value::Text(text.clone()),
+            Value::Number(number) => Value::Number(number),
+            Value::Wide { negative, magnitude } => Value::Wide { negative, magnitude },
+            Value::Bool(flag) => Value::Bool(flag),
         }
     }
 }

@@ -120,6 +120,11 @@ impl Clock {
         }
     }
 
+    /// The unit, and the latest time, once times are known to be numbers.
+    pub fn counting(&self) -> Option<(TimeUnit, Time)> {
+        if let Notation::Decimal(unit) = self.notation? { Some((unit, self.latest?)) } else { None }
+    }
+
     fn parse_date(&self, notation: Notation, text: &[u8]) -> Option<Time> {
         match (dates::parse(text, ASSUMED_YEAR)?, notation, self.latest.or(self.continues_from)) {
             (Written::Date(time), Notation::Date, _) | (Written::Yearless(time), Notation::Date, None) => Some(time),

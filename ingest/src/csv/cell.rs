@@ -98,7 +98,7 @@ impl CellReader {
 
     /// Whether digits with a point in them are just what they seem.
     #[inline(always)]
-    fn trusts_points(&self) -> bool {
+    pub fn trusts_points(&self) -> bool {
         self.mark != Some(DecimalMark::Comma)
     }
 

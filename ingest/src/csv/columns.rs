@@ -4,7 +4,8 @@ use super::cell::{CellReader, unescaped};
 use super::header::Header;
 use super::scan::Block;
 use crate::decoder::{GAP_FIELD, NAME_FIELDS, UNTIMED_FIELD, field_of_key};
-use crate::{Batch, Catalog, Event, EventId, InputOptions, Problem, SignalId, Time, did_you_mean};
+use crate::number::PlainDecimal;
+use crate::{Batch, Catalog, Event, EventId, InputOptions, Problem, SignalId, Time, Values, did_you_mean};
 
 #[derive(Clone)]
 pub(super) struct Columns {
@@ -138,7 +139,14 @@ impl Columns {
         let (first, mut result) = (batch.times.len() - block.rows(), Ok(()));
         for &(column, signal) in &self.unnamed {
             let samples = batch.column_mut(signal);
-            for (place, text) in block.cells(column).enumerate() {
+            let plain = match &mut samples.values {
+                Values::Numbers(numbers) if self.cells.trusts_points() => {
+                    block.extend_plain(column, numbers, PlainDecimal::to_f64)
+                }
+                _ => 0,
+            };
+            samples.rows.extend(first as u32..(first + plain) as u32);
+            for (place, text) in (plain..).zip(block.after(plain).cells(column)) {
                 if let Err(problem) = self.cells.push(text, column, (first + place) as u32, samples) {
                     (block, result) = (block.first(place), Err((place, problem)));
                     break;

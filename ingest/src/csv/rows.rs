@@ -10,6 +10,7 @@ use super::split::{Ending, Record};
 use crate::ahead::Stance;
 use crate::clock::Clock;
 use crate::decoder::cut_off;
+use crate::time::plain_time;
 use crate::{Batch, Catalog, Gap, InputOptions, Problem, Time, TimeUnit};
 
 /// How far ahead a date is sought that shows whether the day or the month comes first.
@@ -166,7 +167,13 @@ impl Rows {
         let (Some(time), before) = (self.columns.time, batch.times.len()) else { return Ok(block.first(0)) };
         // Where the time comes first, a comment shows by having none.
         let comment = block.cells(0).take_while(|_| time > 0).position(|cell| cell.starts_with(b"#"));
-        for text in comment.map_or(block, |row| block.first(row)).cells(time) {
+        let mut rest = comment.map_or(block, |row| block.first(row));
+        if let Some((unit, mut latest)) = self.clock.counting() {
+            let in_order = |plain| plain_time(plain, unit).filter(|&time| time >= latest).inspect(|&time| latest = time);
+            rest = rest.after(rest.extend_plain(time, &mut batch.times, in_order));
+            self.clock.skip_to(latest);
+        }
+        for text in rest.cells(time) {
             match self.clock.parse(text) {
                 Some(time) if self.clock.advance(time, self.line).is_ok() => batch.times.push(time),
                 _ => break,

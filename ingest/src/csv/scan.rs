@@ -3,6 +3,8 @@
 use multiversion::multiversion;
 use wide::u8x16;
 
+use crate::number::PlainDecimal;
+
 #[derive(Default)]
 pub(super) struct CellIndex {
     /// The offset at which each cell starts, which is one past a separator or a line break. Then scratch space.
@@ -74,6 +76,25 @@ impl<'a> Block<'a> {
         self.bytes[self.starts[column] as usize..self.starts[column + 1] as usize - 1].trim_ascii()
     }
 
+    /// Without its first rows.
+    pub fn after(self, rows: usize) -> Block<'a> {
+        Block { starts: &self.starts[rows * self.width..], ..self }
+    }
+
+    /// Converts a column for as long as its cells are plain numbers that `convert` takes, and counts those.
+    pub fn extend_plain<T: Copy + Default>(
+        self,
+        column: usize,
+        out: &mut Vec<T>,
+        convert: impl FnMut(PlainDecimal) -> Option<T>,
+    ) -> usize {
+        let before = out.len();
+        out.resize(before + self.rows(), T::default());
+        let count = fill_plain(self, column, &mut out[before..], convert);
+        out.truncate(before + count);
+        count
+    }
+
     #[inline(always)]
     pub fn cells(self, mut place: usize) -> impl Iterator<Item = &'a [u8]> {
         std::iter::from_fn(move || {
@@ -82,6 +103,21 @@ impl<'a> Block<'a> {
             cell
         })
     }
+}
+
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2"))]
+fn fill_plain<T, F: FnMut(PlainDecimal) -> Option<T>>(block: Block, column: usize, out: &mut [T], mut convert: F) -> usize {
+    for (row, slot) in out.iter_mut().enumerate() {
+        let place = row * block.width + column;
+        let (end, start) = (block.starts[place + 1].wrapping_sub(1), block.starts[place]);
+        let converted = match PlainDecimal::parse_short(block.bytes, start as usize, end as usize) {
+            Some(plain) => convert(plain),
+            None => PlainDecimal::parse(block.cell(place)).and_then(&mut convert),
+        };
+        let Some(converted) = converted else { return row };
+        *slot = converted;
+    }
+    out.len()
 }
 
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]

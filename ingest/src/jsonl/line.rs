@@ -39,7 +39,7 @@ impl From<Problem> for Fault {
 
 impl Leaf {
     #[inline(always)]
-    pub fn bytes(self, line: &[u8]) -> &[u8] {
+    pub fn bytes<'a>(&self, line: &'a [u8]) -> &'a [u8] {
         &line[self.start as usize..self.end as usize]
     }
 
@@ -53,15 +53,14 @@ impl Leaf {
     }
 
     #[inline(always)]
-    pub fn push(self, line: &[u8], row: u32, column: &mut Column) {
+    pub fn push(&self, line: &[u8], row: u32, column: &mut Column) {
         match self.kind {
             Kind::Number if let Some(number) = parse_plain(self.bytes(line)) => column.push_number(row, number),
-            Kind::Text => column.push(row, Value::text(self.bytes(line))),
             _ => column.push(row, self.value(line)),
         }
     }
 
-    pub fn value(self, line: &[u8]) -> Value {
+    pub fn value(&self, line: &[u8]) -> Value {
         match self.kind {
             Kind::Number => parse_number(self.bytes(line)).unwrap_or(Value::UNKNOWN),
             Kind::Text => Value::text(self.bytes(line)),

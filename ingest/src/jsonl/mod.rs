@@ -8,6 +8,7 @@ mod shapes;
 use line::Kind;
 pub(crate) use line::{Fault, Leaf, LineParser};
 pub(crate) use messages::MessageDecoder;
+use multiversion::multiversion;
 pub(crate) use paths::Paths;
 use paths::{EVENT, GAP, GAP_REASON, GAP_UNTIL, PathId, ROOT, TOPIC, UNTIMED};
 use shapes::{Shape, Shapes};
@@ -15,6 +16,7 @@ use shapes::{Shape, Shapes};
 use crate::ahead::{Forkable, Stance};
 use crate::clock::{Clock, TimeField, no_time_field, with_fraction};
 use crate::decoder::{MAX_LINE_BYTES, cut_off, line_too_long};
+use crate::texts::Texts;
 use crate::{Batch, Catalog, Decoder, Event, EventId, Gap, InputOptions, Problem, Time, TimeUnit};
 
 /// Elements up to this one are listed even when unwanted, so that a misspelt name can be matched with them.
@@ -84,7 +86,16 @@ impl JsonLinesDecoder {
 
     /// Reads lines for as long as they have a known shape and a sound time. Returns their length, with line breaks.
     fn push_usual_lines(&mut self, bytes: &[u8], batch: &mut Batch) -> usize {
-        let mut start = 0;
+        #[multiversion(targets("x86_64+avx2+bmi1+bmi2"))]
+        fn for_this_processor(decoder: &mut JsonLinesDecoder, bytes: &[u8], batch: &mut Batch) -> usize {
+            decoder.push_shaped_lines(bytes, batch)
+        }
+        for_this_processor(self, bytes, batch)
+    }
+
+    #[inline(always)]
+    fn push_shaped_lines(&mut self, bytes: &[u8], batch: &mut Batch) -> usize {
+        let (mut start, mut texts) = (0, Texts::new(bytes));
         while let Some(line @ [_, ..]) = bytes.get(start..)
             && let Some((shape, length)) = self.shapes.recognise(line, &mut self.leaves)
             && let Some(time) = self.clock.parse(self.leaves[shape.time].bytes(line))
@@ -95,7 +106,13 @@ impl JsonLinesDecoder {
                 batch.events.push(Event { row, name });
             }
             for &(leaf, signal) in &shape.wanted {
-                self.leaves[leaf].push(line, row, batch.column_mut(signal));
+                let (leaf, column) = (&self.leaves[leaf], batch.column_mut(signal));
+                match leaf.kind {
+                    Kind::Text if let Some(text) = texts.get(start + leaf.start as usize..start + leaf.end as usize) => {
+                        column.push_text(row, text)
+                    }
+                    _ => leaf.push(line, row, column),
+                }
             }
             (start, self.line) = (start + length + 1, self.line + 1);
         }

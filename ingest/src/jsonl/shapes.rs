@@ -158,14 +158,17 @@ fn chain_of(line: &[u8], values: &[Leaf]) -> Option<Vec<Node>> {
 #[inline(always)]
 fn window(bytes: &[u8], at: usize) -> u8x16 {
     #[cold]
-    fn padded(rest: &[u8]) -> [u8; 16] {
-        let mut window = [b'\n'; 16];
+    #[inline(never)]
+    fn padded(bytes: &[u8], at: usize) -> [u8; 16] {
+        let (mut window, rest) = ([b'\n'; 16], bytes.get(at..).unwrap_or_default());
         window[..rest.len()].copy_from_slice(rest);
         window
     }
+    // No line is that long, and the sum then needs no test for overflow.
+    let at = at as u32 as usize;
     match bytes.get(at..at + 16).and_then(|window| window.first_chunk()) {
         Some(&window) => u8x16::from_array(window),
-        None => u8x16::from_array(padded(bytes.get(at..).unwrap_or_default())),
+        None => u8x16::from_array(padded(bytes, at)),
     }
 }
 
@@ -192,7 +195,8 @@ fn bare_end(bytes: &[u8], at: usize) -> Option<(Kind, usize)> {
     let point = after(digits | sign) & points;
     let end = after(digits | sign | point);
     let needs_a_digit = (sign + 1) | point << 1;
-    let is_final = (is(b'e') | is(b'E') | 1 << 16) & end == 0;
+    let exponents = (text | u8x16::splat(0x20)).simd_eq(u8x16::splat(b'e')).to_bitmask();
+    let is_final = (exponents | 1 << 16) & end == 0;
     if digits & needs_a_digit == needs_a_digit && is_final {
         return Some((Kind::Number, at + end.trailing_zeros() as usize));
     }
