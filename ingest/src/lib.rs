@@ -21,6 +21,7 @@ mod export;
 mod follow;
 mod jsonl;
 mod mcap;
+mod naming;
 mod number;
 mod options;
 mod order;

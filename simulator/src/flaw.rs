@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use invigil_ingest::did_you_mean;
 use serde::de::DeserializeOwned;
+use toml::Spanned;
 
 #[derive(Clone, Debug)]
 pub struct Flaw {
@@ -16,6 +17,12 @@ pub struct Flaw {
 impl Flaw {
     pub(crate) fn new(span: Range<usize>, message: impl Into<String>, remedy: impl Into<String>) -> Flaw {
         Flaw { span, message: message.into(), remedy: remedy.into() }
+    }
+
+    /// For a file's `format`, which may be left out.
+    pub(crate) fn of_other_format(stated: &Option<Spanned<i64>>, known: i64) -> Option<Flaw> {
+        let other = stated.as_ref().filter(|format| *format.get_ref() != known)?;
+        Some(Flaw::new(other.span(), format!("this Invigil reads format {known}"), "use a later release"))
     }
 }
 

@@ -3,9 +3,10 @@
 use super::cell::{CellReader, unescaped};
 use super::header::Header;
 use super::scan::Block;
-use crate::decoder::{GAP_FIELD, NAME_FIELDS, UNTIMED_FIELD, field_of_key};
+use crate::decoder::{GAP_FIELD, UNTIMED_FIELD, field_of_key};
+use crate::naming::{Naming, find_column};
 use crate::number::PlainDecimal;
-use crate::{Batch, Catalog, Event, EventId, InputOptions, Problem, SignalId, Time, Values, did_you_mean};
+use crate::{Batch, Catalog, Event, EventId, InputOptions, Problem, SignalId, Time, Values};
 
 #[derive(Clone)]
 pub(super) struct Columns {
@@ -35,21 +36,8 @@ fn names_a_date(name: &str) -> bool {
 impl Columns {
     pub fn new(header: &Header, options: &InputOptions, catalog: &mut Catalog, batch: &mut Batch) -> Result<Columns, Problem> {
         let names = header.unique_names(&mut batch.notes);
-        let find = |wanted: &str| names.iter().position(|name| name.eq_ignore_ascii_case(wanted));
-        let require = |wanted: &String| {
-            let remedy = did_you_mean(wanted, names.iter().map(String::as_str)).unwrap_or("check its spelling".to_owned());
-            find(wanted).ok_or_else(|| Problem::new(format!("there is no column `{wanted}`"), remedy))
-        };
-        let long = options.long.as_ref().map(|[name, value]| Ok([require(name)?, require(value)?])).transpose()?;
-        let naming = match &options.event_column {
-            Some(name) if name == "none" => Vec::new(),
-            Some(name) => vec![require(name)?],
-            None => NAME_FIELDS
-                .into_iter()
-                .filter_map(find)
-                .filter(|column| !long.is_some_and(|long| long.contains(column)))
-                .collect(),
-        };
+        let find = |wanted: &str| find_column(&names, wanted);
+        let Naming { records: naming, long } = Naming::find(&names, options)?;
         let mut columns = Columns {
             time: header.time.as_ref().map(|time| time.index),
             date: find("date").or_else(|| names.iter().position(|name| names_a_date(name))),

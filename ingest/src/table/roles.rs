@@ -2,8 +2,9 @@
 
 use super::{Field, FieldKind, Request, Storage};
 use crate::clock::{TimeField, no_time_field};
-use crate::decoder::{GAP_FIELD, NAME_FIELDS, UNTIMED_FIELD, field_of_key};
-use crate::{Catalog, InputOptions, Problem, TimeUnit, did_you_mean};
+use crate::decoder::{GAP_FIELD, UNTIMED_FIELD, field_of_key};
+use crate::naming::{Naming, find_column};
+use crate::{Catalog, InputOptions, Problem, TimeUnit};
 
 pub(super) struct Roles {
     pub time: Option<String>,
@@ -26,21 +27,10 @@ pub(super) fn field_of(column: &str) -> (&str, bool) {
 impl Roles {
     pub fn find(fields: &[Field], options: &InputOptions, notes: &mut Vec<Problem>) -> Result<Roles, Problem> {
         let names: Vec<&str> = fields.iter().filter(|field| field.is_single()).map(|field| &*field.name).collect();
-        let find = |wanted: &str| {
-            let loosely = || names.iter().find(|name| name.eq_ignore_ascii_case(wanted));
-            names.iter().find(|name| **name == wanted).or_else(loosely).map(|name| name.to_string())
-        };
-        let require = |wanted: &String| {
-            let remedy = did_you_mean(wanted, names.iter().copied()).unwrap_or("check its spelling".to_owned());
-            find(wanted).ok_or_else(|| Problem::new(format!("there is no column `{wanted}`"), remedy))
-        };
-        let long = options.long.as_ref().map(|[name, value]| Ok([require(name)?, require(value)?])).transpose()?;
-        let is_free = |name: &String| !long.as_ref().is_some_and(|long| long.contains(name));
-        let naming = match &options.event_column {
-            Some(name) if name == "none" => Vec::new(),
-            Some(name) => vec![require(name)?],
-            None => NAME_FIELDS.into_iter().filter_map(find).filter(is_free).collect(),
-        };
+        let name_of = |column: usize| names[column].to_owned();
+        let find = |wanted: &str| find_column(&names, wanted).map(name_of);
+        let Naming { records, long } = Naming::find(&names, options)?;
+        let (naming, long) = (records.into_iter().map(name_of).collect(), long.map(|long| long.map(name_of)));
         let (time, unit) = if options.period.is_some() { (None, None) } else { time_of(fields, &names, options, notes)? };
         let date = find("date").filter(|date| Some(date) != time.as_ref());
         Ok(Roles { time, unit, date, gap: find(GAP_FIELD), untimed: find(UNTIMED_FIELD), naming, long })

@@ -76,9 +76,6 @@ pub struct RunCommand {
     /// Exit with 4 instead of 0 if some check was exercised by no scenario
     #[arg(long)]
     require_exercised: bool,
-    /// The project file [default: the nearest invigil.toml]
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
     #[command(flatten)]
     store: StoreArguments,
     #[command(flatten)]
@@ -102,7 +99,7 @@ impl RunCommand {
     }
 
     pub fn run(self) -> Result<ExitCode, String> {
-        let mut cases = suite::load(&self.suites, &self.constants, &self.rows, self.config.as_deref(), &self.testbed)?;
+        let mut cases = suite::load(&self.suites, &self.constants, &self.rows, &self.testbed)?;
         suite::guard_golds(&cases, &self.logs)?;
         cases.iter_mut().try_for_each(|case| self.format.prepare(&mut case.standard, &mut []))?;
         // A store that cannot be used should not cost a night on a testbed.

@@ -119,12 +119,12 @@ pub fn load(
     suites: &[PathBuf],
     constants: &[(String, String)],
     rows: &RowArguments,
-    config: Option<&Path>,
     testbed: &TestbedArguments,
 ) -> Result<Vec<Case>, String> {
     let (paths, mut known, mut scenarios) = (find(suites)?, IndexSet::new(), Vec::new());
     for (name, path) in names(&paths)?.into_iter().zip(&paths) {
-        let (project, plain) = (Project::load_above(config, path)?, RulesArguments { path: path.clone(), constants: Vec::new() });
+        let (project, plain) =
+            (Project::load_above(testbed.config.as_deref(), path)?, RulesArguments { path: path.clone(), constants: Vec::new() });
         let rules = (!constants.is_empty() || rows.is_given()).then(|| plain.load(&project)).transpose()?;
         let (own, uses) = rules.map(|(rules, _)| (rules.constants().to_vec(), rules.constant_uses())).unwrap_or_default();
         known.extend(own.clone());

@@ -21,6 +21,9 @@ pub struct TestbedArguments {
     /// A built-in simulator, or a testbed in the project file, in place of the one that each scenario names
     #[arg(long, value_name = "NAME", conflicts_with_all = ["program", "brokers"])]
     testbed: Option<String>,
+    /// The project file [default: the nearest invigil.toml]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
     #[command(flatten)]
     given: TestbedSettings,
     #[cfg(feature = "kafka")]

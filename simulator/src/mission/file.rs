@@ -302,8 +302,7 @@ impl Written {
             .into_iter()
             .find_map(|(span, most)| Some(Flaw::new(span?, format!("a mission has at most {most}"), "split it")));
         let twin = robots.iter().map(|robot| &robot.name).duplicates().next();
-        let format = self.format.as_ref().filter(|format| *format.get_ref() != FORMAT);
-        (format.map(|it| Flaw::new(it.span(), format!("this Invigil reads format {FORMAT}"), "use a later release")))
+        Flaw::of_other_format(&self.format, FORMAT)
             .or(excess)
             .or(twin.map(|name| Flaw::new(name.span(), format!("two robots are called `{name}`"), "rename one")))
             .or(robots.is_empty().then(|| Flaw::new(self.robot.span(), "there is no robot", "add a [[robot]]")))

@@ -69,9 +69,6 @@ pub struct Estimate {
     /// How to print the estimates
     #[arg(long, value_enum, default_value = "text", ignore_case = true)]
     format: TextOrJson,
-    /// The project file [default: the nearest invigil.toml]
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
     #[command(flatten)]
     store: StoreArguments,
     #[command(flatten)]
@@ -110,13 +107,7 @@ impl Estimate {
     }
 
     fn load(&self, constants: &[(String, String)]) -> Result<Case, String> {
-        let cases = suite::load(
-            std::slice::from_ref(&self.path),
-            constants,
-            &RowArguments::default(),
-            self.config.as_deref(),
-            &self.testbed,
-        )?;
+        let cases = suite::load(std::slice::from_ref(&self.path), constants, &RowArguments::default(), &self.testbed)?;
         cases.into_iter().exactly_one().map_err(|_| format!("{}: name one scenario in it", self.path.display()))
     }
 

@@ -77,9 +77,7 @@ struct Reader {
 pub fn read(text: &str) -> Result<UsageModel, Vec<Flaw>> {
     let remedy = "a usage model has [[point]] and [[transition]] tables; `invigil generate walk --help` shows one";
     let written: Written = from_toml(text, remedy).map_err(|flaw| vec![flaw])?;
-    if let Some(format) = written.format.filter(|format| *format.get_ref() != FORMAT) {
-        return Err(vec![Flaw::new(format.span(), format!("this Invigil reads format {FORMAT}"), "use a later release")]);
-    }
+    Flaw::of_other_format(&written.format, FORMAT).map_or(Ok(()), |flaw| Err(vec![flaw]))?;
     let (mut reader, mut flaws) = (Reader { declares_events: !written.event.is_empty(), ..Reader::default() }, Vec::new());
     flaws.extend(written.event.iter().filter_map(|(name, event)| reader.declare(name, event).err()));
     flaws.extend(written.point.iter().filter_map(|point| reader.point(point).err()));

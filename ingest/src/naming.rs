@@ -1,0 +1,34 @@
+//! The columns of a CSV file or a table that name its records, or its signals.
+
+use crate::decoder::NAME_FIELDS;
+use crate::{InputOptions, Problem, did_you_mean};
+
+pub(crate) struct Naming {
+    /// Those that may name a record, in order of preference.
+    pub records: Vec<usize>,
+    /// Those of a signal's name and its value, if a row is one sample.
+    pub long: Option<[usize; 2]>,
+}
+
+/// In any letter case, though the exact spelling comes first.
+pub(crate) fn find_column(names: &[impl AsRef<str>], wanted: &str) -> Option<usize> {
+    let loosely = || names.iter().position(|name| name.as_ref().eq_ignore_ascii_case(wanted));
+    names.iter().position(|name| name.as_ref() == wanted).or_else(loosely)
+}
+
+impl Naming {
+    pub fn find(names: &[impl AsRef<str>], options: &InputOptions) -> Result<Naming, Problem> {
+        let require = |wanted: &String| {
+            let remedy = || did_you_mean(wanted, names.iter().map(AsRef::as_ref)).unwrap_or("check its spelling".to_owned());
+            find_column(names, wanted).ok_or_else(|| Problem::new(format!("there is no column `{wanted}`"), remedy()))
+        };
+        let long = options.long.as_ref().map(|[name, value]| Ok([require(name)?, require(value)?])).transpose()?;
+        let is_free = |column: &usize| !long.is_some_and(|long| long.contains(column));
+        let records = match &options.event_column {
+            Some(name) if name == "none" => Vec::new(),
+            Some(name) => vec![require(name)?],
+            None => NAME_FIELDS.into_iter().filter_map(|name| find_column(names, name)).filter(is_free).collect(),
+        };
+        Ok(Naming { records, long })
+    }
+}
