@@ -2,10 +2,11 @@
 
 use foldhash::HashMap;
 use indexmap::{IndexMap, IndexSet};
-use invigil_ingest::{Catalog, EventId, SignalId, Time};
+use invigil_ingest::{Catalog, EventId, SignalId, Time, Value};
 use serde::{Deserialize, Serialize};
 
-use crate::formula::{FOREVER, Formula, FormulaId, Formulas, Summary};
+use crate::arithmetic::Comparison;
+use crate::formula::{FOREVER, Formula, FormulaId, Formulas, Literal, Summary};
 use crate::mistake::Span;
 use crate::{Labels, Scenario, Unit};
 
@@ -274,6 +275,32 @@ impl Model {
     pub fn events_in(&self, roots: impl IntoIterator<Item = FormulaId>) -> IndexSet<EventId> {
         let parts = self.formulas.parts(roots).into_iter();
         parts.filter_map(|(id, _)| if let &Formula::Event(name, _) = self.formulas.get(id) { Some(name) } else { None }).collect()
+    }
+
+    /// Each signal or field that is compared with some text, and those texts.
+    pub fn compared_texts(&self) -> IndexMap<SignalId, IndexSet<String>> {
+        let mut texts = IndexMap::<_, IndexSet<_>>::new();
+        let mut gather = |id: FormulaId, fields: Option<&IndexSet<SignalId>>| {
+            let &Formula::Compare(Comparison::Equal, left, right) = self.formulas.get(id) else { return };
+            for sides in [[left, right], [right, left]] {
+                let [subject, Formula::Literal(Literal(Value::Text(text)))] = sides.map(|side| self.formulas.get(side)) else {
+                    continue;
+                };
+                let signal = match *subject {
+                    Formula::Signal(signal) => Some(signal),
+                    Formula::Field(place) => fields.and_then(|fields| fields.get_index(place).copied()),
+                    _ => None,
+                };
+                signal.into_iter().for_each(|signal| _ = texts.entry(signal).or_default().insert(text.to_string()));
+            }
+        };
+        for (id, _) in self.formulas.parts(self.checks.iter().flat_map(Check::roots)) {
+            gather(id, None);
+            if let &Formula::Event(event, Some(filter)) = self.formulas.get(id) {
+                self.formulas.parts([filter]).into_iter().for_each(|(part, _)| gather(part, self.fields.get(event.index())));
+            }
+        }
+        texts
     }
 
     pub fn is_ordered(&self, check: &Check) -> bool {

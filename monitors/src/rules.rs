@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use indexmap::{IndexMap, IndexSet};
 use invigil_ingest::{Catalog, EventId, SignalId};
 
 use crate::compile::{Seat, compile};
@@ -20,6 +21,7 @@ pub struct Rules {
     seats: Vec<Seat>,
     fresh: Monitor,
     gold: Option<GoldReference>,
+    compared_texts: IndexMap<SignalId, IndexSet<String>>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -111,7 +113,7 @@ impl Rules {
             let settings = settings.map_or((String::new(), line), |span| (sources.text(span).to_owned(), sources.place(span).1));
             Some(GoldReference { paths: paths.clone(), file: file.to_owned(), line, settings })
         });
-        Ok(Rules { sources, model, checks, seats, fresh, gold })
+        Ok(Rules { compared_texts: model.compared_texts(), sources, model, checks, seats, fresh, gold })
     }
 
     /// Has each check describe up to [`MAX_FAILURES`] failures, at a cost in memory.
@@ -129,6 +131,11 @@ impl Rules {
 
     pub fn has_max_age(&self, signal: SignalId) -> bool {
         self.model.max_ages.contains_key(&signal)
+    }
+
+    /// The texts that the checks compare each signal or field with.
+    pub fn compared_texts(&self) -> &IndexMap<SignalId, IndexSet<String>> {
+        &self.compared_texts
     }
 
     /// Those that can be given another value.

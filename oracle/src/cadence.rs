@@ -3,7 +3,7 @@
 use invigil_ingest::{Time, format_duration, format_time};
 use serde::{Deserialize, Serialize};
 
-/// Fewer samples than this show no usual interval.
+/// Fewer samples than this show a usual interval only if they are evenly spaced, and two never do.
 const ENOUGH_SAMPLES: u64 = 5;
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -48,7 +48,8 @@ impl Cadence {
 
     /// The mean interval, leaving out the longest.
     fn usual_interval(&self) -> Option<Time> {
-        (self.samples >= ENOUGH_SAMPLES).then(|| (self.last - self.first - self.longest.0) / (self.samples as Time - 2))
+        let usual = (self.samples > 2).then(|| (self.last - self.first - self.longest.0) / (self.samples as Time - 2))?;
+        (self.samples >= ENOUGH_SAMPLES || self.longest.0 - usual <= usual / 4).then_some(usual)
     }
 
     /// The longest interval that is no surprise.

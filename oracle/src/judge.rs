@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::checker::Checker;
 use crate::conduct::Conduct;
 use crate::plan::Execution;
-use crate::{Deviation, Diff, Gold, Losses, Plan, RunResult};
+use crate::{Deviation, Diff, Gold, Losses, Plan, RunResult, near_texts};
 
 /// What runs are held against.
 #[derive(Clone, Copy, Default)]
@@ -78,6 +78,7 @@ impl Judge {
         }
         let (Some(&first), Some(&last)) = (batch.times.first(), batch.times.last()) else { return Ok(()) };
         self.checker.iter_mut().try_for_each(|checker| checker.feed(batch)).map_err(|problem| problem.in_input(&self.name))?;
+        oracles.rules.into_iter().for_each(|rules| near_texts::note(rules, batch, catalog, &mut self.notes));
         self.diff.iter_mut().zip(oracles.gold).for_each(|(diff, gold)| diff.feed(gold, batch, catalog));
         self.execution.iter_mut().zip(oracles.plan).for_each(|(execution, plan)| execution.feed(plan, batch, catalog));
         self.conduct.iter_mut().for_each(|conduct| conduct.feed(batch, catalog));
@@ -114,6 +115,7 @@ impl Judge {
         let (span, is_whole) = (span.unwrap_or_default(), ending == Ending::Complete);
         result.is_unfinished = !is_whole;
         checker.into_iter().zip(oracles.rules).for_each(|(checker, rules)| checker.finish(rules, ending, catalog, &mut result));
+        result.warnings.append(&mut near_texts::take_warnings(&mut result.notes));
         let first_comparison = result.checks.len();
         if let Some((diff, gold)) = diff.zip(oracles.gold) {
             let (check, mut comparison) = diff.finish(gold, span, is_whole);

@@ -36,6 +36,7 @@ mod judge;
 #[warn(missing_docs)]
 mod library;
 mod lines;
+mod near_texts;
 mod plan;
 mod sequential;
 mod suggest;

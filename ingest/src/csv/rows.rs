@@ -6,7 +6,7 @@ use super::cell::with_decimal_point;
 use super::columns::Columns;
 use super::header::Header;
 use super::scan::{Block, CellIndex};
-use super::split::{Ending, Record};
+use super::split::{Dialect, Ending, Record};
 use crate::ahead::Stance;
 use crate::clock::Clock;
 use crate::decoder::cut_off;
@@ -24,6 +24,7 @@ pub(super) struct Rows {
     /// Whether a row may stop before its last column.
     allows_short_rows: bool,
     has_settled_dates: bool,
+    has_noted_quoted_rows: bool,
     /// The number of the next line.
     line: u64,
 }
@@ -40,7 +41,15 @@ impl Rows {
             clock.stated_unit = time.unit;
         }
         let (columns, allows_short_rows) = (Columns::new(&header, options, catalog, batch)?, options.columns.is_some());
-        Ok(Rows { line: header.next_line, has_settled_dates: header.time.is_none(), header, columns, clock, allows_short_rows })
+        Ok(Rows {
+            line: header.next_line,
+            has_settled_dates: header.time.is_none(),
+            has_noted_quoted_rows: false,
+            header,
+            columns,
+            clock,
+            allows_short_rows,
+        })
     }
 
     pub fn line(&self) -> u64 {
@@ -210,8 +219,22 @@ impl Rows {
             Ending::OpenQuote => self.clock.lose(cut_off(self.line), batch),
             _ => self.push_record(&record, catalog, batch).map_err(|problem| problem.or_at_line(self.line))?,
         }
+        if length > first_line.len() && !self.has_noted_quoted_rows {
+            self.note_any_quoted_row(&bytes[first_line.len()..length], batch);
+        }
         self.line += memchr::memchr_iter(dialect.line_break, &bytes[..length]).count() as u64;
         Ok(Some(length))
+    }
+
+    /// Two stray quotes make one cell of all the rows between them.
+    fn note_any_quoted_row(&mut self, later_lines: &[u8], batch: &mut Batch) {
+        let Dialect { separator, line_break, .. } = self.header.dialect;
+        self.has_noted_quoted_rows = later_lines.split(|&byte| byte == line_break).any(|line| {
+            let cells: Vec<_> = line.split(|&byte| byte == separator).map(<[u8]>::trim_ascii).collect();
+            cells.len() == self.columns.len() && self.columns.time.is_some_and(|time| Clock::looks_like_time(cells[time]))
+        });
+        let note = Problem::new("a quoted cell runs on over what look like rows", "if they are rows, remove the stray quotes");
+        batch.notes.extend(self.has_noted_quoted_rows.then(|| note.at_line(self.line)));
     }
 
     /// Tells a row whose first cell is something like `#3`, `#N/A` or `#####` from a comment.

@@ -33,7 +33,9 @@ mod clock_alone {
 
 impl MessageDecoder {
     pub fn new(options: &InputOptions) -> MessageDecoder {
-        MessageDecoder { first_timed: None, time_field: options.time_field.clone(), decoder: JsonLinesDecoder::new(options) }
+        // A message names its records in one way, whatever the log that it came from did.
+        let decoder = JsonLinesDecoder::new(&InputOptions { event_column: None, ..options.clone() });
+        MessageDecoder { first_timed: None, time_field: options.time_field.clone(), decoder }
     }
 
     pub fn latest(&self) -> Option<Time> {

@@ -45,7 +45,7 @@ impl JsonLinesDecoder {
     pub fn new(options: &InputOptions) -> JsonLinesDecoder {
         JsonLinesDecoder {
             options: options.clone(),
-            paths: Paths::default(),
+            paths: Paths::new(options.event_column.as_deref()),
             shapes: Shapes::default(),
             leaves: Vec::new(),
             time_path: ROOT,

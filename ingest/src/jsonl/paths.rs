@@ -37,27 +37,35 @@ struct Path {
 #[derive(Clone)]
 pub(crate) struct Paths {
     paths: Vec<Path>,
+    /// How many of `EVENT` and `TOPIC` are in use.
+    naming_paths: PathId,
     named: HashMap<(EventId, PathId), Option<SignalId>>,
 }
 
 impl Default for Paths {
     fn default() -> Paths {
-        let mut paths = Paths { paths: vec![Path::default()], named: HashMap::default() };
-        for (object, key) in [
-            (ROOT, NAME_FIELDS[0]),
-            (ROOT, NAME_FIELDS[1]),
-            (ROOT, UNTIMED_FIELD),
-            (ROOT, GAP_FIELD),
-            (GAP, "until"),
-            (GAP, "reason"),
-        ] {
-            paths.key(object, key).expect("a few short names are within the limits");
-        }
-        paths
+        Paths::new(None)
     }
 }
 
 impl Paths {
+    /// `event` still names a record beside an `event_column`, so that a converted log can be read with the same options.
+    pub fn new(event_column: Option<&str>) -> Paths {
+        let naming = match event_column {
+            Some("none") => Vec::new(),
+            Some(name) => vec![name, NAME_FIELDS[0]],
+            None => NAME_FIELDS.to_vec(),
+        };
+        let mut paths = vec![Path::default(); TOPIC as usize + 1];
+        paths[EVENT as usize..].iter_mut().zip(&naming).for_each(|(path, name)| path.name = name.to_string());
+        let mut paths = Paths { paths, naming_paths: naming.len() as PathId, named: HashMap::default() };
+        for (object, key) in [(ROOT, UNTIMED_FIELD), (ROOT, GAP_FIELD), (GAP, "until"), (GAP, "reason")] {
+            let id = paths.add(if object == ROOT { key.to_owned() } else { format!("{GAP_FIELD}.{key}") });
+            paths.paths[object as usize].keys.insert(key.into(), id.expect("a few short names are within the limits"));
+        }
+        paths
+    }
+
     pub fn count(&self) -> usize {
         self.paths.len()
     }
@@ -90,7 +98,9 @@ impl Paths {
             return Ok(id);
         }
         let (field, is_whole_name) = field_of_key(key);
-        let id = self.add(if object == ROOT { field.to_owned() } else { format!("{}.{key}", self.name(object)) })?;
+        let name = if object == ROOT { field.to_owned() } else { format!("{}.{key}", self.name(object)) };
+        let naming = (EVENT..EVENT + self.naming_paths).find(|&id| field == key && self.name(id) == name);
+        let id = naming.map_or_else(|| self.add(name), Ok)?;
         self.paths[id as usize].is_whole_name = object == ROOT && is_whole_name;
         self.paths[object as usize].keys.insert(key.into(), id);
         Ok(id)

@@ -26,6 +26,12 @@ pub struct Derived {
     pub offset: f64,
 }
 
+impl Derived {
+    fn is_scaled(&self) -> bool {
+        (self.scale, self.offset) != (1.0, 0.0)
+    }
+}
+
 pub struct Adjusted<'a> {
     source: Box<dyn Source + 'a>,
     adjuster: Adjuster,
@@ -72,6 +78,12 @@ impl Adjuster {
         if let Some(max_gap) = self.adjustments.max_gap {
             self.bridge(max_gap, batch, is_last);
         }
+        for (signal, id, from) in self.wanted.iter().filter(|_| is_last) {
+            if signal.is_scaled() && catalog.has_signal(*id) && !catalog.has_signal(*from) {
+                let message = format!("it has no `{}`, so its `{}` is not scaled", signal.from, signal.name);
+                batch.notes.push(Problem::new(message, "if it should be, mend `from` under [signals]").in_input(&self.name));
+            }
+        }
         Ok(())
     }
 
@@ -97,7 +109,7 @@ impl Adjuster {
                 batch.clear();
                 return Err(Problem::new(message, "choose another name under [signals]"));
             }
-            if (signal.scale, signal.offset) != (1.0, 0.0) {
+            if signal.is_scaled() {
                 column.replace_values(|_, value| {
                     value.to_f64().map_or(value, |number| Value::Number(number * signal.scale + signal.offset))
                 });

@@ -38,7 +38,7 @@ pub(crate) struct Sampler {
     /// For each event, the fields that are read from its records.
     fields: Arc<[Vec<SignalId>]>,
     pub onsets: Onsets,
-    /// The signals whose samples are counted, and that have had two at one instant.
+    /// The signals that have had two samples at one instant, which differed or were to be counted. In order.
     pub repeated: Vec<SignalId>,
     lost_until: Time,
     records_read: u64,
@@ -49,8 +49,8 @@ struct Held {
     value: Value,
     /// The first instant at which it is too old.
     stale_at: Time,
-    /// The time of the latest sample, even one in a gap, if the samples are counted.
-    last_counted: Option<Time>,
+    /// The time of the latest sample, even one in a gap.
+    last_sampled: Option<Time>,
 }
 
 /// A gap's row, start and end.
@@ -71,7 +71,7 @@ impl Onsets {
 impl Sampler {
     pub fn new(sources: impl IntoIterator<Item = Source>, fields: Arc<[Vec<SignalId>]>) -> Sampler {
         let onsets = Onsets { sources: sources.into_iter().map(|source| (source, None)).collect(), first_gap: None };
-        let held = vec![Held { value: Value::UNKNOWN, stale_at: FOREVER, last_counted: None }; onsets.sources.len()];
+        let held = vec![Held { value: Value::UNKNOWN, stale_at: FOREVER, last_sampled: None }; onsets.sources.len()];
         Sampler { held, fields, onsets, repeated: Vec::new(), lost_until: 0, records_read: 0 }
     }
 
@@ -91,14 +91,16 @@ impl Sampler {
             let ticks = (column.rows.len() == batch.times.len() && fills_every_row(&column.rows))
                 .then(|| ticks.get_or_init(|| distinct_times(batch, start)).as_deref())
                 .flatten();
-            let is_distinct = matches!(source, Source::Times(_)) && {
-                let latest = held.last_counted;
-                held.last_counted = times.clone().next_back().or(latest);
-                let is_distinct = times.clone().next().is_none_or(|first| latest < Some(first))
-                    && (ticks.is_some() || times.clone().is_sorted_by(|a, b| a < b));
-                self.repeated.extend((!is_distinct && !self.repeated.contains(&signal)).then_some(signal));
-                is_distinct
-            };
+            let latest = held.last_sampled;
+            held.last_sampled = times.clone().next_back().or(latest);
+            let is_distinct = times.clone().next().is_none_or(|first| latest < Some(first))
+                && (ticks.is_some() || times.clone().is_sorted_by(|a, b| a < b));
+            if !is_distinct
+                && let Err(place) = self.repeated.binary_search(&signal)
+                && (matches!(source, Source::Times(_)) || replaces_a_value(column, time_of, (latest, held.value.clone())))
+            {
+                self.repeated.insert(place, signal);
+            }
             let numbers = out.reset();
             match (*source, &column.values, &mut held.value) {
                 (Source::Values(_, FOREVER), Values::Numbers(values), Value::Number(held)) if is_whole => match ticks {
@@ -158,6 +160,13 @@ impl RowReader<'_> {
         }
         found.map(|place| column.values.get(place))
     }
+}
+
+fn replaces_a_value(column: &Column, time_of: impl Fn(u32) -> Time, mut latest: (Option<Time>, Value)) -> bool {
+    column.samples().any(|(row, value)| {
+        let (time, earlier) = std::mem::replace(&mut latest, (Some(time_of(row)), value));
+        time == latest.0 && !earlier.same(&latest.1)
+    })
 }
 
 fn distinct_times(batch: &Batch, start: Time) -> Option<Vec<Time>> {

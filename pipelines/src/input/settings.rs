@@ -132,7 +132,7 @@ pub struct Settings {
     /// Each row is one sample: the columns of its signal's name and of its value
     #[arg(long, value_name = "NAME,VALUE", help_heading = "Tables")]
     long: Option<Spelt<LongColumns>>,
-    /// The column that names a row's event, or `none` [default: event, or else topic]
+    /// The column, or JSON key, that names a record's event, or `none` [default: event, or else topic]
     #[arg(long, value_name = "NAME", help_heading = "Tables")]
     event_column: Option<String>,
     /// point or comma, where a number such as 1,234 could have either
