@@ -44,7 +44,7 @@ impl Gold {
             let is_field = |event: &Event| names.written.strip_prefix(event.name.as_str()).is_some_and(|it| it.starts_with('.'));
             if !signals.iter().any(|signal| names.fit(signal)) && !runs.iter().flat_map(|run| &run.events).any(is_field) {
                 let remedy = "`invigil inspect` lists the names; an event's starts with `@`".to_owned();
-                return refuse(format!("`only` names `{}`, but it has no such signal", names.written), remedy);
+                return refuse(format!("`only` names `{}`, but no such signal is compared", names.written), remedy);
             }
         }
         for names in abstraction.max_ages.iter().flat_map(|(names, _)| names) {

@@ -35,6 +35,8 @@ pub(super) struct SignalHabit {
     pub has_fractions: bool,
     pub range: Option<(f64, f64)>,
     pub changes: u64,
+    /// Of its first sample and its changes.
+    pub novelties: Rhythm,
     pub falls: u64,
     pub greatest_step: f64,
     /// For each second.
@@ -98,6 +100,7 @@ impl SignalHabit {
         if self.has_unknowns || self.latest.as_ref() == Some(&value) {
             return;
         }
+        self.novelties.add(time);
         let number = value.to_f64();
         (self.has_text, self.has_numbers) = (self.has_text | number.is_none(), self.has_numbers | number.is_some());
         if let Some(number) = number {

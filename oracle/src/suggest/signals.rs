@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use indexmap::IndexSet;
 use invigil_ingest::{Catalog, Time, Value, format_duration, to_digits};
 use invigil_monitors::{quote_name, quote_text};
 
@@ -10,12 +11,15 @@ use super::{Suggestion, Topic, round};
 
 /// Of signals, and of events. It keeps the file within the limit on rules.
 const MOST_SUBJECTS: usize = 2000;
+/// Of each array. More would be an image or a buffer, and too many to review.
+const MOST_ELEMENTS: usize = 16;
 const LONGEST_MODE_BYTES: usize = 60;
 
 /// With the reasons why some signals have none.
 pub(super) fn suggest(habits: &Habits, catalog: &Catalog) -> (Vec<Suggestion>, Vec<String>) {
     let (mut suggestions, mut left_out, mut by_silence) = (Vec::new(), Vec::new(), BTreeMap::<Time, Vec<&str>>::new());
-    let mut signals = habits.signals(catalog);
+    let (mut long_arrays, mut by_stillness) = (IndexSet::new(), BTreeMap::<Time, Vec<&str>>::new());
+    let mut signals = habits.signals(catalog).filter(|(_, name, _)| long_array(name).map(|it| long_arrays.insert(it)).is_none());
     for (signal, name, habit) in signals.by_ref().take(MOST_SUBJECTS) {
         match habit.modes() {
             _ if habit.has_unknowns => left_out.push(format!("{name}: some of its samples are NaN or infinite")),
@@ -26,9 +30,15 @@ pub(super) fn suggest(habits: &Habits, catalog: &Catalog) -> (Vec<Suggestion>, V
         if let Some(silence) = habit.rhythm.steady_silence(habits.span.1).filter(|_| catalog.event_of(signal).is_none()) {
             by_silence.entry(silence).or_default().push(name);
         }
+        if let Some(stillness) = habit.novelties.steady_silence(habits.span.1).filter(|_| !habit.has_unknowns) {
+            by_stillness.entry(round::duration_above(stillness)).or_default().push(name);
+        }
     }
     left_out
         .extend(signals.next().map(|(_, name, _)| format!("{name} and all after it: there are over {MOST_SUBJECTS} signals")));
+    left_out.extend(long_arrays.iter().map(|array| format!("{array}: its elements after the first {MOST_ELEMENTS}")));
+    suggestions.extend(of_length(habits.span.1.saturating_sub(habits.span.0)).filter(|_| !suggestions.is_empty()));
+    suggestions.extend(by_stillness.iter().map(|(&stillness, names)| of_stillness(names, stillness)));
     for (silence, names) in by_silence {
         let subject = if let [only] = names[..] { only } else { "each signal" };
         let lines = names.iter().map(|name| format!("age({})", quote_name(name)));
@@ -43,6 +53,35 @@ pub(super) fn suggest(habits: &Habits, catalog: &Catalog) -> (Vec<Suggestion>, V
 
 pub(super) fn literal(value: &Value) -> String {
     if let Value::Text(text) = value { quote_text(text) } else { value.to_string() }
+}
+
+/// The array, if this is one of its later elements or a part of one.
+fn long_array(name: &str) -> Option<&str> {
+    let index = |open: usize| name[open + 1..].split_once(']')?.0.parse::<usize>().ok();
+    name.match_indices('[').find(|&(open, _)| index(open) >= Some(MOST_ELEMENTS)).map(|(open, _)| &name[..open])
+}
+
+fn of_length(length: Time) -> Option<Suggestion> {
+    let limit = format_duration(round::duration_above(Some(length / 4).filter(|&quarter| quarter > 0)?));
+    Some(Suggestion {
+        topic: Topic::Rates,
+        name: "run is whole".to_owned(),
+        description: format!("the run lasts at least {limit}"),
+        seen: format_duration(length),
+        lines: vec![format!("finally elapsed() >= {limit}")],
+    })
+}
+
+fn of_stillness(names: &[&str], stillness: Time) -> Suggestion {
+    let subject = if let [only] = names { only } else { "each signal" };
+    let limit = format_duration(round::duration_above(stillness.saturating_mul(2)));
+    Suggestion {
+        topic: Topic::Rates,
+        name: format!("{subject} is not stuck"),
+        description: format!("{subject} changes at least every {limit}"),
+        seen: format!("the same for at most {}", format_duration(stillness)),
+        lines: names.iter().map(|name| format!("assert time_since(changed({})) <= {limit}", quote_name(name))).collect(),
+    }
 }
 
 fn of_silence(subject: &str, silence: Time, ages: impl Iterator<Item = String>) -> Suggestion {
