@@ -19,7 +19,7 @@ metadata:
   name: invigil
 spec:
   replicas: 3
-  # Workers with different rules must not be in the group together.
+  # Workers with different rules must not be in the group together. After a change to them, use `kubectl rollout restart`.
   strategy:
     type: Recreate
   selector:

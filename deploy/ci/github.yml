@@ -24,10 +24,10 @@ jobs:
       - name: Judge the logs
         run: invigil check checks.rules logs/ --require-exercised
       - name: Write the report
-        if: failure()
+        if: ${{ !cancelled() }}
         run: invigil check checks.rules logs/ --format html > report.html || test -s report.html
       - uses: actions/upload-artifact@v4
-        if: failure()
+        if: ${{ !cancelled() }}
         with:
           name: telemetry-report
           path: report.html

@@ -1,7 +1,7 @@
 //! `invigil convert`
 
 use std::io::{self, BufWriter, Seek, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
@@ -43,21 +43,30 @@ enum OutputFormat {
 impl Convert {
     pub fn run(self) -> Result<ExitCode, String> {
         let run = self.input.one_run("convert", &self.input.project(None)?)?;
+        let format = self.format()?;
         let is_whole = |reading: &Exported| reading.error.is_none();
-        let written = files::write_output(self.output.as_deref(), run.files(), |out| self.write(&run, out), is_whole)?;
+        let written = files::write_output(self.output.as_deref(), run.files(), |out| self.write(format, &run, out), is_whole)?;
         let Some(reading) = written else { return Ok(ExitCode::SUCCESS) };
         console::losses(&reading.losses);
         let verdict = if reading.losses.count > 0 { Verdict::Inconclusive } else { Verdict::Pass };
         reading.error.map_or(Ok(console::exit_code(verdict)), |error| Err(error.to_string()))
     }
 
-    fn write(&self, run: &Run, mut out: &mut dyn Write) -> io::Result<Exported> {
-        let named = match self.output.as_deref().and_then(Format::of_path) {
-            Some(Format::Csv) => OutputFormat::Csv,
-            Some(Format::Parquet) => OutputFormat::Parquet,
-            _ => OutputFormat::Jsonl,
-        };
-        match self.format.unwrap_or(named) {
+    fn format(&self) -> Result<OutputFormat, String> {
+        let extension = self.output.as_deref().and_then(Path::extension).map(|it| it.to_string_lossy().to_lowercase());
+        match (self.format, extension.as_deref()) {
+            (Some(format), _) => Ok(format),
+            (_, None | Some("jsonl" | "ndjson" | "json")) => Ok(OutputFormat::Jsonl),
+            (_, Some("csv")) => Ok(OutputFormat::Csv),
+            (_, Some("parquet" | "parq" | "pq")) => Ok(OutputFormat::Parquet),
+            (_, Some(other)) => Err(format!(
+                "`convert` does not write .{other} files; end the name with .jsonl, .csv or .parquet, or give --format"
+            )),
+        }
+    }
+
+    fn write(&self, format: OutputFormat, run: &Run, mut out: &mut dyn Write) -> io::Result<Exported> {
+        match format {
             OutputFormat::Jsonl => export(run, |batch, catalog, latest| write_json_lines(batch, catalog, latest, &mut out)),
             OutputFormat::Csv => write_table(run, &mut out),
             #[cfg(feature = "polars")]

@@ -10,6 +10,8 @@ use crate::input::{Run, progress_of};
 use crate::progress::Progress;
 use std::process::ExitCode;
 
+const MOST_WARNINGS_TOLD: usize = 50;
+
 /// How many deviations of a run that is still going are told as they are found.
 const MAX_ANNOUNCED: usize = 20;
 
@@ -52,7 +54,11 @@ pub fn warn_after(run: &RunResult, is_text_report: bool, told_losses: usize) {
         }
     }
     console::further_losses(&run.losses, told_losses);
-    run.warnings.iter().for_each(|warning| console::warning(&format!("{}: {warning}", run.name)));
+    let (told, untold) = run.warnings.split_at(run.warnings.len().min(MOST_WARNINGS_TOLD));
+    told.iter().for_each(|warning| console::warning(&format!("{}: {warning}", run.name)));
+    if !untold.is_empty() {
+        console::warning(&format!("{}: and {} more; --format json lists them all", run.name, untold.len()));
+    }
     run.error.iter().for_each(|error| console::error(error));
 }
 

@@ -62,9 +62,10 @@ impl<'a> Known<'a> {
         if known.values.is_empty() {
             let tagged = filter.iter().map(|(key, value)| format!(" {key}={value}")).collect::<String>();
             return Err(format!(
-                "{} has no run{}{tagged}",
+                "{} has no run{}{tagged}; {}",
                 store.folder.display(),
-                if filter.is_empty() { "s" } else { " tagged" }
+                if filter.is_empty() { "s" } else { " tagged" },
+                if filter.is_empty() { "`check --store` adds some" } else { "`invigil query` lists the table `tags`" }
             ));
         }
         Ok(known)

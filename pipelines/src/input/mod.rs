@@ -23,7 +23,7 @@ use crate::console;
 
 #[derive(Args)]
 pub struct InputArguments {
-    /// Logs, folders of them, or patterns such as 'logs/*.ulg'; `-` is standard input
+    /// Logs, folders of them, or patterns such as 'logs/*.ulg', each a run unless --merge joins them; `-` is standard input
     #[arg(required = true, value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
     #[command(flatten)]

@@ -1,6 +1,9 @@
 //! How to reach a testbed, as said on the command line or in `invigil.toml`.
 
-use clap::Args;
+use std::num::NonZeroU8;
+
+use clap::builder::TypedValueParser;
+use clap::{Args, value_parser};
 use serde::Deserialize;
 
 /// Spelt alike on the command line and under `[testbeds.NAME]`.
@@ -23,6 +26,6 @@ pub struct TestbedSettings {
     #[arg(long, value_name = "DURATION")]
     pub patience: Option<String>,
     /// How many scenarios may run at once [default: one for each core, or 1 over Kafka]
-    #[arg(long, short, value_name = "N")]
-    pub jobs: Option<std::num::NonZeroU8>,
+    #[arg(long, short, value_name = "N", value_parser = value_parser!(u8).range(1..).try_map(NonZeroU8::try_from))]
+    pub jobs: Option<NonZeroU8>,
 }

@@ -2,7 +2,6 @@
 
 mod changes;
 
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -53,8 +52,8 @@ pub struct Reprocess {
     #[arg(long, value_enum, default_value = "text", ignore_case = true)]
     format: ChangesFormat,
     /// How many logs to judge at once [default: one for each core]
-    #[arg(long, short, value_name = "N")]
-    jobs: Option<NonZeroUsize>,
+    #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    jobs: Option<u16>,
     /// Judge even the logs whose results the store has
     #[arg(long)]
     force: bool,
@@ -133,7 +132,7 @@ impl Reprocess {
             let result = Box::new(judging::judge_one(standard.oracles(), run, &progress));
             before.after_reading(run).map_or_else(Visit::Unsteady, |after| Visit::Judged(provenance.subject(run, &after), result))
         };
-        let jobs = self.jobs.or(thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+        let jobs = self.jobs.map_or_else(|| thread::available_parallelism().map_or(1, usize::from), usize::from);
         let (sender, visits) = mpsc::sync_channel(QUEUED);
         thread::scope(|scope| {
             for sender in vec![sender; jobs.min(runs.len())] {

@@ -25,7 +25,7 @@ Examples:
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Simulate {
-    /// spacecraft or pedal
+    /// spacecraft, pedal, rover or fleet
     #[arg(value_name = "NAME")]
     model: Model,
     /// Give one of its parameters a value. May be repeated
