@@ -97,7 +97,8 @@ impl Sampler {
                 && (ticks.is_some() || times.clone().is_sorted_by(|a, b| a < b));
             if !is_distinct
                 && let Err(place) = self.repeated.binary_search(&signal)
-                && (matches!(source, Source::Times(_)) || replaces_a_value(column, time_of, (latest, held.value.clone())))
+                && (matches!(source, Source::Times(_))
+                    || replaces_a_value((column, time_of), (&gaps, self.lost_until), (latest, held.value.clone())))
             {
                 self.repeated.insert(place, signal);
             }
@@ -162,10 +163,16 @@ impl RowReader<'_> {
     }
 }
 
-fn replaces_a_value(column: &Column, time_of: impl Fn(u32) -> Time, mut latest: (Option<Time>, Value)) -> bool {
+/// Samples in a gap replace nothing, as they are not held.
+fn replaces_a_value(
+    (column, time_of): (&Column, impl Fn(u32) -> Time),
+    (gaps, lost_until): (&[Gap], Time),
+    mut latest: (Option<Time>, Value),
+) -> bool {
     column.samples().any(|(row, value)| {
-        let (time, earlier) = std::mem::replace(&mut latest, (Some(time_of(row)), value));
-        time == latest.0 && !earlier.same(&latest.1)
+        let (before, earlier) = std::mem::replace(&mut latest, (Some(time_of(row)), value));
+        let is_lost = |time| time < lost_until || gaps.iter().any(|&(gap_row, _, until)| gap_row <= row && time < until);
+        before == latest.0 && !earlier.same(&latest.1) && !is_lost(time_of(row))
     })
 }
 
