@@ -74,6 +74,10 @@ impl Names {
     }
 }
 
+pub(crate) fn name_too_long() -> Problem {
+    Problem::new(format!("a field's name is longer than {MAX_NAME_BYTES} bytes"), "shorten its keys")
+}
+
 pub(crate) fn too_many_names() -> Problem {
     Problem::new(
         format!("the run has more than {MAX_NAMES} different names"),

@@ -26,11 +26,16 @@ pub fn read_bytes(path: &Path, what: &str, max_bytes: u64) -> Result<Vec<u8>, St
     let (name, mut bytes) = (path.display(), Vec::new());
     let input: io::Result<Box<dyn Read>> =
         if path == "-" { Ok(Box::new(io::stdin())) } else { File::open(path).map(|file| Box::new(file) as _) };
+    let size = Some(path).filter(|&path| path != "-").and_then(|path| path.metadata().ok()).map_or(0, |it| it.len());
+    let room = if size > max_bytes { 0 } else { max_bytes + 1 };
     input
-        .and_then(|input| input.take(max_bytes + 1).read_to_end(&mut bytes))
+        .and_then(|input| input.take(room).read_to_end(&mut bytes))
         .map_err(|error| format!("{name}: cannot read it: {error}"))?;
-    if bytes.len() as u64 > max_bytes {
-        return Err(format!("{name}: {what} may have at most {} MiB", max_bytes >> 20));
+    if size.max(bytes.len() as u64) > max_bytes {
+        return Err(format!(
+            "{name}: {what} may have at most {} MiB; check that this is the right file, or split it",
+            max_bytes >> 20
+        ));
     }
     Ok(bytes)
 }

@@ -37,7 +37,7 @@ impl RulesArguments {
     /// With the files that they were read from, the main one first.
     pub fn load(&self, project: &Project) -> Result<(Rules, Vec<RulesFile>), String> {
         let order = "the rules come first: invigil check RULES INPUT";
-        let main = read(&self.path, &format!("; {order}"))?;
+        let main = read(&self.path, &format!("; split it, or if it is a log, {order}"))?;
         let (name, has_check) =
             (main.name.clone(), ["check", "import", "gold", "scenario", "invariant"].iter().any(|word| main.text.contains(word)));
         // A file keeps the name that it was first reached by.

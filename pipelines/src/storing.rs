@@ -52,7 +52,9 @@ pub fn tag(text: &str) -> Result<(String, String), String> {
     let (key, value) = text.split_once('=').ok_or("write it as in `--tag build=412`")?;
     match value.trim() {
         "" => Err("the tag has no value".to_owned()),
-        value if value.len() > MAX_VALUE_BYTES => Err(format!("a tag's value may have at most {MAX_VALUE_BYTES} bytes")),
+        value if value.len() > MAX_VALUE_BYTES => {
+            Err(format!("a tag's value may have at most {MAX_VALUE_BYTES} bytes; shorten it"))
+        }
         value => Ok((tag_key(key)?, value.to_owned())),
     }
 }

@@ -35,7 +35,7 @@ pub(super) fn find_header(bytes: &[u8], at_end: bool, options: &InputOptions) ->
     }
     let (mut candidate, mut widest): (Option<Header>, _) = (None, (0, Vec::new()));
     let (mut start, mut lines_above) = (0, 0);
-    for (line, number) in bytes.split_inclusive(|&byte| byte == line_break).zip(1..=MAX_PREAMBLE_LINES) {
+    for (line, number) in bytes.split_inclusive(|&byte| byte == line_break).zip(1..=MAX_PREAMBLE_LINES + 1) {
         if !at_end && line.last() != Some(&line_break) {
             return Ok(None);
         }
@@ -89,6 +89,10 @@ pub(super) fn find_header(bytes: &[u8], at_end: bool, options: &InputOptions) ->
             "this is neither text nor ULog nor MCAP",
             "if it is UTF-16 without a byte-order mark, use --encoding utf-16le",
         )),
+        None if start < bytes.len() => {
+            let problem = no_time_in(&widest.1, options).at_line(widest.0);
+            Err(Problem { message: format!("in the first {MAX_PREAMBLE_LINES} lines, {}", problem.message), ..problem })
+        }
         None => Err(no_time_in(&widest.1, options).at_line(widest.0)),
     }
 }

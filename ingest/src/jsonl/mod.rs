@@ -77,7 +77,8 @@ impl JsonLinesDecoder {
                     self.untimed.get_or_insert_with(|| (0, no_time_field(&names, &self.options).at_line(self.line)));
                 *count += 1;
                 if *count > MAX_UNTIMED_RECORDS {
-                    return Err(problem.clone());
+                    let message = format!("in the first {MAX_UNTIMED_RECORDS} records, {}", problem.message);
+                    return Err(Problem { message, ..problem.clone() });
                 }
             }
         }

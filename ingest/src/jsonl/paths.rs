@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::catalog::{MAX_NAME_BYTES, MAX_NAMES, too_many_names};
+use crate::catalog::{MAX_NAME_BYTES, MAX_NAMES, name_too_long, too_many_names};
 use crate::decoder::{GAP_FIELD, NAME_FIELDS, UNTIMED_FIELD, field_of_key};
 use crate::{Catalog, EventId, Problem, SignalId};
 
@@ -117,7 +117,7 @@ impl Paths {
 
     fn add(&mut self, name: String) -> Result<PathId, Problem> {
         if name.len() > MAX_NAME_BYTES {
-            return Err(Problem::new(format!("a field's name is longer than {MAX_NAME_BYTES} bytes"), "shorten its keys"));
+            return Err(name_too_long());
         }
         if self.paths.len() > MAX_NAMES {
             return Err(too_many_names());

@@ -132,7 +132,7 @@ impl Channels {
         batch: &mut Batch,
     ) -> Result<(), Problem> {
         let fault = match opcode {
-            SCHEMA | CHANNEL if self.schema_bytes > MAX_SCHEMA_BYTES => {
+            SCHEMA | CHANNEL if self.schema_bytes + body.len() > MAX_SCHEMA_BYTES => {
                 return Err(Problem::new("its schemas and channels take more than 256 MiB", "record fewer topics"));
             }
             SCHEMA => self.schema(body).is_none().then(|| "a schema is damaged, or has the id of another".to_owned()),
@@ -191,7 +191,8 @@ impl Channels {
             self.harvest.refusal.take().map_or(Ok(()), Err)?;
             tree.end_visit();
             if fits.is_none() && (tree.is_wanted() || matches!(self.time_source, TimeSource::Field(..))) {
-                return Ok(Some(format!("a message of {} does not fit its schema", excerpt(&channel.topic))));
+                let (topic, deepest) = (excerpt(&channel.topic), super::protobuf::MAX_NESTING);
+                return Ok(Some(format!("a message of {topic} does not fit its schema, or is nested over {deepest} deep")));
             }
         }
         let (name, [logged, published]) = (tree.event, [logged, published].map(|time| time.min(Time::MAX as u64 / 2) as Time));

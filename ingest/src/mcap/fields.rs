@@ -121,7 +121,11 @@ impl Visitor<'_> {
     fn add(&mut self, parent: usize, ordinal: usize, name: String) -> Place {
         let (nodes, stamp) = (&mut self.tree.nodes, self.tree.stamp.as_ref().map(|(field, _)| field.as_str()));
         if nodes.len() > crate::catalog::MAX_NAMES || name.len() > MAX_NAME_BYTES {
-            self.harvest.refusal = Some(crate::catalog::too_many_names());
+            self.harvest.refusal = Some(if name.len() > MAX_NAME_BYTES {
+                crate::catalog::name_too_long()
+            } else {
+                crate::catalog::too_many_names()
+            });
             return None;
         }
         let part = match stamp.and_then(|stamp| name.strip_prefix(stamp)) {

@@ -8,7 +8,7 @@ use super::fields::{Place, ROOT, Visitor};
 use crate::Value;
 use crate::bytes::{Bytes, Primitive};
 
-const MAX_NESTING: u32 = 64;
+pub(super) const MAX_NESTING: u32 = 64;
 
 #[derive(Clone, Copy)]
 enum Encoding {

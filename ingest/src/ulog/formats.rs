@@ -4,6 +4,7 @@ use foldhash::HashMap;
 
 use crate::Value;
 use crate::bytes::Primitive;
+use crate::problem::excerpt;
 
 /// A message's length is 16 bits.
 const MAX_SIZE: usize = u16::MAX as usize;
@@ -66,6 +67,16 @@ impl Formats {
         let mut layout = Layout::default();
         self.add_fields(name, "", 0, &mut layout)?;
         Some(layout)
+    }
+
+    /// `None` if it is sound, or is not defined at all.
+    pub fn why_unusable(&self, name: &str) -> Option<String> {
+        (self.0.contains_key(name) && self.layout(name).is_none()).then(|| {
+            format!(
+                "the type {} is damaged, or nested over {MAX_NESTING} deep, or over {MAX_SIZE} bytes",
+                excerpt(name.as_bytes())
+            )
+        })
     }
 
     fn add_fields(&self, format: &str, prefix: &str, nesting: u32, layout: &mut Layout) -> Option<()> {

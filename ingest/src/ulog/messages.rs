@@ -31,7 +31,7 @@ pub(super) struct Messages {
     pub timeline: Timeline,
     time_field: Option<String>,
     has_time_field: bool,
-    formats: Formats,
+    pub formats: Formats,
     /// By message id.
     subscriptions: Vec<Option<Subscription>>,
     waiting_fields: usize,

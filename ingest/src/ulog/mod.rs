@@ -106,6 +106,15 @@ impl UlogDecoder {
         Ok(if is_sound { Step::Used(3 + body.len()) } else { Step::Damaged })
     }
 
+    fn damage(&self, bytes: &[u8]) -> Problem {
+        let subscription = frame(bytes).filter(|&(kind, _)| kind == b'A' && !self.is_lost);
+        let cause = subscription.and_then(|(_, body)| self.messages.formats.why_unusable(str::from_utf8(body.get(3..)?).ok()?));
+        Problem::new(
+            format!("{}; reading resumes at the next sound message", cause.as_deref().unwrap_or("the file is damaged")),
+            "",
+        )
+    }
+
     fn decode_messages(
         &mut self,
         bytes: &[u8],
@@ -126,7 +135,7 @@ impl UlogDecoder {
                 }
                 Step::NeedsMore if !is_whole => break,
                 Step::NeedsMore => (rest.len(), Some(cut_short())),
-                Step::Damaged => (1, Some(Problem::new("the file is damaged; reading resumes at the next sound message", ""))),
+                Step::Damaged => (1, Some(self.damage(rest))),
             };
             if at_end && before_appended.is_none() && matches!(step, Step::NeedsMore) {
                 self.appended_at.clear();

@@ -10,7 +10,7 @@ pub use chronicle::{Chronicle, Entry, Kind};
 use invigil_ingest::thin::{Claim, Curve, Interest, Spans, Thinned, share_out};
 use invigil_ingest::{Batch, Catalog, SignalId, Time, Values};
 use invigil_monitors::{Ending, Finding, Outcome, Tracer, Verdict};
-pub use tokens::{Token, TokenLog};
+pub use tokens::{MAX_TOKENS, Token, TokenLog};
 
 use crate::{CheckResult, Oracles, RunResult};
 

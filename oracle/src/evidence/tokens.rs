@@ -6,7 +6,7 @@ use invigil_ingest::{Batch, Catalog, Time, Value};
 use crate::Plan;
 use crate::plan::{Execution, id_of};
 
-const MAX_TOKENS: usize = 20_000;
+pub const MAX_TOKENS: usize = 20_000;
 
 /// Its times count from the run's start.
 #[derive(Clone, Debug, Default)]

@@ -36,7 +36,11 @@ struct Pair {
     is_refuted: bool,
 }
 
-pub(super) struct Answers(Vec<Pair>);
+pub(super) struct Answers {
+    pairs: Vec<Pair>,
+    /// What to say if there were too many to try.
+    pub excess: Option<String>,
+}
 
 impl Answers {
     pub fn new(habits: &Habits, catalog: &Catalog) -> Answers {
@@ -57,28 +61,31 @@ impl Answers {
         }
         let in_turn = events.iter().map(|(&event, &rhythm)| (Cue::Event(event, None), rhythm)).collect();
         let groups: Vec<Vec<_>> = groups.into_values().chain([in_turn, switches]).collect();
-        let pairs = groups.iter().flat_map(|group| {
+        let mut candidates = groups.iter().flat_map(|group| {
             let cues = || group.iter().take(MOST_CUES).enumerate();
             let all = cues()
                 .flat_map(move |(one, command)| cues().filter(move |(other, _)| *other != one).map(move |(_, it)| (command, it)));
             all.filter_map(|(command, answer)| Pair::of(command, answer))
         });
-        Answers(pairs.take(MOST_CANDIDATES).collect())
+        let pairs = candidates.by_ref().take(MOST_CANDIDATES).collect();
+        let is_cut = candidates.next().is_some() || groups.iter().any(|group| group.len() > MOST_CUES);
+        let excess = format!("some commands and answers: only {MOST_CANDIDATES} pairs are tried, among {MOST_CUES} of each kind");
+        Answers { pairs, excess: is_cut.then_some(excess) }
     }
 
     pub fn has_candidates(&self) -> bool {
-        !self.0.is_empty()
+        !self.pairs.is_empty()
     }
 
     pub fn add(&mut self, batch: &Batch) {
-        self.0.iter_mut().for_each(|pair| pair.add(batch));
-        self.0.retain(|pair| !pair.is_refuted);
+        self.pairs.iter_mut().for_each(|pair| pair.add(batch));
+        self.pairs.retain(|pair| !pair.is_refuted);
     }
 
     /// Two events are paired once, by an id if they have one.
     pub fn suggest(self, end: Time, catalog: &Catalog) -> Vec<Suggestion> {
         let mut suggestions: Vec<Suggestion> = Vec::new();
-        for suggestion in self.0.iter().filter_map(|pair| pair.suggest(end, catalog)) {
+        for suggestion in self.pairs.iter().filter_map(|pair| pair.suggest(end, catalog)) {
             suggestions.extend(suggestions.iter().all(|known| known.name != suggestion.name).then_some(suggestion));
         }
         suggestions

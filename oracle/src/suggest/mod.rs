@@ -70,6 +70,7 @@ pub fn suggest(run: &str, read: &mut Reread) -> Result<Suggestions, Problem> {
         read(&mut catalog.clone(), &mut |batch, _| answers.add(batch))?;
     }
     let (mut suggestions, mut left_out) = signals::suggest(&habits, &catalog);
+    left_out.extend(answers.excess.take());
     suggestions.extend(answers.suggest(habits.span.1, &catalog));
     suggestions.sort_by_key(|suggestion| suggestion.topic);
     let mut checks: Vec<_> = suggestions.iter().zip(ids(&suggestions)).map(|(it, id)| (it, it.text(&id))).collect();

@@ -48,6 +48,8 @@ pub(super) fn suggest(habits: &Habits, catalog: &Catalog) -> (Vec<Suggestion>, V
         let (name, silence) = (catalog.event_name(event), rhythm.steady_silence(habits.span.1));
         suggestions.extend(silence.map(|it| of_silence(name, it, [format!("time_since(@{})", quote_name(name))].into_iter())));
     }
+    let next = habits.events().nth(MOST_SUBJECTS).map(|(event, _)| catalog.event_name(event));
+    left_out.extend(next.map(|name| format!("@{name} and all after it: there are over {MOST_SUBJECTS} events")));
     (suggestions, left_out)
 }
 

@@ -156,12 +156,13 @@ impl WalkCommand {
 
     /// Their steps, and those of the longest.
     fn measure(&self, walks: &Walks) -> Result<(usize, usize), String> {
-        walks.iter().try_fold((0, 0), |(steps, longest), walk| match walk.len() {
+        walks.iter().zip(1..).try_fold((0, 0), |(steps, longest), (walk, made): (Walk, usize)| match walk.len() {
             length if length > MAX_STEPS as usize => {
                 Err(format!("a walk has found no exit in {MAX_STEPS} steps; --steps ends it sooner"))
             }
-            length if steps + length > MAX_TOTAL_STEPS => {
-                Err(format!("the walks have over {MAX_TOTAL_STEPS} steps; ask for fewer"))
+            // A twentieth of the most is enough to tell their mean length.
+            length if steps + length > MAX_TOTAL_STEPS / 20 && (steps + length) * walks.count / made > MAX_TOTAL_STEPS => {
+                Err(format!("the walks would have over {MAX_TOTAL_STEPS} steps; ask for fewer"))
             }
             length => Ok((steps + length, length.max(longest))),
         })

@@ -3,7 +3,7 @@
 use invigil_ingest::thin::{Interest, Thinned};
 use invigil_ingest::{Catalog, Time, format_seconds, format_time};
 use invigil_monitors::{Finding, Verdict};
-use invigil_oracle::internal::evidence::{DETAILED_FAILURES, Evidence, MAX_SIGNALS, Token, first_of_the_rules};
+use invigil_oracle::internal::evidence::{DETAILED_FAILURES, Evidence, MAX_SIGNALS, MAX_TOKENS, Token, first_of_the_rules};
 use invigil_oracle::internal::{
     CheckResult, Comparison, Deviation, DeviationKind, Difference, Event, Gold, Oracles, Place, Plan, RunResult,
 };
@@ -77,7 +77,8 @@ pub fn render(run: &RunResult, backdrop: &Backdrop, sighting: Result<&Sighting, 
     if let Ok(Sighting { evidence, catalog, left_out, .. }) = sighting {
         page["gaps"] = traces::spans(&evidence.gaps);
         (page["signals"], page["events"]) = (signals(evidence, catalog), events(evidence, catalog));
-        page["tokens"] = evidence.tokens.tokens(backdrop.plan, (origin, end)).iter().map(token).collect();
+        let tokens = evidence.tokens.tokens(backdrop.plan, (origin, end));
+        page["tokens"] = tokens.iter().map(token).collect();
         let omitted = [
             (*left_out > 0).then(|| {
                 format!(
@@ -86,8 +87,10 @@ pub fn render(run: &RunResult, backdrop: &Backdrop, sighting: Result<&Sighting, 
                 )
             }),
             (catalog.seen_signals().count() > MAX_SIGNALS).then(|| format!("only the first {MAX_SIGNALS} signals are shown")),
-            (evidence.events.of_further_kinds > 0)
-                .then(|| format!("{} events of further kinds are not shown", evidence.events.of_further_kinds)),
+            (evidence.events.of_further_kinds > 0).then(|| {
+                format!("further kinds of event are not shown: {}", counted(evidence.events.of_further_kinds, "record"))
+            }),
+            (tokens.len() == MAX_TOKENS).then(|| format!("only the first {MAX_TOKENS} tokens are shown")),
         ];
         page["notes"]
             .as_array_mut()

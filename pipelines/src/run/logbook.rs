@@ -76,7 +76,10 @@ impl<'a> Logbook<'a> {
 
     pub fn add(&mut self, line: &[u8]) -> Result<(), String> {
         if self.unread.len() > MAX_UNREAD_BYTES {
-            return Err(format!("the testbed sent more than {} MiB without completing an instant", MAX_UNREAD_BYTES >> 20));
+            return Err(format!(
+                "the testbed sent more than {} MiB without completing an instant; it must answer each step",
+                MAX_UNREAD_BYTES >> 20
+            ));
         }
         self.note_line(line);
         self.has_telemetry = true;

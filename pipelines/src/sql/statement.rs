@@ -9,12 +9,15 @@ use invigil_monitors::{Mistake, RulesFile};
 use miette::Severity;
 use sqlparser::ast::{self, Ident, Visit};
 use sqlparser::dialect::GenericDialect;
+use sqlparser::keywords::Keyword;
 use sqlparser::parser::ParserError;
 use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan, Tokenizer};
 
 use super::survey::{Survey, first_part};
 use crate::console;
 
+/// Polars' time grows with the cube of a chain of these.
+const MAX_COMBINATIONS: usize = 200;
 const MAX_TOKENS: usize = 100_000;
 
 #[derive(Clone, Copy)]
@@ -51,7 +54,14 @@ impl<'a> Statement<'a> {
             .tokenize_with_location()
             .map_err(|error| this.mistake(this.token_at(error.location), &error.message, &listed))?;
         if this.tokens.iter().filter(|it| !matches!(it.token, Token::Whitespace(_))).count() > MAX_TOKENS {
-            return Err(format!("a query may have at most {MAX_TOKENS} words and symbols"));
+            return Err(format!(
+                "a query may have at most {MAX_TOKENS} words and symbols; put a long list in a file, and give that to --log"
+            ));
+        }
+        let combining = [Keyword::UNION, Keyword::INTERSECT, Keyword::EXCEPT, Keyword::JOIN];
+        let combines = |it: &&TokenWithSpan| matches!(&it.token, Token::Word(word) if combining.contains(&word.keyword));
+        if this.tokens.iter().filter(combines).count() > MAX_COMBINATIONS {
+            return Err(format!("a query may have at most {MAX_COMBINATIONS} unions and joins; use `IN (…)` or GROUP BY"));
         }
         let mut parser = super::rewrite::parser().with_tokens_with_locations(this.tokens.clone());
         let (statements, mut survey) =

@@ -80,7 +80,7 @@ impl Floor {
     pub fn of(parameters: &Arguments) -> Result<Floor, String> {
         let Parameters { areas, passages, types, directions } = parse_parameters(parameters)?;
         if areas.len() > MAX_AREAS {
-            return Err(format!("a floor has at most {MAX_AREAS} areas"));
+            return Err(format!("a floor has at most {MAX_AREAS} areas; take a part of it"));
         }
         let mut floor = Floor { areas: areas.into_iter().map(|(name, _)| (name, Area::default())).collect() };
         for (from, to, heading, leave, enter) in passages {

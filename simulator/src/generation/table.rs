@@ -11,6 +11,7 @@ use serde_json::Value;
 /// Of two that fit equally well, the earlier is taken.
 const SEPARATORS: [u8; 4] = [b'\t', b',', b';', b'|'];
 const MAX_LINES_ABOVE: usize = 100;
+const MAX_ROWS: usize = 1_000_000;
 const MAX_CELLS: usize = 50_000_000;
 
 pub struct Table {
@@ -62,7 +63,7 @@ impl Table {
             return Table::from_json(text);
         }
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
-        let lines = SEPARATORS.into_iter().flat_map(|it| records(&text, it).take(MAX_LINES_ABOVE).map(move |row| (it, row)));
+        let lines = SEPARATORS.into_iter().flat_map(|it| records(&text, it).take(MAX_LINES_ABOVE + 1).map(move |row| (it, row)));
         let rank = |(_, row): &(u8, TableRow)| {
             let known = row.cells.iter().filter(|cell| is_known(cell)).count();
             (
@@ -82,10 +83,19 @@ impl Table {
             return Err(Problem::new(message, "put all the rows under one").at_line(first.line));
         }
         let (width, mut rows, has_lone_quote) = (header.cells.len(), Vec::new(), text.matches('"').count() % 2 == 1);
+        // Counting lines is quick, and reading them takes far more memory than they do.
+        Table::refuse_excess(
+            text.lines().skip(header.line as usize).filter(|line| line.contains(char::is_alphanumeric)).count(),
+            width,
+        )?;
         for mut row in records(&text, separator).filter(|row| row.line > header.line && row.cells != header.cells) {
             if row.cells.iter().skip(width).any(|cell| !cell.is_empty()) {
                 let message = format!("this row has {} cells, and the header {width}", row.cells.len());
-                return Err(Problem::new(message, "put a value that has the separator in it in double quotes").at_line(row.line));
+                let remedy = format!(
+                    "quote a value that has the separator in it, and put at most {MAX_LINES_ABOVE} lines above the header"
+                );
+                let remedy = if width == 1 { &remedy } else { "put a value that has the separator in it in double quotes" };
+                return Err(Problem::new(message, remedy).at_line(row.line));
             }
             let is_a_row = |line: &str| has_lone_quote || line.split(char::from(separator)).count() >= width;
             if row.cells.iter().flat_map(|cell| cell.lines().skip(1)).any(is_a_row) {
@@ -99,8 +109,8 @@ impl Table {
     }
 
     fn refuse_excess(height: usize, width: usize) -> Result<(), Problem> {
-        let problem = || Problem::new(format!("a suite may have {MAX_CELLS} cells"), "split it");
-        if height * width > MAX_CELLS { Err(problem()) } else { Ok(()) }
+        let problem = || Problem::new(format!("a suite may have {MAX_ROWS} rows and {MAX_CELLS} cells"), "split it");
+        if height > MAX_ROWS || height * width > MAX_CELLS { Err(problem()) } else { Ok(()) }
     }
 
     fn from_json(text: &str) -> Result<Table, Problem> {

@@ -108,7 +108,7 @@ fn deserialize_seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64
     let time =
         Value::deserialize(deserializer)?.as_str().and_then(|text| parse_duration(text).ok()).map(|time| time as f64 / 1e9);
     time.filter(|time| (0.0..=FAR).contains(time))
-        .ok_or_else(|| D::Error::custom("this is a duration in quotes, such as \"90s\""))
+        .ok_or_else(|| D::Error::custom(format!("this is a duration in quotes, such as \"90s\", of at most {FAR} s")))
 }
 
 fn check(span: Range<usize>, numbers: &[f64], range: RangeInclusive<f64>) -> Result<(), Flaw> {
@@ -325,7 +325,7 @@ impl Mission {
             all.filter_map(
                 |(robot, it)| if let WrittenBehaviour::Notify(text) = it.get_ref() { Some((robot, &**text)) } else { None },
             );
-        let (messages, mut robots, mut alone) = (messages.collect_vec(), Vec::new(), 0.0);
+        let (messages, mut robots, mut alone, mut strides) = (messages.collect_vec(), Vec::new(), 0.0, 0);
         let obstacles: Vec<_> = written.obstacle.iter().map(|it| obstacle(it.get_ref())).try_collect()?;
         let radii = written.robot.get_ref().iter().map(|it| it.radius.as_ref().map_or(USUAL_RADIUS, |it| it.get_ref().max(0.0)));
         let contact = radii.fold(FAR, f64::min) + obstacles.iter().map(|it| it.radius).fold(FAR, f64::min);
@@ -339,7 +339,7 @@ impl Mission {
                 let message = format!("this robot needs over {MAX_STRIDES} strides of {stride} m, or over {FAR} s");
                 return Err(Flaw::new(own.name.span(), message, "give the mission a longer `stride`, or split it"));
             }
-            alone += time;
+            (alone, strides) = (alone + time, strides + (distance / stride) as usize);
             robots.push(read);
         }
         let (radius, deadline) = (number(&written.radius, POSITIVE)?, written.deadline);
@@ -348,6 +348,7 @@ impl Mission {
             deadline,
             horizon: deadline.clamp(PATIENCE[0] * alone, PATIENCE[1] * alone) + 1.0,
             stride,
+            strides,
             obstacles,
             robots,
             messages: messages.len(),

@@ -22,6 +22,8 @@ pub struct Mission {
     pub horizon: f64,
     /// How far a robot goes, at full speed, before it steers again.
     stride: f64,
+    /// Of all the robots, if nothing is in their way.
+    strides: usize,
     pub obstacles: Vec<Obstacle>,
     pub robots: Vec<Robot>,
     /// Each `notify` has one of its own.

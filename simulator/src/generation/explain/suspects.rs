@@ -43,7 +43,9 @@ pub(super) fn find(trials: &[Trial], inputs: &[usize]) -> Result<IndexSet<Vec<Ch
         if !hunt.is_cleared(0..row.len()) {
             let mut sizes = 0..=MAX_SIZE;
             while let Some(size) = sizes.next().filter(|_| hunt.found.is_empty()) {
-                hunt.search(size).ok_or_else(|| Problem::new("there are too many failures to explain", "take fewer runs"))?;
+                hunt.search(size).ok_or_else(|| {
+                    Problem::new(format!("finding the causes takes over {MAX_STEPS} steps"), "take fewer runs or parameters")
+                })?;
             }
             (steps_left, hunt.steps_left) = (hunt.steps_left, FURTHER_STEPS / failed.len() as u64);
             hunt.found.first().map(|smallest| smallest.len() + 1).filter(|&size| size <= MAX_SIZE).map(|size| hunt.search(size));

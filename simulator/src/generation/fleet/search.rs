@@ -123,6 +123,7 @@ impl Search<'_> {
     /// The reservations that the criteria speak of. One that overlaps an earlier one in its area is to be denied.
     fn request_named(&mut self, case: &mut FleetCase, shortest: Option<&Plans>) -> Option<()> {
         let (criteria, singles) = (self.criteria, case.floor.areas.iter().positions(|area| area.is_single_robot).collect_vec());
+        self.effort.set(self.effort.get() + (criteria.names.len() as u64).pow(3));
         let timetable = Timetable::of(criteria.names.len(), &criteria.relations(), shortest.map_or(0, |it| it.arrival) + 10)?;
         let mut groups = (0..criteria.names.len()).collect_vec();
         for criterion in &criteria.all {

@@ -107,7 +107,12 @@ impl<'a> Explorer<'a> {
             if count > MAX_LINKS || self.found.len() * self.ranges.len() > MAX_VALUES {
                 let read = model.logic.variables.iter().zip(&self.ranges).filter(|(_, range)| !matches!(range, Range::Ignored));
                 let names = read.map(|((_, name), _)| format!("`{name}`")).take(20).join(", ");
-                return Err(format!("the variables {names} make over {MAX_LINKS} ways between states; give them fewer values"));
+                let excess = if count > MAX_LINKS {
+                    format!("{MAX_LINKS} ways between states")
+                } else {
+                    format!("{MAX_VALUES} values in all states")
+                };
+                return Err(format!("the variables {names} make over {excess}; give them fewer values"));
             }
         }
         Ok(states)

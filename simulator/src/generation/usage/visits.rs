@@ -10,6 +10,8 @@ use indexmap::{IndexMap, IndexSet};
 use super::chain::{Chain, ROOT, states_that_end};
 
 const MAX_EFFORT: usize = 300_000_000;
+/// Of those that eliminating states adds, at up to 150 bytes each.
+const MAX_NEW_WAYS: usize = 10_000_000;
 /// The chance of ending at each step that stands in for never: the shares of so long a walk are those of the long run.
 const NEVER: f64 = 1e-30;
 
@@ -54,6 +56,7 @@ fn connect(rows: &mut [Row], from: usize, to: usize, chance: f64) {
 fn solve(mut rows: Vec<Row>) -> Option<Vec<f64>> {
     let mut pending: BinaryHeap<_> = rows.iter().enumerate().map(|(state, row)| Reverse((row.cost(), state))).collect();
     let (mut is_gone, mut eliminated, mut effort) = (vec![false; rows.len()], Vec::new(), 0);
+    let mut new_ways = 0;
     while let Some(Reverse((cost, state))) = pending.pop() {
         if state == ROOT || is_gone[state] || cost != rows[state].cost() {
             continue;
@@ -65,7 +68,9 @@ fn solve(mut rows: Vec<Row>) -> Option<Vec<f64>> {
         for &source in &row.sources {
             let share = rows[source].chances.swap_remove(&state).unwrap_or_default() / leaving;
             rows[source].ending += share * row.ending;
+            let known = rows[source].chances.len();
             row.chances.iter().for_each(|(&next, chance)| connect(&mut rows, source, next, share * chance));
+            new_ways = Some(new_ways + rows[source].chances.len() - known).filter(|&count| count <= MAX_NEW_WAYS)?;
             shares.push((source, share));
         }
         pending.extend(row.sources.iter().chain(row.chances.keys()).map(|&other| Reverse((rows[other].cost(), other))));
@@ -91,7 +96,7 @@ impl Chain<'_> {
             rows[from].ending += link.chance * failure;
             connect(&mut rows, from, link.to, link.chance * (1.0 - failure));
         }
-        let visits = solve(rows).ok_or(format!("working out its traffic takes over {MAX_EFFORT} steps; split the model"))?;
+        let visits = solve(rows).ok_or(format!("working out its traffic takes over {MAX_EFFORT} steps, or {MAX_NEW_WAYS} further ways between states; split the model"))?;
         let mut uses = vec![0.0; self.model.transitions.len()];
         for (state, visits) in self.states.iter().zip(visits) {
             state.links.iter().for_each(|link| uses[link.transition] += visits * link.chance);

@@ -123,6 +123,7 @@ impl Mission {
 
     pub fn predict(&self, options: PredictionOptions) -> Result<Prediction, String> {
         let program = Program::of(self).map_err(|flaw| flaw.message)?;
+        afford(options.members * self.strides)?;
         let (met, footprints, effort) = Default::default();
         let (mut it, last_meetings) =
             (Predictor { state: State::at_the_start(self), options, met, footprints, effort }, self.last_meetings(&program));
@@ -154,13 +155,16 @@ impl Mission {
     }
 }
 
+fn afford(effort: usize) -> Result<(), String> {
+    let refusal =
+        || format!("the prediction takes over {MAX_EFFORT} strides of members; give it fewer --members, or a longer `stride`");
+    if effort > MAX_EFFORT { Err(refusal()) } else { Ok(()) }
+}
+
 impl Predictor<'_> {
     fn spend(&mut self, effort: usize) -> Result<(), String> {
         self.effort += effort;
-        let refusal = || {
-            format!("the prediction takes over {MAX_EFFORT} strides of members; give it fewer --members, or a longer `stride`")
-        };
-        if self.effort > MAX_EFFORT { Err(refusal()) } else { Ok(()) }
+        afford(self.effort)
     }
 
     /// Gives the operation its time, or for a move the time at which it begins.

@@ -94,8 +94,11 @@ impl<'a> State<'a> {
         let it = &self.mission.obstacles[obstacle];
         let colours = self.members.iter().map(|member| member.colour).collect::<std::collections::BTreeSet<_>>().len();
         let bit = self.bits.iter().position(Option::is_none).filter(|_| it.chance == 1.0 || 2 * colours <= MAX_COLOURS);
-        let too_many =
-            || format!("too many obstacles matter at once: at most 64 may, in {MAX_COLOURS} ways of being there or not");
+        let too_many = || {
+            format!(
+                "too many obstacles matter at once: at most 64 may, in {MAX_COLOURS} ways of being there or not; join some, or split the mission"
+            )
+        };
         let (bit, variable) = (bit.ok_or_else(too_many)?, self.declare(Variable::Obstacle(obstacle)));
         self.bits[bit] = Some(obstacle);
         for mut member in std::mem::take(&mut self.members) {
