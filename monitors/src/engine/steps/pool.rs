@@ -1,6 +1,7 @@
 //! The instances that wait in one step.
 
-use std::collections::VecDeque;
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 use slab::Slab;
@@ -30,6 +31,7 @@ pub(super) struct Waiting {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(from = "SavedPool")]
 pub(crate) struct Pool {
     waiting: Slab<Waiting>,
     /// In order of arrival, which is also that of their deadlines.
@@ -39,6 +41,31 @@ pub(crate) struct Pool {
     doubted_before: [u64; 3],
     /// Those for which some part is true at the present instant.
     pub(super) touched: Vec<Handle>,
+}
+
+/// A slab's own reader would make room for whatever count and slots the bytes claim.
+#[derive(Deserialize)]
+struct SavedPool {
+    waiting: BTreeMap<usize, Waiting>,
+    queue: Vec<Handle>,
+    arrivals: u64,
+    doubted_before: [u64; 3],
+    /// Each instant ends with none.
+    _touched: Vec<Handle>,
+}
+
+impl From<SavedPool> for Pool {
+    fn from(SavedPool { mut waiting, queue, arrivals, doubted_before, .. }: SavedPool) -> Pool {
+        let mut pool = Pool { arrivals, doubted_before, ..Pool::default() };
+        for Handle { arrival, slot } in queue {
+            if let Entry::Occupied(saved) = waiting.entry(slot)
+                && saved.get().arrival == arrival
+            {
+                pool.queue.push_back(Handle { arrival, slot: pool.waiting.insert(saved.remove()) });
+            }
+        }
+        pool
+    }
 }
 
 impl Pool {
