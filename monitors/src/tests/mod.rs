@@ -1,5 +1,6 @@
 //! Holds the engine against a slow reading of the language, on seeded random rules and runs.
 
+mod findings;
 mod generate;
 mod generate_memory;
 mod language;
@@ -79,6 +80,9 @@ fn any_batching_and_any_restore_give_the_slow_reading() {
             if let Some(expected) = Reading::whole(&case.run).judge(check) {
                 assert_eq!(found, expected, "check c{index}, {}", case.story);
                 verdicts[verdict as usize] += 1;
+            }
+            if let Some(flaw) = findings::flaw(check, &case.run, outcome) {
+                panic!("check c{index}, not so: {flaw}\n{outcome:#?}\n{}", case.story);
             }
         }
         let longest = [8, 60, 300][seed as usize % 3];

@@ -103,7 +103,7 @@ impl<'a> Reading<'a> {
         Some(if self.is_lost(latest.time) { (f64::NAN, f64::NAN) } else { (latest.time as f64, field(latest, name)?) })
     }
 
-    fn signal(&self, name: &str, time: i64) -> Option<f64> {
+    pub fn signal(&self, name: &str, time: i64) -> Option<f64> {
         let (sampled, value) = self.sample(name, time)?;
         let is_stale =
             self.run.max_age_of_c.is_some_and(|age| name == "c" && time.min(self.frozen_at) as f64 - sampled > age as f64);

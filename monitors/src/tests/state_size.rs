@@ -7,7 +7,8 @@ use crate::{Ending, Outcome, Rules, Verdict};
 
 /// `x` is noise, `ramp` falls steadily, and each command, with one of ten ids or a new `serial`, is acknowledged at once.
 fn judge(check: &str, records: i64, limits: StateLimits) -> (usize, Outcome) {
-    let rules = Rules::parse(&format!("check c {{ {check} }}")).unwrap();
+    let rules =
+        Rules::parse(&format!("check c {{ {check} }}")).unwrap_or_else(|mistakes| panic!("{check}: {}", mistakes[0].message));
     let (mut catalog, mut monitor, mut batch) = (rules.catalog(), rules.monitor(), Batch::default());
     let (mut decoder, mut largest) = (Format::JsonLines.decoder(&InputOptions::default()).unwrap(), 0);
     monitor.limits = limits;
@@ -51,6 +52,37 @@ fn state_does_not_grow_with_the_run() {
         let [(short, _), (long, outcome)] = [6_000, 60_000].map(|records| judge(check, records, StateLimits::default()));
         assert!(long < short * 3 / 2, "{check}: {short} bytes grew to {long}");
         assert_ne!(outcome.verdict, Verdict::Error, "{check}");
+    }
+}
+
+/// Each holds intervals in one kind of operator alone. With a short window it stays within the same limit.
+#[test]
+fn every_operator_counts_what_it_holds() {
+    let limits = StateLimits { intervals: 500, ..StateLimits::default() };
+    for check in [
+        "assert delayed(x, WIDTH) < 5000",
+        "assert delayed(ramp, if(x > 5, 1ns, 2ns), at_most = WIDTH) < 5000",
+        "assert historically[WIDTH, WIDTH] x < 500",
+        "assert once[0, WIDTH] ramp > -1e9",
+        "assert x < 1e12 since[0, WIDTH] ramp > -1e9",
+        "assert x < 1e12 until[0, WIDTH] ramp > 0",
+        "assert x < 500 since (eventually[0, WIDTH] @Never)",
+        "assert highest(ramp, over = WIDTH) < 5",
+        "assert highest(Ack.serial * -1, each = @Ack, over = WIDTH) < 5",
+        "assert percentile(x, 50%, over = WIDTH) < 5000",
+        "assert integral(x, over = WIDTH) < 5000",
+        "assert stddev(x, over = WIDTH) < 5000",
+        "assert count(@Ack, over = WIDTH) < 5000",
+        "assert x + if(eventually[0, WIDTH] @Never, 1, 2) < 5000",
+        "assert x < if(eventually[0, WIDTH] @Never, 1, 5000)",
+        "assert captured(x, at = eventually[0, WIDTH] @Never, initial = 0) < 5000",
+        "assert age(x) < if(eventually[0, WIDTH] @Never, 1s, 2s)",
+        "on x > 500 assert eventually[0, WIDTH] @Never",
+        "during eventually[0, WIDTH] @Never assert x < 5000",
+    ] {
+        let [short, long] = ["30ns", "1s"].map(|width| judge(&check.replace("WIDTH", width), 6_000, limits).1);
+        assert_ne!(short.verdict, Verdict::Error, "{check}: {:?}", short.explanation);
+        assert!(long.explanation.as_ref().is_some_and(|text| text.contains("more than 500")), "{check}: {:?}", long.explanation);
     }
 }
 
