@@ -78,11 +78,6 @@ impl Monitor {
         self.keyed.iter_mut().for_each(|keyed| keyed.close(last_instant, progress, &mut self.scratch));
     }
 
-    pub(crate) fn catch_up_keys(&mut self) {
-        let progress = Progress { start: self.start.unwrap_or(0), until: self.now, ending: None, limits: self.limits };
-        self.keyed.iter_mut().for_each(|keyed| keyed.catch_up(progress, &mut self.scratch));
-    }
-
     pub(crate) fn take_outflows(&mut self) -> Vec<(Whereabouts, Outflow)> {
         std::mem::take(&mut self.scratch.panel.basin.outflows)
     }

@@ -83,7 +83,7 @@ impl Explainer<'_> {
             (format!("`{name}` has no sample yet"), format!("record `{name}` from the start{}", or_forgive("warmup", *until)))
         } else if let Some(&(signal, _)) = nan {
             let name = self.model.catalog.signal_name(signal);
-            let cause = match (first_gap, self.model.max_ages.get(&signal)) {
+            let cause = match (first_gap.filter(|&gap| gap <= reading.time), self.model.max_ages.get(&signal)) {
                 (Some(_), _) => "is NaN, or has had no sample since a gap".to_owned(),
                 (None, Some(&age)) => format!("has had no sample for over {}, or is NaN", format_duration(age)),
                 (None, None) => "is NaN".to_owned(),

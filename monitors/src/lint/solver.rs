@@ -183,7 +183,8 @@ fn representatives(constants: &[Value], (low, high): (f64, f64)) -> Vec<Value> {
     let between = numbers.windows(2).map(|pair| pair[0].max(f64::MIN).midpoint(pair[1].min(f64::MAX)));
     let step = |number: &f64| (number.abs() * 1e-9).max(1.0);
     let beyond = numbers.last().map(|most| most + step(most)).into_iter().chain(numbers.first().map(|least| least - step(least)));
-    let others = numbers.iter().copied().chain(between).chain(beyond).chain(constants.is_empty().then_some(0.0));
+    let lacks_a_finite_one = constants.iter().all(|constant| constant.to_f64().is_some_and(f64::is_infinite));
+    let others = numbers.iter().copied().chain(between).chain(beyond).chain(lacks_a_finite_one.then_some(0.0));
     let mut values: Vec<_> =
         others.filter(|number| !number.is_nan()).map(|number| Value::Number(number.clamp(low, high))).collect();
     for constant in constants {

@@ -108,12 +108,6 @@ impl Tracer {
         self.collect();
     }
 
-    /// Brings the keys up to date, which otherwise wait until they have many records.
-    pub fn catch_up(&mut self) {
-        self.monitor.catch_up_keys();
-        self.collect();
-    }
-
     fn is_recorded(&self, group: usize, lane: usize) -> bool {
         let key = || self.monitor.keyed.get(group.checked_sub(1)?)?.keys.get(lane);
         lane < FIRST_KEYS || key().is_some_and(|key| self.focused_keys[group].iter().any(|focused| **focused == **key))
