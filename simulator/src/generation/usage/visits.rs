@@ -96,7 +96,8 @@ impl Chain<'_> {
             rows[from].ending += link.chance * failure;
             connect(&mut rows, from, link.to, link.chance * (1.0 - failure));
         }
-        let visits = solve(rows).ok_or(format!("working out its traffic takes over {MAX_EFFORT} steps, or {MAX_NEW_WAYS} further ways between states; split the model"))?;
+        let most = format!("{MAX_EFFORT} steps, or {MAX_NEW_WAYS} further ways between states");
+        let visits = solve(rows).ok_or(format!("working out its traffic takes over {most}; split the model"))?;
         let mut uses = vec![0.0; self.model.transitions.len()];
         for (state, visits) in self.states.iter().zip(visits) {
             state.links.iter().for_each(|link| uses[link.transition] += visits * link.chance);
