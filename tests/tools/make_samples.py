@@ -10,7 +10,7 @@ from mcap.writer import CompressionType, Writer
 from mcap_protobuf.schema import register_schema
 from mcap_ros2.writer import Writer as Ros2Writer
 
-from protobuf_schema import state_class
+from protobuf_schema import edition_class, state_class
 from ulog_writer import UlogWriter
 
 ROOT = Path(__file__).parents[2]
@@ -175,6 +175,19 @@ def hover(path: Path) -> None:
             log.data(processor, now, struct.pack("<2f", 0.45 * wobble, 0.6))
 
 
+def editions(path: Path) -> None:
+    with path.open("wb") as out:
+        writer, message = Writer(out, use_chunking=False), edition_class()
+        writer.start()
+        channel = writer.register_channel("cell", "protobuf", register_schema(writer, message))
+        signed = dict.fromkeys(["double", "float", "int32", "int64", "sint32", "sint64", "sfixed32", "sfixed64"], -2)
+        unsigned = {"uint32": 2**32 - 1, "fixed32": 2**32 - 2, "uint64": 2**64 - 1, "fixed64": 2**64 - 2}
+        others = {"bool": True, "string": "ok", "bytes": b"abc", "explicit": 0, "chosen": 0, "probe": {"volts": 3.5}, "mode": 7}
+        for second, values in enumerate([signed | unsigned | others, {}]):
+            writer.add_message(channel, log_time=second * 10**9, publish_time=0, data=message(**values).SerializeToString())
+        writer.finish()
+
+
 def main() -> None:
     data = ROOT / "tests/data"
     (data / "bag").mkdir(parents=True, exist_ok=True)
@@ -182,6 +195,7 @@ def main() -> None:
     ros2(data / "bag/bag_1.mcap", range(3, 6))
     mixed(data / "mixed.mcap", CompressionType.LZ4, chunked=True)
     mixed(data / "unchunked.mcap", CompressionType.NONE, chunked=False)
+    editions(data / "editions.mcap")
     odd_ulog(data / "odd.ulg")
     hover(ROOT / "examples/px4/hover.ulg")
 

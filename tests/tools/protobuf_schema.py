@@ -1,4 +1,4 @@
-"""A protobuf message with a field of each kind, built without protoc."""
+"""Protobuf messages with a field of each kind, built without protoc."""
 
 from typing import Any
 
@@ -26,3 +26,24 @@ def state_class() -> Any:
     pool.AddSerializedFile(timestamp_pb2.DESCRIPTOR.serialized_pb)
     pool.Add(file)
     return message_factory.GetMessageClass(pool.FindMessageTypeByName("rig.State"))
+
+
+def edition_class() -> Any:
+    """Its fields have no presence unless they ask for it, and it has every scalar type."""
+    file = descriptor_pb2.FileDescriptorProto(name="cell.proto", package="rig.power", syntax="editions")
+    file.edition, features = descriptor_pb2.EDITION_2023, descriptor_pb2.FeatureSet
+    file.options.features.field_presence = features.IMPLICIT
+    cell = file.message_type.add(name="Cell")
+    for name, kind in Field.Type.items():
+        if kind not in (Field.TYPE_GROUP, Field.TYPE_MESSAGE, Field.TYPE_ENUM):
+            cell.field.add(name=name.removeprefix("TYPE_").lower(), number=kind, type=kind)
+    cell.field.add(name="explicit", number=20, type=Field.TYPE_INT32).options.features.field_presence = features.EXPLICIT
+    cell.oneof_decl.add(name="either")
+    cell.field.add(name="chosen", number=21, type=Field.TYPE_INT32, oneof_index=0)
+    cell.nested_type.add(name="Probe").field.add(name="volts", number=1, type=Field.TYPE_FLOAT)
+    cell.field.add(name="probe", number=22, type=Field.TYPE_MESSAGE, type_name="Cell.Probe")
+    cell.enum_type.add(name="Mode").value.add(name="OFF", number=0)
+    cell.field.add(name="mode", number=23, type=Field.TYPE_ENUM, type_name="Mode")
+    pool = descriptor_pool.DescriptorPool()
+    pool.Add(file)
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName("rig.power.Cell"))

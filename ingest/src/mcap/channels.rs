@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::fields::{FieldTree, Harvest, LISTED_ELEMENTS, Visitor};
 use super::json::JsonReader;
-use super::protobuf::ProtobufSchema;
+use super::protobuf_schema::ProtobufSchema;
 use super::ros::Wire;
 use super::ros_schema::RosSchema;
 use super::{CHANNEL, MESSAGE, SCHEMA};
@@ -191,7 +191,7 @@ impl Channels {
             self.harvest.refusal.take().map_or(Ok(()), Err)?;
             tree.end_visit();
             if fits.is_none() && (tree.is_wanted() || matches!(self.time_source, TimeSource::Field(..))) {
-                let (topic, deepest) = (excerpt(&channel.topic), super::protobuf::MAX_NESTING);
+                let (topic, deepest) = (excerpt(&channel.topic), super::protobuf_schema::MAX_NESTING);
                 return Ok(Some(format!("a message of {topic} does not fit its schema, or is nested over {deepest} deep")));
             }
         }

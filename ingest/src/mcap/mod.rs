@@ -8,6 +8,7 @@ mod fields;
 mod idl;
 mod json;
 mod protobuf;
+mod protobuf_schema;
 mod ros;
 mod ros_schema;
 

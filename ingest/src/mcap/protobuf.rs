@@ -1,40 +1,11 @@
 //! Reads a protobuf message straight from the wire, stepping over the fields that nothing wants.
 
-use foldhash::HashMap;
-use prost_reflect::{DescriptorPool, Kind, MessageDescriptor};
 use smallvec::{SmallVec, smallvec};
 
 use super::fields::{Place, ROOT, Visitor};
+use super::protobuf_schema::{Encoding, MAX_NESTING, ProtobufSchema};
 use crate::Value;
-use crate::bytes::{Bytes, Primitive};
-
-pub(super) const MAX_NESTING: u32 = 64;
-
-#[derive(Clone, Copy)]
-enum Encoding {
-    /// A variable-length integer, to be taken as this type.
-    Varint(Primitive),
-    ZigZag,
-    Fixed(Primitive),
-    Text,
-    /// Has no signal but its length.
-    Bytes,
-    Message(usize),
-}
-
-struct Field {
-    number: u32,
-    name: String,
-    encoding: Encoding,
-    is_repeated: bool,
-    /// Whether its absence means 0, as opposed to no value.
-    has_default: bool,
-}
-
-pub(super) struct ProtobufSchema {
-    /// Each message's fields, by rising number. The first message is the channel's.
-    messages: Vec<Vec<Field>>,
-}
+use crate::bytes::Bytes;
 
 enum Payload<'a> {
     Varint(u64),
@@ -43,34 +14,6 @@ enum Payload<'a> {
 }
 
 impl ProtobufSchema {
-    pub fn new(name: &str, descriptors: &[u8]) -> Result<ProtobufSchema, String> {
-        let pool = DescriptorPool::decode(descriptors).map_err(|error| format!("its schema cannot be read: {error}"))?;
-        let root = pool
-            .get_message_by_name(name.trim_start_matches('.'))
-            .ok_or_else(|| format!("its schema does not define `{name}`"))?;
-        let (mut indices, mut found, mut messages) =
-            (HashMap::from_iter([(root.full_name().to_owned(), 0)]), vec![root], Vec::new());
-        while let Some(message) = found.get(messages.len()).cloned() {
-            let mut index_of = |message: MessageDescriptor| {
-                *indices.entry(message.full_name().to_owned()).or_insert_with(|| {
-                    found.push(message);
-                    found.len() - 1
-                })
-            };
-            let fields = message.fields().map(|field| Field {
-                number: field.number(),
-                name: field.name().to_owned(),
-                encoding: encoding_of(field.kind(), &mut index_of),
-                is_repeated: field.is_list() || field.is_map(),
-                has_default: !field.supports_presence(),
-            });
-            let mut fields: Vec<_> = fields.collect();
-            fields.sort_by_key(|field| field.number);
-            messages.push(fields);
-        }
-        Ok(ProtobufSchema { messages })
-    }
-
     /// `None` if the message does not fit.
     pub fn read(&self, message: &[u8], visitor: &mut Visitor) -> Option<()> {
         self.message(0, message, ROOT, 0, visitor)
@@ -149,29 +92,9 @@ impl ProtobufSchema {
     }
 }
 
-fn encoding_of(kind: Kind, index_of: impl FnOnce(MessageDescriptor) -> usize) -> Encoding {
-    match kind {
-        Kind::Double => Encoding::Fixed(Primitive::Float(8)),
-        Kind::Float => Encoding::Fixed(Primitive::Float(4)),
-        Kind::Int32 | Kind::Enum(_) => Encoding::Varint(Primitive::Signed(4)),
-        Kind::Int64 => Encoding::Varint(Primitive::Signed(8)),
-        Kind::Uint32 => Encoding::Varint(Primitive::Unsigned(4)),
-        Kind::Uint64 => Encoding::Varint(Primitive::Unsigned(8)),
-        Kind::Bool => Encoding::Varint(Primitive::Bool),
-        Kind::Sint32 | Kind::Sint64 => Encoding::ZigZag,
-        Kind::Fixed32 => Encoding::Fixed(Primitive::Unsigned(4)),
-        Kind::Fixed64 => Encoding::Fixed(Primitive::Unsigned(8)),
-        Kind::Sfixed32 => Encoding::Fixed(Primitive::Signed(4)),
-        Kind::Sfixed64 => Encoding::Fixed(Primitive::Signed(8)),
-        Kind::String => Encoding::Text,
-        Kind::Bytes => Encoding::Bytes,
-        Kind::Message(message) => Encoding::Message(index_of(message)),
-    }
-}
-
 #[inline]
 fn varint(data: &mut Bytes) -> Option<u64> {
-    prost_reflect::prost::encoding::decode_varint(&mut data.0).ok()
+    prost::encoding::decode_varint(&mut data.0).ok()
 }
 
 /// Groups, which proto3 dropped, are not read.

@@ -7,11 +7,12 @@ use rand::{Rng, SeedableRng};
 
 use crate::{Record, open, read};
 
-const SAMPLES: [(&str, &str); 6] = [
+const SAMPLES: [(&str, &str); 7] = [
     ("../../examples/px4/hover.ulg", "ulog"),
     ("odd.ulg", "ulog"),
     ("mixed.mcap", "mcap"),
     ("unchunked.mcap", "mcap"),
+    ("editions.mcap", "mcap"),
     ("bag/bag_0.mcap", "mcap"),
     ("ros2.log", "ros2"),
 ];
