@@ -99,6 +99,9 @@ pub struct Catalog {
     /// The exceptions, where everything is wanted.
     #[serde(skip)]
     passed_over: foldhash::HashSet<usize>,
+    /// From a table's row of units.
+    #[serde(skip)]
+    pub(crate) stated_units: foldhash::HashMap<SignalId, String>,
 }
 
 impl Catalog {
@@ -179,6 +182,11 @@ impl Catalog {
 
     pub fn event_name(&self, event: EventId) -> &str {
         &self.events.all[event.index()]
+    }
+
+    /// The unit that the log itself gives the signal, as it is written there.
+    pub fn stated_unit(&self, signal: SignalId) -> Option<&str> {
+        self.stated_units.get(&signal).map(String::as_str)
     }
 
     /// Whether the run has named the signal. A column's header does so, even if no sample follows.

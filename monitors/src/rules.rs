@@ -12,7 +12,7 @@ use crate::model::{Check, Model, Scope};
 use crate::resolve::resolve;
 use crate::sources::Sources;
 use crate::syntax::ast::Item;
-use crate::{Ending, Labels, Measurement, Mistake, Monitor, Outcome, RulesFile, Scenario, Setup, Severity};
+use crate::{Ending, Labels, Measurement, Mistake, Monitor, Outcome, RulesFile, Scenario, Setup, Severity, Unit};
 
 pub struct Rules {
     pub(crate) sources: Sources,
@@ -131,6 +131,12 @@ impl Rules {
 
     pub fn has_max_age(&self, signal: SignalId) -> bool {
         self.model.max_ages.contains_key(&signal)
+    }
+
+    /// The unit that is declared for the signal, if `stated` is another of the same kind. A `g` of another kind may mean no gram.
+    pub fn unit_unlike(&self, name: &str, stated: &str) -> Option<&Unit> {
+        let stated: Unit = stated.parse().ok()?;
+        self.model.units.get(name).filter(|declared| declared.measures_like(&stated) && **declared != stated)
     }
 
     /// The texts that the checks compare each signal or field with.

@@ -22,7 +22,7 @@ pub(super) struct Columns {
     long: Option<[usize; 2]>,
     pub cells: CellReader,
     /// The wanted columns of an unnamed record, and of each event's records.
-    unnamed: Vec<(usize, SignalId)>,
+    pub unnamed: Vec<(usize, SignalId)>,
     named: Vec<Option<Vec<(usize, SignalId)>>>,
     has_noted_renaming: bool,
     /// If a row is one sample: when each signal last had one. `None` once a repeat has been noted.

@@ -253,7 +253,7 @@ impl Rows {
         let is_short = cells.len() < self.header.least_cells() && !self.allows_short_rows;
         if is_blank
             || (filled > 0 && cells[0] == self.header.cells[0].as_bytes() && self.header.is_repeated_by(cells))
-            || self.read_units(cells, batch)
+            || self.read_units(cells, catalog, batch)
         {
             return Ok(());
         } else if is_short && record.ending == Ending::EndOfBytes {
@@ -282,14 +282,14 @@ impl Rows {
     }
 
     /// Takes a row of units, or of the like, between the header and the first row.
-    fn read_units(&mut self, cells: &[Cow<[u8]>], batch: &mut Batch) -> bool {
+    fn read_units(&mut self, cells: &[Cow<[u8]>], catalog: &mut Catalog, batch: &mut Batch) -> bool {
         if self.clock.latest().is_some() || cells.len() != self.columns.len().max(cells.len()) || self.allows_short_rows {
             return false;
         }
         let words: Vec<_> = cells.iter().map(|cell| String::from_utf8_lossy(cell)).collect();
-        let bare = |word: &str| word.trim_matches(['[', ']', '(', ')', '<', '>', ' ']).to_lowercase();
+        let bare = |column: usize| words[column].trim_matches(['[', ']', '(', ')', '<', '>', ' ']);
         let has_number = cells.iter().any(|cell| **cell != *b"1" && Clock::looks_like_time(&with_decimal_point(cell)));
-        let time = self.columns.time.map(|time| bare(&words[time]));
+        let time = self.columns.time.map(|time| bare(time).to_lowercase());
         let is_units = match &time {
             Some(time) => {
                 time.parse::<TimeUnit>().is_ok()
@@ -304,6 +304,7 @@ impl Rows {
         };
         if is_units && !has_number {
             self.clock.stated_unit = self.clock.stated_unit.or(time.and_then(|time| time.parse().ok()));
+            catalog.stated_units.extend(self.columns.unnamed.iter().map(|&(column, signal)| (signal, bare(column).to_owned())));
             batch.notes.push(Problem::new("this line is read as the columns' units", "").at_line(self.line));
         }
         is_units && !has_number

@@ -78,13 +78,23 @@ impl Adjuster {
         if let Some(max_gap) = self.adjustments.max_gap {
             self.bridge(max_gap, batch, is_last);
         }
-        for (signal, id, from) in self.wanted.iter().filter(|_| is_last) {
-            if signal.is_scaled() && catalog.has_signal(*id) && !catalog.has_signal(*from) {
+        if is_last && !self.wanted.is_empty() {
+            self.finish_signals(catalog, batch);
+        }
+        Ok(())
+    }
+
+    fn finish_signals(&self, catalog: &mut Catalog, batch: &mut Batch) {
+        let stated_units = catalog.stated_units.clone();
+        for (signal, id, from) in &self.wanted {
+            if catalog.has_signal(*from) {
+                catalog.stated_units.remove(id);
+                catalog.stated_units.extend(stated_units.get(from).filter(|_| !signal.is_scaled()).map(|it| (*id, it.clone())));
+            } else if signal.is_scaled() && catalog.has_signal(*id) {
                 let message = format!("it has no `{}`, so its `{}` is not scaled", signal.from, signal.name);
                 batch.notes.push(Problem::new(message, "if it should be, mend `from` under [signals]").in_input(&self.name));
             }
         }
-        Ok(())
     }
 
     fn shift(&self, batch: &mut Batch) -> Result<(), Problem> {
