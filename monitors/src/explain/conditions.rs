@@ -45,13 +45,14 @@ impl Explainer<'_> {
         let judged_at = if instant.at == Instant::Finally { self.last_instant() } else { 0 };
         let witness = instant.witness.best.as_ref().map(|(_, reading)| reading);
         let reason = (instant.at == Instant::Goal).then(|| "it was never reached, and came no nearer than here".to_owned());
-        let shown = |reason| witness.map(|reading| self.finding(reading, reading.time + 1, reason));
-        let outcome = Outcome { closest: scored.margin.and(shown(None)), ..scored };
+        let shown = |reading: &Reading, reason| self.finding(reading, reading.time + 1, reason);
+        // A window that starts after the run's end has no witness.
+        let unread = Reading { time: judged_at, ..Reading::default() };
+        let outcome = Outcome { closest: scored.margin.and(witness).map(|reading| shown(reading, None)), ..scored };
         match outcome.verdict {
-            Verdict::Fail => Outcome { failures: shown(reason).into_iter().collect(), ..outcome },
+            Verdict::Fail => Outcome { failures: vec![shown(witness.unwrap_or(&unread), reason)], ..outcome },
             Verdict::Inconclusive => {
-                let reading = witness.filter(|reading| reading.time == judged_at).cloned();
-                let reading = reading.unwrap_or(Reading { time: judged_at, ..Reading::default() });
+                let reading = witness.filter(|reading| reading.time == judged_at).cloned().unwrap_or(unread);
                 let doubt = Episode { reading, until: judged_at + 1 };
                 let (cause, advice) = self.cause_of_doubt(&doubt, false);
                 let doubts = vec![self.finding(&doubt.reading, doubt.until, Some(cause))];

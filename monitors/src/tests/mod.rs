@@ -26,8 +26,9 @@ fn seeds() -> std::ops::Range<u64> {
     0..std::env::var("INVIGIL_SEEDS").map_or(2000, |count| count.parse().expect("a number of seeds"))
 }
 
+/// 10945: a key that fails before its first record. 12037: a window that starts after the run's end.
 /// 39622: a record with only one of two keys, in an unbounded window.
-const RARE_SEEDS: [u64; 2] = [39622, 25_599];
+const RARE_SEEDS: [u64; 4] = [10_945, 12_037, 25_599, 39_622];
 
 struct Case {
     checks: Vec<Check>,

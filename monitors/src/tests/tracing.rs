@@ -4,7 +4,7 @@ use invigil_ingest::{Batch, Format, InputOptions};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
-use super::{Case, seeds};
+use super::{Case, RARE_SEEDS, seeds};
 use crate::{Ending, Fate, Outcome, Tracer, Track, Verdict};
 
 /// With the time of the run's first record.
@@ -31,7 +31,7 @@ fn trace(case: &Case, outcomes: &[Outcome], random: &mut StdRng) -> (Tracer, i64
 #[test]
 fn each_failure_is_in_the_traces_and_most_have_a_sentence() {
     let (mut failures, mut sentences) = (0, 0);
-    for seed in seeds() {
+    for seed in seeds().chain(RARE_SEEDS) {
         let random = &mut StdRng::seed_from_u64(seed << 16);
         let case = Case::new(seed, random);
         let outcomes = case.judge(|| usize::MAX, |_, _| ());

@@ -16,6 +16,7 @@ use invigil_ingest::thin::{Claim, Curve, Interest, Spans, Thinned};
 use invigil_ingest::{Batch, Time, Value};
 
 use crate::compile::taps::{Gauge, compile_taps};
+use crate::engine::keyed::BLANK_LANE;
 use crate::engine::series::Series;
 use crate::engine::tap::{Outflow, Whereabouts};
 
@@ -40,6 +41,7 @@ pub struct Tracer {
     check_foci: BTreeMap<usize, (usize, Vec<Time>)>,
     /// For each group.
     focused_keys: Vec<Vec<Vec<Value>>>,
+    started_lanes: Vec<usize>,
     /// By probe or check, and lane.
     tracks: BTreeMap<(usize, usize), Track>,
     instances: BTreeMap<(usize, usize), Instances>,
@@ -70,6 +72,7 @@ impl Rules {
             probe_foci: vec![Vec::new(); probes.len()],
             probes: probes.collect(),
             focused_keys: vec![Vec::new(); groups.len()],
+            started_lanes: vec![0; groups.len()],
             tracks: BTreeMap::new(),
             instances: BTreeMap::new(),
         }
@@ -110,10 +113,30 @@ impl Tracer {
 
     fn is_recorded(&self, group: usize, lane: usize) -> bool {
         let key = || self.monitor.keyed.get(group.checked_sub(1)?)?.keys.get(lane);
-        lane < FIRST_KEYS || key().is_some_and(|key| self.focused_keys[group].iter().any(|focused| **focused == **key))
+        lane < FIRST_KEYS
+            || lane == BLANK_LANE
+            || key().is_some_and(|key| self.focused_keys[group].iter().any(|focused| **focused == **key))
+    }
+
+    /// A new key's lane starts as a copy of the blank one, and so has its past.
+    fn start_new_lanes(&mut self) {
+        for (group, keyed) in (1..).zip(&self.monitor.keyed) {
+            for lane in std::mem::replace(&mut self.started_lanes[group], keyed.lanes.len())..keyed.lanes.len() {
+                if !self.is_recorded(group, lane) {
+                    continue;
+                }
+                for probe in (0..self.probes.len()).filter(|&probe| self.probes[probe].0 == group) {
+                    self.tracks.extend(self.tracks.get(&(probe, BLANK_LANE)).map(|past| ((probe, lane), past.clone())));
+                }
+                for (&check, _) in self.check_foci.iter().filter(|(_, (of, _))| *of == group) {
+                    self.instances.extend(self.instances.get(&(check, BLANK_LANE)).map(|past| ((check, lane), past.clone())));
+                }
+            }
+        }
     }
 
     fn collect(&mut self) {
+        self.start_new_lanes();
         for (Whereabouts { lane, origin }, outflow) in self.monitor.take_outflows() {
             match outflow {
                 Outflow::Series(probe, from, series) if self.is_recorded(self.probes[probe].0, lane) => {

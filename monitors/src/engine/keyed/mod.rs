@@ -18,6 +18,8 @@ use crate::key::write_key;
 const ROWS_PER_LANE: usize = 100;
 const MAX_PENDING_ROWS: usize = 1 << 20;
 
+pub(crate) const BLANK_LANE: usize = usize::MAX;
+
 type KeyBytes = SmallVec<[u8; 16]>;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -136,7 +138,7 @@ impl KeyedLanes {
         let mut batch = std::mem::take(&mut scratch.batch);
         self.pending.drain(&mut batch, |lane, batch| match self.lanes.get_mut(lane) {
             Some(own) => own.step(batch, progress, scratch.for_lane(lane)),
-            None => self.blank.step(batch, progress, scratch.for_lane(usize::MAX)),
+            None => self.blank.step(batch, progress, scratch.for_lane(BLANK_LANE)),
         });
         scratch.batch = batch;
     }
