@@ -15,6 +15,9 @@ pub struct Broker {
 
 /// Why the tests that need a broker cannot run here, if they cannot.
 pub fn obstacle() -> Option<&'static str> {
+    if std::env::var_os("INVIGIL_NO_KAFKA").is_some() {
+        return Some("INVIGIL_NO_KAFKA is set");
+    }
     let has = |program, flag| Command::new(program).arg(flag).output().is_ok_and(|output| output.status.success());
     [
         (has("java", "-version"), "Java is not installed"),

@@ -3,18 +3,15 @@
 import argparse
 import json
 import os
-import random
-import resource
 import shutil
 import subprocess
 import tempfile
-from collections import Counter
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+import mutants
+
 SOURCES = {"spacecraft": "simulator/src/spacecraft/flight/*.rs", "fleet": "simulator/src/fleet/{planner,robot,server}.rs"}
 TIMEOUT_S = 20
-MEMORY_BYTES = 2 << 30
 BY_RULES, CRASHED, BY_GOLD, MISSED, UNBUILT, TIMED_OUT = (
     "caught",
     "caught as a crash",
@@ -32,14 +29,10 @@ def build(copy: Path) -> bool:
     return subprocess.run(command, cwd=copy, env=environment, capture_output=True, check=False).returncode == 0
 
 
-def limit_memory() -> None:
-    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
-
-
 def run(copy: Path, suite: Path) -> subprocess.CompletedProcess[bytes]:
     shutil.rmtree(copy / "invigil-logs", ignore_errors=True)
-    command: list[str | Path] = [copy / "target/debug/invigil", "run", suite, "--format", "json"]
-    return subprocess.run(command, cwd=copy, capture_output=True, check=False, timeout=TIMEOUT_S, preexec_fn=limit_memory)
+    command = mutants.with_little_memory([copy / "target/debug/invigil", "run", suite, "--format", "json"])
+    return subprocess.run(command, cwd=copy, capture_output=True, check=False, timeout=TIMEOUT_S)
 
 
 def shortest_first(copy: Path, suite: Path, seed: int) -> list[Path]:
@@ -75,35 +68,14 @@ def judge(copy: Path, scenarios: list[Path]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("example", choices=SOURCES)
-    parser.add_argument("--sample", type=int, default=300, help="at most this many mutants")
-    parser.add_argument("--seed", type=int, default=0, help="of the sample, and of generated cases")
-    parser.add_argument("--only", type=Path, help="a file that names the mutants to try, such as an earlier output")
-    arguments = parser.parse_args()
+    arguments = mutants.parse_arguments(parser)
     with tempfile.TemporaryDirectory() as scratch:
-        copy = Path(shutil.copytree(ROOT, Path(scratch, "invigil"), ignore=shutil.ignore_patterns("target", ".git")))
-        listing = subprocess.run(
-            ["cargo", "mutants", "--list", "--json", "--file", SOURCES[arguments.example]],
-            cwd=copy,
-            capture_output=True,
-            check=True,
-        )
-        mutants = json.loads(listing.stdout)
-        if arguments.only:
-            mutants = [mutant for mutant in mutants if mutant["name"] in arguments.only.read_text()]
-        mutants = random.Random(arguments.seed).sample(mutants, min(arguments.sample, len(mutants)))
+        copy = mutants.copy_project(Path(scratch))
+        sample = mutants.draw(copy, [SOURCES[arguments.example]], arguments)
         if not build(copy):
             raise SystemExit("the software does not build as it is")
         scenarios = shortest_first(copy, copy / "examples" / arguments.example, arguments.seed)
-        counts: Counter[str] = Counter()
-        for mutant in mutants:
-            path = copy / mutant["file"]
-            original = path.read_text()
-            subprocess.run(["patch", "--quiet", str(path)], input=mutant["diff"], text=True, check=True)
-            outcome = judge(copy, scenarios) if build(copy) else UNBUILT
-            path.write_text(original)
-            counts[outcome] += 1
-            print(f"{outcome}: {mutant['name']}", flush=True)
-        print(f"{len(mutants)} mutants: " + ", ".join(f"{count} {outcome}" for outcome, count in counts.most_common()))
+        mutants.report(mutants.one_by_one(copy, sample, lambda _: judge(copy, scenarios) if build(copy) else UNBUILT))
 
 
 if __name__ == "__main__":
