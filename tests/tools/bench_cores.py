@@ -6,8 +6,9 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
-TURNS = 9
+TURNS = 41
 RANGE = "assert temp > -40 and temp < 120"
 CASES = [
     ("drive.csv", "when speed > 100 assert eventually[0, 2s] brake > 0.5"),
@@ -18,8 +19,9 @@ CASES = [
 
 
 def seconds_for(command: list[str | Path], cores: list[int]) -> float:
+    os.sched_setaffinity(0, cores)
     began = time.perf_counter()
-    ran = subprocess.run(["taskset", "-c", ",".join(map(str, cores)), *command], stdout=subprocess.DEVNULL, check=False)
+    ran = subprocess.run(command, stdout=subprocess.DEVNULL, check=False)
     if ran.returncode > 1:
         raise SystemExit(f"{command} exited with {ran.returncode}")
     return time.perf_counter() - began
@@ -37,12 +39,14 @@ def main() -> None:
             rules.write_text(f"check c {{ {rule} }}\n")
             log = arguments.files / name
             check = [arguments.binary, "check", rules, log, "--format", "json"]
+            # Shared cores change speed from second to second, so each takes its turn alone, and ratios are of neighbours.
             turns = [
-                (seconds_for(check, cores[:1]), seconds_for(check, cores[:2]), seconds_for(["wc", "-l", log], cores[:1]))
-                for _ in range(TURNS)
+                (seconds_for(check, alone), seconds_for(check, cores[:2]), seconds_for(["wc", "-l", log], alone))
+                for alone in ([cores[turn % 2]] for turn in range(TURNS))
             ]
-            one, two, floor = (1000 * min(times) for times in zip(*turns, strict=True))
-            print(f"{name:16}{one:12.0f}{two:15.0f}{one / two:10.2f}{floor:11.0f}{one / floor:18.1f}  {rule}")
+            one, two, floor = (1000 * median(times) for times in zip(*turns, strict=True))
+            gain = median(turn[0] / turn[1] for turn in turns)
+            print(f"{name:16}{one:12.0f}{two:15.0f}{gain:10.2f}{floor:11.0f}{one / floor:18.1f}  {rule}")
 
 
 if __name__ == "__main__":

@@ -3,12 +3,15 @@
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind, Read};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+use std::time::{Duration, Instant};
 
 use super::forecast::{Forecast, Forecaster, Template};
 use crate::Batch;
 
 const PIECE_BYTES: usize = 128 << 10;
 const PIECES_FOR_A_THREAD: usize = 4;
+/// Copying a piece from the system's cache takes less than this, and less than it takes to sleep and be woken.
+const BRIEF_WAIT: Duration = Duration::from_micros(50);
 const PANICKED: &str = "another thread that reads this log has panicked";
 
 #[derive(Default)]
@@ -133,7 +136,7 @@ impl Pieces {
         queue.pieces.push_back(None);
         let (mut piece, template) = (queue.spare.pop().unwrap_or_default(), queue.template.clone());
         drop(queue);
-        let number = self.cutter.lock().expect(PANICKED).fill(&mut piece);
+        let number = self.cutter().fill(&mut piece);
         let template = template.filter(|_| piece.end.is_none());
         piece.forecast = template.and_then(|it| forecaster.forecast(it, &piece.bytes[..piece.length], &mut piece.batch));
         let mut queue = self.lock();
@@ -142,6 +145,17 @@ impl Pieces {
         queue.pieces[place] = Some(piece);
         self.wake(&queue);
         queue
+    }
+
+    fn cutter(&self) -> MutexGuard<'_, Cutter> {
+        let began = Instant::now();
+        while began.elapsed() < BRIEF_WAIT {
+            if let Ok(cutter) = self.cutter.try_lock() {
+                return cutter;
+            }
+            std::hint::spin_loop();
+        }
+        self.cutter.lock().expect(PANICKED)
     }
 
     fn lock(&self) -> MutexGuard<'_, Queue> {
