@@ -176,5 +176,5 @@ pub(crate) fn cut_off(line: u64) -> Problem {
 }
 
 pub(crate) fn cut_short() -> Problem {
-    Problem::new("the file is cut short, so the run is judged only up to the cut", "to judge just an earlier part, use --to")
+    Problem::new("the file is cut short, so the run is judged only up to the cut", "to judge just an earlier part, use --until")
 }

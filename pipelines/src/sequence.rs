@@ -21,7 +21,7 @@ Exit codes: 0 read whole, 2 error, 3 some commands may be missing, which the out
 
 /// Write the commands that a run sent as a sequence
 #[derive(Args)]
-#[command(after_help = EXAMPLES, mut_arg("to", |end| end.long("until")))]
+#[command(after_help = EXAMPLES, mut_arg("to", |end| end.alias(None).long("until")))]
 pub struct SequenceCommand {
     /// What to write [default: from the output's name]
     #[arg(long = "to", visible_alias = "format", value_enum, value_name = "FORMAT", ignore_case = true)]

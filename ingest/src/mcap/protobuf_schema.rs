@@ -65,7 +65,7 @@ struct WrittenMessage {
     messages: Vec<WrittenMessage>,
 }
 
-#[derive(Message)]
+#[derive(Message, PartialEq)]
 struct WrittenField {
     #[prost(string, tag = "1")]
     name: String,
@@ -89,13 +89,13 @@ struct FileOptions {
     features: Option<Features>,
 }
 
-#[derive(Message)]
+#[derive(Message, PartialEq)]
 struct FieldOptions {
     #[prost(message, optional, tag = "21")]
     features: Option<Features>,
 }
 
-#[derive(Message)]
+#[derive(Message, PartialEq)]
 struct Features {
     #[prost(int32, optional, tag = "1")]
     presence: Option<i32>,
@@ -125,7 +125,7 @@ impl<'a> Scopes<'a> {
                 other => return Err(format!("its schema has the unknown syntax {}", excerpt(other.as_bytes()))),
             };
             let package = file.package.split_terminator('.').fold(0, |outer, name| scopes.enter(outer, name));
-            scopes.define(package, &file.messages, presence);
+            scopes.define(package, &file.messages, presence)?;
         }
         Ok(scopes)
     }
@@ -137,13 +137,16 @@ impl<'a> Scopes<'a> {
         })
     }
 
-    /// The decoder has limited how deep they go.
-    fn define(&mut self, outer: usize, messages: &'a [WrittenMessage], presence: Option<i32>) {
+    /// The decoder has limited how deep they go. A file may come twice, once for each that imports it.
+    fn define(&mut self, outer: usize, messages: &'a [WrittenMessage], presence: Option<i32>) -> Result<(), String> {
         for message in messages {
-            let scope = self.enter(outer, &message.name);
-            self.all[scope].definition = Some((&message.fields, presence));
-            self.define(scope, &message.messages, presence);
+            let (scope, definition) = (self.enter(outer, &message.name), (&message.fields[..], presence));
+            if *self.all[scope].definition.get_or_insert(definition) != definition {
+                return Err(format!("its schema defines {} in two ways", excerpt(message.name.as_bytes())));
+            }
+            self.define(scope, &message.messages, presence)?;
         }
+        Ok(())
     }
 
     /// A name without a leading dot is sought from the inside out.

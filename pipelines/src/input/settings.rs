@@ -161,7 +161,7 @@ pub struct Settings {
     #[arg(long, value_name = "TIME", help_heading = "Time", allow_hyphen_values = true)]
     pub from: Option<Spelt<Bound>>,
     /// End the run here
-    #[arg(long, value_name = "TIME", help_heading = "Time", allow_hyphen_values = true)]
+    #[arg(long, visible_alias = "until", value_name = "TIME", help_heading = "Time", allow_hyphen_values = true)]
     pub to: Option<Spelt<Bound>>,
 
     #[arg(skip)]
