@@ -27,8 +27,8 @@ fn seeds() -> std::ops::Range<u64> {
 }
 
 /// 10945: a key that fails before its first record. 12037: a window that starts after the run's end.
-/// 39622: a record with only one of two keys, in an unbounded window.
-const RARE_SEEDS: [u64; 4] = [10_945, 12_037, 25_599, 39_622];
+/// 29818: an observation that is not yet decided. 39622: a record with only one of two keys, in an unbounded window.
+const RARE_SEEDS: [u64; 5] = [10_945, 12_037, 25_599, 29_818, 39_622];
 
 struct Case {
     checks: Vec<Check>,

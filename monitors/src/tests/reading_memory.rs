@@ -217,15 +217,14 @@ impl Reading<'_> {
         if aggregate.initial.is_some() || matches!(aggregate.function, "count" | "sum" | "streak" | "integral" | "duration") {
             return ready;
         }
+        let counts = |holds: Option<bool>| holds.unwrap_or(!self.is_unfinished);
         let observes = match &moments {
             Some(event) if is_event(event) && !aggregate.is_over_time() => {
-                this.truths(event).iter().position(|truth| truth.holds != Some(false))
+                this.truths(event).iter().position(|truth| counts(truth.holds))
             }
-            Some(moments) => this
-                .false_at_start_up(moments)
-                .iter()
-                .zip(0..)
-                .position(|(holds, time)| *holds != Some(false) && time >= value_ready),
+            Some(moments) => {
+                this.false_at_start_up(moments).iter().zip(0..).position(|(holds, time)| counts(*holds) && time >= value_ready)
+            }
             None => Some(0),
         };
         ready.max(observes.map_or(NEVER, |time| time as i64))

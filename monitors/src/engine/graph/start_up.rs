@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::pulses::Pulses;
 use super::{View, Wire};
 use crate::engine::backlog::Pair;
-use crate::engine::feed::Feed;
+use crate::engine::feed::{Ending, Feed};
 use crate::engine::series::Series;
 use crate::engine::trace::{Levels, Piecewise};
 use crate::formula::FOREVER;
@@ -69,9 +69,12 @@ impl Latch {
         if let Latch::Waiting { pulses, ready, pair, delay } = self {
             pulses.write(view, out);
             let (pulses, readiness) = pair.align(out, view.levels(*ready), scratch);
+            // In an unfinished run an unknown may only be undecided, and may yet turn out false.
+            let is_final = view.feed.ending != Some(Ending::Unfinished);
+            let is_pulse = |pulse: &Level| if is_final { !pulse.is_false() } else { pulse.is_true() };
             let (mut start, mut first) = (from, None);
             pulses.zip_each(readiness, |end, pulse, &level| {
-                first = first.or((!pulse.is_false() && ready.read(level).is_true()).then_some(start));
+                first = first.or((is_pulse(pulse) && ready.read(level).is_true()).then_some(start));
                 start = end;
             });
             out.clear();
