@@ -33,18 +33,6 @@ impl PlainDecimal {
         Some(PlainDecimal { negative, digits, decimals: decimals.unwrap_or(0) })
     }
 
-    /// As [`PlainDecimal::parse`], for a text of up to eight bytes with no sign. It reads the word that ends with the text.
-    #[inline(always)]
-    pub fn parse_short(bytes: &[u8], start: usize, end: usize) -> Option<PlainDecimal> {
-        let word = u64::from_le_bytes(*bytes.get(..end)?.last_chunk()?) ^ ZEROS;
-        let (digits, decimals) = match end.wrapping_sub(start) {
-            1 => (Some(word >> 56).filter(|&digit| digit < 10)?, None),
-            length @ 2..=8 => parse_word(word & u64::MAX << (64 - 8 * length))?,
-            _ => return None,
-        };
-        Some(PlainDecimal { negative: false, digits, decimals: decimals.unwrap_or(0) })
-    }
-
     /// Both operands of the division are exact, so its one rounding gives the nearest float.
     #[inline(always)]
     pub fn to_f64(self) -> Option<f64> {
@@ -129,10 +117,6 @@ mod tests {
             let text: String = (0..random.random_range(0..22))
                 .map(|_| b"00123456789999.-00123456789999./:"[random.random_range(0..33)] as char)
                 .collect();
-            let in_line = format!("1.5,-9,7{text}3");
-            if let Some(short) = PlainDecimal::parse_short(in_line.as_bytes(), 8, 8 + text.len()) {
-                assert_eq!(text.parse().ok(), short.to_f64(), "{text}");
-            }
             if let Some(number) = parse_plain(text.as_bytes()) {
                 assert_eq!(text.parse().map(f64::to_bits), Ok(number.to_bits()), "{text}");
                 taken += 1;

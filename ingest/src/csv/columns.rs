@@ -1,11 +1,10 @@
 //! What each column of a table is for, and how a row's cells become samples.
 
+use super::block::Block;
 use super::cell::{CellReader, unescaped};
 use super::header::Header;
-use super::scan::Block;
 use crate::decoder::{GAP_FIELD, UNTIMED_FIELD, field_of_key};
 use crate::naming::{Naming, find_column};
-use crate::number::PlainDecimal;
 use crate::{Batch, Catalog, Event, EventId, InputOptions, Problem, SignalId, Time, Values};
 
 #[derive(Clone)]
@@ -22,9 +21,11 @@ pub(super) struct Columns {
     long: Option<[usize; 2]>,
     pub cells: CellReader,
     /// The wanted columns of an unnamed record, and of each event's records.
-    pub unnamed: Vec<(usize, SignalId)>,
+    unnamed: Vec<(usize, SignalId)>,
     named: Vec<Option<Vec<(usize, SignalId)>>>,
     has_noted_renaming: bool,
+    /// Empty unless the table has a row of units.
+    units: Vec<String>,
     /// If a row is one sample: when each signal last had one. `None` once a repeat has been noted.
     sampled_at: Option<foldhash::HashMap<SignalId, Time>>,
 }
@@ -48,6 +49,7 @@ impl Columns {
             cells: CellReader::new(header.dialect.separator, options.decimal_mark, names.len()),
             unnamed: Vec::new(),
             named: Vec::new(),
+            units: Vec::new(),
             has_noted_renaming: catalog.wants_everything(),
             sampled_at: Some(Default::default()),
             names,
@@ -60,6 +62,12 @@ impl Columns {
         self.names.len()
     }
 
+    /// It must come before any row.
+    pub fn state_units(&mut self, units: Vec<String>, catalog: &mut Catalog) {
+        catalog.stated_units.extend(self.unnamed.iter().map(|&(column, signal)| (signal, units[column].clone())));
+        self.units = units;
+    }
+
     fn wanted(&self, event: Option<EventId>, catalog: &mut Catalog) -> Result<Vec<(usize, SignalId)>, Problem> {
         let mut wanted = Vec::new();
         for (column, name) in self.names.iter().enumerate().filter(|_| self.long.is_none()) {
@@ -67,6 +75,7 @@ impl Columns {
                 let (field, is_whole_name) = field_of_key(name);
                 let signal = catalog.see_field(event.filter(|_| !is_whole_name), field)?;
                 wanted.extend(signal.map(|signal| (column, signal)));
+                catalog.stated_units.extend(signal.zip(self.units.get(column).cloned()));
             }
         }
         Ok(wanted)
@@ -126,19 +135,18 @@ impl Columns {
     pub fn push_block(&mut self, mut block: Block, batch: &mut Batch) -> Result<(), (usize, Problem)> {
         let (first, mut result) = (batch.times.len() - block.rows(), Ok(()));
         for &(column, signal) in &self.unnamed {
-            let samples = batch.column_mut(signal);
+            let (cells, samples) = (block.column(column), batch.column_mut(signal));
             let plain = match &mut samples.values {
-                Values::Numbers(numbers) if self.cells.trusts_points() => {
-                    block.extend_plain(column, numbers, PlainDecimal::to_f64)
-                }
+                Values::Numbers(numbers) if self.cells.trusts_points() => cells.extend_numbers(numbers),
                 _ => 0,
             };
             samples.rows.extend(first as u32..(first + plain) as u32);
-            for (place, text) in (plain..).zip(block.after(plain).cells(column)) {
-                if let Err(problem) = self.cells.push(text, column, (first + place) as u32, samples) {
-                    (block, result) = (block.first(place), Err((place, problem)));
-                    break;
-                }
+            let pushed = (plain..).zip(cells.after(plain).texts()).try_for_each(|(place, text)| {
+                self.cells.push(text, column, (first + place) as u32, samples).map_err(|problem| (place, problem))
+            });
+            if let Err((place, _)) = pushed {
+                block.keep_first(place);
+                result = pushed;
             }
         }
         result.inspect_err(|(place, _)| batch.keep_rows(0..first + place + 1))

@@ -1,8 +1,12 @@
 //! Delimited text with a header.
 
+mod block;
 mod cell;
 mod columns;
+#[cfg(target_arch = "x86_64")]
+mod four;
 mod header;
+mod plain;
 mod rows;
 mod scan;
 mod split;

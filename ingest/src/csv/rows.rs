@@ -2,15 +2,15 @@
 
 use std::borrow::Cow;
 
+use super::block::Block;
 use super::cell::with_decimal_point;
 use super::columns::Columns;
 use super::header::Header;
-use super::scan::{Block, CellIndex};
+use super::scan::CellIndex;
 use super::split::{Dialect, Ending, Record};
 use crate::ahead::Stance;
 use crate::clock::Clock;
 use crate::decoder::cut_off;
-use crate::time::plain_time;
 use crate::{Batch, Catalog, Gap, InputOptions, Problem, Time, TimeUnit};
 
 /// How far ahead a date is sought that shows whether the day or the month comes first.
@@ -129,23 +129,24 @@ impl Rows {
         let is_by_column = is_usual && self.columns.is_uniform();
         let (mut number, mut blocks_from) = (0, 0);
         while number < index.line_count() {
-            let line = index.line(bytes, number);
+            let end = index.line_end(number);
             number += 1;
-            if line.end() <= start {
+            if end <= start {
                 continue; // A line break inside quotes, already read.
             }
-            let is_plain = is_usual && line.end() <= next_quote && !self.columns.cells.is_learning();
+            let is_plain = is_usual && end <= next_quote && !self.columns.cells.is_learning();
             if is_plain && is_by_column && number > blocks_from {
                 let block = index.block(bytes, number - 1, width, next_quote);
-                let taken = self.push_block(block, batch)?;
                 // Measuring the rest of the block again after each odd row would take quadratic time.
                 blocks_from = number - 1 + block.rows();
-                if taken.rows() > 0 {
-                    (start, number) = (taken.end(), number - 1 + taken.rows());
+                if let Some(later_rows) = self.push_block(block, batch)?.checked_sub(1) {
+                    number += later_rows;
+                    start = index.line_end(number - 1);
                     continue;
                 }
             }
             if is_plain
+                && let line = index.line(bytes, number - 1)
                 && line.width() >= width
                 && bytes[start] != b'#'
                 && (width..line.width()).all(|extra| line.cell(extra).is_empty())
@@ -155,7 +156,7 @@ impl Rows {
                 self.columns
                     .push_fields(batch.push_row(time), |column| line.cell(column), catalog, batch)
                     .map_err(|problem| problem.at_line(self.line))?;
-                (start, self.line) = (line.end(), self.line + 1);
+                (start, self.line) = (end, self.line + 1);
                 continue;
             }
             let Some(length) = self.decode_with_care(&bytes[start..], at_end, catalog, batch)? else { return Ok(start) };
@@ -170,28 +171,31 @@ impl Rows {
         Ok(start)
     }
 
-    /// Reads the block's rows up to the first that is a comment or has no sound time, and returns those.
+    /// Reads the block's rows up to the first that is a comment or has no sound time, and counts those.
     #[inline(never)]
-    fn push_block<'a>(&mut self, block: Block<'a>, batch: &mut Batch) -> Result<Block<'a>, Problem> {
-        let (Some(time), before) = (self.columns.time, batch.times.len()) else { return Ok(block.first(0)) };
+    fn push_block(&mut self, mut block: Block, batch: &mut Batch) -> Result<usize, Problem> {
+        let (Some(time), before) = (self.columns.time, batch.times.len()) else { return Ok(0) };
         // Where the time comes first, a comment shows by having none.
-        let comment = block.cells(0).take_while(|_| time > 0).position(|cell| cell.starts_with(b"#"));
-        let mut rest = comment.map_or(block, |row| block.first(row));
-        if let Some((unit, mut latest)) = self.clock.counting() {
-            let in_order = |plain| plain_time(plain, unit).filter(|&time| time >= latest).inspect(|&time| latest = time);
-            rest = rest.after(rest.extend_plain(time, &mut batch.times, in_order));
-            self.clock.skip_to(latest);
+        if time > 0 {
+            let rows = block.column(0).texts().take_while(|cell| !cell.starts_with(b"#")).count();
+            block.keep_first(rows);
         }
-        for text in rest.cells(time) {
+        let mut rest = block.column(time);
+        if let Some((unit, latest)) = self.clock.counting() {
+            rest = rest.after(rest.extend_times(unit, latest, &mut batch.times));
+            self.clock.skip_to(batch.times[before..].last().copied().unwrap_or(latest));
+        }
+        for text in rest.texts() {
             match self.clock.parse(text) {
                 Some(time) if self.clock.advance(time, self.line).is_ok() => batch.times.push(time),
                 _ => break,
             }
         }
-        let block = block.first(batch.times.len() - before);
+        let rows = batch.times.len() - before;
+        block.keep_first(rows);
         self.columns.push_block(block, batch).map_err(|(row, problem)| problem.at_line(self.line + row as u64))?;
-        self.line += block.rows() as u64;
-        Ok(block)
+        self.line += rows as u64;
+        Ok(rows)
     }
 
     /// Reads one record of any kind, and returns its length. `None` if more bytes are needed.
@@ -304,7 +308,7 @@ impl Rows {
         };
         if is_units && !has_number {
             self.clock.stated_unit = self.clock.stated_unit.or(time.and_then(|time| time.parse().ok()));
-            catalog.stated_units.extend(self.columns.unnamed.iter().map(|&(column, signal)| (signal, bare(column).to_owned())));
+            self.columns.state_units((0..words.len()).map(|column| bare(column).to_owned()).collect(), catalog);
             batch.notes.push(Problem::new("this line is read as the columns' units", "").at_line(self.line));
         }
         is_units && !has_number

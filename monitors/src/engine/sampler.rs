@@ -176,8 +176,11 @@ fn replaces_a_value(
     })
 }
 
+#[multiversion(targets("x86_64+avx2+bmi2"))]
 fn distinct_times(batch: &Batch, start: Time) -> Option<Vec<Time>> {
-    batch.times.is_sorted_by(|a, b| a < b).then(|| batch.times.iter().map(|time| time - start).collect())
+    let later = batch.times.get(1..).unwrap_or_default();
+    let is_rising = batch.times.iter().zip(later).fold(true, |all, (time, next)| all & (time < next));
+    is_rising.then(|| batch.times.iter().map(|time| time - start).collect())
 }
 
 #[multiversion(targets("x86_64+avx2+bmi2"))]

@@ -1,6 +1,7 @@
 //! Operators on conditions that need no window.
 
 use invigil_ingest::Time;
+use multiversion::multiversion;
 use serde::{Deserialize, Serialize};
 
 use super::Wire;
@@ -42,9 +43,9 @@ impl Connective {
     }
 }
 
-#[inline(always)]
-fn combine(wires: [Wire; 2], (left, right): (&Levels, &Levels), out: &mut Levels, function: impl Fn(Level, Level) -> Level) {
-    left.zip_map(right, out, |&left, &right| function(wires[0].read(left), wires[1].read(right)));
+#[multiversion(targets("x86_64+avx2+bmi2"))]
+fn combine<F: Fn(Level, Level) -> Level>(wires: [Wire; 2], operands: (&Levels, &Levels), out: &mut Levels, function: F) {
+    operands.0.zip_map(operands.1, out, |&left, &right| function(wires[0].read(left), wires[1].read(right)));
     out.coalesce();
 }
 

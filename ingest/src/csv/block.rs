@@ -1,0 +1,112 @@
+//! Consecutive lines with as many cells each, which are read a column at a time. Unread cells are only counted.
+
+use multiversion::multiversion;
+
+use super::scan::LineStart;
+
+pub(super) struct Block<'a> {
+    bytes: &'a [u8],
+    /// A bit for each byte, which is set if that ends a cell.
+    ends: &'a [u8],
+    lines: &'a [LineStart],
+    width: usize,
+    /// The column that was last asked for, and where each row has it.
+    column: Option<usize>,
+    spans: Vec<Span>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+/// One column's.
+#[derive(Clone, Copy)]
+pub(super) struct Cells<'a> {
+    pub bytes: &'a [u8],
+    pub spans: &'a [Span],
+}
+
+impl<'a> Block<'a> {
+    pub fn new(bytes: &'a [u8], ends: &'a [u8], lines: &'a [LineStart], width: usize) -> Block<'a> {
+        Block { bytes, ends, lines, width, column: None, spans: Vec::new() }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.lines.len()
+    }
+
+    pub fn keep_first(&mut self, rows: usize) {
+        self.lines = &self.lines[..rows];
+        self.spans.truncate(rows);
+    }
+
+    /// The search goes on from the column before, so columns are best taken from left to right.
+    pub fn column(&mut self, column: usize) -> Cells<'_> {
+        let next = match self.column.replace(column) {
+            Some(before) if before < column => before + 1,
+            _ => {
+                self.spans.clear();
+                self.spans.extend(self.lines.iter().map(|line| Span { start: 0, end: line.offset.wrapping_sub(1) }));
+                0
+            }
+        };
+        move_right(&mut self.spans, self.ends, (column - next) as u32);
+        let has_return = |span: &Span| span.start < span.end && self.bytes[span.end as usize - 1] == b'\r';
+        if column + 1 == self.width && self.spans.first().is_some_and(has_return) {
+            self.spans.iter_mut().for_each(|span| span.end -= u32::from(has_return(span)));
+        }
+        Cells { bytes: self.bytes, spans: &self.spans }
+    }
+}
+
+impl<'a> Cells<'a> {
+    /// Without the first rows.
+    pub fn after(self, rows: usize) -> Cells<'a> {
+        Cells { spans: &self.spans[rows..], ..self }
+    }
+
+    /// Without padding.
+    #[inline(always)]
+    pub fn texts(self) -> impl Iterator<Item = &'a [u8]> {
+        self.spans.iter().map(|span| self.bytes[span.start as usize..span.end as usize].trim_ascii())
+    }
+}
+
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]
+fn move_right(spans: &mut [Span], ends: &[u8], skipped: u32) {
+    // The usual case has its own loop, in which nothing is counted.
+    if skipped == 0 {
+        for span in spans {
+            *span = cell_from(span.end.wrapping_add(1), ends, 0);
+        }
+    } else {
+        for span in spans {
+            *span = cell_from(span.end.wrapping_add(1), ends, skipped);
+        }
+    }
+}
+
+/// The cell that starts there, or one that many later. There must be one.
+#[inline(always)]
+fn cell_from(mut start: u32, ends: &[u8], mut skipped: u32) -> Span {
+    let word =
+        |offset: u32| u64::from_le_bytes(ends[offset as usize / 8..offset as usize / 8 + 8].try_into().unwrap_or_default());
+    let (mut offset, mut bits) = (start, word(start) >> (start % 8));
+    if skipped > 0 {
+        while bits.count_ones() < skipped {
+            (skipped, offset) = (skipped - bits.count_ones(), offset / 8 * 8 + 64);
+            bits = word(offset);
+        }
+        while skipped > 1 && bits != 0 {
+            (skipped, bits) = (skipped - 1, bits & (bits - 1));
+        }
+        (start, bits) = (offset + bits.trailing_zeros() + 1, bits & bits.wrapping_sub(1));
+    }
+    while bits == 0 {
+        offset = offset / 8 * 8 + 64;
+        bits = word(offset);
+    }
+    Span { start, end: offset + bits.trailing_zeros() }
+}
