@@ -62,8 +62,11 @@ impl Columns {
         self.names.len()
     }
 
-    /// It must come before any row.
-    pub fn state_units(&mut self, units: Vec<String>, catalog: &mut Catalog) {
+    /// Before any row. Some loggers follow the units with a row of other words, such as `Avg`, so the first one counts.
+    pub fn state_units(&mut self, mut units: Vec<String>, catalog: &mut Catalog) {
+        for (unit, earlier) in units.iter_mut().zip(self.units.drain(..)).filter(|(_, earlier)| !earlier.is_empty()) {
+            *unit = earlier;
+        }
         catalog.stated_units.extend(self.unnamed.iter().map(|&(column, signal)| (signal, units[column].clone())));
         self.units = units;
     }
@@ -106,6 +109,9 @@ impl Columns {
                 let name = Some(cell(name)).filter(|name| !name.is_empty()).map(String::from_utf8_lossy);
                 only_sample =
                     name.map(|name| catalog.see_field(event, &name)).transpose()?.flatten().map(|signal| (value, signal));
+                if let Some(((_, signal), unit)) = only_sample.zip(self.units.get(value)) {
+                    catalog.stated_units.entry(signal).or_insert_with(|| unit.clone());
+                }
                 // Each signal has its own type, which the column as a whole does not show.
                 self.cells.forget_text(value);
                 if let Some((_, signal)) = only_sample.filter(|_| event.is_none()) {
