@@ -21,7 +21,7 @@ pub(super) struct Span {
     pub end: u32,
 }
 
-/// One column's.
+/// Those of one column of a block.
 #[derive(Clone, Copy)]
 pub(super) struct Cells<'a> {
     pub bytes: &'a [u8],
@@ -47,12 +47,14 @@ impl<'a> Block<'a> {
         let next = match self.column.replace(column) {
             Some(before) if before < column => before + 1,
             _ => {
+                // As if a cell ended just before each line.
                 self.spans.clear();
                 self.spans.extend(self.lines.iter().map(|line| Span { start: 0, end: line.offset.wrapping_sub(1) }));
                 0
             }
         };
         move_right(&mut self.spans, self.ends, (column - next) as u32);
+        // Only for speed: a number with padding is converted by itself.
         let has_return = |span: &Span| span.start < span.end && self.bytes[span.end as usize - 1] == b'\r';
         if column + 1 == self.width && self.spans.first().is_some_and(has_return) {
             self.spans.iter_mut().for_each(|span| span.end -= u32::from(has_return(span)));
@@ -99,6 +101,7 @@ fn cell_from(mut start: u32, ends: &[u8], mut skipped: u32) -> Span {
             (skipped, offset) = (skipped - bits.count_ones(), offset / 8 * 8 + 64);
             bits = word(offset);
         }
+        // The second test always holds, but keeps this short loop from being unrolled.
         while skipped > 1 && bits != 0 {
             (skipped, bits) = (skipped - 1, bits & (bits - 1));
         }

@@ -6,13 +6,15 @@ use wide::bytemuck::{Pod, cast};
 
 use super::block::Span;
 
-/// Adding it puts a small whole number in a float's lowest bits. AVX2 has no cast of 64 bits.
-const UNIT_STEPS: f64 = (3u64 << 51) as f64;
+/// Near this float, the lowest bits count whole numbers. That stands in for the casts of 64 bits, which AVX2 lacks.
+const CAST_BIAS: f64 = (3u64 << 51) as f64;
 
-/// Floats or, given a unit in nanoseconds, times. `None` unless each cell is such a number, with no decimal finer than a time's.
+/// Gives floats or, with a unit in nanoseconds, times. `None` if a cell is no such number, has a fraction of a nanosecond, or
+/// starts in the last seven bytes.
 #[inline]
 #[target_feature(enable = "avx2")]
 pub(super) fn convert<T: Pod>(bytes: &[u8], spans: &[Span; 4], unit: Option<i32>) -> Option<[T; 4]> {
+    // A column of long numbers leaves at once.
     if spans[0].end - spans[0].start > 8 {
         return None;
     }
@@ -26,9 +28,10 @@ pub(super) fn convert<T: Pod>(bytes: &[u8], spans: &[Span; 4], unit: Option<i32>
         return Some(cast(_mm256_div_pd(to_floats(digits), scale)));
     };
     let factor = _mm256_div_pd(_mm256_set1_pd(unit.into()), scale);
-    let is_fine = _mm256_cmp_pd::<_CMP_LT_OQ>(_mm256_mul_pd(factor, factor), _mm256_set1_pd(1.0));
-    let factor = _mm256_castpd_si256(_mm256_add_pd(factor, _mm256_set1_pd(UNIT_STEPS)));
-    (_mm256_movemask_pd(is_fine) == 0).then(|| cast(_mm256_mul_epi32(digits, factor)))
+    // Squaring drops the sign.
+    let is_too_fine = _mm256_cmp_pd::<_CMP_LT_OQ>(_mm256_mul_pd(factor, factor), _mm256_set1_pd(1.0));
+    let factor = _mm256_castpd_si256(_mm256_add_pd(factor, _mm256_set1_pd(CAST_BIAS)));
+    (_mm256_movemask_pd(is_too_fine) == 0).then(|| cast(_mm256_mul_epi32(digits, factor)))
 }
 
 /// The digits, and the power of ten that they are divided by, which has the number's sign.
@@ -78,6 +81,6 @@ fn join_digits(values: __m256i) -> __m256i {
 #[inline]
 #[target_feature(enable = "avx2")]
 fn to_floats(numbers: __m256i) -> __m256d {
-    let steps = _mm256_set1_pd(UNIT_STEPS);
-    _mm256_sub_pd(_mm256_or_pd(_mm256_castsi256_pd(numbers), steps), steps)
+    let bias = _mm256_set1_pd(CAST_BIAS);
+    _mm256_sub_pd(_mm256_or_pd(_mm256_castsi256_pd(numbers), bias), bias)
 }

@@ -17,6 +17,7 @@ impl Cells<'_> {
 
     /// Counts the cells that it took. It also stops at a time that is before the one above it, or before `latest`.
     pub fn extend_times(self, unit: TimeUnit, latest: Time, out: &mut Vec<Time>) -> usize {
+        // Minutes and longer units are left to the clock.
         let Ok(nanoseconds) = i32::try_from(unit.nanoseconds()) else { return 0 };
         let before = out.len();
         extend(self, out, Some(nanoseconds), |plain| plain_time(plain, unit));
@@ -26,7 +27,7 @@ impl Cells<'_> {
     }
 }
 
-/// The unit, in nanoseconds, is that of times.
+/// `T` is `Time` if there is a unit, in nanoseconds, and otherwise `f64`.
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2"))]
 fn extend<T: Pod, F: Fn(PlainDecimal) -> Option<T>>(cells: Cells, out: &mut Vec<T>, unit: Option<i32>, convert: F) -> usize {
     let before = out.len();
@@ -52,6 +53,7 @@ fn count_in_order(times: &[Time], latest: Time) -> usize {
     match times {
         [first, later @ ..] if *first >= latest => {
             let pairs = times.iter().zip(later);
+            // Unlike `is_sorted`, a fold is vectorised.
             let is_sorted = pairs.clone().fold(true, |all, (time, next)| all & (time <= next));
             if is_sorted { times.len() } else { 1 + pairs.take_while(|(time, next)| time <= next).count() }
         }

@@ -8,7 +8,7 @@ use super::block::Block;
 
 #[derive(Default)]
 pub(super) struct CellIndex {
-    /// A bit for each byte, which is set if that ends a cell. Then scratch space.
+    /// A bit for each byte, which is set if that ends a cell. Then a spare word, so that eight bytes can be read anywhere.
     ends: Vec<[u8; 8]>,
     /// The last is that of a line that has not ended.
     lines: Vec<LineStart>,
@@ -93,11 +93,12 @@ fn scan(bytes: &[u8], [separator, line_break]: [u8; 2], all_ends: &mut [[u8; 8]]
             let bits = |half| u64::from(_mm256_movemask_epi8(_mm256_cmpeq_epi8(half, _mm256_set1_epi8(byte as i8))) as u32);
             bits(low) | bits(high) << 32
         },
-        _ => positions,
+        _ => portable_positions,
     };
     let (blocks, rest) = bytes.as_chunks::<64>();
     let mut last = [0; 64];
     last[..rest.len()].copy_from_slice(rest);
+    // A line starts one byte after its break.
     let (mut offset, mut cells) = (1, 0);
     let (whole_ends, last_ends) = all_ends.split_at_mut(blocks.len());
     for (blocks, all_ends) in [(blocks, whole_ends), (&[last], last_ends)] {
@@ -124,7 +125,7 @@ fn scan(bytes: &[u8], [separator, line_break]: [u8; 2], all_ends: &mut [[u8; 8]]
 }
 
 #[inline(always)]
-fn positions(block: &[u8; 64], byte: u8) -> u64 {
+fn portable_positions(block: &[u8; 64], byte: u8) -> u64 {
     let lanes = block.as_chunks::<16>().0.iter().enumerate();
     lanes.fold(0, |mask, (lane, bytes)| {
         mask | u64::from(u8x16::from_array(*bytes).simd_eq(u8x16::splat(byte)).to_bitmask()) << (16 * lane)
