@@ -124,7 +124,7 @@ impl Sources {
         let source = &self.files[self.file_of(span)];
         let line_end = source.line_ends[..source.line_ends.partition_point(|&end| end < span.start)].last();
         let rest = self.text(Span { start: span.end, end: source.span.end });
-        let end = if self.text(span).ends_with('}') { span.end } else { span.end + rest.find('}').map_or(0, |brace| brace + 1) };
+        let end = span.end + if self.text(span).ends_with('}') { 0 } else { syntax::through_closing_brace(rest).unwrap_or(0) };
         self.text(Span { start: line_end.map_or(source.span.start, |end| end + 1), end })
     }
 

@@ -145,6 +145,11 @@ fn verbatim(input: &str) -> IResult<&str, Lexed> {
         .parse(input)
 }
 
+/// The length of the text up to and with its first `}` outside quotes and comments.
+pub(crate) fn through_closing_brace(source: &str) -> Option<usize> {
+    (verbatim, char('}')).parse(source).ok().map(|(rest, _)| source.len() - rest.len())
+}
+
 fn declared_unit(input: &str) -> IResult<&str, Lexed> {
     let unit = |text: &str| text.parse().map(|unit| Kind::Unit(Box::new(unit))).map_err(|message| (message, ABOUT_UNITS));
     alt((take_while1(|symbol: char| !symbol.is_whitespace() && !"=#}".contains(symbol)).map(unit), token)).parse(input)

@@ -8,7 +8,7 @@ mod lexer;
 pub(crate) mod scenario;
 mod tokens;
 
-pub(crate) use lexer::{Kind, lex, tidy};
+pub(crate) use lexer::{Kind, lex, through_closing_brace, tidy};
 pub use lexer::{quote_name, quote_text};
 
 use crate::mistake::Slip;
