@@ -228,7 +228,15 @@ impl Catalog {
             Some(event) => self.signals.see(&[self.event_name(event), ".", field].into_iter().collect::<CompactString>())?,
             None => self.signals.see(field)?,
         };
-        Ok(Some(SignalId(id)).filter(|signal| signal.index() < self.wanted && !self.passed_over.contains(&signal.index())))
+        Ok(Some(SignalId(id)).filter(|&signal| self.wants(signal)))
+    }
+
+    pub(crate) fn seen_and_wanted(&self, name: &str) -> Option<SignalId> {
+        self.signal(name).filter(|&signal| self.has_signal(signal) && self.wants(signal))
+    }
+
+    fn wants(&self, signal: SignalId) -> bool {
+        signal.index() < self.wanted && !self.passed_over.contains(&signal.index())
     }
 
     #[inline]

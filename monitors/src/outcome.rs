@@ -76,6 +76,12 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// Makes it inconclusive, without the findings and the margin that came from data that cannot be trusted.
+    pub fn discredit(&mut self, explanation: String) {
+        let (activations, warnings, explanation) = (self.activations, std::mem::take(&mut self.warnings), Some(explanation));
+        *self = Outcome { verdict: Verdict::Inconclusive, activations, warnings, explanation, ..Outcome::default() };
+    }
+
     pub(crate) fn findings_mut(&mut self) -> impl Iterator<Item = &mut Finding> {
         self.failures.iter_mut().chain(&mut self.doubts).chain(&mut self.closest)
     }

@@ -73,13 +73,18 @@ impl Checker {
                 explanation.extend(describe_ranges(check, catalog, &ranges));
             }
             untimed.qualify(check, catalog, &mut outcome);
+            if outcome.verdict == Verdict::Pass
+                && let Some(reason) = check.signals.iter().find_map(|&signal| other_unit(signal, rules, catalog))
+            {
+                outcome.discredit(reason);
+            }
             result.warnings.append(&mut outcome.warnings);
             result.checks.push(CheckResult { check: check.clone(), outcome, why: None });
         }
         if let Some(span) = result.span {
             for (&signal, cadence) in &cadences {
                 let name = catalog.signal_name(signal);
-                result.warnings.extend(misreadings(signal, rules, catalog));
+                result.warnings.extend(other_unit(signal, rules, catalog).into_iter().chain(list_warning(signal, catalog)));
                 result.warnings.extend(cadence.late_start_warning(name, span));
                 // With a `max_age`, the rules say themselves how long a silence may be.
                 result.warnings.extend(cadence.silence_warning(name, 0, span.1).filter(|_| !rules.has_max_age(signal)));
@@ -88,17 +93,19 @@ impl Checker {
     }
 }
 
-/// Signs that the log means something else by the signal than the rules do.
-fn misreadings(signal: SignalId, rules: &Rules, catalog: &Catalog) -> impl Iterator<Item = String> {
+fn other_unit(signal: SignalId, rules: &Rules, catalog: &Catalog) -> Option<String> {
+    let (name, stated) = (catalog.signal_name(signal), catalog.stated_unit(signal)?);
+    let declared = rules.unit_unlike(name, stated)?;
+    Some(format!(
+        "the log gives `{name}` in {stated}, but it is read in {declared}; declare the log's unit, which the rules then convert"
+    ))
+}
+
+fn list_warning(signal: SignalId, catalog: &Catalog) -> Option<String> {
     let name = catalog.signal_name(signal);
-    let other_unit = catalog.stated_unit(signal).and_then(|stated| {
-        let declared = rules.unit_unlike(name, stated)?;
-        Some(format!("the log gives `{name}` in {stated}, but it is read in {declared}; declare the log's unit, which the rules then convert"))
-    });
     let is_list = |element| catalog.has_signal(signal) && catalog.has_signal(element);
-    let list = (catalog.signal(&format!("{name}[0]")).is_some_and(is_list))
-        .then(|| format!("`{name}` is at times a list, whose values are not judged; the first is `{name}[0]`"));
-    other_unit.into_iter().chain(list)
+    (catalog.signal(&format!("{name}[0]")).is_some_and(is_list))
+        .then(|| format!("`{name}` is at times a list, whose values are not judged; the first is `{name}[0]`"))
 }
 
 fn describe_ranges(check: &CheckInfo, catalog: &Catalog, ranges: &Summary) -> Vec<String> {

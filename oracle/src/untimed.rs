@@ -49,14 +49,7 @@ impl Untimed {
                 ),
                 false => format!("order matters to it, but that of some records of `{name}` is not fixed; give them a time"),
             };
-            let (activations, warnings) = (outcome.activations, std::mem::take(&mut outcome.warnings));
-            *outcome = Outcome {
-                verdict: Verdict::Inconclusive,
-                activations,
-                warnings,
-                explanation: Some(explanation),
-                ..Outcome::default()
-            };
+            outcome.discredit(explanation);
         }
     }
 }

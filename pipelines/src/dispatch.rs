@@ -49,6 +49,7 @@ impl Dispatch<'_> {
             Some(patience) => run.read_followed((run.followed(patience.clone(), None)?, false), &mut catalog, take),
             None => run.read(&mut catalog, &self.progress, take),
         };
-        failure.map_or_else(|| packer.finish(read.err()), Err)
+        failure.map_or_else(|| packer.state_units(&catalog), Err)?;
+        packer.finish(read.err())
     }
 }

@@ -1,6 +1,7 @@
 //! A message: an optional header line, then one record a line. Its fields are a promise: a change needs a new version.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
@@ -37,6 +38,9 @@ pub struct Header {
     pub signals: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub events: Vec<String>,
+    /// The units that the log gives its signals.
+    #[serde(skip_serializing_if = "is_default")]
+    pub units: BTreeMap<String, String>,
     /// Whether the times have been read already, and stand in `time_ns`.
     #[serde(skip_serializing_if = "is_default")]
     pub converted: bool,

@@ -12,6 +12,8 @@ const FULL_BYTES: usize = 128 << 10;
 /// Records that are due within this time of each other share a message.
 const SHORTEST_SLEEP: Duration = Duration::from_millis(1);
 const NAMES_IN_A_MESSAGE: usize = 100;
+/// A longer cell in a row of units is a remark.
+const MAX_UNIT_BYTES: usize = 64;
 const DESCRIBED: usize = 10;
 const MAX_NOTES: usize = 100;
 
@@ -102,8 +104,23 @@ impl<'a> Packer<'a> {
         let mut payload = self.header.to_line();
         payload.append(&mut self.lines);
         self.header.seq = self.header.seq.map(|seq| seq + std::mem::take(&mut self.line_count));
-        (self.header.signals, self.header.events) = Default::default();
+        (self.header.signals, self.header.events, self.header.units) = Default::default();
         self.bus.send(Outgoing { payload: &payload, ..self.address })
+    }
+
+    /// For after the last batch. The units go with the end, and before it if they would not fit.
+    pub fn state_units(&mut self, catalog: &Catalog) -> Result<(), String> {
+        self.flush()?;
+        let mut bytes = 0;
+        for (&signal, unit) in catalog.stated_units.iter().filter(|(_, unit)| (1..=MAX_UNIT_BYTES).contains(&unit.len())) {
+            if bytes > FULL_BYTES {
+                (self.header.units, bytes) = (std::mem::take(&mut self.ending.units), 0);
+                self.send()?;
+            }
+            bytes += catalog.signal_name(signal).len() + unit.len();
+            self.ending.units.insert(catalog.signal_name(signal).to_owned(), unit.clone());
+        }
+        Ok(())
     }
 
     /// Ends the source. `error` is what stopped it from being read to its end. Returns its last header.

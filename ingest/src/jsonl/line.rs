@@ -85,6 +85,7 @@ impl LineParser<'_> {
     #[inline(always)]
     pub fn line(&mut self) -> Result<Option<usize>, Fault> {
         self.leaves.clear();
+        self.paths.containers.clear();
         let start = self.skip_space(0);
         match self.bytes.get(start) {
             None | Some(b'\n') => return Ok(None),
@@ -188,9 +189,11 @@ impl LineParser<'_> {
         if depth > MAX_DEPTH {
             return Err(Problem::new(format!("values are nested more than {MAX_DEPTH} deep"), "flatten the record").into());
         }
-        if path == Some(GAP) {
+        match path {
             // Even an empty object makes the record a gap.
-            self.leaves.push(Leaf { path: GAP, kind: Kind::True, start: 0, end: 0 });
+            Some(GAP) => self.leaves.push(Leaf { path: GAP, kind: Kind::True, start: 0, end: 0 }),
+            Some(path) => self.paths.open_container(path),
+            None => {}
         }
         if self.byte(at) == b'{' { self.object(at + 1, path, depth) } else { self.array(at + 1, path, depth) }
     }

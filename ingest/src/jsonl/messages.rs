@@ -100,6 +100,7 @@ impl MessageDecoder {
         let (decoder, last_element) = (&mut self.decoder, catalog.last_wanted_element().max(LISTED_ELEMENTS));
         (decoder.options.time_field, decoder.options.time_unit) = (self.time_field.clone(), decoder.clock.stated_unit);
         if let Some(bytes) = &self.first_timed {
+            decoder.paths.is_resumed = true;
             // Both went well when the record came.
             let _ = LineParser { bytes, paths: &mut decoder.paths, leaves: &mut decoder.leaves, last_element }.line();
             let _ = decoder.find_time_field(&mut Batch::default());

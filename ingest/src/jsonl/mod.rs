@@ -17,7 +17,7 @@ use crate::ahead::{Forkable, Stance};
 use crate::clock::{Clock, TimeField, no_time_field, with_fraction};
 use crate::decoder::{MAX_LINE_BYTES, cut_off, line_too_long};
 use crate::texts::Texts;
-use crate::{Batch, Catalog, Decoder, Event, EventId, Gap, InputOptions, Problem, Time, TimeUnit};
+use crate::{Batch, Catalog, Decoder, Event, EventId, Gap, InputOptions, Problem, Time, TimeUnit, Value};
 
 /// Elements up to this one are listed even when unwanted, so that a misspelt name can be matched with them.
 pub(crate) const LISTED_ELEMENTS: usize = 15;
@@ -152,7 +152,18 @@ impl JsonLinesDecoder {
                 leaf.push(line, row, batch.column_mut(signal));
             }
         }
-        if self.shapes.is_learning() { self.learn_shape(line, event, name_path, catalog) } else { Ok(()) }
+        // An event's field may well change its kind, as the arguments of commands do.
+        let has_displaced = event.is_none() && self.push_displaced(row, catalog, batch);
+        if self.shapes.is_learning() && !has_displaced { self.learn_shape(line, event, name_path, catalog) } else { Ok(()) }
+    }
+
+    /// A signal must not keep its last value where the line has a list or an object for it. Returns whether there was one.
+    fn push_displaced(&mut self, row: u32, catalog: &Catalog, batch: &mut Batch) -> bool {
+        if std::mem::take(&mut self.paths.has_changed_kind) {
+            // A known shape would pass over it.
+            self.shapes = Shapes::default();
+        }
+        self.paths.displaced_signals(catalog).map(|signal| batch.column_mut(signal).push(row, Value::UNKNOWN)).count() > 0
     }
 
     #[inline(never)]
@@ -237,7 +248,7 @@ impl Decoder for JsonLinesDecoder {
 
 impl Forkable for JsonLinesDecoder {
     fn stance(&self) -> Option<Stance> {
-        self.clock.stance(self.line, self.paths.count().to_le_bytes().into())
+        self.clock.stance(self.line, self.paths.learnt().to_le_bytes().into())
     }
 
     fn fork(&self) -> Box<dyn Forkable> {

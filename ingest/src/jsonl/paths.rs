@@ -29,6 +29,7 @@ struct Path {
     next_key: PathId,
     keys: HashMap<Box<str>, PathId>,
     elements: Vec<PathId>,
+    has_been_container: bool,
     /// The signal that it is in an unnamed record, and in the latest named one.
     unnamed: Option<Option<SignalId>>,
     latest_named: Option<(EventId, Option<SignalId>)>,
@@ -40,6 +41,14 @@ pub(crate) struct Paths {
     /// How many of `EVENT` and `TOPIC` are in use.
     naming_paths: PathId,
     named: HashMap<(EventId, PathId), Option<SignalId>>,
+    /// How many have had a value in an unnamed record.
+    unnamed_count: usize,
+    /// The lists and the objects of the latest line.
+    pub containers: Vec<PathId>,
+    /// Whether one that was a list or an object has had its first value since this was last taken.
+    pub has_changed_kind: bool,
+    /// Whether earlier lines were read by a decoder that is gone, so that only the catalog knows their fields.
+    pub is_resumed: bool,
 }
 
 impl Default for Paths {
@@ -58,7 +67,15 @@ impl Paths {
         };
         let mut paths = vec![Path::default(); TOPIC as usize + 1];
         paths[EVENT as usize..].iter_mut().zip(&naming).for_each(|(path, name)| path.name = name.to_string());
-        let mut paths = Paths { paths, naming_paths: naming.len() as PathId, named: HashMap::default() };
+        let mut paths = Paths {
+            paths,
+            naming_paths: naming.len() as PathId,
+            named: HashMap::default(),
+            unnamed_count: 0,
+            containers: Vec::new(),
+            has_changed_kind: false,
+            is_resumed: false,
+        };
         for (object, key) in [(ROOT, UNTIMED_FIELD), (ROOT, GAP_FIELD), (GAP, "until"), (GAP, "reason")] {
             let id = paths.add(if object == ROOT { key.to_owned() } else { format!("{GAP_FIELD}.{key}") });
             paths.paths[object as usize].keys.insert(key.into(), id.expect("a few short names are within the limits"));
@@ -66,8 +83,20 @@ impl Paths {
         paths
     }
 
-    pub fn count(&self) -> usize {
-        self.paths.len()
+    /// It grows with all that changes how a later line is read.
+    pub fn learnt(&self) -> usize {
+        self.paths.len() + self.unnamed_count
+    }
+
+    pub fn open_container(&mut self, id: PathId) {
+        self.paths[id as usize].has_been_container = true;
+        self.containers.push(id);
+    }
+
+    /// The wanted signals in whose place the latest line, if it is unnamed, has a list or an object.
+    pub fn displaced_signals(&self, catalog: &Catalog) -> impl Iterator<Item = SignalId> {
+        let paths = self.containers.iter().map(|&id| &self.paths[id as usize]);
+        paths.filter_map(|path| path.unnamed.or_else(|| self.is_resumed.then(|| catalog.seen_and_wanted(&path.name))).flatten())
     }
 
     pub fn name(&self, path: PathId) -> &str {
@@ -139,7 +168,11 @@ impl Paths {
 
     fn look_up_signal(&mut self, event: Option<EventId>, id: PathId, catalog: &mut Catalog) -> Result<Option<SignalId>, Problem> {
         let path = &mut self.paths[id as usize];
-        let Some(event) = event else { return Ok(*path.unnamed.insert(catalog.see_field(None, &path.name)?)) };
+        let Some(event) = event else {
+            self.has_changed_kind |= path.has_been_container;
+            self.unnamed_count += 1;
+            return Ok(*path.unnamed.insert(catalog.see_field(None, &path.name)?));
+        };
         let signal = match self.named.get(&(event, id)) {
             Some(&signal) => signal,
             None => {

@@ -24,7 +24,10 @@ const ODD_ROWS: [&str; 12] = [
     "0;1;2;",
     "soon;1;2;",
 ];
-const ODD_LINES: [&str; 8] = [
+const ODD_LINES: [&str; 11] = [
+    r#"{"time":"T","new":[]}"#,
+    r#"{"time":"T","nothing":{}}"#,
+    r#"{"time":"T","nothing":1}"#,
     r#"{"time":"T","new":1}"#,
     r#"{"time":"T","nothing":null}"#,
     r#"{"time":"T","event":"Command","a":"x\ny"}"#,
