@@ -131,7 +131,8 @@ fn a_failure_is_known_as_soon_as_it_is_certain_and_no_sooner() {
     assert!(early > seeds().end / 2);
 }
 
-/// Whatever a gap hides, it turns no failure into a pass, and no pass into a failure.
+/// Whatever a gap hides, it turns no failure into a pass, and no pass into a failure. The rule for starting up allows
+/// an exception where it hides a signal's first sample, as in seed 57437.
 #[test]
 fn a_gap_never_reverses_a_verdict() {
     let mut doubted = 0;
