@@ -9,6 +9,8 @@ use crate::Problem;
 /// The most names of signals, and of events, that one run may have.
 pub(crate) const MAX_NAMES: usize = 1_000_000;
 pub(crate) const MAX_NAME_BYTES: usize = 4096;
+/// A longer cell in a row of units is a remark.
+const MAX_UNIT_BYTES: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct SignalId(u32);
@@ -99,9 +101,9 @@ pub struct Catalog {
     /// The exceptions, where everything is wanted.
     #[serde(skip)]
     passed_over: foldhash::HashSet<usize>,
-    /// From a table's row of units.
+    /// From the tables' rows of units. The files of one run may differ.
     #[serde(skip)]
-    pub(crate) stated_units: foldhash::HashMap<SignalId, String>,
+    pub(crate) stated_units: foldhash::HashMap<SignalId, Vec<String>>,
 }
 
 impl Catalog {
@@ -184,9 +186,15 @@ impl Catalog {
         &self.events.all[event.index()]
     }
 
-    /// The unit that the log itself gives the signal, as it is written there.
-    pub fn stated_unit(&self, signal: SignalId) -> Option<&str> {
-        self.stated_units.get(&signal).map(String::as_str)
+    /// The units that the run itself gives the signal, as they are written there.
+    pub fn stated_units(&self, signal: SignalId) -> &[String] {
+        self.stated_units.get(&signal).map_or(&[], Vec::as_slice)
+    }
+
+    pub(crate) fn state_unit(&mut self, signal: SignalId, unit: &str) {
+        if (1..=MAX_UNIT_BYTES).contains(&unit.len()) && !self.stated_units(signal).iter().any(|known| known == unit) {
+            self.stated_units.entry(signal).or_default().push(unit.to_owned());
+        }
     }
 
     /// Whether the run has named the signal. A column's header does so, even if no sample follows.

@@ -94,8 +94,8 @@ impl Checker {
 }
 
 fn other_unit(signal: SignalId, rules: &Rules, catalog: &Catalog) -> Option<String> {
-    let (name, stated) = (catalog.signal_name(signal), catalog.stated_unit(signal)?);
-    let declared = rules.unit_unlike(name, stated)?;
+    let name = catalog.signal_name(signal);
+    let (stated, declared) = catalog.stated_units(signal).iter().find_map(|it| Some((it, rules.unit_unlike(name, it)?)))?;
     Some(format!(
         "the log gives `{name}` in {stated}, but it is read in {declared}; declare the log's unit, which the rules then convert"
     ))

@@ -234,8 +234,7 @@ fn name(header: &Header, catalog: &mut Catalog) -> Result<(), Problem> {
     header.events.iter().try_for_each(|event| catalog.see_event(event.as_bytes()).map(drop))?;
     header.signals.iter().try_for_each(|signal| catalog.see_field(None, signal).map(drop))?;
     for (name, unit) in &header.units {
-        let signal = catalog.see_field(None, name)?;
-        catalog.stated_units.extend(signal.map(|signal| (signal, unit.clone())));
+        catalog.see_field(None, name)?.into_iter().for_each(|signal| catalog.state_unit(signal, unit));
     }
     Ok(())
 }

@@ -12,8 +12,6 @@ const FULL_BYTES: usize = 128 << 10;
 /// Records that are due within this time of each other share a message.
 const SHORTEST_SLEEP: Duration = Duration::from_millis(1);
 const NAMES_IN_A_MESSAGE: usize = 100;
-/// A longer cell in a row of units is a remark.
-const MAX_UNIT_BYTES: usize = 64;
 const DESCRIBED: usize = 10;
 const MAX_NOTES: usize = 100;
 
@@ -112,13 +110,16 @@ impl<'a> Packer<'a> {
     pub fn state_units(&mut self, catalog: &Catalog) -> Result<(), String> {
         self.flush()?;
         let mut bytes = 0;
-        for (&signal, unit) in catalog.stated_units.iter().filter(|(_, unit)| (1..=MAX_UNIT_BYTES).contains(&unit.len())) {
-            if bytes > FULL_BYTES {
-                (self.header.units, bytes) = (std::mem::take(&mut self.ending.units), 0);
-                self.send()?;
+        for (&signal, units) in &catalog.stated_units {
+            let name = catalog.signal_name(signal);
+            for unit in units {
+                if bytes > FULL_BYTES || self.ending.units.contains_key(name) {
+                    (self.header.units, bytes) = (std::mem::take(&mut self.ending.units), 0);
+                    self.send()?;
+                }
+                bytes += name.len() + unit.len();
+                self.ending.units.insert(name.to_owned(), unit.clone());
             }
-            bytes += catalog.signal_name(signal).len() + unit.len();
-            self.ending.units.insert(catalog.signal_name(signal).to_owned(), unit.clone());
         }
         Ok(())
     }

@@ -67,7 +67,7 @@ impl Columns {
         for (unit, earlier) in units.iter_mut().zip(self.units.drain(..)).filter(|(_, earlier)| !earlier.is_empty()) {
             *unit = earlier;
         }
-        catalog.stated_units.extend(self.unnamed.iter().map(|&(column, signal)| (signal, units[column].clone())));
+        self.unnamed.iter().for_each(|&(column, signal)| catalog.state_unit(signal, &units[column]));
         self.units = units;
     }
 
@@ -78,7 +78,7 @@ impl Columns {
                 let (field, is_whole_name) = field_of_key(name);
                 let signal = catalog.see_field(event.filter(|_| !is_whole_name), field)?;
                 wanted.extend(signal.map(|signal| (column, signal)));
-                catalog.stated_units.extend(signal.zip(self.units.get(column).cloned()));
+                signal.iter().zip(self.units.get(column)).for_each(|(&signal, unit)| catalog.state_unit(signal, unit));
             }
         }
         Ok(wanted)
@@ -110,7 +110,7 @@ impl Columns {
                 only_sample =
                     name.map(|name| catalog.see_field(event, &name)).transpose()?.flatten().map(|signal| (value, signal));
                 if let Some(((_, signal), unit)) = only_sample.zip(self.units.get(value)) {
-                    catalog.stated_units.entry(signal).or_insert_with(|| unit.clone());
+                    catalog.state_unit(signal, unit);
                 }
                 // Each signal has its own type, which the column as a whole does not show.
                 self.cells.forget_text(value);
