@@ -44,7 +44,7 @@ pub use catalog::{Catalog, EventId, SignalId};
 pub use clock::parse_full_date;
 pub use decoder::{Decoder, Format};
 pub use export::{CsvLayout, SheetWriter, plain_field, write_json_lines};
-pub use follow::{Bookmark, Followed, Patience};
+pub use follow::{Bookmark, Followed, Patience, Start};
 pub use number::{parse_number, to_digits};
 pub use options::{DateOrder, DecimalMark, InputOptions};
 pub use problem::{Problem, line_at};

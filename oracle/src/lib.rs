@@ -38,6 +38,7 @@ mod library;
 mod lines;
 mod near_texts;
 mod plan;
+mod reported;
 mod sequential;
 mod suggest;
 mod untimed;
@@ -61,6 +62,7 @@ pub mod internal {
     pub use crate::judge::{Judge, Oracles};
     pub use crate::lines::Lines;
     pub use crate::plan::{Constraints, Plan};
+    pub use crate::reported::{Failure, Reported, alert_seed};
     pub use crate::sequential::{Aim, Answer, Inquiry};
     pub use crate::suggest::{Suggestions, suggest};
     pub use crate::watch::{Alert, Cause, Standing, Watch};

@@ -7,7 +7,7 @@ use invigil_monitors::{CheckInfo, Depth, Finding, MAX_FAILURES, Outcome, Verdict
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::{Deviation, GOLD_CHECK, Judge, Oracles, RunResult};
+use crate::{Deviation, Failure, GOLD_CHECK, Judge, Oracles, Reported, RunResult, alert_seed};
 
 #[derive(Clone, Debug)]
 pub struct Alert {
@@ -53,13 +53,46 @@ struct Herald {
     seed: u64,
     /// By check.
     announced: BTreeMap<String, BTreeSet<u64>>,
+    failures: BTreeMap<String, Failure>,
+    /// What another build had reported. It has failures only if their input is gone.
+    inherited: Reported,
 }
 
 impl Watch {
     /// `identity` tells the run and its oracles from all others, and goes into the ids of its alerts.
     pub fn new(oracles: Oracles, run: &str, identity: &str) -> Watch {
-        let herald = Herald { seed: xxh3_64_with_seed(identity.as_bytes(), 0), announced: BTreeMap::new() };
-        Watch { judge: Judge::new(oracles, run), herald }
+        let (announced, failures, inherited) = Default::default();
+        Watch { judge: Judge::new(oracles, run), herald: Herald { seed: alert_seed(identity), announced, failures, inherited } }
+    }
+
+    pub fn reported(&self) -> Reported {
+        let mut reported = Reported { alert_seed: self.herald.seed, ..self.herald.inherited.clone() };
+        for (check, ids) in &self.herald.announced {
+            reported.alerts.entry(check.clone()).or_default().extend(ids);
+        }
+        for (check, &failure) in &self.herald.failures {
+            let known = reported.failures.entry(check.clone()).or_default();
+            *known = known.merged_with(failure);
+        }
+        if self.judge.losses.count > reported.losses.count {
+            reported.losses = self.judge.losses.clone();
+        }
+        reported
+    }
+
+    /// Carries on from what another build had reported, so that no alert is raised twice. Call it before the first look.
+    /// `missing_input` says why the run cannot be read again from its start, if it cannot. It then keeps its failures.
+    pub fn inherit(&mut self, mut reported: Reported, missing_input: Option<Problem>) {
+        if let Some(loss) = missing_input {
+            self.judge.losses.push(loss);
+        } else {
+            reported.failures.clear();
+            // A violation's id may have changed since its alert, so the checks go by their counts. Deviations go by id.
+            self.herald.announced.clone_from(&reported.alerts);
+            self.herald.announced.remove(GOLD_CHECK);
+        }
+        self.herald.seed = reported.alert_seed;
+        self.herald.inherited = reported;
     }
 
     /// Adds the alerts that are new. A plan is looked at only for all that is certain.
@@ -81,7 +114,9 @@ impl Watch {
             judge.take_deviations().into_iter().for_each(|deviation| herald.announce_news(deviation, alerts));
             let violations = herald.count(GOLD_CHECK) as u64;
             let verdict = if violations > 0 { Verdict::Fail } else { Verdict::Inconclusive };
-            standings.push(standing(GOLD_CHECK, &Outcome { verdict, violations, activations: 1, ..Outcome::default() }));
+            let outcome = Outcome { verdict, violations, activations: 1, ..Outcome::default() };
+            herald.note_failure(GOLD_CHECK, &outcome);
+            standings.push(standing(GOLD_CHECK, &outcome));
         }
         if let Some((execution, plan)) = judge.execution.as_ref().filter(|_| depth == Depth::Certain).cloned().zip(oracles.plan) {
             for result in execution.finish(plan, span, false) {
@@ -96,7 +131,11 @@ impl Watch {
     pub fn finish(self, oracles: Oracles, catalog: &Catalog, error: Option<Problem>, alerts: &mut Vec<Alert>) -> RunResult {
         let Watch { mut judge, mut herald } = self;
         judge.take_deviations().into_iter().for_each(|deviation| herald.announce_news(deviation, alerts));
-        let result = judge.finish(oracles, catalog, error);
+        // Reading a log again does not show every loss, such as that of a rewritten file.
+        if judge.losses.count == 0 {
+            judge.losses = std::mem::take(&mut herald.inherited.losses);
+        }
+        let mut result = judge.finish(oracles, catalog, error);
         for it in result.checks.iter().filter(|_| result.records > 0) {
             match result.comparison.as_ref().filter(|_| it.check.id == GOLD_CHECK) {
                 None => herald.announce_outcome(&it.check, it.outcome.clone(), alerts),
@@ -107,6 +146,8 @@ impl Watch {
                 }
             }
         }
+        herald.announced.into_iter().for_each(|(check, ids)| herald.inherited.alerts.entry(check).or_default().extend(ids));
+        herald.inherited.restore_failures(&mut result);
         result
     }
 }
@@ -141,7 +182,21 @@ impl Herald {
         xxh3_64_with_seed(format!("{check}\n{time}\n{name}\n{ordinal}").as_bytes(), self.seed)
     }
 
+    fn note_failure(&mut self, check: &str, outcome: &Outcome) {
+        if outcome.verdict == Verdict::Fail {
+            let failure = Failure { violations: outcome.violations, first_violation_ns: outcome.first_violation };
+            self.failures.insert(check.to_owned(), failure);
+        }
+    }
+
+    /// Returns true if no alert has had this id, before a restart or since.
+    fn claim(&mut self, check: &str, id: u64) -> bool {
+        let is_inherited = self.inherited.alerts.get(check).is_some_and(|ids| ids.contains(&id));
+        self.announced.entry(check.to_owned()).or_default().insert(id) && !is_inherited
+    }
+
     fn announce_outcome(&mut self, check: &CheckInfo, outcome: Outcome, alerts: &mut Vec<Alert>) {
+        self.note_failure(&check.id, &outcome);
         let Outcome { verdict, violations, first_violation, failures, further_failures, explanation, .. } = outcome;
         match verdict {
             Verdict::Error => {
@@ -164,7 +219,7 @@ impl Herald {
         while let Some(cause) = causes.pop().filter(|_| self.due(check, count) > 0) {
             let (place, earlier) = (&places[causes.len()], &places[..causes.len()]);
             let id = self.id(check, place, earlier.iter().filter(|other| *other == place).count());
-            if self.announced.entry(check.to_owned()).or_default().insert(id) {
+            if self.claim(check, id) {
                 alerts.push(Alert { id, check: check.to_owned(), is_excused, cause });
             }
         }
@@ -176,8 +231,9 @@ impl Herald {
         let mut ids = (0..)
             .map(|ordinal| self.id(GOLD_CHECK, &cause.place(), ordinal))
             .take_while(|_| self.count(GOLD_CHECK) < MAX_FAILURES);
-        if let Some(id) = ids.find(|id| !self.announced.get(GOLD_CHECK).is_some_and(|ids| ids.contains(id))) {
-            self.announced.entry(GOLD_CHECK.to_owned()).or_default().insert(id);
+        if let Some(id) = ids.find(|id| !self.announced.get(GOLD_CHECK).is_some_and(|ids| ids.contains(id)))
+            && self.claim(GOLD_CHECK, id)
+        {
             alerts.push(Alert { id, check: GOLD_CHECK.to_owned(), is_excused: false, cause });
         }
     }

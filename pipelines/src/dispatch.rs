@@ -1,7 +1,7 @@
 //! Sends logs to a topic, each as a run.
 
 use invigil_ingest::bus::{Header, Packer, Publisher};
-use invigil_ingest::{Batch, Catalog, Patience, Problem};
+use invigil_ingest::{Batch, Catalog, Patience, Problem, Start};
 use rayon::prelude::*;
 
 use crate::brokers::unique_id;
@@ -46,7 +46,7 @@ impl Dispatch<'_> {
             packed.map_err(|error| Problem::new(failure.insert(error).clone(), ""))
         };
         let read = match &self.follow {
-            Some(patience) => run.read_followed((run.followed(patience.clone(), None)?, false), &mut catalog, take),
+            Some(patience) => run.read_followed((run.followed(patience.clone(), Start::Fresh)?, false), &mut catalog, take),
             None => run.read(&mut catalog, &self.progress, take),
         };
         failure.map_or_else(|| packer.state_units(&catalog), Err)?;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use invigil_monitors::{Rules, RulesFile};
-use invigil_oracle::internal::{GOLD_CHECK, Gold, Judge, Lines, Oracles, Plan};
+use invigil_oracle::internal::{GOLD_CHECK, Gold, Lines, Oracles, Plan};
 use serde_json::{Map, Value, json};
 
 use crate::files;
@@ -65,7 +65,7 @@ impl Origin {
 }
 
 impl Standard {
-    /// Equal for two standards only if a state that one has made means the same to the other. `reading` is how records are read.
+    /// Equal for two standards with the same files and options, in any release. `reading` is how records are read.
     pub fn digest(&self, reading: &Value) -> Result<String, String> {
         if self.rules.as_ref().is_some_and(|rules| rules.scenario().is_some()) {
             return Err("a scenario is for `invigil run`, or for a finished log; give the rules that it imports".to_owned());
@@ -75,10 +75,7 @@ impl Standard {
         let files: Vec<_> =
             files.collect::<Option<_>>().ok_or("a live run needs its gold standard and its plan as files, not pipes")?;
         let texts: Vec<_> = rules_files.iter().map(|file| &file.text).collect();
-        // Another release may compile the same rules in another way.
-        let compiled =
-            postcard::to_stdvec(&(Judge::new(self.oracles(), ""), self.oracles().catalog())).map_err(|it| it.to_string())?;
-        let all = json!([texts, files, self.origin.options(), reading, blake3::hash(&compiled).to_string()]);
+        let all = json!([texts, files, self.origin.options(), reading]);
         Ok(blake3::hash(all.to_string().as_bytes()).to_hex()[..16].to_owned())
     }
 

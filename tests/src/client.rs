@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! kafka create TOPIC [KEY=VALUE]   makes it anew, with one partition
-//! kafka send TOPIC KEY MESSAGE...  `-` is standard input
+//! kafka send TOPIC KEY MESSAGE...  `-` is standard input, and $SENT_MS is their timestamp if it is set
 //! kafka read TOPIC                 a line for each message: its key, its headers and its payload
 //! kafka delete TOPIC OFFSET        the messages before that, as retention would
 //! ```
@@ -63,6 +63,7 @@ async fn send(config: &ClientConfig, topic: &str, key: &str, messages: &[&str]) 
     for &message in messages {
         let payload = if message == "-" { std::io::read_to_string(std::io::stdin())? } else { message.to_owned() };
         let record = FutureRecord { key: Some(key).filter(|key| !key.is_empty()), ..FutureRecord::to(topic).payload(&payload) };
+        let record = FutureRecord { timestamp: std::env::var("SENT_MS").ok().and_then(|time| time.parse().ok()), ..record };
         producer.send(record, TIMEOUT).await.map_err(|(error, _)| error)?;
     }
     Ok(())

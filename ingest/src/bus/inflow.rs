@@ -36,6 +36,8 @@ pub struct Inflow {
     sources: Vec<String>,
     /// Each is `None` until its first message.
     strands: Vec<Option<Box<Strand>>>,
+    /// The id of each source, where that is known before any of its messages. Otherwise it is empty.
+    reserved_ids: Vec<Option<String>>,
     /// For the strands to come. It was made before the catalog had any of the run's names.
     adjuster: Adjuster,
     remarks: Batch,
@@ -66,6 +68,7 @@ impl Inflow {
         Inflow {
             sources: header.sources.clone(),
             strands: (0..header.sources.len().max(1)).map(|_| None).collect(),
+            reserved_ids: Vec::new(),
             adjuster: Adjuster::new(run, reading.adjustments.clone(), catalog),
             remarks: Batch::default(),
             error: None,
@@ -76,10 +79,37 @@ impl Inflow {
     /// Whether a message with this header is of this run: `Some(false)` if it would be the first of its source.
     #[inline]
     pub fn knows(&self, header: &Header) -> Option<bool> {
-        let strand = self.strands.get(header.place()).filter(|_| self.sources == header.sources)?;
+        if self.sources != header.sources {
+            return None;
+        }
         // With AVX-512, `memcmp` is very slow on the pointer that an empty string has.
         let has_id = |id: &str| id.len() == header.id.len() && (id.is_empty() || id == header.id);
-        strand.as_ref().map_or(Some(false), |strand| has_id(&strand.id).then_some(true))
+        self.id_at(header.place()).map_or(Some(false), |id| has_id(id).then_some(true))
+    }
+
+    #[inline]
+    fn id_at(&self, place: usize) -> Option<&str> {
+        self.strands[place].as_ref().map(|strand| &*strand.id).or_else(|| self.reserved_ids.get(place)?.as_deref())
+    }
+
+    /// As the headers list them.
+    pub fn sources(&self) -> &[String] {
+        &self.sources
+    }
+
+    /// The id of each source that has begun.
+    pub fn ids(&self) -> Vec<Option<String>> {
+        (0..self.strands.len()).map(|place| self.id_at(place).map(str::to_owned)).collect()
+    }
+
+    /// For a run that is rebuilt: takes only messages with the [ids](Inflow::ids) that it had.
+    pub fn reserve(&mut self, ids: Vec<Option<String>>) {
+        self.reserved_ids = ids;
+    }
+
+    /// The losses that it has yet to pass on.
+    pub fn pending_losses(&self) -> impl Iterator<Item = &Problem> {
+        self.remarks.losses.iter().chain(self.strands.iter().flatten().flat_map(|strand| &strand.decoded.losses))
     }
 
     /// `place` names the message in what is reported of it.
@@ -159,7 +189,7 @@ impl Inflow {
 
     /// Whether its producers can say when it ends. One that gives no id just falls silent.
     pub fn promises_an_end(&self) -> bool {
-        self.strands.iter().any(|strand| strand.as_ref().is_none_or(|strand| !strand.id.is_empty()))
+        (0..self.strands.len()).any(|place| self.id_at(place) != Some(""))
     }
 
     pub fn lose(&mut self, loss: Problem) {

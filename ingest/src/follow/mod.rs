@@ -21,6 +21,8 @@ use crate::source::recognise_growing;
 use crate::{Batch, Catalog, Format, InputOptions, Opened, Problem, Source, Time, format_time};
 
 /// How far a log has been read. Decoders are not saved: the current file is decoded again, and what it gave is passed over.
+///
+/// Checkpoints store it, so its fields keep their names, and for format 1 their order.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Bookmark {
     inode: u64,
@@ -49,6 +51,28 @@ impl Bookmark {
     pub fn is_in_first_file(&self) -> bool {
         self.earlier.is_none()
     }
+
+    /// How many of the current file's losses had been read.
+    pub fn losses(&self) -> u64 {
+        self.losses
+    }
+
+    /// Whether every file that was read is still at `path` or beside it.
+    pub fn can_be_read_again(&self, path: &Path) -> bool {
+        let mut tail = Tail::new(path, &InputOptions::default());
+        tail.resume(self) && tail.rewind(self)
+    }
+}
+
+/// Where the reading of a log starts.
+#[derive(Default)]
+pub enum Start {
+    #[default]
+    Fresh,
+    /// After the records that were read before a restart.
+    After(Bookmark),
+    /// At the first of those records that is still there.
+    Again(Bookmark),
 }
 
 /// A [`Source`] that gives an empty batch every few milliseconds while it waits. Its clones are all the one reading.
@@ -74,16 +98,24 @@ struct Reading {
 
 impl Followed {
     /// `None` is standard input. Messages call it `name`. A pipe cannot be read again, so a bookmark is of no use with it.
-    pub fn new(name: &str, path: Option<&Path>, options: &InputOptions, patience: Patience, from: Option<Bookmark>) -> Followed {
-        let (mut earlier, mut given) = (from.as_ref().and_then(|mark| mark.earlier.clone()), (0, 0));
+    pub fn new(name: &str, path: Option<&Path>, options: &InputOptions, patience: Patience, start: Start) -> Followed {
+        let (mut earlier, mut given) = (None, (0, 0));
         let origin = match path.filter(|path| !path.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir())) {
             None => Origin::Pipe(Pipe::open(path)),
             Some(path) => {
                 let mut tail = Tail::new(path, options);
-                match from {
-                    Some(mark) if tail.resume(&mark) => given = (mark.rows, mark.losses),
-                    Some(mark) => earlier = Some(Earlier { digest: chained(&earlier, mark.digest), ..mark.carried }),
-                    None => {}
+                let is_found = match &start {
+                    Start::After(mark) | Start::Again(mark) => tail.resume(mark),
+                    Start::Fresh => false,
+                };
+                match start {
+                    Start::Fresh => {}
+                    Start::After(mark) | Start::Again(mark) if !is_found => {
+                        earlier = Some(Earlier { digest: chained(&mark.earlier, mark.digest), ..mark.carried });
+                    }
+                    Start::After(mark) => (earlier, given) = (mark.earlier, (mark.rows, mark.losses)),
+                    Start::Again(mark) if tail.rewind(&mark) => {}
+                    Start::Again(mark) => earlier = mark.earlier,
                 }
                 Origin::File(tail)
             }

@@ -76,15 +76,15 @@ pub(super) struct Left(VecDeque<(File, u64)>);
 impl Left {
     /// From [`Left::marks`]. An inode may have gone to another file since, so the name must fit too.
     pub fn find(path: &Path, marks: &[(u64, u64)]) -> Left {
-        let rotated = neighbours(path).filter(|(other, _)| is_rotated_name(path, other));
-        let length = |metadata: &Metadata| marks.iter().find(|(known, _)| *known == inode(metadata)).map(|(_, length)| *length);
-        Left(
-            rotated
-                .filter_map(|(other, metadata)| length(&metadata).and_then(|length| Some((File::open(other).ok()?, length))))
-                .collect(),
-        )
+        let rotated: Vec<_> = neighbours(path).filter(|(other, _)| is_rotated_name(path, other)).collect();
+        let open = |&(known, length): &(u64, u64)| {
+            let (other, _) = rotated.iter().find(|(_, metadata)| inode(metadata) == known)?;
+            Some((File::open(other).ok()?, length))
+        };
+        Left(marks.iter().filter_map(open).collect())
     }
 
+    /// The newest comes first.
     pub fn marks(&self) -> Vec<(u64, u64)> {
         self.0.iter().filter_map(|(file, length)| Some((inode(&file.metadata().ok()?), *length))).collect()
     }

@@ -9,9 +9,9 @@ use std::time::{Duration, Instant};
 
 use blake3::{Hash, Hasher};
 
-use super::Bookmark;
 use super::intake::{Next, POLL};
 use super::rotation::{Left, find_missed, find_renamed, has_name, inode};
+use super::{Bookmark, Earlier, chained};
 use crate::{InputOptions, Problem};
 
 /// Each read starts this far back, to see that the file still holds what it did.
@@ -91,6 +91,26 @@ impl Tail {
             self.losses.push(Problem::new(message, "if this is another test, delete the checkpoint"));
         }
         !self.files.is_empty()
+    }
+
+    /// After [`Tail::resume`], starts with the files that were rotated away before. Returns false if any of them is gone.
+    pub fn rewind(&mut self, mark: &Bookmark) -> bool {
+        let Some(earlier) = &mark.earlier else { return true };
+        let (mut files, mut chain) = (Vec::new(), None);
+        for &(inode, length) in mark.left.iter().rev() {
+            let (Some(file), mut hasher) = (find_renamed(&self.path, inode), Hasher::new()) else { return false };
+            if hasher.update_reader((&file).take(length)).is_err() {
+                return false;
+            }
+            chain = Some(Earlier { digest: chained(&chain, hasher.finalize().into()), ..Earlier::default() });
+            files.push(file);
+        }
+        let is_whole = chain.is_some_and(|chain| chain.digest == earlier.digest);
+        if is_whole {
+            self.files = files.into_iter().chain(self.files.drain(..)).collect();
+            self.left = Left::default();
+        }
+        is_whole
     }
 
     pub fn inode(&self) -> u64 {

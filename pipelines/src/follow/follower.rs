@@ -64,9 +64,8 @@ impl Brief<'_> {
 }
 
 impl<'a> Follower<'a> {
-    pub fn new(brief: Brief<'a>, watch: Watch, feed: Option<Feed>) -> Follower<'a> {
-        let (told_losses, (standings, looks, is_unsaved, after_checkpoint, after_drawing)) =
-            (watch.judge.losses.first.len(), Default::default());
+    pub fn new(brief: Brief<'a>, watch: Watch, feed: Option<Feed>, told_losses: usize) -> Follower<'a> {
+        let (standings, looks, is_unsaved, after_checkpoint, after_drawing) = Default::default();
         let mut follower = Follower {
             brief,
             watch,
@@ -138,7 +137,8 @@ impl<'a> Follower<'a> {
 
     fn tell_losses(&mut self) {
         let judge = &self.watch.judge;
-        for loss in &judge.losses.first[std::mem::replace(&mut self.told_losses, judge.losses.first.len())..] {
+        for loss in judge.losses.first.iter().skip(self.told_losses) {
+            self.told_losses += 1;
             console::warning(loss);
             if self.brief.format == ReportFormat::Jsonl {
                 self.brief.print(&format!("{}\n", events::loss(&judge.name, loss)));
@@ -157,7 +157,7 @@ impl<'a> Follower<'a> {
         if self.brief.format == ReportFormat::Jsonl && self.brief.arguments.checkpoint.is_none() {
             self.brief.tell(&result.name, alerts);
         }
-        judging::warn_after(&result, self.brief.format == ReportFormat::Text, self.told_losses);
+        judging::warn_after(&result, self.brief.format == ReportFormat::Text, self.told_losses.min(result.losses.first.len()));
         (result, self.saved)
     }
 }

@@ -10,7 +10,8 @@ use clap::Args;
 use follower::{Brief, Follower};
 use invigil_ingest::{Format, Patience};
 use invigil_monitors::Rules;
-use invigil_oracle::internal::{Judgement, Watch};
+use invigil_oracle::internal::Judgement;
+use resume::Resumed;
 use serde_json::json;
 
 use crate::input::{Run, is_stdin, wall_time};
@@ -49,16 +50,15 @@ impl FollowArguments {
         let [run] = runs else { return Err("--follow takes one file; for several, use `publish` and `subscribe`".to_owned()) };
         standard.rules.iter_mut().for_each(Rules::keep_further_failures);
         let (oracles, digest) = (standard.oracles(), standard.digest(&json!(["follow", run.name, run.settings_to_json()]))?);
-        let resumed = self.checkpoint.as_deref().map(|path| resume::load(path, run, &digest)).transpose()?.flatten();
-        let fresh = || (None, oracles.catalog(), Watch::new(oracles, &run.name, &digest));
-        let (bookmark, mut catalog, watch) = resumed.map_or_else(fresh, |(mark, catalog, watch)| (Some(mark), catalog, watch));
+        let Resumed { start, mut catalog, watch, told_losses } =
+            resume::resume(self.checkpoint.as_deref(), run, oracles, &digest)?;
         // A checkpoint keeps the catalog, and must not depend on whether there is a page.
         if live.is_some() && self.checkpoint.is_none() {
             catalog.want_everything();
         }
         let feed = live.map(|live| live.open(&run.name, &Cast::of(oracles)));
         let (store, patience) = (store.open(standard)?, Patience { idle: self.idle, stop: interrupt::stop_flag()? });
-        let source = run.followed(patience.clone(), bookmark)?;
+        let source = run.followed(patience.clone(), start)?;
         explain_delays(run);
         let brief = Brief {
             arguments: self,
@@ -68,7 +68,7 @@ impl FollowArguments {
             source: &source,
             stop: &patience.stop,
         };
-        let (has_records, mut follower) = (watch.judge.records > 0, Follower::new(brief, watch, feed));
+        let (has_records, mut follower) = (watch.judge.records > 0, Follower::new(brief, watch, feed, told_losses));
         let read = run.read_followed((source.clone(), has_records), &mut catalog, |batch, catalog| follower.take(batch, catalog));
         let (result, trouble) = follower.finish(&catalog, read.err());
         #[cfg(feature = "polars")]

@@ -3,20 +3,81 @@
 use std::io::ErrorKind;
 use std::path::Path;
 
-use invigil_ingest::{Bookmark, Catalog};
-use invigil_oracle::internal::Watch;
+use invigil_ingest::{Bookmark, Catalog, Problem, Start};
+use invigil_oracle::internal::{Oracles, Reported, Watch};
+use serde::{Deserialize, Serialize};
 
-use crate::checkpoint::{self, Refusal};
+use crate::checkpoint::{self, Contents, Refusal};
 use crate::input::{Run, is_stdin};
+use crate::words::counted;
 use crate::{console, files};
 
-pub fn save(path: &Path, state: (&Bookmark, &Catalog, &Watch), digest: &str) -> Result<(), String> {
-    let bytes = checkpoint::seal(&checkpoint::freeze(&state), digest, state.0.is_in_first_file());
+/// It opens in every later release, so its fields keep their names.
+#[derive(Serialize, Deserialize)]
+struct Envelope {
+    position: Bookmark,
+    run: Reported,
+}
+
+type State = (Bookmark, Catalog, Watch);
+
+/// A run that is ready to be followed.
+pub struct Resumed {
+    pub start: Start,
+    pub catalog: Catalog,
+    pub watch: Watch,
+    /// How many of the losses that it has, or will meet again, were told before the restart.
+    pub told_losses: usize,
+}
+
+pub fn save(path: &Path, state @ (position, _, watch): (&Bookmark, &Catalog, &Watch), digest: &str) -> Result<(), String> {
+    let envelope = Envelope { position: position.clone(), run: watch.reported() };
+    let bytes = checkpoint::seal(&checkpoint::freeze(&envelope, &state), digest, position.is_in_first_file());
     files::replace(path, &bytes).map_err(|error| files::unwritable(path.display(), &error))
 }
 
+/// Carries on from the checkpoint at `path`, if there is one.
+pub fn resume(path: Option<&Path>, run: &Run, oracles: Oracles, digest: &str) -> Result<Resumed, String> {
+    let watch = Watch::new(oracles, &run.name, digest);
+    let fresh = Resumed { start: Start::Fresh, catalog: oracles.catalog(), watch, told_losses: 0 };
+    let Some(path) = path else { return Ok(fresh) };
+    match load(path, run, digest)? {
+        None => Ok(fresh),
+        Some(Contents::State((position, catalog, watch))) => {
+            console::note(&format!("carrying on from {}, after {}", path.display(), counted(watch.judge.records, "record")));
+            Ok(Resumed { start: Start::After(position), catalog, told_losses: watch.judge.losses.first.len(), watch })
+        }
+        Some(Contents::Envelope(envelope)) => rebuild(path, run, envelope, fresh),
+        Some(Contents::Format1(old)) => {
+            let (position, (reported, _)) = old.start().zip(old.find_run(&old.standard)).ok_or_else(|| damaged(path))?;
+            rebuild(path, run, Envelope { position, run: reported }, fresh)
+        }
+    }
+}
+
+/// Has the log judged again from its start, with no alert raised twice.
+fn rebuild(path: &Path, run: &Run, envelope: Envelope, mut resumed: Resumed) -> Result<Resumed, String> {
+    let (name, log) = (path.display().to_string(), &run.logs[0].0.path);
+    if envelope.position.can_be_read_again(log) {
+        console::note(&format!("another build wrote {name}, so the log is judged again from its start, with no alert repeated"));
+        resumed.told_losses = envelope.run.losses.first.len().max(envelope.position.losses() as usize);
+        resumed.watch.inherit(envelope.run, None);
+    } else {
+        let kept = format!("{name}.old");
+        std::fs::copy(path, &kept).map_err(|error| files::unwritable(&kept, &error))?;
+        let message = "another build wrote it, and some of the log that it came from is gone, so the run cannot pass";
+        let loss = Problem::new(message, format!("it is kept as {kept}, with which that build can finish the run"));
+        resumed.watch.inherit(envelope.run, Some(loss.in_input(&name)));
+    }
+    Ok(Resumed { start: Start::Again(envelope.position), ..resumed })
+}
+
+fn damaged(path: &Path) -> String {
+    format!("{} is damaged; delete it to judge the log from its start", path.display())
+}
+
 /// `None` if the run is to start afresh.
-pub fn load(path: &Path, run: &Run, digest: &str) -> Result<Option<(Bookmark, Catalog, Watch)>, String> {
+fn load(path: &Path, run: &Run, digest: &str) -> Result<Option<Contents<Envelope, State>>, String> {
     let (name, (log, settings)) = (path.display().to_string(), &run.logs[0]);
     if is_stdin(&log.path) || log.path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
         return Err("--checkpoint needs a file, as a pipe cannot be read again".to_owned());
@@ -37,11 +98,8 @@ pub fn load(path: &Path, run: &Run, digest: &str) -> Result<Option<(Bookmark, Ca
             .map_err(|error| files::unwritable(&name, &error));
     }
     let other = format!("{name} was made with other rules or options, or for another log");
-    match checkpoint::decode::<(Bookmark, Catalog, Watch)>(&bytes, digest) {
-        Ok(state) => {
-            console::note(&format!("carrying on from {name}, after {}", crate::words::counted(state.2.judge.records, "record")));
-            Ok(Some(state))
-        }
+    match checkpoint::decode(&bytes, digest) {
+        Ok(contents) => Ok(Some(contents)),
         Err(Refusal::OtherStandard { is_replayable: true }) => {
             console::note(&format!("{other}, so the log is judged from its start"));
             Ok(None)
@@ -52,7 +110,7 @@ pub fn load(path: &Path, run: &Run, digest: &str) -> Result<Option<(Bookmark, Ca
         Err(_) if !checkpoint::looks_like_one(&bytes) => {
             Err(format!("{name} is no checkpoint; give --checkpoint a file of its own"))
         }
-        Err(Refusal::Damaged) => Err(format!("{name} is damaged; delete it to judge the log from its start")),
+        Err(Refusal::Damaged) => Err(damaged(path)),
         Err(Refusal::Newer(format)) => Err(checkpoint::too_new(&name, format)),
     }
 }

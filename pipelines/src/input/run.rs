@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use invigil_ingest::{
-    Adjusted, ArgumentNames, Batch, Bookmark, Catalog, Chain, Followed, InputOptions, Merge, Opened, Patience, Problem, Source,
+    Adjusted, ArgumentNames, Batch, Catalog, Chain, Followed, InputOptions, Merge, Opened, Patience, Problem, Source, Start,
     Trimmed, recognise, recognise_with_helpers,
 };
 
@@ -87,11 +87,17 @@ impl Run {
     }
 
     /// Its one log, to be read as it is written.
-    pub fn followed(&self, patience: Patience, from: Option<Bookmark>) -> Result<Followed, String> {
+    pub fn followed(&self, patience: Patience, start: Start) -> Result<Followed, String> {
         let [(log @ Log { parts: None, .. }, settings)] = &self.logs[..] else {
             return Err("--follow takes one file; to merge several as they grow, publish each with --source".to_owned());
         };
-        Ok(Followed::new(&label(&log.path), Some(&*log.path).filter(|path| !is_stdin(path)), &settings.options(), patience, from))
+        Ok(Followed::new(
+            &label(&log.path),
+            Some(&*log.path).filter(|path| !is_stdin(path)),
+            &settings.options(),
+            patience,
+            start,
+        ))
     }
 
     /// As [`Run::read`]. `has_records` says whether some were read before a restart.

@@ -16,6 +16,8 @@ pub struct News {
     pub losses: Vec<(String, Problem)>,
     pub dead_letters: Vec<DeadLetter>,
     pub warnings: Vec<String>,
+    /// The names of those that are all that is left of some run.
+    pub checkpoints_to_keep: Vec<String>,
     /// For each run that was looked at, when its oldest new message was sent. 0 if that has no timestamp.
     pub judged_since_ms: Vec<i64>,
     pub counts: Counts,
@@ -41,7 +43,17 @@ pub struct Counts {
 
 impl Default for News {
     fn default() -> News {
-        let (alerts, finished, losses, dead_letters, warnings, judged_since_ms, counts) = Default::default();
-        News { now: Instant::now(), alerts, finished, losses, dead_letters, warnings, judged_since_ms, counts }
+        let (alerts, finished, losses, dead_letters, warnings, checkpoints_to_keep, judged_since_ms, counts) = Default::default();
+        News {
+            now: Instant::now(),
+            alerts,
+            finished,
+            losses,
+            dead_letters,
+            warnings,
+            checkpoints_to_keep,
+            judged_since_ms,
+            counts,
+        }
     }
 }

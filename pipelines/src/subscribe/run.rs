@@ -6,7 +6,7 @@ use std::time::Instant;
 use invigil_ingest::bus::{Contents, Header, Inflow, Message, Reading, Receipt};
 use invigil_ingest::{Batch, Catalog, Problem, Sequence};
 use invigil_monitors::Depth;
-use invigil_oracle::internal::{Extraction, Extractor, Oracles, RunResult, Watch};
+use invigil_oracle::internal::{Extraction, Extractor, Oracles, Reported, RunResult, Watch};
 use serde::{Deserialize, Serialize};
 
 use super::news::News;
@@ -31,6 +31,11 @@ pub struct Setup<'a> {
 }
 
 impl Setup<'_> {
+    /// What the ids of a run's alerts are made from, under the standard with that digest.
+    pub fn seed_text(&self, digest: &str, identity: &str, name: &str) -> String {
+        format!("{digest} {} {identity} {name}", self.topic)
+    }
+
     pub fn place(&self, partition: i32, offset: i64) -> String {
         format!("{}[{partition}] offset {offset}", self.topic)
     }
@@ -38,7 +43,7 @@ impl Setup<'_> {
 
 #[derive(Serialize, Deserialize)]
 pub struct OpenRun {
-    identity: String,
+    pub identity: String,
     pub inflow: Inflow,
     catalog: Catalog,
     watch: Watch,
@@ -46,11 +51,26 @@ pub struct OpenRun {
     /// What has stopped the judging. The run still lasts to its end, so that its other messages begin no new one.
     error: Option<Problem>,
     pub has_records: bool,
+    pub first_offset: i64,
     pub last_offset: i64,
     #[serde(skip)]
     pub timing: Timing,
     #[serde(skip)]
     feed: Option<Feed>,
+}
+
+/// An open run in a checkpoint's envelope, so its fields keep their names.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RunEnvelope {
+    pub name: String,
+    identity: String,
+    pub first_offset: i64,
+    last_offset: i64,
+    sources: Vec<String>,
+    /// Of each source that has begun.
+    ids: Vec<Option<String>>,
+    reported: Reported,
 }
 
 /// What depends on the wall clock. It decides when things are done, and never what they come to.
@@ -81,25 +101,65 @@ pub struct Finished {
 impl OpenRun {
     /// `message` is its first.
     pub fn new(setup: &Setup, name: &str, header: &Header, message: &Message) -> OpenRun {
-        let mut catalog = setup.oracles.catalog();
-        setup.extractor.iter().for_each(|_| catalog.want_everything());
         // A log that is sent again from its start is the same run in the store. Any other is known by its place in the topic.
         let identity = match header.seq == Some(0) && header.sources.is_empty() {
             true => header.id.clone(),
             false => format!("{}-{}-{}", message.partition, message.offset, message.timestamp_ms),
         };
+        OpenRun::with_identity(setup, name, header, identity, message.offset)
+    }
+
+    fn with_identity(setup: &Setup, name: &str, header: &Header, identity: String, first_offset: i64) -> OpenRun {
+        let mut catalog = setup.oracles.catalog();
+        setup.extractor.iter().for_each(|_| catalog.want_everything());
         OpenRun {
             inflow: Inflow::new(name, header, &setup.reading, &mut catalog),
-            watch: Watch::new(setup.oracles, name, &format!("{} {} {identity} {name}", setup.digest, setup.topic)),
+            watch: Watch::new(setup.oracles, name, &setup.seed_text(&setup.digest, &identity, name)),
             identity,
             catalog,
             commands: Extraction::default(),
             error: None,
             has_records: false,
-            last_offset: message.offset,
+            first_offset,
+            last_offset: first_offset,
             timing: Timing::default(),
             feed: None,
         }
+    }
+
+    pub fn envelope(&self) -> RunEnvelope {
+        let mut reported = self.watch.reported();
+        self.inflow.pending_losses().for_each(|loss| reported.losses.push(loss.clone()));
+        RunEnvelope {
+            name: self.name().to_owned(),
+            identity: self.identity.clone(),
+            first_offset: self.first_offset,
+            last_offset: self.last_offset,
+            sources: self.inflow.sources().to_vec(),
+            ids: self.inflow.ids(),
+            reported,
+        }
+    }
+
+    /// The run before any of its messages. Once it has had those that are left, give it to [`OpenRun::carry_on`].
+    pub fn awaiting_replay(setup: &Setup, envelope: &RunEnvelope) -> OpenRun {
+        let mut header = Header::new();
+        header.sources.clone_from(&envelope.sources);
+        let mut run = OpenRun::with_identity(setup, &envelope.name, &header, envelope.identity.clone(), envelope.first_offset);
+        run.inflow.reserve(envelope.ids.clone());
+        run
+    }
+
+    pub fn carry_on(&mut self, setup: &Setup, envelope: RunEnvelope, missing_input: Option<Problem>) {
+        self.last_offset = envelope.last_offset;
+        self.inherit(setup, envelope.reported, missing_input);
+    }
+
+    /// See [`Watch::inherit`]. The losses in the messages that were read again are not told again.
+    pub fn inherit(&mut self, setup: &Setup, reported: Reported, missing_input: Option<Problem>) {
+        self.catch_up(setup, false, &mut News::default());
+        self.watch.inherit(reported, missing_input);
+        self.timing = Timing::default();
     }
 
     pub fn name(&self) -> &str {

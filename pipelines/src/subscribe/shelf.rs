@@ -8,6 +8,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use walkdir::WalkDir;
+
+use crate::checkpoint::{self, Contents, Refusal};
 use crate::files::{self, safe_name};
 
 /// One more than is needed, in case the newest is damaged.
@@ -32,6 +35,16 @@ pub trait Shelf: Send + Sync {
     /// Whether the partition has checkpoints that were made with other rules or options.
     fn has_foreign(&self, _partition: i32) -> bool {
         false
+    }
+
+    /// The name and the bytes of the latest checkpoint, if the partition has only those of format 1.
+    fn format_1(&self, _partition: i32) -> io::Result<Option<(String, Vec<u8>)>> {
+        Ok(None)
+    }
+
+    /// Copies the checkpoint of that name to where no later one replaces it.
+    fn keep(&self, _name: &str) -> io::Result<()> {
+        Ok(())
     }
 
     fn put(&self, partition: i32, reach: Reach, bytes: &[u8]) -> Result<(), String> {
@@ -111,6 +124,34 @@ impl Shelf for FolderShelf {
             .flatten()
             .flatten()
             .any(|it| it.file_name() != *self.digest)
+    }
+
+    fn format_1(&self, partition: i32) -> io::Result<Option<(String, Vec<u8>)>> {
+        let entries = WalkDir::new(self.folder.join(partition.to_string())).into_iter().flatten();
+        let checkpoints = entries.filter(|entry| entry.file_name().to_string_lossy().ends_with(EXTENSION));
+        let mut found: Vec<_> =
+            checkpoints.map(|entry| (entry.metadata().ok().and_then(|it| it.modified().ok()), entry.into_path())).collect();
+        // The folder that was written to last has the rules that were in use, and its furthest checkpoint counts.
+        let Some(folder) = found.iter().max().map(|(_, path)| path.with_file_name("")) else { return Ok(None) };
+        found.sort_by(|(_, one), (_, other)| other.cmp(one));
+        let mut latest = None;
+        for (_, path) in found {
+            let bytes = fs::read(&path)?;
+            match checkpoint::decode::<(), ()>(&bytes, "") {
+                Ok(Contents::Format1(_)) if latest.is_none() && path.starts_with(&folder) => {
+                    latest = Some((path.display().to_string(), bytes));
+                }
+                Ok(Contents::Format1(_)) | Err(Refusal::Damaged) => {}
+                _ => return Ok(None),
+            }
+        }
+        Ok(latest)
+    }
+
+    fn keep(&self, name: &str) -> io::Result<()> {
+        // Those of format 1 lie in a folder of their own, where nothing replaces them.
+        let is_ours = Path::new(name).parent().is_some_and(|folder| folder.ends_with(&self.digest));
+        if is_ours { fs::copy(name, format!("{name}.old")).map(drop) } else { Ok(()) }
     }
 }
 

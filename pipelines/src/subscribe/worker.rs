@@ -9,10 +9,11 @@ use invigil_monitors::Depth;
 
 use super::clerk::Checkpoint;
 use super::news::News;
-use super::partition::Partition;
+use super::partition::{Envelope, Partition};
 use super::run::Setup;
 use super::shelf::{Reach, Shelf};
-use crate::checkpoint::{self, Refusal};
+use crate::checkpoint::{self, Contents, Format1, Refusal};
+use crate::console;
 use crate::raised::wall_clock_ns;
 
 /// Without `--idle`, a silence this long gets a warning.
@@ -33,8 +34,8 @@ pub struct Worker<'a> {
     pub subscription: Box<dyn Subscription>,
     bus: &'a dyn Publisher,
     shelf: &'a dyn Shelf,
-    /// Each with how far its last checkpoint had got.
-    partitions: BTreeMap<i32, (Partition, Reach)>,
+    /// Each with how far its last checkpoint had got, unless another build wrote that.
+    partitions: BTreeMap<i32, (Partition, Option<Reach>)>,
     /// Those that are its own, but that it could not yet take on.
     unclaimed: Option<Vec<i32>>,
     /// When it last had a message or new partitions. `None` until it is in the group.
@@ -83,6 +84,11 @@ impl<'a> Worker<'a> {
     }
 
     fn hand_over(&mut self, checkpoints: Vec<Checkpoint>, office: &mut dyn Office) -> Result<(), String> {
+        for name in std::mem::take(&mut self.news.checkpoints_to_keep) {
+            if let Err(error) = self.shelf.keep(&name) {
+                self.news.warnings.push(format!("{name}: cannot keep a copy of it: {error}"));
+            }
+        }
         office.hand_over(std::mem::take(&mut self.news), checkpoints)
     }
 
@@ -116,12 +122,12 @@ impl<'a> Worker<'a> {
         };
         let (mut offsets, mut marks) = (Vec::new(), Vec::new());
         for (&index, mut bounds) in indices.iter().zip(bounds) {
-            let mut partition = self.load(index)?;
+            let (mut partition, is_own_state) = self.load(index)?;
             // Its last owner may have got further since the bounds were asked for.
             bounds = if partition.next > bounds.1 { self.subscription.bounds(index)? } else { bounds };
             let reach = (partition.era, partition.next);
             offsets.push((index, partition.align(self.setup, (index, bounds), wall_clock_ns() / 1_000_000, &mut self.news)));
-            self.partitions.insert(index, (partition, reach));
+            self.partitions.insert(index, (partition, is_own_state.then_some(reach)));
             marks.push(Checkpoint { partition: index, reach, state: None });
         }
         (self.last_activity, self.trouble) = (Some(Instant::now()), None);
@@ -129,7 +135,8 @@ impl<'a> Worker<'a> {
         self.hand_over(marks, office)
     }
 
-    fn load(&mut self, index: i32) -> Result<Partition, String> {
+    /// Also returns false if its state comes from another build.
+    fn load(&mut self, index: i32) -> Result<(Partition, bool), String> {
         loop {
             let listed = self.shelf.list(index).map_err(|error| format!("cannot list the checkpoints: {error}"))?;
             let Some(reach) = listed.into_iter().max() else { break };
@@ -141,12 +148,18 @@ impl<'a> Worker<'a> {
                 {
                     continue;
                 }
-                read => {
-                    checkpoint::decode(&read.map_err(|error| format!("{name}: cannot read it: {error}"))?, &self.setup.digest)
-                }
+                read => checkpoint::decode::<Envelope, Partition>(
+                    &read.map_err(|error| format!("{name}: cannot read it: {error}"))?,
+                    &self.setup.digest,
+                ),
             };
             match decoded {
-                Ok(partition) => return Ok(partition),
+                Ok(Contents::State(partition)) => return Ok((partition, true)),
+                Ok(Contents::Envelope(envelope)) => {
+                    console::note(&format!("another build wrote {name}, so its open runs are read again"));
+                    return Ok((Partition::from_envelope(self.setup, &name, envelope), false));
+                }
+                Ok(Contents::Format1(old)) => return migrate(&name, old),
                 Err(Refusal::Newer(format)) => return Err(checkpoint::too_new(&name, format)),
                 Err(Refusal::Damaged | Refusal::OtherStandard { .. }) => self.shelf.remove(index, reach),
             }
@@ -155,13 +168,19 @@ impl<'a> Worker<'a> {
             }
             self.news.warnings.push(format!("{name} was damaged and is deleted, so its messages are read again"));
         }
+        let old = self.shelf.format_1(index).map_err(|error| format!("cannot read the checkpoints: {error}"))?;
+        if let Some((name, bytes)) = old
+            && let Ok(Contents::Format1(old)) = checkpoint::decode::<(), ()>(&bytes, "")
+        {
+            return migrate(&name, old);
+        }
         if self.shelf.has_foreign(index) {
             let partition = format!("{}[{index}]", self.setup.topic);
             self.news
                 .warnings
                 .push(format!("{partition} has checkpoints only of other rules or options, so it is judged from its start"));
         }
-        Ok(Partition::default())
+        Ok((Partition::default(), true))
     }
 
     fn give_up(&mut self, indices: &[i32], office: &mut dyn Office) -> Result<(), String> {
@@ -201,8 +220,8 @@ impl<'a> Worker<'a> {
         let mut checkpoints = Vec::new();
         for (&index, (partition, saved)) in self.partitions.iter_mut().filter(|(index, _)| is_due(**index)) {
             let reach = (partition.era, partition.next);
-            if std::mem::replace(saved, reach) != reach || (with_state && !self.shelf.is_durable()) {
-                let state = with_state.then(|| checkpoint::freeze(partition));
+            if !partition.is_rebuilding() && (saved.replace(reach) != Some(reach) || (with_state && !self.shelf.is_durable())) {
+                let state = with_state.then(|| checkpoint::freeze(&partition.envelope(), partition));
                 checkpoints.push(Checkpoint { partition: index, reach, state });
             }
         }
@@ -247,10 +266,17 @@ impl<'a> Worker<'a> {
 
     /// Each partition's next offset.
     pub fn offsets(&self) -> Vec<(i32, i64)> {
-        self.partitions.iter().map(|(&index, (partition, _))| (index, partition.next)).collect()
+        self.partitions.iter().map(|(&index, (partition, _))| (index, partition.position())).collect()
     }
 
     pub fn open_runs(&self) -> usize {
         self.partitions.values().map(|(partition, _)| partition.open_count()).sum()
     }
+}
+
+fn migrate(name: &str, old: Format1) -> Result<(Partition, bool), String> {
+    console::note(&format!("{name} has format 1, and is taken to be of these rules and options; its open runs are read again"));
+    let partition =
+        Partition::from_format_1(name, old).ok_or_else(|| format!("{name} is no worker's checkpoint; move it away"))?;
+    Ok((partition, false))
 }

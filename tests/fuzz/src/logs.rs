@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use invigil_ingest::bus::{Contents, Header, Inflow, Reading};
 use invigil_ingest::{Batch, Bookmark, Catalog, Format, InputOptions, Problem, SignalId};
 use invigil_monitors::Rules;
-use invigil_oracle::internal::{Judge, Oracles, Watch};
+use invigil_oracle::internal::{Judge, Oracles, Reported, Watch};
 
 use crate::checkpoint;
 
@@ -95,7 +95,8 @@ pub fn messages(bytes: &[u8]) {
         if run.knows(&header).is_some() && !run.has_ended() && error.is_none() {
             run.accept(&header, &contents, &reading, &mut catalog, &String::new);
             error = run.drain(run.has_ended(), &mut catalog, |batch, catalog| judge.feed(oracles(), batch, catalog)).err();
-            *run = postcard::from_bytes(&checkpoint::freeze(run)).expect("a saved run can be restored");
+            let saved = postcard::to_stdvec(run).expect("a run can be saved");
+            *run = postcard::from_bytes(&saved).expect("a saved run can be restored");
         }
     }
     judge.finish(oracles(), &catalog, error);
@@ -104,8 +105,9 @@ pub fn messages(bytes: &[u8]) {
 /// As it is, and with its checksum put right, so that the state is reached too.
 pub fn checkpoint(bytes: &[u8]) {
     let body = bytes.splitn(2, |&byte| byte == b'\n').last().unwrap_or_default();
-    for file in [bytes, &checkpoint::seal(body, "", true)] {
-        let _ = checkpoint::decode::<(Bookmark, Catalog, Watch)>(file, "");
-        let _ = checkpoint::decode::<(Inflow, Catalog)>(file, "");
+    let with_envelope = [b"null\n", body].concat();
+    for file in [bytes, &checkpoint::seal(body, "", true), &checkpoint::seal(&with_envelope, "", true)] {
+        let _ = checkpoint::decode::<Reported, (Bookmark, Catalog, Watch)>(file, "");
+        let _ = checkpoint::decode::<Bookmark, (Inflow, Catalog)>(file, "");
     }
 }

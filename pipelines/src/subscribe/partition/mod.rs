@@ -1,5 +1,7 @@
 //! A partition's open runs, and how far it has been read. Its results depend only on the messages, so a replay gives them again.
 
+mod rebuild;
+
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -7,6 +9,8 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use invigil_ingest::Problem;
 use invigil_ingest::bus::{Contents, Header, MAX_RUN_NAME_BYTES, Message, Silence};
+pub use rebuild::Envelope;
+use rebuild::Rebuild;
 use serde::{Deserialize, Serialize};
 
 use super::news::{DeadLetter, News};
@@ -33,8 +37,12 @@ pub struct Partition {
     ended: BTreeMap<u64, Ended>,
     ended_order: VecDeque<u64>,
     doubt: Option<Doubt>,
+    /// While it is there, the messages before `next` are read again, and `runs` is empty.
+    #[serde(skip)]
+    rebuild: Option<Box<Rebuild>>,
 }
 
+/// This and [`Doubt`] are in the envelope, so their fields keep their names, and for format 1 their order.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Ended {
     lines: Option<u64>,
@@ -66,6 +74,9 @@ impl Partition {
 
     /// Fits it to the offsets that the log has now, and returns the one to read from.
     pub fn align(&mut self, setup: &Setup, (index, (first, end)): (i32, (i64, i64)), now_ms: i64, news: &mut News) -> i64 {
+        if let Some(offset) = self.begin_rebuild(setup, (first, end), news) {
+            return offset;
+        }
         if self.next > end {
             self.start_over(setup, index, news);
         }
@@ -100,6 +111,9 @@ impl Partition {
     #[inline]
     pub fn accept(&mut self, setup: &Setup, message: &Message, news: &mut News) -> bool {
         let mark = Some((message.timestamp_ms, message.payload.len()));
+        if self.rebuild.is_some() {
+            self.replay(setup, message, news);
+        }
         if message.offset < self.next {
             return message.offset + 1 < self.next || self.last.is_none() || self.last == mark;
         }
