@@ -19,6 +19,8 @@ pub(crate) const MAX_LINE_BYTES: usize = 16 << 20;
 /// The fields that may name a record, in order of preference.
 pub(crate) const NAME_FIELDS: [&str; 2] = ["event", "topic"];
 pub(crate) const GAP_FIELD: &str = "$gap";
+/// It holds a [`crate::Description`].
+pub const LOG_FIELD: &str = "$log";
 pub(crate) const UNTIMED_FIELD: &str = "$untimed";
 /// Its value where such a record may even be out of order.
 pub(crate) const UNORDERED: &str = "unordered";

@@ -17,6 +17,7 @@ mod catalog;
 mod clock;
 mod csv;
 mod decoder;
+mod description;
 mod export;
 mod follow;
 mod jsonl;
@@ -40,19 +41,20 @@ mod ulog;
 mod value;
 
 pub use batch::{Batch, Column, Event, Gap, Values};
-pub use catalog::{Catalog, EventId, SignalId};
+pub use catalog::{ABSENT_MARKER, Catalog, EventId, LENGTH_MARKER, SignalId};
 pub use clock::parse_full_date;
-pub use decoder::{Decoder, Format};
-pub use export::{CsvLayout, SheetWriter, plain_field, write_json_lines};
+pub use decoder::{Decoder, Format, LOG_FIELD};
+pub use description::{Description, fits_pattern};
+pub use export::{CsvLayout, Describer, SheetWriter, plain_field, write_json_lines};
 pub use follow::{Bookmark, Followed, Patience, Start};
 pub use number::{parse_number, to_digits};
 pub use options::{DateOrder, DecimalMark, InputOptions};
-pub use problem::{Problem, line_at};
+pub use problem::{Concern, Problem, line_at};
 pub use sequence::{
     Argument, ArgumentNames, ArgumentValue, Sequence, Step, StepKind, positional_arguments, write_sasf, write_seq_json,
 };
 pub use source::{Opened, Source, open, recognise, recognise_with_helpers};
-pub use spelling::{did_you_mean, nearest_name};
+pub use spelling::{did_you_mean, is_near_miss, is_respelling, nearest_name};
 pub use stages::{Adjusted, Adjuster, Adjustments, Bound, Chain, Derived, Merge, Trimmed};
 pub use summary::{EventSummary, SignalSummary, Summariser, Summary};
 pub use table::{Field, FieldKind, Request, Sheet, Storage, Table, TableSource};

@@ -32,3 +32,9 @@ impl Naming {
         Ok(Naming { records, long })
     }
 }
+
+/// Whether a column called `event` may only hold remarks. It does not if the user has named it, or `convert` wrote the table.
+pub(crate) fn may_name_events_by_chance(names: &[impl AsRef<str>], options: &InputOptions) -> bool {
+    let is_converted = names.iter().map(AsRef::as_ref).take(2).eq([crate::export::TIME_FIELD, NAME_FIELDS[0]]);
+    options.event_column.is_none() && !is_converted
+}

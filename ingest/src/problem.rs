@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, thiserror::Error)]
 #[serde(default)]
 pub struct Problem {
     /// The input's name. Decoders do not know it, so their reader fills it in.
@@ -14,11 +14,33 @@ pub struct Problem {
     pub after: Option<crate::Time>,
     pub message: String,
     pub remedy: String,
+    /// For a note: the checks that cannot pass because of it.
+    pub concern: Option<Box<Concern>>,
+}
+
+/// What a doubt about a log bears on. Converted logs carry it, so its variants keep their names.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Concern {
+    Everything,
+    /// Whatever measures time.
+    Durations,
+    /// Whatever reads this signal.
+    Signal(String),
+    /// Whatever reads a field of this event.
+    Fields(String),
+    /// Whatever measures time, and reads this event or its fields.
+    Times(String),
 }
 
 impl Problem {
     pub fn new(message: impl Into<String>, remedy: impl Into<String>) -> Problem {
-        Problem { input: String::new(), line: None, after: None, message: message.into(), remedy: remedy.into() }
+        Problem { message: message.into(), remedy: remedy.into(), ..Problem::default() }
+    }
+
+    /// Makes a note a doubt.
+    pub(crate) fn concerning(self, concern: Concern) -> Problem {
+        Problem { concern: Some(concern.into()), ..self }
     }
 
     pub fn no_records() -> Problem {
@@ -29,7 +51,8 @@ impl Problem {
     pub(crate) fn renamed_by_event(event: &str, field: &str) -> Problem {
         let message =
             format!("a row names the event `{event}`, so its `{field}` is a sample of `{event}.{field}`, not of `{field}`");
-        Problem::new(message, "if the rows are not events, use --event-column none")
+        let remedy = "if the rows are not events, use --event-column none; if they are, give that option the column's name";
+        Problem::new(message, remedy).concerning(Concern::Signal(field.to_owned()))
     }
 
     pub fn of_json(error: &serde_json::Error, remedy: &str) -> Problem {

@@ -25,3 +25,59 @@ pub fn nearest_name<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str
 pub fn did_you_mean<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
     nearest_name(name, candidates).map(|near| format!("did you mean `{near}`?"))
 }
+
+fn letters_and_digits(text: &str) -> impl Iterator<Item = char> {
+    text.chars().filter(|symbol| symbol.is_alphanumeric() || "+<>=".contains(*symbol)).flat_map(char::to_lowercase)
+}
+
+/// Whether two texts differ, but only in letter case, padding or the marks between their words.
+pub fn is_respelling(one: &str, other: &str) -> bool {
+    let is_negative = |text: &str| text.trim_start().starts_with('-');
+    one != other
+        && letters_and_digits(one).eq(letters_and_digits(other))
+        && one.chars().any(char::is_alphabetic)
+        && is_negative(one) == is_negative(other)
+}
+
+/// Whether one text is probably a slip for the other. It is stricter than [`nearest_name`], as it decides verdicts: `Ack` and
+/// `Nack`, `PowerOn` and `PowerOff`, or `Motor1` and `Motor2` are meant to differ.
+pub fn is_near_miss(one: &str, other: &str) -> bool {
+    const MOST_EDITS: usize = 2;
+    /// Padding and marks aside, it is quicker than counting the edits.
+    const MOST_EXTRA_BYTES: usize = 8;
+    if is_respelling(one, other) {
+        return true;
+    } else if one == other || one.len().abs_diff(other.len()) > MOST_EXTRA_BYTES {
+        return false;
+    }
+    let [one, other] = [one, other].map(|text| letters_and_digits(text).collect::<Vec<_>>());
+    let digits = |text: &[char]| text.iter().copied().filter(char::is_ascii_digit).collect::<Vec<_>>();
+    if one.len().abs_diff(other.len()) > MOST_EDITS || one.first() != other.first() || digits(&one) != digits(&other) {
+        return false;
+    }
+    // A last letter often tells like things apart, as in `ValveA` and `ValveB`.
+    let ends_alike = one.last() == other.last();
+    let is_anagram = || one.len() == other.len() && one.iter().all(|letter| other.contains(letter));
+    match strsim::osa_distance(&String::from_iter(&one), &String::from_iter(&other)) {
+        1 if one.len().max(other.len()) >= 5 => ends_alike || one.len() != other.len() || is_anagram(),
+        1 => one.len() == 4 && is_anagram(),
+        MOST_EDITS => one.len().min(other.len()) >= 8 && ends_alike,
+        _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_near_miss;
+
+    #[test]
+    fn slips_are_told_from_names_that_are_meant_to_differ() {
+        let slips = ["Overheat/Overhaet", "FAULT/Fault ", "over_heat/OverHeat", "Fail/Fial", "Abort/Abbort", "Reset/Resets"];
+        let others = ["Ack/Nack", "PowerOn/PowerOff", "Motor1/Motor2", "ValveA/ValveB", "Armed/Unarmed", "Load/Land", "-1/1"];
+        for (pairs, is_slip) in [(&slips[..], true), (&others[..], false)] {
+            for (one, other) in pairs.iter().filter_map(|pair| pair.split_once('/')) {
+                assert_eq!([is_near_miss(one, other), is_near_miss(other, one)], [is_slip; 2], "{one} and {other}");
+            }
+        }
+    }
+}

@@ -35,6 +35,11 @@ impl Level {
         if number.is_nan() { Level::UNKNOWN } else { Level::of(number != 0.0) }
     }
 
+    /// `None` if it is unknown.
+    pub fn truth(self) -> Option<bool> {
+        (!self.is_unknown()).then_some(self.is_true())
+    }
+
     /// 1, 0 or NaN.
     pub fn to_number(self) -> f64 {
         [0.0, f64::NAN, 1.0][(self.0.signum() + 1) as usize]

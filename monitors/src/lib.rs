@@ -8,7 +8,7 @@
 //! let (mut catalog, mut monitor, mut batch) = (rules.catalog(), rules.monitor(), Batch::default());
 //! let mut decoder = Format::Csv.decoder(&InputOptions::default()).unwrap();
 //! decoder.decode(b"time,speed\n0,100\n1,125\n", true, &mut catalog, &mut batch)?;
-//! monitor.feed(&batch)?;
+//! monitor.feed(&batch, &catalog)?;
 //! let outcome = &rules.conclude(monitor, Ending::Complete, &catalog).outcomes[0];
 //! assert_eq!((outcome.verdict, outcome.margin), (Verdict::Fail, Some(-5.0)));
 //! # Ok::<(), invigil_ingest::Problem>(())
@@ -33,12 +33,14 @@ mod mistake;
 mod model;
 mod outcome;
 mod resolve;
+mod rhythm;
 mod rules;
 mod scenario;
 mod sources;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod text_tests;
 mod tracing;
 mod triggers;
 mod unit;
@@ -47,10 +49,12 @@ pub use constants::ConstantUse;
 pub use engine::feed::Ending;
 pub use engine::monitor::Monitor;
 pub use engine::steps::tally::{Fate, Passage};
+pub use explain::round_up;
 pub use limits::MAX_FAILURES;
 pub use lint::Lint;
 pub use mistake::{Mistake, RulesFile};
 pub use outcome::{Finding, Labels, Measurement, Outcome, Severity, Verdict};
+pub use rhythm::{Rhythm, Silence};
 pub use rules::{CheckInfo, Conclusion, Depth, GoldReference, Rules};
 pub use scenario::{Action, Call, Cue, Scenario, ScenarioStep};
 pub use sources::{Importer, Setup};

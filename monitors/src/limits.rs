@@ -12,6 +12,8 @@ pub(crate) const MAX_EXPANSION: usize = 2_000_000;
 /// Operators in one filter, or in one expression that reads the clock or a bound name.
 pub(crate) const MAX_TERM_SIZE: u32 = 100_000;
 pub(crate) const MAX_CHECKS: usize = 100_000;
+/// `signal` lines for a pattern or an event. Each is tried on every signal.
+pub(crate) const MAX_PATTERNS: usize = 10_000;
 pub(crate) const MAX_FILES: usize = 1000;
 /// Of all the files together.
 pub(crate) const MAX_RULES_BYTES: usize = 16 << 20;
@@ -44,3 +46,8 @@ impl Default for StateLimits {
         StateLimits { intervals: 30_000_000, entries: 4_000_000, keys: 200_000, failures: DESCRIBED }
     }
 }
+
+/// How many outages of one signal are kept to explain doubts with.
+pub(crate) const DESCRIBED_OUTAGES: usize = 1000;
+/// Different samples of a signal at one instant that are each judged. With more, the instant cannot pass.
+pub(crate) const MAX_TIED_SAMPLES: usize = 1 << 16;

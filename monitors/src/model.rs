@@ -1,13 +1,14 @@
 //! A rules file with its names resolved and its checks understood.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
-use invigil_ingest::{Catalog, EventId, SignalId, Time, Value};
+use invigil_ingest::{Catalog, EventId, SignalId, Time};
 use serde::{Deserialize, Serialize};
 
-use crate::arithmetic::Comparison;
-use crate::formula::{FOREVER, Formula, FormulaId, Formulas, Literal, Summary};
+use crate::engine::habits::Marker;
+use crate::formula::{FOREVER, Formula, FormulaId, Formulas, Stream, Summary};
 use crate::mistake::Span;
+use crate::syntax::ast::Spelling;
 use crate::{Labels, Scenario, Unit};
 
 #[derive(Debug, Default)]
@@ -17,6 +18,17 @@ pub(crate) struct Model {
     /// For each event, the fields that are read from its records.
     pub fields: Vec<IndexSet<SignalId>>,
     pub max_ages: HashMap<SignalId, Time>,
+    pub event_max_ages: HashMap<EventId, Time>,
+    pub keep_last: HashSet<SignalId>,
+    /// For each signal that is read, the columns which say that a record lacks it.
+    pub markers: HashMap<SignalId, Vec<Marker>>,
+    pub assumes_complete_log: bool,
+    /// The names and texts that are declared to be spelt as meant.
+    pub spellings: HashSet<Spelling>,
+    /// For each test for a part or a pattern of text, that text as it is written.
+    pub text_patterns: HashMap<FormulaId, String>,
+    /// The signals that have a unit only because they are compared with something that has. The log must state theirs.
+    pub inferred_units: HashSet<String>,
     /// The bodies of the functions that the rules declare.
     pub functions: Vec<Span>,
     /// By the signal's name.
@@ -138,11 +150,14 @@ pub(crate) enum Instant {
     Finally,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Pattern {
     pub trigger: Written,
     pub steps: Vec<Step>,
     pub captures: Vec<Capture>,
+    /// If the trigger is an action: for each step that expects a condition, the same pattern up to that step, which there
+    /// only a reading from after the action can meet.
+    pub confirmations: Vec<Pattern>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -152,7 +167,7 @@ pub(crate) enum StepKind {
     Forbid,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Step {
     pub kind: StepKind,
     pub span: Span,
@@ -164,7 +179,7 @@ pub(crate) struct Step {
     pub release: Option<Written>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Capture {
     /// As written, such as `c.id`.
     pub name: String,
@@ -175,7 +190,7 @@ pub(crate) struct Capture {
     pub source: CaptureSource,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum CaptureSource {
     /// For each event that may have matched, the field's place among that event's fields.
     Field(Vec<(EventId, usize)>),
@@ -277,32 +292,6 @@ impl Model {
         parts.filter_map(|(id, _)| if let &Formula::Event(name, _) = self.formulas.get(id) { Some(name) } else { None }).collect()
     }
 
-    /// Each signal or field that is compared with some text, and those texts.
-    pub fn compared_texts(&self) -> IndexMap<SignalId, IndexSet<String>> {
-        let mut texts = IndexMap::<_, IndexSet<_>>::new();
-        let mut gather = |id: FormulaId, fields: Option<&IndexSet<SignalId>>| {
-            let &Formula::Compare(Comparison::Equal, left, right) = self.formulas.get(id) else { return };
-            for sides in [[left, right], [right, left]] {
-                let [subject, Formula::Literal(Literal(Value::Text(text)))] = sides.map(|side| self.formulas.get(side)) else {
-                    continue;
-                };
-                let signal = match *subject {
-                    Formula::Signal(signal) => Some(signal),
-                    Formula::Field(place) => fields.and_then(|fields| fields.get_index(place).copied()),
-                    _ => None,
-                };
-                signal.into_iter().for_each(|signal| _ = texts.entry(signal).or_default().insert(text.to_string()));
-            }
-        };
-        for (id, _) in self.formulas.parts(self.checks.iter().flat_map(Check::roots)) {
-            gather(id, None);
-            if let &Formula::Event(event, Some(filter)) = self.formulas.get(id) {
-                self.formulas.parts([filter]).into_iter().for_each(|(part, _)| gather(part, self.fields.get(event.index())));
-            }
-        }
-        texts
-    }
-
     pub fn is_ordered(&self, check: &Check) -> bool {
         let remembers = |(id, _)| match self.formulas.get(id) {
             Formula::Event(..) | Formula::Literal(_) | Formula::Field(_) | Formula::Capture(_) | Formula::Has(_) => false,
@@ -317,7 +306,8 @@ impl Model {
         let has_deadline = |step: &Step| step.kind != StepKind::Assert && step.limit != FOREVER;
         let measures_time = |(id, _)| match self.formulas.get(id) {
             Formula::Window(window) => (window.from, window.to) != (0, FOREVER),
-            Formula::Signal(signal) => self.max_ages.contains_key(signal),
+            Formula::Signal(signal) => self.max_ages.get(signal).is_some_and(|&age| age != FOREVER),
+            Formula::Presence(Stream::Event(event)) => self.event_max_ages.get(event).is_some_and(|&age| age != FOREVER),
             Formula::Delayed(_, by) => *by > 1,
             Formula::Aggregate(aggregate) => matches!(aggregate.summary, Summary::LowPass(_) | Summary::Intercept),
             Formula::Clock | Formula::FinalClock | Formula::Recalled(..) | Formula::SampledAt(_) => true,

@@ -69,6 +69,9 @@ pub struct Outcome {
     /// With a scope, one for each of the first intervals. They have no findings of their own.
     pub intervals: Vec<Outcome>,
     pub interval_count: u64,
+    /// How many intervals went unjudged because `trim` left nothing of them, and the start and end of the first.
+    pub trimmed_away: u64,
+    pub first_trimmed_away: Option<(Time, Time)>,
     /// If this is a slice's outcome, each part of its key.
     pub key: Vec<(String, Value)>,
     /// If this is an interval's outcome, its start and end.
@@ -80,6 +83,13 @@ impl Outcome {
     pub fn discredit(&mut self, explanation: String) {
         let (activations, warnings, explanation) = (self.activations, std::mem::take(&mut self.warnings), Some(explanation));
         *self = Outcome { verdict: Verdict::Inconclusive, activations, warnings, explanation, ..Outcome::default() };
+    }
+
+    /// Keeps it from passing, or from counting as never exercised. A failure stands.
+    pub fn doubt(&mut self, explanation: String) {
+        if self.verdict < Verdict::Inconclusive {
+            (self.verdict, self.explanation) = (Verdict::Inconclusive, Some(explanation));
+        }
     }
 
     pub(crate) fn findings_mut(&mut self) -> impl Iterator<Item = &mut Finding> {

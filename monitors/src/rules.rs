@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 
-use indexmap::{IndexMap, IndexSet};
 use invigil_ingest::{Catalog, EventId, SignalId};
 
 use crate::compile::{Seat, compile};
@@ -12,7 +11,7 @@ use crate::model::{Check, Model, Scope};
 use crate::resolve::resolve;
 use crate::sources::Sources;
 use crate::syntax::ast::Item;
-use crate::{Ending, Labels, Measurement, Mistake, Monitor, Outcome, RulesFile, Scenario, Setup, Severity, Unit};
+use crate::{Ending, Labels, Measurement, Mistake, Monitor, Outcome, RulesFile, Scenario, Setup, Severity};
 
 pub struct Rules {
     pub(crate) sources: Sources,
@@ -21,7 +20,6 @@ pub struct Rules {
     seats: Vec<Seat>,
     fresh: Monitor,
     gold: Option<GoldReference>,
-    compared_texts: IndexMap<SignalId, IndexSet<String>>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -36,6 +34,8 @@ pub struct CheckInfo {
     /// The signals in its scope, or else in its `when` or its trigger.
     pub activating_signals: Vec<SignalId>,
     pub events: Vec<EventId>,
+    /// The fields that its filters and bound names read.
+    pub fields: Vec<SignalId>,
     /// Whether it measures time, with a deadline or a window's bound, as opposed to only the order of things.
     pub is_timed: bool,
     /// Whether the order of records matters to it, as opposed to only what each holds.
@@ -102,6 +102,7 @@ impl Rules {
                 signals: model.signals_in(check.roots()).into_iter().collect(),
                 activating_signals: model.signals_in(check.scope.as_ref().map_or(activation, Scope::roots)).into_iter().collect(),
                 events: model.events_in(check.roots()).into_iter().collect(),
+                fields: check.uses.read.iter().map(|&(_, field)| field).collect(),
                 is_timed: model.is_timed(check),
                 is_ordered: model.is_ordered(check),
             }
@@ -113,7 +114,7 @@ impl Rules {
             let settings = settings.map_or((String::new(), line), |span| (sources.text(span).to_owned(), sources.place(span).1));
             Some(GoldReference { paths: paths.clone(), file: file.to_owned(), line, settings })
         });
-        Ok(Rules { compared_texts: model.compared_texts(), sources, model, checks, seats, fresh, gold })
+        Ok(Rules { sources, model, checks, seats, fresh, gold })
     }
 
     /// Has each check describe up to [`MAX_FAILURES`] failures, at a cost in memory.
@@ -129,19 +130,8 @@ impl Rules {
         self.model.scenario.as_ref()
     }
 
-    pub fn has_max_age(&self, signal: SignalId) -> bool {
-        self.model.max_ages.contains_key(&signal)
-    }
-
-    /// The unit that is declared for the signal, if `stated` is another of the same kind. A `g` of another kind may mean no gram.
-    pub fn unit_unlike(&self, name: &str, stated: &str) -> Option<&Unit> {
-        let stated: Unit = stated.parse().ok()?;
-        self.model.units.get(name).filter(|declared| declared.measures_like(&stated) && **declared != stated)
-    }
-
-    /// The texts that the checks compare each signal or field with.
-    pub fn compared_texts(&self) -> &IndexMap<SignalId, IndexSet<String>> {
-        &self.compared_texts
+    pub fn assumes_complete_log(&self) -> bool {
+        self.model.assumes_complete_log
     }
 
     /// Those that can be given another value.

@@ -25,7 +25,8 @@ impl Rules {
         let ends_the_run = |&index: &usize| self.model.checks[index].is_invariant && !self.checks()[index].is_excused();
         let invariants: Arc<[_]> = (0..self.model.checks.len()).filter(ends_the_run).collect();
         let checks = self.model.triggers.iter().chain(invariants.iter().map(|&index| &self.model.checks[index]));
-        let (monitor, seats) = compile_checks(&self.model, &checks.collect::<Vec<_>>(), &[]);
+        let (mut monitor, seats) = compile_checks(&self.model, &checks.collect::<Vec<_>>(), &[]);
+        Arc::make_mut(&mut monitor.intake.declared).cannot_wait = true;
         Triggers { monitor, seats: seats.into(), invariants }
     }
 
@@ -39,10 +40,10 @@ impl Rules {
 
 impl Triggers {
     /// An action is recorded at the instant whose closing called for it. Here, such records count as the next instant's.
-    pub fn feed(&mut self, batch: &mut Batch) -> Result<(), Problem> {
+    pub fn feed(&mut self, batch: &mut Batch, catalog: &Catalog) -> Result<(), Problem> {
         let first_open = self.monitor.start.map_or(Time::MIN, |start| start + self.monitor.now);
         batch.times.iter_mut().for_each(|time| *time = first_open.max(*time));
-        self.monitor.feed(batch)
+        self.monitor.feed(batch, catalog)
     }
 
     /// Says that nothing more is reported up to that instant, itself included.

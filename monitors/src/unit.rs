@@ -4,6 +4,8 @@ use std::f64::consts::PI;
 use std::fmt;
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
+
 /// The powers of metre, kilogram, second, ampere, kelvin, radian and bit.
 /// An angle has a dimension, so that rpm cannot be taken for Hz, which would be wrong by 2π.
 type Dimension = [i8; 7];
@@ -90,8 +92,41 @@ const PREFIXES: [(&str, f64, f64); 13] = [
     ("", 1.0, 1.0),
 ];
 
+/// How logs spell units that the rules spell otherwise, in lower case and without spaces.
+const IN_LOGS: [(&[&str], &str); 25] = [
+    (&["meter", "meters", "metre", "metres"], "m"),
+    (&["feet", "foot", "ft"], "ft"),
+    (&["in", "inches"], "inch"),
+    (&["miles", "mile"], "mi"),
+    (&["km"], "km"),
+    (&["kph", "kmh", "km/h", "km/hr", "kmph"], "km/h"),
+    (&["mph"], "mph"),
+    (&["knots", "knot", "kts"], "kt"),
+    (&["fps", "ft/sec"], "ft/s"),
+    (&["fpm"], "ft/min"),
+    (&["mps", "m/sec"], "m/s"),
+    (&["sec", "secs", "second", "seconds"], "s"),
+    (&["msec", "milliseconds"], "ms"),
+    (&["degree", "degrees", "degs", "deg"], "deg"),
+    (&["dps", "deg/sec"], "deg/s"),
+    (&["radian", "radians"], "rad"),
+    (&["rpm"], "rpm"),
+    (&["c", "degc", "°c", "ºc", "℃", "celsius"], "degC"),
+    (&["f", "degf", "°f", "ºf", "℉", "fahrenheit"], "degF"),
+    (&["percent", "pct"], "%"),
+    (&["volt", "volts", "v"], "V"),
+    (&["amp", "amps"], "A"),
+    (&["psi", "psia", "psig"], "psi"),
+    (&["kpa"], "kPa"),
+    (&["lbs"], "lb"),
+];
+
+/// Spellings that logs use for two kinds of quantity, each with its less usual meaning.
+const SECOND_MEANINGS: [(&str, &str); 6] =
+    [("g", "gn"), ("G", "gn"), ("fps", "Hz"), ("lb", "lbf"), ("lbs", "lbf"), ("1/min", "rpm")];
+
 /// Such as `km/h`, `m/s2` or `N*m`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Unit {
     name: String,
     dimension: Dimension,
@@ -114,6 +149,18 @@ impl Unit {
             |(symbols, ..)| symbols[0].to_owned(),
         );
         Unit { name, dimension, numerator: 1.0, denominator: 1.0, zero: 0.0, is_derived: false }
+    }
+
+    /// The unit that a log means by this text, where the rules expect one like `wanted`. `None` if it names none that is known.
+    pub fn stated(text: &str, wanted: &Unit) -> Option<Unit> {
+        let text = text.replace(' ', "").replace(['·', '⋅'], "*");
+        let second_meaning =
+            SECOND_MEANINGS.iter().find(|(spelling, _)| *spelling == text).and_then(|(_, unit)| unit.parse().ok());
+        let folded = text.to_lowercase();
+        let respelt = || IN_LOGS.iter().find(|(spellings, _)| spellings.contains(&&*folded))?.1.parse().ok();
+        let unit = second_meaning.filter(|unit| wanted.measures_like(unit)).or_else(|| text.parse().ok()).or_else(respelt);
+        // Loggers write `1` where they know of no unit.
+        unit.filter(|_| text != "1")
     }
 
     pub(crate) fn one() -> Unit {
@@ -252,4 +299,14 @@ impl fmt::Display for Unit {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(&self.name)
     }
+}
+
+/// Takes out the rounding of a conversion, so that 0.07km is 70m exactly. `offset` was subtracted from the number.
+pub(crate) fn tidied(number: f64, offset: f64) -> f64 {
+    let size = number.abs() + offset;
+    // Powers of ten up to this one are exact as floats.
+    let decimals = (14.0 - size.log10().floor()).clamp(0.0, 22.0);
+    let scale = 10f64.powi(decimals as i32);
+    let short = (number * scale).round() / scale;
+    if (short - number).abs() <= 2.0 * f64::EPSILON * size { short } else { number }
 }

@@ -42,7 +42,7 @@ fn diff(lines: &str, good: &str, run: &str) -> Comparison {
     let gold = Gold::new("gold", abstraction, vec![recording]).expect("the log has events");
     let mut diff = Diff::new(&gold);
     read(run, |batch, catalog| diff.feed(&gold, batch, catalog));
-    diff.finish(&gold, (0, 0), true).1
+    diff.finish(&gold, (0, 0), true, &invigil_ingest::Catalog::default()).1
 }
 
 fn seconds(work: impl FnOnce()) -> f64 {

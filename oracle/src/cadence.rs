@@ -1,19 +1,20 @@
-//! Notices a signal that starts late or falls silent. Its last value holds meanwhile, which can hide a dead sensor.
+//! When a compared signal's samples have come, and where its last one cannot be trusted to hold.
 
-use invigil_ingest::{Time, format_duration, format_time};
+use invigil_ingest::{Time, Value, format_duration};
+use invigil_monitors::{Rhythm, Silence, quote_name, round_up};
 use serde::{Deserialize, Serialize};
 
-/// Fewer samples than this show a usual interval only if they are evenly spaced, and two never do.
-const ENOUGH_SAMPLES: u64 = 5;
+use crate::gold::Track;
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+/// Its times count from the origin.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Cadence {
-    /// Those at one instant count once.
-    samples: u64,
-    first: Time,
-    last: Time,
+    /// The first sample's time, and the latest's.
+    span: Option<(Time, Time)>,
     /// The longest interval between samples, and its start.
     longest: (Time, Time),
+    rhythm: Rhythm,
+    first_silence: Option<Silence>,
 }
 
 /// The first instant at which a sample no longer holds.
@@ -22,71 +23,77 @@ pub(crate) fn stale_at(sampled: Time, max_age: Time) -> Time {
 }
 
 impl Cadence {
-    pub fn add(&mut self, mut times: impl Iterator<Item = Time>) {
-        if self.samples == 0 {
-            let Some(first) = times.next() else { return };
-            *self = Cadence { samples: 1, first, last: first, longest: (0, first) };
-        }
-        let Cadence { mut samples, mut last, mut longest, .. } = *self;
-        for time in times {
-            if time - last > longest.0 {
-                longest = (time - last, last);
+    pub fn add(&mut self, track: &Track, bridged: Time) {
+        let Some(&(next, _)) = track.samples.first() else { return };
+        let (first, mut last) = self.span.unwrap_or((next, next));
+        for &(time, _) in &track.samples {
+            if time - last > self.longest.0 {
+                self.longest = (time - last, last);
             }
-            samples += u64::from(time > last);
             last = time;
         }
-        (self.samples, self.last, self.longest) = (samples, last, longest);
+        self.span = Some((first, last));
+        if track.may_have_rhythm {
+            let (mut found, value_at) = (Vec::new(), |index: usize| Some(Value::clone(&track.samples[index].1)));
+            self.rhythm.bridged = bridged;
+            self.rhythm.add(track.samples.iter().map(|&(time, _)| time), value_at, &mut found);
+            self.first_silence = self.first_silence.or(found.first().copied());
+        }
     }
 
-    pub fn has_begun(&self) -> bool {
-        self.samples > 0
+    pub fn first(&self) -> Option<Time> {
+        self.span.map(|(first, _)| first)
     }
 
     pub fn latest(&self) -> Option<Time> {
-        self.has_begun().then_some(self.last)
+        self.span.map(|(_, latest)| latest)
     }
 
-    /// The mean interval, leaving out the longest.
-    fn usual_interval(&self) -> Option<Time> {
-        let usual = (self.samples > 2).then(|| (self.last - self.first - self.longest.0) / (self.samples as Time - 2))?;
-        (self.samples >= ENOUGH_SAMPLES || self.longest.0 - usual <= usual / 4).then_some(usual)
-    }
-
-    /// The longest interval that is no surprise.
-    fn unusual_interval(&self) -> Option<Time> {
-        // Among n intervals of a signal that comes at random, the longest is about ln n times the mean.
-        self.usual_interval().map(|usual| usual.saturating_mul(self.samples.ilog2().max(10).into()))
+    /// The time of its first sample, if that is later than its rhythm explains.
+    pub fn late_start(&self, length: Time) -> Option<Time> {
+        self.first().filter(|&first| self.rhythm.latest_start(length).is_some_and(|latest| first > latest))
     }
 
     /// Its length and its start, in a run that goes on until `end`.
-    fn longest_silence(&self, end: Time) -> (Time, Time) {
-        self.longest.max((end - self.last, self.last))
+    fn longest_pause(&self, end: Time) -> Option<(Time, Time)> {
+        self.latest().map(|latest| self.longest.max((end - latest, latest)))
     }
 
     /// The longest interval in which the signal was older than `max_age`, up to and including `end`.
     pub fn longest_staleness(&self, max_age: Time, end: Time) -> Option<(Time, Time)> {
-        let (silence, since) = self.longest_silence(end.saturating_add(1));
-        Some((stale_at(since, max_age), since + silence)).filter(|(from, until)| self.has_begun() && from < until)
+        let (pause, since) = self.longest_pause(end.saturating_add(1))?;
+        Some((stale_at(since, max_age), since + pause)).filter(|(from, until)| from < until)
     }
 
-    pub fn late_start_warning(&self, name: &str, (start, end): (Time, Time)) -> Option<String> {
-        let delay = self.first - start;
-        let is_late = (delay > (end - start) / 10 && Some(delay / 2) >= self.usual_interval())
-            || self.unusual_interval().is_some_and(|unusual| delay > unusual);
-        (self.has_begun() && is_late)
-            .then(|| format!("`{name}` starts late: its first sample comes {} into the run", format_duration(delay)))
+    /// The first, up to and including `end`.
+    pub fn silence(&self, name: &str, end: Time) -> Option<SilentSignal> {
+        let (mut rhythm, mut found, until) = (self.rhythm.clone(), Vec::from_iter(self.first_silence), end.saturating_add(1));
+        rhythm.advance(until, &mut found);
+        let silence = found.into_iter().chain(rhythm.suspected(until)).next()?;
+        Some(SilentSignal { name: quote_name(name), silence, longest_pause: self.longest_pause(end)?.0 })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct SilentSignal {
+    /// As an abstraction spells it.
+    name: String,
+    pub silence: Silence,
+    pub longest_pause: Time,
+}
+
+impl SilentSignal {
+    pub fn describe(&self) -> String {
+        let Silence { last_sample, until, usual, .. } = self.silence;
+        let [pause, usual] = [until - last_sample - 1, usual].map(|duration| format_duration(round_up(duration)));
+        format!("{} is silent for {pause}, though it came at least every {usual}", self.name)
     }
 
-    /// Its times, and `end`, count from `origin`.
-    pub fn silence_warning(&self, name: &str, origin: Time, end: Time) -> Option<String> {
-        let (silence, since) = self.longest_silence(end);
-        let usual = self.usual_interval().filter(|_| Some(silence) > self.unusual_interval())?;
-        let step = 10i64.pow(usual.max(1).ilog10().saturating_sub(1));
-        Some(format!(
-            "`{name}` is silent for {} from {}, though it usually comes every {}; its last value is held meanwhile",
-            format_duration(silence),
-            format_time(origin.saturating_add(since)),
-            format_duration((usual + step / 2) / step * step),
-        ))
+    pub fn advice(&self) -> String {
+        let (name, longest) = (&self.name, format_duration(round_up(self.longest_pause)));
+        format!(
+            "find out why {name} stopped; if it may pause like this, add `max_age {name} {longest}` to the abstraction, \
+             or `max_age {name} inf` if it is logged only on change"
+        )
     }
 }

@@ -1,19 +1,19 @@
 //! Follows a run with a rules file's checks, and says what their outcomes leave unsaid.
 
-use std::collections::BTreeMap;
-
-use invigil_ingest::{Batch, Catalog, Problem, SignalId, Summariser, Summary};
+use indexmap::IndexSet;
+use invigil_ingest::{Batch, Catalog, Problem, Summariser, Summary};
 use invigil_monitors::{CheckInfo, Conclusion, Depth, Ending, Monitor, Outcome, Rules, Verdict};
 use serde::{Deserialize, Serialize};
 
-use crate::cadence::Cadence;
+use crate::concerns;
 use crate::untimed::Untimed;
 use crate::{CheckResult, RunResult};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Checker {
     monitor: Monitor,
-    cadences: BTreeMap<SignalId, Cadence>,
+    /// The notes of the reader that are doubts.
+    concerns: IndexSet<Problem>,
     /// The signals' ranges, kept only while they may be needed to say why a check was never exercised.
     ranges: Summariser,
     untimed: Untimed,
@@ -21,16 +21,19 @@ pub(crate) struct Checker {
 
 impl Checker {
     pub fn new(rules: &Rules) -> Checker {
-        let cadences =
-            rules.checks().iter().flat_map(|check| &check.signals).map(|&signal| (signal, Cadence::default())).collect();
-        Checker { monitor: rules.monitor(), cadences, ranges: Summariser::default(), untimed: Untimed::default() }
+        Checker {
+            monitor: rules.monitor(),
+            concerns: IndexSet::new(),
+            ranges: Summariser::default(),
+            untimed: Untimed::default(),
+        }
     }
 
-    pub fn feed(&mut self, batch: &Batch) -> Result<(), Problem> {
-        self.monitor.feed(batch)?;
-        for (&signal, cadence) in &mut self.cadences {
-            cadence.add(batch.column(signal).rows.iter().map(|&row| batch.times[row as usize]));
+    pub fn feed(&mut self, rules: &Rules, batch: &Batch, catalog: &Catalog) -> Result<(), Problem> {
+        if !rules.assumes_complete_log() {
+            self.concerns.extend(batch.notes.iter().filter(|note| note.concern.is_some()).cloned());
         }
+        self.monitor.feed(batch, catalog)?;
         self.untimed.add(batch);
         if self.monitor.has_idle_checks() {
             self.ranges.add(batch);
@@ -47,19 +50,22 @@ impl Checker {
         is_news: impl Fn(&CheckInfo, u64) -> bool,
     ) -> Vec<Outcome> {
         let mut outcomes = rules.foresee(&self.monitor, depth, catalog, is_news);
-        rules.checks().iter().zip(&mut outcomes).for_each(|(check, outcome)| self.untimed.qualify(check, catalog, outcome));
+        for (check, outcome) in rules.checks().iter().zip(&mut outcomes) {
+            self.untimed.qualify(check, catalog, outcome);
+            concerns::qualify(&self.concerns, check, catalog, outcome);
+        }
         outcomes
     }
 
     /// A signal that the check reads, and that has had no sample yet.
     pub fn awaited(&self, check: &CheckInfo, catalog: &Catalog) -> Option<String> {
-        let signal = check.signals.iter().find(|signal| !self.cadences[signal].has_begun())?;
+        let signal = check.signals.iter().find(|&&signal| !self.monitor.has_sampled(signal))?;
         Some(catalog.signal_name(*signal).to_owned())
     }
 
     /// Adds its checks, measurements and warnings to the result.
     pub fn finish(self, rules: &Rules, ending: Ending, catalog: &Catalog, result: &mut RunResult) {
-        let Checker { monitor, cadences, ranges, untimed } = self;
+        let Checker { monitor, concerns, ranges, untimed } = self;
         let ranges = ranges.finish(catalog);
         let Conclusion { outcomes, measurements } = rules.conclude(monitor, ending, catalog);
         let problems =
@@ -73,39 +79,11 @@ impl Checker {
                 explanation.extend(describe_ranges(check, catalog, &ranges));
             }
             untimed.qualify(check, catalog, &mut outcome);
-            if outcome.verdict == Verdict::Pass
-                && let Some(reason) = check.signals.iter().find_map(|&signal| other_unit(signal, rules, catalog))
-            {
-                outcome.discredit(reason);
-            }
+            concerns::qualify(&concerns, check, catalog, &mut outcome);
             result.warnings.append(&mut outcome.warnings);
             result.checks.push(CheckResult { check: check.clone(), outcome, why: None });
         }
-        if let Some(span) = result.span {
-            for (&signal, cadence) in &cadences {
-                let name = catalog.signal_name(signal);
-                result.warnings.extend(other_unit(signal, rules, catalog).into_iter().chain(list_warning(signal, catalog)));
-                result.warnings.extend(cadence.late_start_warning(name, span));
-                // With a `max_age`, the rules say themselves how long a silence may be.
-                result.warnings.extend(cadence.silence_warning(name, 0, span.1).filter(|_| !rules.has_max_age(signal)));
-            }
-        }
     }
-}
-
-fn other_unit(signal: SignalId, rules: &Rules, catalog: &Catalog) -> Option<String> {
-    let name = catalog.signal_name(signal);
-    let (stated, declared) = catalog.stated_units(signal).iter().find_map(|it| Some((it, rules.unit_unlike(name, it)?)))?;
-    Some(format!(
-        "the log gives `{name}` in {stated}, but it is read in {declared}; declare the log's unit, which the rules then convert"
-    ))
-}
-
-fn list_warning(signal: SignalId, catalog: &Catalog) -> Option<String> {
-    let name = catalog.signal_name(signal);
-    let is_list = |element| catalog.has_signal(signal) && catalog.has_signal(element);
-    (catalog.signal(&format!("{name}[0]")).is_some_and(is_list))
-        .then(|| format!("`{name}` is at times a list, whose values are not judged; the first is `{name}[0]`"))
 }
 
 fn describe_ranges(check: &CheckInfo, catalog: &Catalog, ranges: &Summary) -> Vec<String> {

@@ -2,14 +2,16 @@
 
 use std::collections::HashSet;
 
+use indexmap::IndexSet;
 use invigil_ingest::{Batch, Catalog, Problem, Time};
 use invigil_monitors::{Ending, Rules};
 use serde::{Deserialize, Serialize};
 
 use crate::checker::Checker;
+use crate::concerns::{self, concerns};
 use crate::conduct::Conduct;
 use crate::plan::Execution;
-use crate::{Deviation, Diff, Gold, Losses, Plan, RunResult, near_texts};
+use crate::{Deviation, Diff, Gold, Losses, Plan, RunResult};
 
 /// What runs are held against.
 #[derive(Clone, Copy, Default)]
@@ -26,6 +28,9 @@ impl Oracles<'_> {
         self.rules.and_then(Rules::scenario).into_iter().for_each(|scenario| Conduct::new(scenario).ask(&mut catalog));
         if self.gold.is_some() || self.plan.is_some_and(|plan| !plan.ask(&mut catalog)) {
             catalog.want_everything();
+        }
+        if self.gold.is_some() {
+            catalog.want_markers();
         }
         catalog
     }
@@ -46,7 +51,7 @@ pub struct Judge {
     pub span: Option<(Time, Time)>,
     pub losses: Losses,
     gaps: u64,
-    notes: Vec<Problem>,
+    notes: IndexSet<Problem>,
     ending: Ending,
 }
 
@@ -62,7 +67,7 @@ impl Judge {
             span: None,
             losses: Losses::default(),
             gaps: 0,
-            notes: Vec::new(),
+            notes: IndexSet::new(),
             ending: Ending::Complete,
         }
     }
@@ -72,13 +77,11 @@ impl Judge {
         self.losses.add(batch);
         self.records += batch.unlisted;
         // A log that is opened again, after a rotation or a restart, repeats its notes.
-        let known = self.notes.len();
-        for note in &batch.notes {
-            self.notes.extend((!self.notes[..known].contains(note)).then(|| note.clone()));
+        self.notes.extend(batch.notes.iter().cloned());
+        if let Some((checker, rules)) = self.checker.as_mut().zip(oracles.rules) {
+            checker.feed(rules, batch, catalog).map_err(|problem| problem.in_input(&self.name))?;
         }
         let (Some(&first), Some(&last)) = (batch.times.first(), batch.times.last()) else { return Ok(()) };
-        self.checker.iter_mut().try_for_each(|checker| checker.feed(batch)).map_err(|problem| problem.in_input(&self.name))?;
-        oracles.rules.into_iter().for_each(|rules| near_texts::note(rules, batch, catalog, &mut self.notes));
         self.diff.iter_mut().zip(oracles.gold).for_each(|(diff, gold)| diff.feed(gold, batch, catalog));
         self.execution.iter_mut().zip(oracles.plan).for_each(|(execution, plan)| execution.feed(plan, batch, catalog));
         self.conduct.iter_mut().for_each(|conduct| conduct.feed(batch, catalog));
@@ -111,23 +114,34 @@ impl Judge {
         let error = error.or_else(|| (records == 0).then(|| Problem::no_records().in_input(&name)));
         let ending = if error.is_some() { Ending::Unfinished } else { ending };
         let span = span.filter(|_| records > 0);
+        let notes = notes.into_iter().collect();
         let mut result = RunResult { name, records, span, losses, gaps, notes, error, ..RunResult::default() };
         let (span, is_whole) = (span.unwrap_or_default(), ending == Ending::Complete);
         result.is_unfinished = !is_whole;
         checker.into_iter().zip(oracles.rules).for_each(|(checker, rules)| checker.finish(rules, ending, catalog, &mut result));
-        result.warnings.append(&mut near_texts::take_warnings(&mut result.notes));
+
         let first_comparison = result.checks.len();
         if let Some((diff, gold)) = diff.zip(oracles.gold) {
-            let (check, mut comparison) = diff.finish(gold, span, is_whole);
+            let (mut check, mut comparison) = diff.finish(gold, span, is_whole, catalog);
+            for (concern, note) in
+                concerns(result.notes.iter().chain(gold.doubts())).filter(|(concern, _)| gold.depends_on(concern))
+            {
+                concerns::apply(concern, note, &mut check.outcome);
+            }
             result.notes.append(&mut comparison.notes);
-            result.warnings.append(&mut comparison.warnings);
+
             result.checks.push(check);
             result.comparison = Some(comparison);
         }
         let mut said = HashSet::new();
         result.warnings.retain(|warning| said.insert(warning.clone()));
         if let Some((execution, plan)) = execution.zip(oracles.plan) {
-            result.checks.extend(execution.finish(plan, span, is_whole));
+            for mut check in execution.finish(plan, span, is_whole) {
+                for (concern, note) in concerns(&result.notes).filter(|(concern, _)| plan.depends_on(concern)) {
+                    concerns::apply(concern, note, &mut check.outcome);
+                }
+                result.checks.push(check);
+            }
         }
         conduct.iter().for_each(|conduct| conduct.qualify(&mut result, first_comparison));
         result.arbitrate();

@@ -26,6 +26,7 @@ mod arbiter;
 mod cadence;
 mod checker;
 mod commands;
+mod concerns;
 mod conduct;
 mod confidence;
 mod coverage;
@@ -36,7 +37,7 @@ mod judge;
 #[warn(missing_docs)]
 mod library;
 mod lines;
-mod near_texts;
+
 mod plan;
 mod reported;
 mod sequential;

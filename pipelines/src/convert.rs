@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
-use invigil_ingest::{Batch, Catalog, CsvLayout, Format, InputOptions, write_json_lines};
+use invigil_ingest::{Batch, Catalog, CsvLayout, Description, Format, InputOptions, write_json_lines};
 use invigil_monitors::Verdict;
 
 use crate::export::{Exported, export};
@@ -67,7 +67,9 @@ impl Convert {
 
     fn write(&self, format: OutputFormat, run: &Run, mut out: &mut dyn Write) -> io::Result<Exported> {
         match format {
-            OutputFormat::Jsonl => export(run, |batch, catalog, latest| write_json_lines(batch, catalog, latest, &mut out)),
+            OutputFormat::Jsonl => export(run, Catalog::for_a_copy(), |batch, catalog, latest, news| {
+                write_json_lines(batch, catalog, latest, news, &mut out)
+            }),
             OutputFormat::Csv => write_table(run, &mut out),
             #[cfg(feature = "polars")]
             OutputFormat::Parquet => {
@@ -83,15 +85,17 @@ impl Convert {
 /// The header needs every column, and a pipe can be read only once, so the records wait in a temporary file.
 fn write_table(run: &Run, out: &mut impl Write) -> io::Result<Exported> {
     let (mut layout, mut spool) = (CsvLayout::default(), BufWriter::new(tempfile::tempfile()?));
-    let reading = export(run, |batch, catalog, latest| {
-        layout.learn(batch, catalog).and_then(|()| write_json_lines(batch, catalog, latest, &mut spool))
+    let reading = export(run, Catalog::for_a_copy(), |batch, catalog, latest, _| {
+        layout.learn(batch, catalog)?;
+        write_json_lines(batch, catalog, latest, &Description::default(), &mut spool)
     })?;
+    layout.describe(&reading.description);
     let mut spool = spool.into_inner()?;
     spool.rewind()?;
     let options =
         InputOptions { format: Some(Format::JsonLines), time_field: Some("time_ns".to_owned()), ..InputOptions::default() };
     let mut source = invigil_ingest::open("a temporary file", spool, &options).map_err(io::Error::other)?;
-    let (mut catalog, mut batch, mut latest, mut has_more) = (Catalog::everything(), Batch::default(), 0, true);
+    let (mut catalog, mut batch, mut latest, mut has_more) = (Catalog::for_a_copy(), Batch::default(), 0, true);
     layout.write_header(out)?;
     while has_more {
         has_more = source.read(&mut catalog, &mut batch).map_err(io::Error::other)?;

@@ -39,7 +39,7 @@ impl Dispatch<'_> {
         header.id = self.follow.is_none().then(|| run.digest()).flatten().unwrap_or_else(unique_id);
         header.mapped = run.logs.iter().flat_map(|(_, settings)| settings.signals.keys().cloned()).collect();
         let (mut packer, mut catalog, mut failure) =
-            (Packer::new(self.bus, (self.topic, &run.name), header, self.speed), Catalog::everything(), None);
+            (Packer::new(self.bus, (self.topic, &run.name), header, self.speed), Catalog::for_a_copy(), None);
         let is_live = self.follow.is_some() || run.files().any(|path| !path.is_file());
         let take = |batch: &Batch, catalog: &Catalog| {
             let packed = packer.pack(batch, catalog).and_then(|()| if is_live { packer.flush() } else { Ok(()) });
@@ -49,7 +49,6 @@ impl Dispatch<'_> {
             Some(patience) => run.read_followed((run.followed(patience.clone(), Start::Fresh)?, false), &mut catalog, take),
             None => run.read(&mut catalog, &self.progress, take),
         };
-        failure.map_or_else(|| packer.state_units(&catalog), Err)?;
-        packer.finish(read.err())
+        failure.map_or_else(|| packer.finish(&catalog, read.err()), Err)
     }
 }

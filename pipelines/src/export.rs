@@ -2,7 +2,7 @@
 
 use std::io;
 
-use invigil_ingest::{Batch, Catalog, Problem, Time};
+use invigil_ingest::{Batch, Catalog, Describer, Description, Problem, Time};
 use invigil_oracle::internal::Losses;
 
 use crate::console;
@@ -13,20 +13,29 @@ use crate::input::{Run, progress_of};
 pub struct Exported {
     pub losses: Losses,
     pub error: Option<Problem>,
+    /// All that the run says about itself.
+    pub description: Description,
 }
 
-/// Hands `take` each batch and the time that its losses are dated at, if it has no record.
-pub fn export(run: &Run, mut take: impl FnMut(&Batch, &Catalog, Time) -> io::Result<()>) -> io::Result<Exported> {
-    let (mut catalog, mut reading, mut failure) = (Catalog::everything(), Exported::default(), None);
+/// Hands `take` each batch, the time that its losses are dated at if it has no record, and what is new in the description.
+pub fn export(
+    run: &Run,
+    mut catalog: Catalog,
+    mut take: impl FnMut(&Batch, &Catalog, Time, &Description) -> io::Result<()>,
+) -> io::Result<Exported> {
+    let (mut reading, mut failure, mut describer, mut description) =
+        (Exported::default(), None, Describer::default(), Description::default());
     // A loss is written as a record, so one that comes before any time has to wait for the first.
     let (mut latest, mut waiting) = (None, Batch::default());
     let mut write = |batch: &Batch, catalog: &Catalog| {
+        let news = describer.before(batch, catalog);
         let Some(time) = latest.or(batch.times.first().copied()) else {
             waiting.losses.extend(batch.losses.first().filter(|_| waiting.losses.is_empty()).cloned());
             return Ok(());
         };
         latest = batch.times.last().copied().or(latest);
-        [&std::mem::take(&mut waiting), batch].into_iter().try_for_each(|batch| take(batch, catalog, time))
+        take(&std::mem::take(&mut waiting), catalog, time, &Description::default())?;
+        take(batch, catalog, time, &news).map(|()| description.extend(news))
     };
     let read = run.read(&mut catalog, &progress_of(std::slice::from_ref(run)), |batch, catalog| {
         batch.notes.iter().for_each(|note| console::note(note));
@@ -37,5 +46,11 @@ pub fn export(run: &Run, mut take: impl FnMut(&Batch, &Catalog, Time) -> io::Res
         // What was written must not pass for the whole run.
         write(&Batch { losses: vec![error.clone()], ..Batch::default() }, &catalog)?;
     }
-    failure.map_or(Ok(Exported { error: read.err(), ..reading }), Err)
+    failure.map_or(Ok(()), Err)?;
+    if let Some(time) = latest {
+        let news = describer.at_the_end(&catalog);
+        take(&Batch::default(), &catalog, time, &news)?;
+        description.extend(news);
+    }
+    Ok(Exported { error: read.err(), description, ..reading })
 }

@@ -74,6 +74,7 @@ impl GoldCommand {
 }
 
 fn write(gold: &Gold, path: Option<&Path>, runs: &[Run]) -> Result<(), String> {
+    gold.check_is_whole().map_err(|problem| problem.to_string())?;
     files::write_output(path, runs.iter().flat_map(Run::files), |out| out.write_all(gold.to_text().as_bytes()), |()| true)
         .map(drop)
 }

@@ -5,8 +5,8 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use invigil_ingest::{Catalog, Problem};
-use invigil_monitors::GoldReference;
+use invigil_ingest::Problem;
+use invigil_monitors::{GoldReference, Rules};
 use invigil_oracle::internal::{Abstraction, Gold, GoldFile, Lines, Recorder, Recording};
 use rayon::prelude::*;
 
@@ -89,8 +89,15 @@ pub fn open_recorded(path: &Path) -> Result<Option<GoldFile>, String> {
     GoldFile::parse(&path.display().to_string(), text).map(Some).map_err(|problem| problem.to_string())
 }
 
-pub fn lines_of(GoldReference { file, settings: (text, line), .. }: &GoldReference) -> Lines {
-    Lines { source: file.clone(), first_line: Some(*line as u64), text: text.clone() }
+/// What the rules say about comparing runs.
+pub fn lines_of(rules: &Rules) -> Vec<Lines> {
+    let in_braces = rules.gold().map(|GoldReference { file, settings: (text, line), .. }| Lines {
+        source: file.clone(),
+        first_line: Some(*line as u64),
+        text: text.clone(),
+    });
+    let assumed = || Lines { source: "the rules".to_owned(), first_line: None, text: "assume complete_log".to_owned() };
+    in_braces.into_iter().chain(rules.assumes_complete_log().then(assumed)).collect()
 }
 
 pub fn extended(mut abstraction: Abstraction, lines: &[Lines]) -> Result<Abstraction, String> {
@@ -101,7 +108,7 @@ pub fn record(runs: &[Run], abstraction: &Abstraction) -> Result<Vec<Recording>,
     let progress = progress_of(runs);
     let record_one = |run: &Run| {
         let mut recorder = Recorder::new(abstraction, &run.name);
-        run.read(&mut Catalog::everything(), &progress, |batch, catalog| {
+        run.read(&mut Recorder::catalog(), &progress, |batch, catalog| {
             batch.notes.iter().for_each(|note| console::note(note));
             recorder.feed(batch, catalog)
         })?;

@@ -44,7 +44,7 @@ impl Lint {
         let input = InputArguments { inputs: self.against, reading: self.reading };
         let project = input.project(Some(&self.rules.path))?;
         let (rules, _) = self.rules.load(&project)?;
-        gold_source::extended(Abstraction::default(), rules.gold().map(gold_source::lines_of).as_slice())?;
+        gold_source::extended(Abstraction::default(), &gold_source::lines_of(&rules))?;
         let mut log = (!input.inputs.is_empty()).then(|| rules.catalog());
         if let Some(catalog) = &mut log {
             let run = input.one_run("lint", &project)?;

@@ -103,7 +103,7 @@ impl Standard {
             return Err("a check is called `gold`, as the gold standard's result is; rename it".to_owned());
         }
         self.origin.abstraction = abstraction.lines()?;
-        let lines: Vec<_> = named.map(gold_source::lines_of).into_iter().chain(self.origin.abstraction.clone()).collect();
+        let lines: Vec<_> = self.rules.iter().flat_map(gold_source::lines_of).chain(self.origin.abstraction.clone()).collect();
         let gold = self.gold.insert(gold_source::load(paths, &lines, || reading.runs(paths, project))?);
         named.into_iter().for_each(|named| gold.place = (named.file.clone(), named.line));
         self.origin.gold_runs = reading.runs_passing_over(paths, project, &mut Vec::new())?;

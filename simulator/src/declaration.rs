@@ -1,7 +1,7 @@
 //! What a testbed supports, and whether that is enough for a scenario.
 
 use indexmap::IndexMap;
-use invigil_ingest::{Time, Value, nearest_name};
+use invigil_ingest::{Description, Time, Value, nearest_name};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
@@ -21,6 +21,12 @@ pub struct Declaration {
     pub(crate) faults: Names<Signature>,
     /// The faults that it can undo.
     pub(crate) clears: Vec<String>,
+    /// The signals and events that it reports only when they change. A `*` in a name stands for any text.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) on_change: Vec<String>,
+    /// The signals of whose samples at an instant only the last counts.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) keep_last: Vec<String>,
 }
 
 /// The arguments, each with the values that it may have.
@@ -94,6 +100,12 @@ impl Signature {
 }
 
 impl Declaration {
+    /// What the log of a run on this testbed says about itself.
+    pub fn description(&self) -> Description {
+        let step_ns = Some(self.step.unwrap_or(0));
+        Description { on_change: self.on_change.clone(), keep_last: self.keep_last.clone(), step_ns, ..Description::default() }
+    }
+
     /// What makes it unusable.
     pub fn fault(&self) -> Option<String> {
         Some(match (self.protocol.unwrap_or(PROTOCOL), self.step, self.real_time) {

@@ -59,10 +59,11 @@ impl Forecaster {
             self.origin = Some(template);
         }
         let Template { mut decoder, mut catalog } = self.copy.take()?;
-        let (before, names) = (decoder.stance()?, catalog.names_seen());
+        let learnt = |catalog: &Catalog| (catalog.names_seen(), catalog.traits_revision());
+        let (before, known) = (decoder.stance()?, learnt(&catalog));
         batch.clear();
         let used = decoder.decode(bytes, false, &mut catalog, batch).ok()?;
-        let after = decoder.stance().filter(|after| after.habits == before.habits && catalog.names_seen() == names)?;
+        let after = decoder.stance().filter(|after| after.habits == before.habits && learnt(&catalog) == known)?;
         let is_ordinary = used == bytes.len() && batch.losses.is_empty() && batch.notes.is_empty() && batch.untimed.is_empty();
         self.copy = is_ordinary.then_some(Template { decoder, catalog });
         is_ordinary.then_some(Forecast { before, after })

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Contents, Header};
+use crate::clock::TickWatch;
 use crate::export::TIME_FIELD;
 use crate::jsonl::MessageDecoder;
 use crate::order::Sorter;
@@ -60,6 +61,7 @@ struct Strand {
     adjuster: Adjuster,
     decoded: Batch,
     sorter: Sorter,
+    ticks: TickWatch,
 }
 
 impl Inflow {
@@ -124,6 +126,7 @@ impl Inflow {
     ) -> Receipt {
         let strand =
             self.strands[header.place()].get_or_insert_with(|| Strand::new(header, reading, self.adjuster.clone()).into());
+        catalog.set_input(header.place());
         let (rows, losses) = (strand.decoded.times.len(), strand.decoded.losses.len());
         let (mut receipt, mut lines) = (Receipt::default(), &contents.lines[..]);
         if let Some(seq) = header.seq {
@@ -141,7 +144,7 @@ impl Inflow {
             }
         }
         let hole = if strand.is_interrupted && !lines.is_empty() { strand.open_hole() } else { None };
-        if let Some(Err(fault)) = contents.header.as_ref().map(|header| name(header, catalog)) {
+        if let Some(Err(fault)) = contents.header.as_ref().map(|header| introduce(header, catalog, &mut strand.decoded)) {
             strand.decoded.losses.push(fault);
         }
         if strand.has_ended && !lines.is_empty() {
@@ -228,6 +231,7 @@ impl Inflow {
         if let [Some(only)] = &mut self.strands[..]
             && only.lateness == 0
         {
+            only.ticks.watch(&mut only.decoded, at_end);
             only.decoded.take_remarks(&mut self.remarks);
             let result = only.adjuster.apply(catalog, &mut only.decoded, at_end).and_then(|()| take(&only.decoded, catalog));
             only.decoded.clear();
@@ -235,8 +239,10 @@ impl Inflow {
         }
         let out = &mut Batch::default();
         out.take_remarks(&mut self.remarks);
-        for strand in self.strands.iter_mut().flatten() {
+        for (place, strand) in self.strands.iter_mut().enumerate().filter_map(|(place, it)| Some((place, it.as_mut()?))) {
             let mut decoded = std::mem::take(&mut strand.decoded);
+            strand.ticks.watch(&mut decoded, at_end);
+            catalog.set_input(place);
             strand.adjuster.apply(catalog, &mut decoded, at_end)?;
             out.take_remarks(&mut decoded);
             strand.sorter.push(&decoded, |_| true);
@@ -260,13 +266,15 @@ impl Inflow {
     }
 }
 
-fn name(header: &Header, catalog: &mut Catalog) -> Result<(), Problem> {
-    header.events.iter().try_for_each(|event| catalog.see_event(event.as_bytes()).map(drop))?;
-    header.signals.iter().try_for_each(|signal| catalog.see_field(None, signal).map(drop))?;
-    for (name, unit) in &header.units {
-        catalog.see_field(None, name)?.into_iter().for_each(|signal| catalog.state_unit(signal, unit));
+/// The description comes first, as it counts only for names that are new.
+fn introduce(header: &Header, catalog: &mut Catalog, batch: &mut Batch) -> Result<(), Problem> {
+    let mut description = header.description();
+    if !description.is_empty() {
+        batch.notes.append(&mut description.doubts);
+        catalog.describe(description);
     }
-    Ok(())
+    header.events.iter().try_for_each(|event| catalog.see_event(event.as_bytes()).map(drop))?;
+    header.signals.iter().try_for_each(|signal| catalog.see_field(None, signal).map(drop))
 }
 
 impl Strand {
@@ -286,6 +294,7 @@ impl Strand {
             adjuster,
             decoded,
             sorter,
+            ticks: TickWatch::default(),
         }
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Problem;
+use crate::{Description, Problem};
 
 const VERSION: u32 = 1;
 const MARK: &[u8] = b"\"$invigil\"";
@@ -15,6 +15,10 @@ const MAX_SOURCES: usize = 1000;
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
+}
+
+fn serialize_description<S: serde::Serializer>(description: &Description, out: S) -> Result<S::Ok, S::Error> {
+    description.to_json().serialize(out)
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -41,6 +45,15 @@ pub struct Header {
     /// The units that the log gives its signals.
     #[serde(skip_serializing_if = "is_default")]
     pub units: BTreeMap<String, String>,
+    /// The signals and events that are logged only when they change.
+    #[serde(skip_serializing_if = "is_default")]
+    pub on_change: Vec<String>,
+    /// The signals of whose samples at an instant only the last counts.
+    #[serde(skip_serializing_if = "is_default")]
+    pub keep_last: Vec<String>,
+    /// All else that the log says about itself.
+    #[serde(skip_serializing_if = "is_default", serialize_with = "serialize_description")]
+    pub log: Description,
     /// Whether the times have been read already, and stand in `time_ns`.
     #[serde(skip_serializing_if = "is_default")]
     pub converted: bool,
@@ -86,6 +99,13 @@ impl Header {
         let mut line = serde_json::to_vec(self).expect("a header has only text for keys");
         line.push(b'\n');
         line
+    }
+
+    pub(super) fn description(&self) -> Description {
+        let (units, on_change, keep_last) = (self.units.clone(), self.on_change.clone(), self.keep_last.clone());
+        let mut description = Description { units, on_change, keep_last, ..Description::default() };
+        description.extend(self.log.clone());
+        description
     }
 
     /// The place of its source among the run's.

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::{Header, MAX_MESSAGE_BYTES, Outgoing, Publisher};
 use crate::export::each_json_record;
-use crate::{Batch, Catalog, Problem, Time, at_speed, format_time};
+use crate::{Batch, Catalog, Describer, Description, Problem, Time, at_speed, format_time};
 
 /// A message is sent once it has this much, or when there is nothing more to send for now.
 const FULL_BYTES: usize = 128 << 10;
@@ -26,6 +26,7 @@ pub struct Packer<'a> {
     line_count: u64,
     /// How many signals and events have been named.
     named: (u32, u32),
+    describer: Describer,
     speed: Option<f64>,
     start: Option<(Instant, Time)>,
 }
@@ -37,14 +38,31 @@ impl<'a> Packer<'a> {
             (Outgoing { topic, key: run.as_bytes(), ..Outgoing::default() }, Default::default());
         let mut header = header;
         (header.seq, header.converted) = (Some(0), true);
-        Packer { bus, address, ending: header.clone(), header, lines, line_count, named, speed, start }
+        Packer {
+            bus,
+            address,
+            ending: header.clone(),
+            header,
+            lines,
+            line_count,
+            named,
+            describer: Describer::default(),
+            speed,
+            start,
+        }
     }
 
     /// The catalog must want everything. A record too large for a message becomes a loss.
     pub fn pack(&mut self, batch: &Batch, catalog: &Catalog) -> Result<(), String> {
         batch.losses.iter().for_each(|loss| self.lose(loss.clone()));
-        self.ending.notes.extend(batch.notes.iter().take(MAX_NOTES - self.ending.notes.len()).cloned());
-        self.name(catalog)?;
+        // A doubt goes out at once, with the description.
+        let notes = batch.notes.iter().filter(|note| note.concern.is_none());
+        self.ending.notes.extend(notes.take(MAX_NOTES - self.ending.notes.len()).cloned());
+        let description = self.describer.before(batch, catalog);
+        if !batch.times.is_empty() {
+            self.describe(description)?;
+            self.name(catalog)?;
+        }
         let packed = each_json_record(batch, catalog, |time, line| self.add(time, line).map_err(io::Error::other));
         packed.map_err(|error| error.to_string())
     }
@@ -53,6 +71,31 @@ impl<'a> Packer<'a> {
         let losses = &mut self.ending.losses;
         losses.count += 1;
         losses.first.extend((losses.first.len() < DESCRIBED).then_some(loss));
+    }
+
+    /// A large one takes several messages.
+    fn describe(&mut self, mut description: Description) -> Result<(), String> {
+        fn take_some<T>(items: &mut Vec<T>) -> Vec<T> {
+            items.split_off(items.len().saturating_sub(NAMES_IN_A_MESSAGE))
+        }
+        while !description.is_empty() {
+            let part = Description {
+                units: std::iter::from_fn(|| description.units.pop_first()).take(NAMES_IN_A_MESSAGE).collect(),
+                other_units: std::iter::from_fn(|| description.other_units.pop_first()).take(NAMES_IN_A_MESSAGE).collect(),
+                mapped: std::iter::from_fn(|| description.mapped.pop_first()).take(NAMES_IN_A_MESSAGE).collect(),
+                on_change: take_some(&mut description.on_change),
+                keep_last: take_some(&mut description.keep_last),
+                doubts: description.doubts.drain(..description.doubts.len().min(NAMES_IN_A_MESSAGE)).collect(),
+                recorded_events: description.recorded_events.as_mut().map(take_some),
+                step_ns: description.step_ns.take(),
+                max_gap_ns: description.max_gap_ns.take(),
+                offset_ns: description.offset_ns.take(),
+            };
+            description.recorded_events.take_if(|events| events.is_empty());
+            self.flush()?;
+            self.header.log = part;
+        }
+        Ok(())
     }
 
     fn name(&mut self, catalog: &Catalog) -> Result<(), String> {
@@ -95,37 +138,23 @@ impl<'a> Packer<'a> {
 
     /// Sends what it holds.
     pub fn flush(&mut self) -> Result<(), String> {
-        if self.line_count + (self.header.signals.len() + self.header.events.len()) as u64 > 0 { self.send() } else { Ok(()) }
+        let has_names = !self.header.signals.is_empty() || !self.header.events.is_empty();
+        if self.line_count > 0 || has_names || !self.header.log.is_empty() { self.send() } else { Ok(()) }
     }
 
     fn send(&mut self) -> Result<(), String> {
         let mut payload = self.header.to_line();
         payload.append(&mut self.lines);
         self.header.seq = self.header.seq.map(|seq| seq + std::mem::take(&mut self.line_count));
-        (self.header.signals, self.header.events, self.header.units) = Default::default();
+        (self.header.signals, self.header.events, self.header.log) = Default::default();
         self.bus.send(Outgoing { payload: &payload, ..self.address })
     }
 
-    /// For after the last batch. The units go with the end, and before it if they would not fit.
-    pub fn state_units(&mut self, catalog: &Catalog) -> Result<(), String> {
-        self.flush()?;
-        let mut bytes = 0;
-        for (&signal, units) in &catalog.stated_units {
-            let name = catalog.signal_name(signal);
-            for unit in units {
-                if bytes > FULL_BYTES || self.ending.units.contains_key(name) {
-                    (self.header.units, bytes) = (std::mem::take(&mut self.ending.units), 0);
-                    self.send()?;
-                }
-                bytes += name.len() + unit.len();
-                self.ending.units.insert(name.to_owned(), unit.clone());
-            }
-        }
-        Ok(())
-    }
-
     /// Ends the source. `error` is what stopped it from being read to its end. Returns its last header.
-    pub fn finish(mut self, error: Option<Problem>) -> Result<Header, String> {
+    pub fn finish(mut self, catalog: &Catalog, error: Option<Problem>) -> Result<Header, String> {
+        let description = self.describer.at_the_end(catalog);
+        self.describe(description)?;
+        self.name(catalog)?;
         self.flush()?;
         (self.ending.seq, self.ending.end, self.ending.error) = (self.header.seq, true, error);
         self.bus.send(Outgoing { payload: &self.ending.to_line(), ..self.address }).map(|()| self.ending)

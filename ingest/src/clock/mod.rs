@@ -2,15 +2,17 @@
 
 mod dates;
 mod field;
+mod ticks;
 
 use dates::{DAY, Written};
 pub(crate) use field::{TimeField, no_time_field};
 use serde::{Deserialize, Serialize};
+pub(crate) use ticks::TickWatch;
 
 use crate::ahead::Stance;
 use crate::problem::excerpt;
 use crate::time::{SECOND, THIS_CENTURY};
-use crate::{Batch, DateOrder, InputOptions, Problem, Time, TimeUnit, format_duration, format_time, parse_decimal_time};
+use crate::{Batch, Concern, DateOrder, InputOptions, Problem, Time, TimeUnit, format_duration, format_time, parse_decimal_time};
 
 /// Dates without a year are read in this one. It and the one four later have a 29 February.
 const ASSUMED_YEAR: i16 = 2000;
@@ -43,6 +45,28 @@ pub fn parse_full_date(text: &str) -> Option<Time> {
 /// Joins whole seconds with a fraction that is written as a number of its own, of up to that many digits.
 pub(crate) fn with_fraction(whole: &[u8], fraction: &[u8], digits: usize) -> Vec<u8> {
     [whole, b".", &b"000000000"[..digits.saturating_sub(fraction.len())], fraction].concat()
+}
+
+/// For a first time with no stated unit. `number` is its whole part.
+fn guess_unit(text: &[u8], number: Time, batch: &mut Batch) -> TimeUnit {
+    /// Days since 1900, as a spreadsheet writes the years 2009 to 2050.
+    const SPREADSHEET_DAYS: std::ops::Range<Time> = 40_000..55_000;
+    let is_date_in = |&unit: &TimeUnit| parse_decimal_time(text, unit).is_some_and(|time| THIS_CENTURY.contains(&time));
+    if let Some(unit) = [TimeUnit::Milliseconds, TimeUnit::Microseconds, TimeUnit::Nanoseconds].into_iter().find(is_date_in) {
+        let message = format!("times are read as {unit} since 1970, as {} is a date of this century only so", excerpt(text));
+        batch.notes.push(Problem::new(message, "if that is wrong, use --time-unit"));
+        return unit;
+    }
+    let is_large_fraction = text.contains(&b'.') && (1_000_000..THIS_CENTURY.start / SECOND).contains(&number);
+    if SPREADSHEET_DAYS.contains(&number) || is_large_fraction {
+        let message =
+            format!("times such as {} have no unit, and are read as seconds, but could be days or ticks", excerpt(text));
+        let remedy = "say which unit they have, with `--time-unit s`, `d`, `ms` or `us`";
+        batch.notes.push(Problem::new(message, remedy).concerning(Concern::Durations));
+    } else {
+        batch.has_bare_times = !is_date_in(&TimeUnit::Seconds);
+    }
+    TimeUnit::Seconds
 }
 
 impl Clock {
@@ -165,7 +189,7 @@ impl Clock {
             return next.map(Some).ok_or_else(|| Problem::new("the run is too long for its period", "use a shorter --period"));
         }
         if self.notation.is_none() && Clock::looks_like_time(text) {
-            self.notation = Some(self.choose_notation(text, &mut batch.notes));
+            self.notation = Some(self.choose_notation(text, batch));
         }
         let shown_order =
             Clock::date_order_in(text).filter(|_| self.date_order.is_none() && matches!(self.notation, Some(Notation::Date)));
@@ -193,55 +217,41 @@ impl Clock {
         Ok(None)
     }
 
-    fn choose_notation(&self, text: &[u8], notes: &mut Vec<Problem>) -> Notation {
+    fn choose_notation(&self, text: &[u8], batch: &mut Batch) -> Notation {
         let written = dates::parse(text, ASSUMED_YEAR);
         // `20240706120059` would be no date of this century in any unit.
         let is_compact = text.len() == 14
             && self.stated_unit.is_none()
             && matches!(written, Some(Written::Date(time)) if THIS_CENTURY.contains(&time));
-        let Some(number) = parse_decimal_time(text, TimeUnit::Nanoseconds).filter(|_| !is_compact) else {
-            if let Some(Written::Numbered { day_first, month_first, year_first: Some(_) }) = written
-                && !self.has_stated_order
-                && day_first.or(month_first).is_some()
-            {
-                notes.push(Problem::new(
-                    format!("{} is read with its year last", excerpt(text)),
-                    "if it comes first, use --date-order ymd",
-                ));
+        match parse_decimal_time(text, TimeUnit::Nanoseconds).filter(|_| !is_compact) {
+            Some(number) => Notation::Decimal(self.stated_unit.unwrap_or_else(|| guess_unit(text, number, batch))),
+            None => {
+                batch.notes.extend(written.as_ref().and_then(|written| self.note_on_a_date(text, written)));
+                if matches!(written, Some(Written::Cyclic { .. })) { Notation::TimeOfDay } else { Notation::Date }
             }
-            if let Some(Written::Yearless(_)) = written {
-                notes.push(Problem::new(
-                    format!("its dates have no year, and are read as in {ASSUMED_YEAR}"),
-                    "--offset can move them",
-                ));
-            }
-            let is_cyclic = matches!(written, Some(Written::Cyclic { .. }));
-            if matches!(written, Some(Written::Cyclic { cycle: DAY, .. }))
-                && text.iter().filter(|&&byte| byte == b':').count() == 1
-            {
-                notes.push(Problem::new(
-                    format!("{} is read as hours and minutes", excerpt(text)),
-                    "if it is minutes and seconds, write `0:` before it",
-                ));
-            }
-            return if is_cyclic { Notation::TimeOfDay } else { Notation::Date };
+        }
+    }
+
+    fn note_on_a_date(&self, text: &[u8], written: &Written) -> Option<Problem> {
+        let has_one_colon = text.iter().filter(|&&byte| byte == b':').count() == 1;
+        let guess = |reading: &str, remedy: &str| {
+            Some(Problem::new(format!("{} is read {reading}", excerpt(text)), remedy).concerning(Concern::Durations))
         };
-        let is_date_in = |&unit: &TimeUnit| parse_decimal_time(text, unit).is_some_and(|time| THIS_CENTURY.contains(&time));
-        let epoch_unit = [TimeUnit::Milliseconds, TimeUnit::Microseconds, TimeUnit::Nanoseconds].into_iter().find(is_date_in);
-        // Days since 1900 from a spreadsheet, or ticks since a processor started.
-        let is_suspect = (40_000..55_000).contains(&number) || (number > 1_000_000 && number < THIS_CENTURY.start / SECOND);
-        let message = match epoch_unit {
-            Some(unit) => {
-                Some(format!("times are read as {unit} since 1970, as {} is a date of this century only so", excerpt(text)))
+        match *written {
+            Written::Numbered { day_first, month_first, year_first: Some(_) }
+                if !self.has_stated_order && day_first.or(month_first).is_some() =>
+            {
+                guess("with its year last", "say which comes first, with `--date-order dmy`, `mdy` or `ymd`")
             }
-            None => is_suspect.then(|| format!("times such as {} have no stated unit, and are read as seconds", excerpt(text))),
-        };
-        notes.extend(
-            message
-                .filter(|_| self.stated_unit.is_none())
-                .map(|message| Problem::new(message, "if that is wrong, use --time-unit")),
-        );
-        Notation::Decimal(self.stated_unit.or(epoch_unit).unwrap_or(TimeUnit::Seconds))
+            Written::Yearless(_) => {
+                Some(Problem::new(format!("its dates have no year, and are read as in {ASSUMED_YEAR}"), "--offset can move them"))
+            }
+            Written::Cyclic { cycle: DAY, .. } if has_one_colon && self.stated_unit != Some(TimeUnit::Minutes) => guess(
+                "as hours and minutes",
+                "if it is, use `--time-unit min`; if it is minutes and seconds, write `0:` before it",
+            ),
+            _ => None,
+        }
     }
 
     #[inline(always)]

@@ -3,9 +3,9 @@
 use super::block::Block;
 use super::cell::{CellReader, unescaped};
 use super::header::Header;
-use crate::decoder::{GAP_FIELD, UNTIMED_FIELD, field_of_key};
-use crate::naming::{Naming, find_column};
-use crate::{Batch, Catalog, Event, EventId, InputOptions, Problem, SignalId, Time, Values};
+use crate::decoder::{GAP_FIELD, LOG_FIELD, UNTIMED_FIELD, field_of_key};
+use crate::naming::{Naming, find_column, may_name_events_by_chance};
+use crate::{Batch, Catalog, Event, EventId, InputOptions, Problem, SignalId, Values};
 
 #[derive(Clone)]
 pub(super) struct Columns {
@@ -15,6 +15,7 @@ pub(super) struct Columns {
     pub date: Option<usize>,
     pub gap: Option<usize>,
     pub untimed: Option<usize>,
+    pub log: Option<usize>,
     /// Those that may name a record, in order of preference.
     naming: Vec<usize>,
     /// Those of a signal's name and its value, if a row is one sample.
@@ -23,11 +24,10 @@ pub(super) struct Columns {
     /// The wanted columns of an unnamed record, and of each event's records.
     unnamed: Vec<(usize, SignalId)>,
     named: Vec<Option<Vec<(usize, SignalId)>>>,
-    has_noted_renaming: bool,
+    /// The wanted columns whose samples an event would take from their plain signals, and has not yet.
+    unrenamed: Vec<usize>,
     /// Empty unless the table has a row of units.
     units: Vec<String>,
-    /// If a row is one sample: when each signal last had one. `None` once a repeat has been noted.
-    sampled_at: Option<foldhash::HashMap<SignalId, Time>>,
 }
 
 fn names_a_date(name: &str) -> bool {
@@ -44,17 +44,21 @@ impl Columns {
             date: find("date").or_else(|| names.iter().position(|name| names_a_date(name))),
             gap: find(GAP_FIELD),
             untimed: find(UNTIMED_FIELD),
+            log: find(LOG_FIELD),
             naming,
             long,
             cells: CellReader::new(header.dialect.separator, options.decimal_mark, names.len()),
             unnamed: Vec::new(),
             named: Vec::new(),
             units: Vec::new(),
-            has_noted_renaming: catalog.wants_everything(),
-            sampled_at: Some(Default::default()),
+            unrenamed: Vec::new(),
             names,
         };
         columns.unnamed = columns.wanted(None, catalog)?;
+        if may_name_events_by_chance(&columns.names, options) {
+            let plain = columns.unnamed.iter().filter(|&&(column, _)| !field_of_key(&columns.names[column]).1);
+            columns.unrenamed = plain.map(|&(column, _)| column).collect();
+        }
         Ok(columns)
     }
 
@@ -74,7 +78,7 @@ impl Columns {
     fn wanted(&self, event: Option<EventId>, catalog: &mut Catalog) -> Result<Vec<(usize, SignalId)>, Problem> {
         let mut wanted = Vec::new();
         for (column, name) in self.names.iter().enumerate().filter(|_| self.long.is_none()) {
-            if ![self.time, self.gap, self.untimed, self.naming.first().copied()].contains(&Some(column)) {
+            if ![self.time, self.gap, self.untimed, self.log, self.naming.first().copied()].contains(&Some(column)) {
                 let (field, is_whole_name) = field_of_key(name);
                 let signal = catalog.see_field(event.filter(|_| !is_whole_name), field)?;
                 wanted.extend(signal.map(|signal| (column, signal)));
@@ -96,9 +100,8 @@ impl Columns {
         if let Some(name) = self.naming.iter().map(|&column| cell(column)).find(|name| !name.is_empty()) {
             let name = *event.insert(self.see_event(unescaped(name), catalog)?);
             batch.events.push(Event { row, name });
-            let is_renamed = |column: usize| !cell(column).is_empty() && !field_of_key(&self.names[column]).1;
-            if let Some(&(column, _)) = self.unnamed.iter().find(|&&(column, _)| !self.has_noted_renaming && is_renamed(column)) {
-                self.note_renaming(name, column, catalog, batch);
+            for column in self.unrenamed.extract_if(.., |column| !cell(*column).is_empty()) {
+                batch.notes.push(Problem::renamed_by_event(catalog.event_name(name), &self.names[column]));
             }
         }
         let only_sample;
@@ -114,9 +117,6 @@ impl Columns {
                 }
                 // Each signal has its own type, which the column as a whole does not show.
                 self.cells.forget_text(value);
-                if let Some((_, signal)) = only_sample.filter(|_| event.is_none()) {
-                    self.note_any_repeat(signal, batch.times[row as usize], catalog, batch);
-                }
                 only_sample.as_slice()
             }
         };
@@ -167,20 +167,5 @@ impl Columns {
             self.named[event.index()] = Some(self.wanted(Some(event), catalog)?);
         }
         Ok(event)
-    }
-
-    /// Two sensors that only a third column tells apart would hide each other's samples.
-    fn note_any_repeat(&mut self, signal: SignalId, time: Time, catalog: &Catalog, batch: &mut Batch) {
-        if self.sampled_at.take_if(|times| times.insert(signal, time) == Some(time)).is_some() {
-            let message =
-                format!("`{}` has two samples at one time, and the later replaces the earlier", catalog.signal_name(signal));
-            batch.notes.push(Problem::new(message, "if another column tells them apart, name it with --event-column"));
-        }
-    }
-
-    #[cold]
-    fn note_renaming(&mut self, event: EventId, column: usize, catalog: &Catalog, batch: &mut Batch) {
-        self.has_noted_renaming = true;
-        batch.notes.push(Problem::renamed_by_event(catalog.event_name(event), &self.names[column]));
     }
 }

@@ -11,7 +11,7 @@ use super::split::{Dialect, Ending, Record};
 use crate::ahead::Stance;
 use crate::clock::Clock;
 use crate::decoder::cut_off;
-use crate::{Batch, Catalog, Gap, InputOptions, Problem, Time, TimeUnit};
+use crate::{Batch, Catalog, Concern, Gap, InputOptions, Problem, Time, TimeUnit};
 
 /// How far ahead a date is sought that shows whether the day or the month comes first.
 const DATE_SEARCH_BYTES: usize = 4 << 20;
@@ -238,7 +238,7 @@ impl Rows {
             cells.len() == self.columns.len() && self.columns.time.is_some_and(|time| Clock::looks_like_time(cells[time]))
         });
         let note = Problem::new("a quoted cell runs on over what look like rows", "if they are rows, remove the stray quotes");
-        batch.notes.extend(self.has_noted_quoted_rows.then(|| note.at_line(self.line)));
+        batch.notes.extend(self.has_noted_quoted_rows.then(|| note.at_line(self.line).concerning(Concern::Everything)));
     }
 
     /// Tells a row whose first cell is something like `#3`, `#N/A` or `#####` from a comment.
@@ -272,6 +272,11 @@ impl Rows {
             return Ok(());
         }
         self.columns.cells.learn(cells, &mut batch.notes);
+        if let Some(json) = self.columns.log.and_then(|column| cells.get(column)).filter(|json| !json.is_empty())
+            && let Err(problem) = batch.take_description(json, self.clock.latest().is_none(), catalog)
+        {
+            batch.losses.push(problem.at_line(self.line));
+        }
         let Some(time) = self.clock.read(&self.time_text(cells), self.line, batch)? else { return Ok(()) };
         let (row, cell) = (batch.push_row(time), |column: usize| cells.get(column).map_or(&[][..], |cell| cell));
         if let Some(column) = self.columns.untimed.filter(|&column| !cell(column).is_empty()) {

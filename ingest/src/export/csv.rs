@@ -7,8 +7,8 @@ use indexmap::IndexSet;
 
 use super::{Lost, TIME_FIELD, each_line};
 use crate::csv::needs_apostrophe;
-use crate::decoder::{GAP_FIELD, NAME_FIELDS, UNORDERED, UNTIMED_FIELD};
-use crate::{Batch, Catalog, Time, Value};
+use crate::decoder::{GAP_FIELD, LOG_FIELD, NAME_FIELDS, UNORDERED, UNTIMED_FIELD};
+use crate::{Batch, Catalog, Description, Time, Value};
 
 /// A table's columns, which must be learnt from the whole run before its first row can be written.
 #[derive(Default)]
@@ -16,6 +16,8 @@ pub struct CsvLayout {
     /// Whether it has events, untimed records, and gaps.
     special: [bool; 3],
     fields: IndexSet<String>,
+    /// If the run has a description, its cell in the last column, which only the first row fills.
+    description: Option<String>,
 }
 
 /// Text as a cell that reads back as the same text, and that no spreadsheet takes for a formula.
@@ -39,6 +41,10 @@ impl CsvLayout {
         })
     }
 
+    pub fn describe(&mut self, description: &Description) {
+        self.description = (!description.is_empty()).then(|| csv_cell(&description.to_json().to_string()).into_owned());
+    }
+
     fn write_row(
         &self,
         time: &str,
@@ -56,12 +62,12 @@ impl CsvLayout {
     }
 
     pub fn write_header(&self, out: &mut impl Write) -> io::Result<()> {
-        let names = self.fields.iter().map(|field| csv_cell(field));
+        let names = self.fields.iter().map(|field| csv_cell(field)).chain(self.description.as_ref().map(|_| LOG_FIELD.into()));
         self.write_row(TIME_FIELD, [NAME_FIELDS[0], UNTIMED_FIELD, GAP_FIELD], names, out)
     }
 
     /// `latest` is the time of the last record before this batch.
-    pub fn write_rows(&self, batch: &Batch, catalog: &Catalog, latest: Time, out: &mut impl Write) -> io::Result<()> {
+    pub fn write_rows(&mut self, batch: &Batch, catalog: &Catalog, latest: Time, out: &mut impl Write) -> io::Result<()> {
         let untimed = if batch.is_order_open { UNORDERED } else { "true" };
         let mut cells = vec![String::new(); self.fields.len()];
         each_line(batch, catalog, latest, |line| {
@@ -75,7 +81,8 @@ impl CsvLayout {
                 None => String::new(),
             };
             let special = [&*line.event.map(csv_cell).unwrap_or_default(), if line.is_untimed { untimed } else { "" }, &gap];
-            self.write_row(&line.time.to_string(), special, cells.iter(), out)
+            let description = self.description.as_mut().map(std::mem::take);
+            self.write_row(&line.time.to_string(), special, cells.iter().chain(&description), out)
         })
     }
 }

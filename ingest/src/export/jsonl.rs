@@ -3,12 +3,24 @@
 use std::io::{self, Write};
 
 use super::{Line, Lost, TIME_FIELD, each_line};
-use crate::decoder::{GAP_FIELD, NAME_FIELDS, UNORDERED, UNTIMED_FIELD};
-use crate::{Batch, Catalog, Time, Value};
+use crate::decoder::{GAP_FIELD, LOG_FIELD, NAME_FIELDS, UNORDERED, UNTIMED_FIELD};
+use crate::{Batch, Catalog, Description, Time, Value};
 
-/// `latest` is the time of the last record before this batch.
-pub fn write_json_lines(batch: &Batch, catalog: &Catalog, latest: Time, out: &mut impl Write) -> io::Result<()> {
-    each_line(batch, catalog, latest, |line| write_line(line, batch.is_order_open, out))
+/// `latest` is the time of the last record before this batch. The description goes with the first line, or on one of its own.
+pub fn write_json_lines(
+    batch: &Batch,
+    catalog: &Catalog,
+    latest: Time,
+    description: &Description,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    let mut member = (!description.is_empty()).then(|| format!("\"{LOG_FIELD}\":{}", description.to_json()));
+    each_line(batch, catalog, latest, |line| {
+        write_members(line, batch.is_order_open, out)?;
+        member.take().map_or(Ok(()), |member| write!(out, ",{member}"))?;
+        out.write_all(b"}\n")
+    })?;
+    member.map_or(Ok(()), |member| writeln!(out, "{{{member}}}"))
 }
 
 /// Hands `take` each record's time and line, and leaves out the losses.
@@ -23,12 +35,14 @@ pub(crate) fn each_json_record(
             return Ok(());
         }
         text.clear();
-        write_line(line, batch.is_order_open, &mut text)?;
+        write_members(line, batch.is_order_open, &mut text)?;
+        text.extend(b"}\n");
         take(line.time, &text)
     })
 }
 
-fn write_line(line: &Line, is_order_open: bool, out: &mut impl Write) -> io::Result<()> {
+/// All but the closing brace.
+fn write_members(line: &Line, is_order_open: bool, out: &mut impl Write) -> io::Result<()> {
     let quoted = |text: &str| serde_json::Value::from(text);
     ["{\"", TIME_FIELD, "\":", itoa::Buffer::new().format(line.time)]
         .iter()
@@ -54,5 +68,5 @@ fn write_line(line: &Line, is_order_open: bool, out: &mut impl Write) -> io::Res
             _ => write!(out, "{}", value.to_json_lines())?,
         }
     }
-    out.write_all(b"}\n")
+    Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::paths::{GAP, PathId, Paths, ROOT};
+use super::paths::{GAP, LOG, PathId, Paths, ROOT};
 use crate::number::parse_plain;
 use crate::{Column, Problem, Value, parse_number};
 
@@ -148,10 +148,11 @@ impl LineParser<'_> {
         Ok((key, colon + 1))
     }
 
-    fn array(&mut self, at: usize, path: Option<PathId>, depth: u32) -> Result<usize, Fault> {
+    /// Also returns its length.
+    fn array(&mut self, at: usize, path: Option<PathId>, depth: u32) -> Result<(usize, usize), Fault> {
         let (mut at, mut index) = (self.skip_space(at), 0);
         if self.byte(at) == b']' {
-            return Ok(at + 1);
+            return Ok((at + 1, 0));
         }
         loop {
             let element =
@@ -160,7 +161,7 @@ impl LineParser<'_> {
             at = self.skip_space(at);
             match self.byte(at) {
                 b',' => (at, index) = (self.skip_space(at + 1), index + 1),
-                b']' => return Ok(at + 1),
+                b']' => return Ok((at + 1, index + 1)),
                 _ => return Err(Fault::Syntax { at, expected: "`,` or `]`" }),
             }
         }
@@ -189,13 +190,18 @@ impl LineParser<'_> {
         if depth > MAX_DEPTH {
             return Err(Problem::new(format!("values are nested more than {MAX_DEPTH} deep"), "flatten the record").into());
         }
+        let inside = path.filter(|&path| path != LOG);
+        let (end, length) = match self.byte(at) {
+            b'{' => (self.object(at + 1, inside, depth)?, None),
+            _ => self.array(at + 1, inside, depth).map(|(end, length)| (end, Some(length)))?,
+        };
         match path {
-            // Even an empty object makes the record a gap.
-            Some(GAP) => self.leaves.push(Leaf { path: GAP, kind: Kind::True, start: 0, end: 0 }),
-            Some(path) => self.paths.open_container(path),
+            // Even an empty object makes the record a gap, and a description is read whole.
+            Some(path @ (GAP | LOG)) => self.leaves.push(Leaf { path, kind: Kind::Text, start: at as u32, end: end as u32 }),
+            Some(path) => self.paths.add_container(path, length),
             None => {}
         }
-        if self.byte(at) == b'{' { self.object(at + 1, path, depth) } else { self.array(at + 1, path, depth) }
+        Ok(end)
     }
 
     /// Returns the offset of the closing quote.

@@ -103,7 +103,7 @@ impl MessageDecoder {
             decoder.paths.is_resumed = true;
             // Both went well when the record came.
             let _ = LineParser { bytes, paths: &mut decoder.paths, leaves: &mut decoder.leaves, last_element }.line();
-            let _ = decoder.find_time_field(&mut Batch::default());
+            let _ = decoder.find_time_field(catalog, &mut Batch::default());
         }
         *decoder.last_element.insert(last_element)
     }

@@ -10,14 +10,14 @@ pub(crate) use line::{Fault, Leaf, LineParser};
 pub(crate) use messages::MessageDecoder;
 use multiversion::multiversion;
 pub(crate) use paths::Paths;
-use paths::{EVENT, GAP, GAP_REASON, GAP_UNTIL, PathId, ROOT, TOPIC, UNTIMED};
+use paths::{EVENT, GAP, GAP_REASON, GAP_UNTIL, LOG, PathId, ROOT, TOPIC, UNTIMED};
 use shapes::{Shape, Shapes};
 
 use crate::ahead::{Forkable, Stance};
 use crate::clock::{Clock, TimeField, no_time_field, with_fraction};
 use crate::decoder::{MAX_LINE_BYTES, cut_off, line_too_long};
 use crate::texts::Texts;
-use crate::{Batch, Catalog, Decoder, Event, EventId, Gap, InputOptions, Problem, Time, TimeUnit, Value};
+use crate::{Batch, Catalog, Decoder, Event, EventId, Gap, InputOptions, Problem, SignalId, Time, TimeUnit, Value};
 
 /// Elements up to this one are listed even when unwanted, so that a misspelt name can be matched with them.
 pub(crate) const LISTED_ELEMENTS: usize = 15;
@@ -57,7 +57,7 @@ impl JsonLinesDecoder {
         }
     }
 
-    fn find_time_field(&mut self, batch: &mut Batch) -> Result<(), Problem> {
+    fn find_time_field(&mut self, catalog: &Catalog, batch: &mut Batch) -> Result<(), Problem> {
         let names: Vec<&str> = self.leaves.iter().map(|leaf| self.paths.name(leaf.path)).collect();
         let fraction_of = |name: &str| {
             let stamp = [".sec", ".secs", ".seconds"].iter().find_map(|suffix| name.strip_suffix(suffix))?;
@@ -69,6 +69,8 @@ impl JsonLinesDecoder {
             Some(mut field) => {
                 self.fraction_path = fraction_of(names[field.index]).map(|index| self.leaves[index].path);
                 field.unit = self.fraction_path.map(|_| TimeUnit::Seconds).or(field.unit);
+                // Only a testbed has a step, and its times are seconds.
+                field.unit = field.unit.or(catalog.step().map(|_| TimeUnit::Seconds));
                 (self.time_path, self.clock.stated_unit, self.untimed) = (self.leaves[field.index].path, field.unit, None);
                 batch.notes.extend(field.note);
             }
@@ -115,6 +117,9 @@ impl JsonLinesDecoder {
                     _ => leaf.push(line, row, column),
                 }
             }
+            for (signal, value) in &shape.markers {
+                batch.column_mut(*signal).push(row, value.clone());
+            }
             (start, self.line) = (start + length + 1, self.line + 1);
         }
         start.min(bytes.len())
@@ -123,8 +128,15 @@ impl JsonLinesDecoder {
     /// For a line that has just been parsed, without its line break.
     #[inline(always)]
     fn push_record(&mut self, line: &[u8], catalog: &mut Catalog, batch: &mut Batch) -> Result<(), Problem> {
+        let description = self.leaves.iter().position(|leaf| leaf.path == LOG).map(|place| self.leaves.remove(place));
+        if let Some(leaf) = description {
+            self.describe(leaf.bytes(line), catalog, batch);
+            if self.leaves.is_empty() {
+                return Ok(());
+            }
+        }
         if self.time_path == ROOT && !self.clock.has_period() {
-            self.find_time_field(batch)?;
+            self.find_time_field(catalog, batch)?;
         }
         let time = self.find(self.time_path).map_or(&[][..], |leaf| leaf.bytes(line));
         let joined =
@@ -152,22 +164,42 @@ impl JsonLinesDecoder {
                 leaf.push(line, row, batch.column_mut(signal));
             }
         }
-        // An event's field may well change its kind, as the arguments of commands do.
-        let has_displaced = event.is_none() && self.push_displaced(row, catalog, batch);
-        if self.shapes.is_learning() && !has_displaced { self.learn_shape(line, event, name_path, catalog) } else { Ok(()) }
-    }
-
-    /// A signal must not keep its last value where the line has a list or an object for it. Returns whether there was one.
-    fn push_displaced(&mut self, row: u32, catalog: &Catalog, batch: &mut Batch) -> bool {
+        let markers = self.wanted_markers(event, catalog)?;
+        markers.iter().for_each(|(signal, value)| batch.column_mut(*signal).push(row, value.clone()));
         if std::mem::take(&mut self.paths.has_changed_kind) {
             // A known shape would pass over it.
             self.shapes = Shapes::default();
         }
+        // An event's field may well change its kind, as the arguments of commands do, so it only gets a marker.
+        let has_displaced = event.is_none() && self.push_displaced(row, catalog, batch);
+        if self.shapes.is_learning() && !has_displaced && description.is_none() {
+            self.learn_shape(line, Shape { time: 0, event, wanted: Vec::new(), markers }, name_path, catalog)?;
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn describe(&mut self, json: &[u8], catalog: &mut Catalog, batch: &mut Batch) {
+        if let Err(problem) = batch.take_description(json, false, catalog) {
+            batch.losses.push(problem.at_line(self.line));
+        }
+    }
+
+    fn wanted_markers(&mut self, event: Option<EventId>, catalog: &mut Catalog) -> Result<Vec<(SignalId, Value)>, Problem> {
+        let mut wanted = Vec::new();
+        for (path, value) in self.paths.markers(event.is_some())? {
+            wanted.extend(self.paths.signal(event, path, catalog)?.map(|signal| (signal, value)));
+        }
+        Ok(wanted)
+    }
+
+    /// A signal must not keep its last value where the line has a list or an object for it. Returns whether there was one.
+    fn push_displaced(&mut self, row: u32, catalog: &Catalog, batch: &mut Batch) -> bool {
         self.paths.displaced_signals(catalog).map(|signal| batch.column_mut(signal).push(row, Value::UNKNOWN)).count() > 0
     }
 
     #[inline(never)]
-    fn learn_shape(&mut self, line: &[u8], event: Option<EventId>, name: PathId, catalog: &mut Catalog) -> Result<(), Problem> {
+    fn learn_shape(&mut self, line: &[u8], mut shape: Shape, name: PathId, catalog: &mut Catalog) -> Result<(), Problem> {
         // An empty name is a mere field, but would be the name if it held something.
         let is_odd = |leaf: &Leaf| leaf.path == UNTIMED || (leaf.path <= TOPIC && leaf.bytes(line).is_empty());
         if self.fraction_path.is_some() || self.leaves.iter().any(is_odd) {
@@ -175,11 +207,10 @@ impl JsonLinesDecoder {
         }
         self.leaves.retain(|leaf| leaf.path != name);
         let Some(time) = self.leaves.iter().position(|leaf| leaf.path == self.time_path) else { return Ok(()) };
-        let mut wanted = Vec::new();
         for (place, leaf) in self.leaves.iter().enumerate().filter(|(_, leaf)| leaf.path != self.time_path) {
-            wanted.extend(self.paths.signal(event, leaf.path, catalog)?.map(|signal| (place, signal)));
+            shape.wanted.extend(self.paths.signal(shape.event, leaf.path, catalog)?.map(|signal| (place, signal)));
         }
-        self.shapes.learn(line, &self.leaves, Shape { time, event, wanted });
+        self.shapes.learn(line, &self.leaves, Shape { time, ..shape });
         Ok(())
     }
 

@@ -3,8 +3,8 @@
 use foldhash::HashMap;
 
 use crate::catalog::{MAX_NAME_BYTES, MAX_NAMES, name_too_long, too_many_names};
-use crate::decoder::{GAP_FIELD, NAME_FIELDS, UNTIMED_FIELD, field_of_key};
-use crate::{Catalog, EventId, Problem, SignalId};
+use crate::decoder::{GAP_FIELD, LOG_FIELD, NAME_FIELDS, UNTIMED_FIELD, field_of_key};
+use crate::{ABSENT_MARKER, Catalog, EventId, LENGTH_MARKER, Problem, SignalId, Value};
 
 pub(crate) type PathId = u32;
 
@@ -13,9 +13,10 @@ pub(super) const ROOT: PathId = 0;
 pub(super) const EVENT: PathId = 1;
 pub(super) const TOPIC: PathId = 2;
 pub(super) const UNTIMED: PathId = 3;
-pub(super) const GAP: PathId = 4;
-pub(super) const GAP_UNTIL: PathId = 5;
-pub(super) const GAP_REASON: PathId = 6;
+pub(super) const LOG: PathId = 4;
+pub(super) const GAP: PathId = 5;
+pub(super) const GAP_UNTIL: PathId = 6;
+pub(super) const GAP_REASON: PathId = 7;
 
 #[derive(Clone, Default)]
 struct Path {
@@ -30,6 +31,7 @@ struct Path {
     keys: HashMap<Box<str>, PathId>,
     elements: Vec<PathId>,
     has_been_container: bool,
+    has_had_value: bool,
     /// The signal that it is in an unnamed record, and in the latest named one.
     unnamed: Option<Option<SignalId>>,
     latest_named: Option<(EventId, Option<SignalId>)>,
@@ -43,8 +45,8 @@ pub(crate) struct Paths {
     named: HashMap<(EventId, PathId), Option<SignalId>>,
     /// How many have had a value in an unnamed record.
     unnamed_count: usize,
-    /// The lists and the objects of the latest line.
-    pub containers: Vec<PathId>,
+    /// The objects of the latest line, and its lists with their lengths.
+    pub containers: Vec<(PathId, Option<usize>)>,
     /// Whether one that was a list or an object has had its first value since this was last taken.
     pub has_changed_kind: bool,
     /// Whether earlier lines were read by a decoder that is gone, so that only the catalog knows their fields.
@@ -76,7 +78,7 @@ impl Paths {
             has_changed_kind: false,
             is_resumed: false,
         };
-        for (object, key) in [(ROOT, UNTIMED_FIELD), (ROOT, GAP_FIELD), (GAP, "until"), (GAP, "reason")] {
+        for (object, key) in [(ROOT, UNTIMED_FIELD), (ROOT, LOG_FIELD), (ROOT, GAP_FIELD), (GAP, "until"), (GAP, "reason")] {
             let id = paths.add(if object == ROOT { key.to_owned() } else { format!("{GAP_FIELD}.{key}") });
             paths.paths[object as usize].keys.insert(key.into(), id.expect("a few short names are within the limits"));
         }
@@ -88,14 +90,35 @@ impl Paths {
         self.paths.len() + self.unnamed_count
     }
 
-    pub fn open_container(&mut self, id: PathId) {
+    pub fn add_container(&mut self, id: PathId, length: Option<usize>) {
         self.paths[id as usize].has_been_container = true;
-        self.containers.push(id);
+        self.containers.push((id, length));
+    }
+
+    pub fn note_value(&mut self, id: PathId) {
+        let path = &mut self.paths[id as usize];
+        self.has_changed_kind |= path.has_been_container && !path.has_had_value;
+        path.has_had_value = true;
+    }
+
+    /// What the latest line says by its lists and objects: each list's length, and in a named record each value that is absent.
+    pub fn markers(&mut self, is_named: bool) -> Result<Vec<(PathId, Value)>, Problem> {
+        let mut markers = Vec::new();
+        for place in 0..self.containers.len() {
+            let (id, length) = self.containers[place];
+            if let Some(length) = length {
+                markers.push((self.key(id, LENGTH_MARKER)?, Value::Number(length as f64)));
+            }
+            if is_named && (self.is_resumed || self.paths[id as usize].has_had_value) {
+                markers.push((self.key(id, ABSENT_MARKER)?, Value::Bool(true)));
+            }
+        }
+        Ok(markers)
     }
 
     /// The wanted signals in whose place the latest line, if it is unnamed, has a list or an object.
     pub fn displaced_signals(&self, catalog: &Catalog) -> impl Iterator<Item = SignalId> {
-        let paths = self.containers.iter().map(|&id| &self.paths[id as usize]);
+        let paths = self.containers.iter().map(|&(id, _)| &self.paths[id as usize]);
         paths.filter_map(|path| path.unnamed.or_else(|| self.is_resumed.then(|| catalog.seen_and_wanted(&path.name))).flatten())
     }
 
@@ -167,6 +190,7 @@ impl Paths {
     }
 
     fn look_up_signal(&mut self, event: Option<EventId>, id: PathId, catalog: &mut Catalog) -> Result<Option<SignalId>, Problem> {
+        self.note_value(id);
         let path = &mut self.paths[id as usize];
         let Some(event) = event else {
             self.has_changed_kind |= path.has_been_container;

@@ -4,7 +4,7 @@ use wide::u8x16;
 
 use super::line::{Kind, Leaf, number_end};
 use super::paths::PathId;
-use crate::{EventId, SignalId};
+use crate::{EventId, SignalId, Value};
 
 const MAX_NODES: usize = 1 << 14;
 const MAX_ALTERNATIVES: usize = 64;
@@ -22,6 +22,8 @@ pub(super) struct Shape {
     pub time: usize,
     pub event: Option<EventId>,
     pub wanted: Vec<(usize, SignalId)>,
+    /// The wanted markers, which are the same in every such line.
+    pub markers: Vec<(SignalId, Value)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]

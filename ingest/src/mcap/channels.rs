@@ -1,5 +1,6 @@
 //! Schemas, channels and messages: the records of an MCAP file that carry its data.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -14,7 +15,7 @@ use crate::bytes::Bytes;
 use crate::order::{NO_TIME, Timeline, Trust};
 use crate::problem::excerpt;
 use crate::time::SECOND;
-use crate::{Batch, Catalog, Event, InputOptions, Problem, Time, TimeUnit};
+use crate::{Batch, Catalog, Concern, Description, Event, EventId, InputOptions, Problem, Time, TimeUnit};
 
 /// Stamps further than this from the log time come from another clock, such as a simulation's.
 const ANOTHER_CLOCK: Time = 60 * SECOND;
@@ -62,10 +63,19 @@ pub(super) struct Channels {
     /// How far the latest stamp lay from its log time.
     stamp_offset: Option<Time>,
     unstamped_messages: u64,
+    unstamped_topics: BTreeSet<EventId>,
 }
 
 fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
+}
+
+/// `metadata` is the channel's, where ROS says whether a topic keeps its last message for those who come later.
+fn describe_topic(topic: &[u8], metadata: &[u8]) -> Description {
+    const LATCHED: [&[u8]; 3] = [b"latching\x01\0\0\x001", b"durability: 1\n", b"durability: transient_local"];
+    let is_latched = LATCHED.iter().any(|mark| memchr::memmem::find(metadata, mark).is_some());
+    let on_change = if is_latched { vec![text(topic)] } else { Vec::new() };
+    Description { recorded_events: Some(vec![text(topic)]), on_change, ..Description::default() }
 }
 
 impl Channel {
@@ -92,7 +102,10 @@ impl Channel {
         if let (Reader::Unable(reason), true) = (&reader, tree.is_wanted()) {
             let problem = Problem::new(format!("the fields of {} cannot be read: {reason}", excerpt(&self.topic)), "");
             // A filter would take the fields for absent, so a run whose rules read them must not pass.
-            if catalog.wants_everything() { batch.notes.push(problem) } else { batch.losses.push(problem) }
+            match catalog.wants_everything() {
+                true => batch.notes.push(problem.concerning(Concern::Fields(text(&self.topic)))),
+                false => batch.losses.push(problem),
+            }
         }
         Ok((reader, tree))
     }
@@ -107,7 +120,7 @@ impl Channels {
                 (TimeSource::Field(field.to_owned(), options.time_unit.unwrap_or(TimeUnit::Seconds)), Trust::Publishers)
             }
         };
-        let (schemas, schema_bytes, channels, harvest, stamp_offset, unstamped_messages) = Default::default();
+        let (schemas, schema_bytes, channels, harvest, stamp_offset, unstamped_messages, unstamped_topics) = Default::default();
         Channels {
             timeline: Timeline::new(trust, options),
             count: Some(0),
@@ -118,6 +131,7 @@ impl Channels {
             harvest,
             stamp_offset,
             unstamped_messages,
+            unstamped_topics,
         }
     }
 
@@ -136,7 +150,7 @@ impl Channels {
                 return Err(Problem::new("its schemas and channels take more than 256 MiB", "record fewer topics"));
             }
             SCHEMA => self.schema(body).is_none().then(|| "a schema is damaged, or has the id of another".to_owned()),
-            CHANNEL => self.channel(body).is_none().then(|| "a channel is damaged, or has the id of another".to_owned()),
+            CHANNEL => self.channel(body, catalog).is_none().then(|| "a channel is damaged, or has the id of another".to_owned()),
             MESSAGE => self.message(body, catalog, batch)?,
             _ => None,
         };
@@ -154,12 +168,13 @@ impl Channels {
         (id == NO_SCHEMA || *known == schema).then_some(())
     }
 
-    fn channel(&mut self, body: &[u8]) -> Option<()> {
+    fn channel(&mut self, body: &[u8], catalog: &mut Catalog) -> Option<()> {
         let mut rest = Bytes(body);
         let (id, schema, topic, encoding) = (rest.u16()?, rest.u16()?, rest.counted()?, rest.counted()?);
         let schema = self.schemas.get(&schema).filter(|_| schema != NO_SCHEMA);
         let known = self.channels.entry(id).or_insert_with(|| {
             self.schema_bytes += body.len();
+            catalog.describe(describe_topic(topic, rest.counted().unwrap_or_default()));
             Channel { topic: topic.to_vec(), encoding: text(encoding), schema: schema.cloned(), opened: None }
         });
         (known.topic == topic && known.encoding == text(encoding) && known.schema.as_ref() == schema).then_some(())
@@ -197,6 +212,9 @@ impl Channels {
         }
         let (name, [logged, published]) = (tree.event, [logged, published].map(|time| time.min(Time::MAX as u64 / 2) as Time));
         let time = self.choose_time(logged, published);
+        if time == NO_TIME {
+            self.unstamped_topics.insert(name);
+        }
         let row = self.timeline.push_row(time, body.len());
         self.timeline.incoming.events.push(Event { row, name });
         for (signal, value) in self.harvest.samples.drain(..) {
@@ -222,7 +240,7 @@ impl Channels {
         }
     }
 
-    pub fn finish(&mut self, batch: &mut Batch) -> Result<(), Problem> {
+    pub fn finish(&mut self, catalog: &Catalog, batch: &mut Batch) -> Result<(), Problem> {
         if self.channels.values().any(|channel| channel.opened.as_ref().is_some_and(|(_, tree)| tree.has_cut_an_array)) {
             let message = format!("only the first {LISTED_ELEMENTS} elements of each array are listed");
             batch.notes.push(Problem::new(message, "rules can still read the rest from this file"));
@@ -234,6 +252,13 @@ impl Channels {
             Some(_) => "take the latest stamp before them, as the log time is on another clock",
         };
         batch.notes.push(Problem::new(format!("messages without `{field}`, of which there are {count}, {placed}"), ""));
+        if self.stamp_offset.is_some_and(|offset| offset.abs() > ANOTHER_CLOCK) {
+            for topic in self.unstamped_topics.iter().map(|&topic| catalog.event_name(topic)) {
+                let problem =
+                    Problem::new(format!("`{topic}` has no `{field}`, so its times are rough"), "leave out --time-field");
+                batch.notes.push(problem.concerning(Concern::Times(topic.to_owned())));
+            }
+        }
         Ok(())
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::catalog::MAX_NAME_BYTES;
 use crate::time::SECOND;
-use crate::{Catalog, EventId, Problem, SignalId, Time, TimeUnit, Value};
+use crate::{ABSENT_MARKER, Catalog, EventId, Problem, SignalId, Time, TimeUnit, Value};
 
 /// Later elements of an array are read only if they are asked for by name.
 pub(super) const LISTED_ELEMENTS: usize = 4096;
@@ -29,6 +29,8 @@ struct Node {
     stamp: Option<StampPart>,
     /// `None` until it has had a value.
     signal: Option<Option<SignalId>>,
+    /// Its marker. `None` until it has been absent.
+    absence: Option<Option<SignalId>>,
     /// 0 for a child that has not been met. An array's first child is its length.
     children: Vec<u32>,
 }
@@ -97,6 +99,22 @@ impl Visitor<'_> {
         self.tree.has_cut_an_array |= self.catalog.wants_everything() && length > LISTED_ELEMENTS;
         let place = self.member(array, 0, "length");
         self.value(place, || Value::Number(length as f64));
+    }
+
+    /// Marks as absent each signal that this field, or a part of it, has had.
+    pub fn absence(&mut self, place: Place) {
+        let Some(place) = place else { return };
+        if matches!(self.tree.nodes[place].signal, Some(Some(_))) {
+            let (event, node) = (self.tree.event, &mut self.tree.nodes[place]);
+            let marker = *node.absence.get_or_insert_with(|| {
+                let seen = self.catalog.see_field(Some(event), &format!("{}.{ABSENT_MARKER}", node.name));
+                seen.unwrap_or_else(|problem| self.harvest.refusal.replace(problem).and(None))
+            });
+            self.harvest.samples.extend(marker.map(|marker| (marker, Value::Bool(true))));
+        }
+        for ordinal in 0..self.tree.nodes[place].children.len() {
+            self.absence(Some(self.tree.nodes[place].children[ordinal] as usize).filter(|&child| child > 0));
+        }
     }
 
     #[inline]

@@ -33,6 +33,12 @@ impl JsonReader {
         for leaf in &self.leaves {
             let place = visitor.member(ROOT, leaf.path as usize, self.paths.name(leaf.path));
             visitor.value(place, || leaf.value(bytes));
+            self.paths.note_value(leaf.path);
+        }
+        let markers = self.paths.markers(true).map_err(|problem| visitor.harvest.refusal = Some(problem)).ok()?;
+        for (path, value) in markers {
+            let place = visitor.member(ROOT, path as usize, self.paths.name(path));
+            visitor.value(place, || value);
         }
         Some(())
     }

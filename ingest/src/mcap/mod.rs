@@ -159,7 +159,7 @@ impl McapDecoder {
         if at_end && self.section == Section::Data {
             self.channels.timeline.lose(cut_short().at_byte(self.offset), catalog, batch)?;
         }
-        if at_end { self.channels.finish(batch).map(|()| used) } else { Ok(used) }
+        if at_end { self.channels.finish(catalog, batch).map(|()| used) } else { Ok(used) }
     }
 }
 

@@ -50,7 +50,10 @@ impl ProtobufSchema {
             }
         }
         for (ordinal, (field, count)) in fields.iter().zip(counts).enumerate() {
-            if field.is_repeated || (count == 0 && field.has_default) {
+            if field.is_alternative && count == 0 {
+                let place = visitor.member(place, ordinal, &field.name);
+                visitor.absence(place);
+            } else if field.is_repeated || (count == 0 && field.has_default) {
                 let place = visitor.member(place, ordinal, &field.name);
                 let zero = match field.encoding {
                     Encoding::Varint(_) | Encoding::ZigZag => Payload::Varint(0),

@@ -30,6 +30,8 @@ pub(super) struct Field {
     pub is_repeated: bool,
     /// Whether its absence means 0, as opposed to no value.
     pub has_default: bool,
+    /// Whether it is a member of a `oneof`.
+    pub is_alternative: bool,
 }
 
 pub(super) struct ProtobufSchema {
@@ -81,6 +83,9 @@ struct WrittenField {
     options: Option<FieldOptions>,
     #[prost(int32, optional, tag = "9")]
     oneof: Option<i32>,
+    /// Such a field has a `oneof` of its own, only to give it presence.
+    #[prost(bool, tag = "17")]
+    is_proto3_optional: bool,
 }
 
 #[derive(Message)]
@@ -203,6 +208,7 @@ impl WrittenField {
         let presence = self.options.as_ref().and_then(|options| options.features.as_ref()?.presence).or(presence);
         let has_default =
             presence == Some(IMPLICIT_PRESENCE) && self.oneof.is_none() && !matches!(encoding, Encoding::Message(_));
-        Ok(Field { number: self.number, name: self.name.clone(), encoding, is_repeated: self.label == REPEATED, has_default })
+        let (is_repeated, is_alternative) = (self.label == REPEATED, self.oneof.is_some() && !self.is_proto3_optional);
+        Ok(Field { number: self.number, name: self.name.clone(), encoding, is_repeated, has_default, is_alternative })
     }
 }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::Sorter;
 use crate::time::SECOND;
-use crate::{Batch, Catalog, EventId, InputOptions, Problem, Time, Value, format_duration, format_time};
+use crate::{Batch, Catalog, Concern, EventId, InputOptions, Problem, Time, Value, format_duration, format_time};
 
 /// The time of a row that takes the log's present one. A gap in such a row gives its length as `until`.
 pub(crate) const NO_TIME: Time = Time::MIN;
@@ -295,17 +295,14 @@ impl Timeline {
         }
     }
 
-    fn describe_impossible(&self, catalog: &Catalog) -> Option<Problem> {
-        const LISTED: usize = 5;
+    fn describe_impossible(&self, catalog: &Catalog) -> impl Iterator<Item = Problem> {
         let topics = self.topics.iter().enumerate().filter(|(_, topic)| topic.impossible > 0);
-        let mut names: Vec<_> = topics
-            .map(|(event, topic)| format!("{} of `{}`", topic.impossible, catalog.event_name(EventId::from_index(event))))
-            .collect();
-        if names.len() > LISTED {
-            names.splice(LISTED.., ["…".to_owned()]);
-        }
-        let message = format!("some samples have impossible times, and leave their own signals unknown: {}", names.join(", "));
-        (!names.is_empty()).then(|| Problem::new(message, ""))
+        topics.map(|(event, Topic { impossible, .. })| {
+            let name = catalog.event_name(EventId::from_index(event));
+            let message =
+                format!("`{name}` has an impossible time in {impossible} of its records, which leave its signals unknown");
+            Problem::new(message, "").concerning(Concern::Times(name.to_owned()))
+        })
     }
 }
 

@@ -95,6 +95,8 @@ impl Decoder for SequenceDecoder {
         }
         let threads = (self.parse)(&String::from_utf8_lossy(bytes), batch)?;
         let steps = schedule::in_time_order(threads, batch);
+        let events = ["Command", "Activate", "Load", "Ground", "Activity", "Note"].map(str::to_owned).to_vec();
+        catalog.describe(crate::Description { on_change: events.clone(), recorded_events: Some(events), ..Default::default() });
         if let Some(step) =
             steps.iter().find(|step| matches!(step.kind, StepKind::Activate | StepKind::Load | StepKind::Activity))
         {

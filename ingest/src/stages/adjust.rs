@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Batch, Catalog, Problem, SignalId, Source, Time, Value, format_duration};
+use crate::{Batch, Catalog, Concern, Description, Problem, SignalId, Source, Time, Value, format_duration};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Adjustments {
@@ -30,6 +30,11 @@ impl Derived {
     fn is_scaled(&self) -> bool {
         (self.scale, self.offset) != (1.0, 0.0)
     }
+
+    /// As a converted log records it.
+    fn definition(&self) -> String {
+        format!("{} * {} + {}", self.from, self.scale, self.offset)
+    }
 }
 
 pub struct Adjusted<'a> {
@@ -46,6 +51,9 @@ pub struct Adjuster {
     wanted: Vec<(Derived, SignalId, SignalId)>,
     /// How many gaps were bridged, and the longest.
     bridged: (u64, Time),
+    has_begun: bool,
+    /// The derived signals that have had a sample.
+    begun_signals: Vec<SignalId>,
 }
 
 impl<'a> Adjusted<'a> {
@@ -59,7 +67,14 @@ impl Adjuster {
     pub fn new(name: &str, adjustments: Adjustments, catalog: &mut Catalog) -> Adjuster {
         let wanted: Vec<_> = adjustments.signals.iter().filter(|signal| catalog.wants_within(&signal.name)).collect();
         let with_ids = |signal: &Derived| (signal.clone(), catalog.want_signal(&signal.name), catalog.want_signal(&signal.from));
-        Adjuster { name: name.to_owned(), wanted: wanted.into_iter().map(with_ids).collect(), adjustments, bridged: (0, 0) }
+        Adjuster {
+            name: name.to_owned(),
+            wanted: wanted.into_iter().map(with_ids).collect(),
+            adjustments,
+            bridged: (0, 0),
+            has_begun: false,
+            begun_signals: Vec::new(),
+        }
     }
 
     /// Leaves out what another reader of the records has done already, and must not be done twice.
@@ -69,6 +84,9 @@ impl Adjuster {
     }
 
     pub fn apply(&mut self, catalog: &mut Catalog, batch: &mut Batch, is_last: bool) -> Result<(), Problem> {
+        if !batch.times.is_empty() && !std::mem::replace(&mut self.has_begun, true) {
+            self.begin(catalog, batch);
+        }
         let is_missing = |value: &Value| self.adjustments.missing.iter().any(|missing| is_the_value(missing, value));
         for column in batch.columns.iter_mut().filter(|_| !self.adjustments.missing.is_empty()) {
             column.replace_values(|_, value| if is_missing(&value) { Value::UNKNOWN } else { value });
@@ -84,15 +102,33 @@ impl Adjuster {
         Ok(())
     }
 
-    fn finish_signals(&self, catalog: &mut Catalog, batch: &mut Batch) {
-        let stated_units = catalog.stated_units.clone();
+    /// Leaves out what a converted log has had done to it already, and says what is done now.
+    fn begin(&mut self, catalog: &mut Catalog, batch: &mut Batch) {
+        if catalog.applied_offset() == Some(self.adjustments.offset) {
+            self.adjustments.offset = 0;
+        }
+        for (signal, ..) in self.wanted.extract_if(.., |(signal, ..)| catalog.mapping_of(&signal.name).is_some()) {
+            if let Some(earlier) = catalog.mapping_of(&signal.name).filter(|earlier| *earlier != signal.definition()) {
+                let message = format!("its `{}` is `{earlier}` already, which is not what [signals] says", signal.name);
+                let problem = Problem::new(message, "convert the original log again").concerning(Concern::Signal(signal.name));
+                batch.notes.push(problem.in_input(&self.name));
+            }
+        }
+        catalog.describe(Description {
+            mapped: self.wanted.iter().map(|(signal, ..)| (signal.name.clone(), signal.definition())).collect(),
+            offset_ns: Some(self.adjustments.offset).filter(|&offset| offset != 0),
+            max_gap_ns: self.adjustments.max_gap,
+            ..Description::default()
+        });
+    }
+
+    fn finish_signals(&self, catalog: &Catalog, batch: &mut Batch) {
         for (signal, id, from) in &self.wanted {
-            if catalog.has_signal(*from) {
-                catalog.stated_units.remove(id);
-                catalog.stated_units.extend(stated_units.get(from).filter(|_| !signal.is_scaled()).map(|it| (*id, it.clone())));
-            } else if signal.is_scaled() && catalog.has_signal(*id) {
+            if !catalog.has_signal(*from) && signal.is_scaled() && catalog.has_signal(*id) {
                 let message = format!("it has no `{}`, so its `{}` is not scaled", signal.from, signal.name);
-                batch.notes.push(Problem::new(message, "if it should be, mend `from` under [signals]").in_input(&self.name));
+                let remedy = "mend `from` under [signals], or put that line under [inputs] for the logs that need it";
+                let problem = Problem::new(message, remedy).concerning(Concern::Signal(signal.name.clone()));
+                batch.notes.push(problem.in_input(&self.name));
             }
         }
     }
@@ -109,11 +145,12 @@ impl Adjuster {
         Ok(())
     }
 
-    fn derive(&self, catalog: &mut Catalog, batch: &mut Batch) -> Result<(), Problem> {
+    fn derive(&mut self, catalog: &mut Catalog, batch: &mut Batch) -> Result<(), Problem> {
         let present = self.wanted.iter().filter(|(_, _, from)| !batch.column(*from).rows.is_empty());
         // All are read before any is written, so that two signals can swap names.
-        let copies: Vec<_> = present.map(|(signal, id, from)| (signal, *id, batch.column(*from).clone())).collect();
-        for (signal, id, mut column) in copies {
+        let copies: Vec<_> = present.map(|(signal, id, from)| (signal, *id, *from, batch.column(*from).clone())).collect();
+        let mut new = Vec::new();
+        for (signal, id, from, mut column) in copies {
             if !batch.column(id).rows.is_empty() && self.wanted.iter().all(|(_, _, from)| *from != id) {
                 let message = format!("it has both `{}` and `{}`, which is to be renamed so", signal.name, signal.from);
                 batch.clear();
@@ -126,7 +163,12 @@ impl Adjuster {
             }
             catalog.see_field(None, &signal.name)?;
             *batch.column_mut(id) = column;
+            if let Err(place) = self.begun_signals.binary_search(&id) {
+                self.begun_signals.insert(place, id);
+                new.push((id, from, signal.is_scaled()));
+            }
         }
+        catalog.derive_traits(&new);
         Ok(())
     }
 

@@ -52,6 +52,7 @@ impl Source for Merge<'_> {
             if let Some(error) = input.error.take() {
                 return Err(error);
             }
+            catalog.set_input(number);
             if let Some(batch) = input.refill(catalog, merged) {
                 self.overlap.add(number, batch, catalog, &mut merged.notes);
             }

@@ -1,6 +1,6 @@
 //! Notices inputs that were probably not meant to be merged as they stand.
 
-use crate::{Batch, Catalog, Problem, SignalId, Time, format_time};
+use crate::{Batch, Catalog, Concern, EventId, Problem, SignalId, Time, format_time};
 
 type Span = (Time, Time);
 
@@ -18,6 +18,7 @@ struct Extent {
     whole: Option<Span>,
     /// By signal. Events' fields are left out: several inputs may well have events of one name.
     signals: Vec<Option<Span>>,
+    events: foldhash::HashSet<EventId>,
 }
 
 pub(super) struct Overlap {
@@ -33,6 +34,7 @@ impl Overlap {
     pub fn add(&mut self, input: usize, batch: &Batch, catalog: &Catalog, notes: &mut Vec<Problem>) {
         let Some((&first, &last)) = batch.times.first().zip(batch.times.last()) else { return };
         widen(&mut self.inputs[input].whole, (first, last));
+        self.inputs[input].events.extend(batch.events.iter().map(|event| event.name));
         for (signal, column) in batch.columns.iter().enumerate() {
             let Some((&first, &last)) = column.rows.first().zip(column.rows.last()) else { continue };
             if self.has_noted_a_clash || batch.events.binary_search_by_key(&first, |event| event.row).is_ok() {
@@ -53,22 +55,23 @@ impl Overlap {
     }
 
     pub fn finish(&self, notes: &mut Vec<Problem>) {
-        // The parts of one log follow each other, and have the same signals.
-        let share_a_signal =
-            |one: &Extent, other: &Extent| one.signals.iter().zip(&other.signals).any(|(a, b)| a.and(*b).is_some());
+        // The parts of one log follow each other, and have the same signals or events.
+        let share_a_name = |one: &Extent, other: &Extent| {
+            one.signals.iter().zip(&other.signals).any(|(a, b)| a.and(*b).is_some()) || !one.events.is_disjoint(&other.events)
+        };
         for (number, input) in self.inputs.iter().enumerate() {
             let mut earlier = self.inputs[..number].iter().filter(|other| other.whole.is_some()).peekable();
             let is_apart =
-                earlier.peek().is_some() && !earlier.any(|other| meet(input.whole, other.whole) || share_a_signal(input, other));
+                earlier.peek().is_some() && !earlier.any(|other| meet(input.whole, other.whole) || share_a_name(input, other));
             let problem = match input.whole {
-                None => Problem::new("it adds no record to the run", ""),
+                None => Problem::new("it adds no record to the run", "if it should not, leave it out"),
                 Some((first, last)) if is_apart => Problem::new(
                     format!("it lasts from {} to {}, apart from the inputs before it", format_time(first), format_time(last)),
                     "if it has a clock of its own, use --offset",
                 ),
                 Some(_) => continue,
             };
-            notes.push(problem.in_input(&input.name));
+            notes.push(problem.concerning(Concern::Everything).in_input(&input.name));
         }
     }
 }

@@ -3,7 +3,10 @@
 use std::str::FromStr;
 
 use crate::clock::parse_full_date;
-use crate::{Batch, Catalog, Gap, Problem, SignalId, Source, Time, TimeUnit, Value, parse_decimal_time, parse_duration};
+use crate::{
+    ABSENT_MARKER, Batch, Catalog, Gap, Problem, SignalId, Source, Time, TimeUnit, Value, Values, parse_decimal_time,
+    parse_duration,
+};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Bound {
@@ -32,12 +35,19 @@ pub struct Trimmed<'a> {
     start: Option<Time>,
     whole: Batch,
     /// What the records before `from` leave behind, if there were any: each signal's value, and the end of the last gap.
-    carried: Option<(Vec<Option<Value>>, Time)>,
+    carried: Option<(Vec<Option<Carried>>, Time)>,
+    rows_carried: u64,
+}
+
+struct Carried {
+    value: Value,
+    /// Its record's place in the log.
+    order: u64,
 }
 
 impl<'a> Trimmed<'a> {
     pub fn new(source: Box<dyn Source + 'a>, from: Option<Bound>, to: Option<Bound>) -> Trimmed<'a> {
-        Trimmed { source, from, to, start: None, whole: Batch::default(), carried: None }
+        Trimmed { source, from, to, start: None, whole: Batch::default(), carried: None, rows_carried: 0 }
     }
 
     fn resolve(&self, bound: Option<Bound>) -> Option<Time> {
@@ -49,35 +59,44 @@ impl<'a> Trimmed<'a> {
 
     fn carry(&mut self, rows: u32) {
         let (values, lost_until) = self.carried.get_or_insert((Vec::new(), Time::MIN));
-        values.resize(values.len().max(self.whole.columns.len()), None);
+        values.resize_with(values.len().max(self.whole.columns.len()), || None);
         for gap in self.whole.gaps.iter().filter(|gap| gap.row < rows) {
-            values.iter_mut().flatten().for_each(|value| *value = Value::UNKNOWN);
+            values.iter_mut().flatten().for_each(|carried| carried.value = Value::UNKNOWN);
             *lost_until = gap.until.max(*lost_until);
         }
         for (value, column) in values.iter_mut().zip(&self.whole.columns) {
             if let Some(last) = column.rows.partition_point(|&row| row < rows).checked_sub(1) {
                 let is_lost = self.whole.times[column.rows[last] as usize] < *lost_until;
-                *value = Some(if is_lost { Value::UNKNOWN } else { column.values.get(last) });
+                let order = self.rows_carried + u64::from(column.rows[last]);
+                *value = Some(Carried { value: if is_lost { Value::UNKNOWN } else { column.values.get(last) }, order });
             }
         }
+        self.rows_carried += u64::from(rows);
     }
 
-    fn open_with_carried(&mut self, from: Time, batch: &mut Batch) {
-        let Some((values, lost_until)) = self.carried.take() else { return };
+    /// Returns false if there was nothing to open with.
+    fn open_with_carried(&mut self, from: Time, catalog: &Catalog, batch: &mut Batch) -> bool {
+        let Some((values, lost_until)) = self.carried.take() else { return false };
         let row = batch.push_row(from);
-        for (signal, value) in values.into_iter().enumerate() {
-            value.into_iter().for_each(|value| batch.column_mut(SignalId::from_index(signal)).push(row, value));
+        let all = || values.iter().enumerate().filter_map(|(index, it)| Some((SignalId::from_index(index), it.as_ref()?)));
+        for (signal, carried) in all() {
+            // An absence is over once the signal, or a part of it, has had another sample.
+            let absent = catalog.signal_name(signal).strip_suffix(ABSENT_MARKER).map(|name| name.trim_end_matches('.'));
+            let is_back =
+                |name| all().any(|(other, it)| it.order > carried.order && catalog.signal_name(other).starts_with(name));
+            if !absent.is_some_and(is_back) {
+                batch.column_mut(signal).push(row, carried.value.clone());
+            }
         }
         if lost_until > from {
             let row = batch.push_row(from);
             batch.gaps.push(Gap { row, until: lost_until });
         }
+        true
     }
-}
 
-impl Source for Trimmed<'_> {
-    fn read(&mut self, catalog: &mut Catalog, batch: &mut Batch) -> Result<bool, Problem> {
-        batch.clear();
+    /// Appends the next records that lie between the bounds, and sets `has_opened` if it starts with the carried values.
+    fn read_more(&mut self, catalog: &mut Catalog, batch: &mut Batch, has_opened: &mut bool) -> Result<bool, Problem> {
         let result = self.source.read(catalog, &mut self.whole);
         let had_started = self.start.is_some();
         self.start = self.start.or(self.whole.times.first().copied());
@@ -93,7 +112,7 @@ impl Source for Trimmed<'_> {
             self.carry(first as u32);
         }
         if first < self.whole.times.len() {
-            self.open_with_carried(from, batch);
+            *has_opened |= self.open_with_carried(from, catalog, batch);
         }
         let base = batch.times.len() as u32;
         batch.times.extend_from_slice(&self.whole.times[first..end]);
@@ -105,5 +124,28 @@ impl Source for Trimmed<'_> {
             batch.push_row(to);
         }
         Ok(false)
+    }
+}
+
+impl Source for Trimmed<'_> {
+    fn read(&mut self, catalog: &mut Catalog, batch: &mut Batch) -> Result<bool, Problem> {
+        batch.clear();
+        let mut has_opened = false;
+        let mut result = self.read_more(catalog, batch, &mut has_opened);
+        while has_opened && result == Ok(true) && batch.times.first() == batch.times.last() {
+            result = self.read_more(catalog, batch, &mut has_opened);
+        }
+        // A sample at the first instant replaces the carried value, which must not be judged beside it.
+        let at_the_start = batch.times.partition_point(|time| Some(time) == batch.times.first()) as u32;
+        for column in batch.columns.iter_mut().filter(|_| has_opened) {
+            if matches!(column.rows[..], [0, next, ..] if next < at_the_start) {
+                column.rows.remove(0);
+                match &mut column.values {
+                    Values::Numbers(numbers) => _ = numbers.remove(0),
+                    Values::Mixed(values) => _ = values.remove(0),
+                }
+            }
+        }
+        result
     }
 }

@@ -2,8 +2,8 @@
 
 use super::{Field, FieldKind, Request, Storage};
 use crate::clock::{TimeField, no_time_field};
-use crate::decoder::{GAP_FIELD, UNTIMED_FIELD, field_of_key};
-use crate::naming::{Naming, find_column};
+use crate::decoder::{GAP_FIELD, LOG_FIELD, UNTIMED_FIELD, field_of_key};
+use crate::naming::{Naming, find_column, may_name_events_by_chance};
 use crate::{Catalog, InputOptions, Problem, TimeUnit};
 
 pub(super) struct Roles {
@@ -13,6 +13,9 @@ pub(super) struct Roles {
     pub date: Option<String>,
     pub gap: Option<String>,
     pub untimed: Option<String>,
+    pub log: Option<String>,
+    /// Whether the column that names the records may only hold remarks.
+    pub may_name_by_chance: bool,
     /// Those that may name a record, in order of preference.
     pub naming: Vec<String>,
     /// Those of a signal's name and its value, if a row is one sample.
@@ -33,17 +36,19 @@ impl Roles {
         let (naming, long) = (records.into_iter().map(name_of).collect(), long.map(|long| long.map(name_of)));
         let (time, unit) = if options.period.is_some() { (None, None) } else { time_of(fields, &names, options, notes)? };
         let date = find("date").filter(|date| Some(date) != time.as_ref());
-        Ok(Roles { time, unit, date, gap: find(GAP_FIELD), untimed: find(UNTIMED_FIELD), naming, long })
+        let [gap, untimed, log] = [GAP_FIELD, UNTIMED_FIELD, LOG_FIELD].map(find);
+        let may_name_by_chance = may_name_events_by_chance(&names, options);
+        Ok(Roles { time, unit, date, gap, untimed, log, may_name_by_chance, naming, long })
     }
 
     /// Whether the column holds samples under its own name.
     pub fn is_field(&self, column: &str) -> bool {
-        let taken = [self.time.as_ref(), self.gap.as_ref(), self.untimed.as_ref(), self.naming.first()];
+        let taken = [self.time.as_ref(), self.gap.as_ref(), self.untimed.as_ref(), self.log.as_ref(), self.naming.first()];
         self.long.is_none() && !taken.into_iter().flatten().any(|name| name == column)
     }
 
     pub fn request(&self, fields: &[Field], catalog: &Catalog) -> Request {
-        let with_roles = [&self.time, &self.date, &self.gap, &self.untimed].into_iter().flatten();
+        let with_roles = [&self.time, &self.date, &self.gap, &self.untimed, &self.log].into_iter().flatten();
         let with_roles: Vec<_> = with_roles.chain(&self.naming).chain(self.long.iter().flatten()).collect();
         let is_wanted = |name| with_roles.contains(&name) || (self.is_field(name) && catalog.may_want_field(field_of(name).0));
         Request {

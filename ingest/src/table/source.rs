@@ -4,7 +4,7 @@ use std::io::Write;
 
 use super::roles::{Roles, field_of};
 use super::{FieldKind, Request, Sheet, Table};
-use crate::clock::Clock;
+use crate::clock::{Clock, TickWatch};
 use crate::order::Sorter;
 use crate::{Batch, Catalog, Column, Event, EventId, Gap, InputOptions, Problem, SignalId, Source, Time, Value, Values};
 
@@ -20,7 +20,9 @@ pub struct TableSource<'a> {
     rows_read: u64,
     /// By event, whether the catalog has its fields.
     is_announced: Vec<bool>,
-    has_noted_renaming: bool,
+    /// The fields of which an event has been noted to take a sample.
+    renamed: foldhash::HashSet<String>,
+    ticks: TickWatch,
     notes: Vec<Problem>,
 }
 
@@ -67,20 +69,8 @@ impl<'a> TableSource<'a> {
         let roles = Roles::find(table.fields(), options, &mut notes).map_err(|problem| problem.in_input(name))?;
         clock.stated_unit = roles.unit;
         let (name, lateness) = (name.to_owned(), options.max_lateness.unwrap_or(0));
-        let (request, sorter, rows_read, is_announced, has_noted_renaming) = Default::default();
-        Ok(TableSource {
-            name,
-            table,
-            roles,
-            request,
-            clock,
-            lateness,
-            sorter,
-            rows_read,
-            is_announced,
-            has_noted_renaming,
-            notes,
-        })
+        let (request, sorter, rows_read, is_announced, renamed, ticks) = Default::default();
+        Ok(TableSource { name, table, roles, request, clock, lateness, sorter, rows_read, is_announced, renamed, ticks, notes })
     }
 
     fn announce(&self, event: Option<EventId>, catalog: &mut Catalog) -> Result<(), Problem> {
@@ -93,7 +83,7 @@ impl<'a> TableSource<'a> {
     fn decode(&mut self, catalog: &mut Catalog, batch: &mut Batch) -> Result<bool, Problem> {
         if self.request.is_none() {
             self.announce(None, catalog)?;
-            self.has_noted_renaming = catalog.wants_everything();
+
             batch.notes.append(&mut self.notes);
             let unread =
                 self.table.fields().iter().filter(|it| it.kind == FieldKind::Unreadable && catalog.wants_within(&it.name));
@@ -107,6 +97,14 @@ impl<'a> TableSource<'a> {
         }
         let request = self.request.get_or_insert_with(|| self.roles.request(self.table.fields(), catalog));
         let Some(sheet) = self.table.read(request)? else { return Ok(false) };
+        let descriptions = sheet.columns.iter().filter(|(name, _)| Some(name) == self.roles.log.as_ref());
+        for (row, description) in descriptions.flat_map(|(_, column)| column.samples()) {
+            let Value::Text(json) = description else { continue };
+            let number = self.rows_read + u64::from(row) + 1;
+            if let Err(problem) = batch.take_description(json.as_bytes(), number == 1, catalog) {
+                batch.losses.push(problem.at_line(number));
+            }
+        }
         let mut places = Vec::with_capacity(sheet.rows as usize);
         let placed = self.place_rows(&sheet, &mut places, catalog, batch);
         self.rows_read += u64::from(sheet.rows);
@@ -208,8 +206,7 @@ impl<'a> TableSource<'a> {
     }
 
     fn note_any_renaming(&mut self, event: EventId, field: &str, catalog: &Catalog, batch: &mut Batch) {
-        if !self.has_noted_renaming && catalog.wants_within(field) {
-            self.has_noted_renaming = true;
+        if self.roles.may_name_by_chance && catalog.wants_within(field) && self.renamed.insert(field.to_owned()) {
             batch.notes.push(Problem::renamed_by_event(catalog.event_name(event), field));
         }
     }
@@ -249,6 +246,7 @@ impl Source for TableSource<'_> {
                 .release(if result == Ok(true) { self.sorter.latest().saturating_sub(self.lateness) } else { Time::MAX }, batch);
             result
         };
+        self.ticks.watch(batch, result != Ok(true));
         let placed = |problem: &Problem| {
             let message = problem.line.map_or(String::new(), |row| format!("in row {row}, ")) + &problem.message;
             Problem { message, line: None, ..problem.clone() }.in_input(&self.name)

@@ -13,7 +13,7 @@ use regex::bytes::Regex;
 use crate::clock::Clock;
 use crate::decoder::{MAX_LINE_BYTES, cut_off, line_too_long};
 use crate::time::SECOND;
-use crate::{Batch, Catalog, Decoder, Event, InputOptions, Problem, Time, TimeUnit, Value, format_duration};
+use crate::{Batch, Catalog, Decoder, Description, Event, InputOptions, Problem, Time, TimeUnit, Value, format_duration};
 
 /// Several processes write to one console, so its lines may be this far out of order unless the user says otherwise.
 pub(crate) const LATENESS: Time = 5 * SECOND;
@@ -55,15 +55,20 @@ pub(crate) struct TextDecoder {
     previous: Option<Time>,
     line: u64,
     counts: Counts,
+    /// Those that the preset gives.
+    preset_events: Vec<String>,
+    is_described: bool,
 }
 
 impl TextDecoder {
     pub fn new(preset: Option<Preset>, options: &InputOptions) -> TextDecoder {
-        let patterns: Vec<_> = options.patterns.iter().cloned().chain(preset.into_iter().flat_map(Preset::patterns)).collect();
+        let preset_patterns: Vec<_> = preset.into_iter().flat_map(Preset::patterns).collect();
+        let preset_events = preset_patterns.iter().filter_map(Pattern::events).flatten().cloned().collect();
+        let patterns: Vec<_> = options.patterns.iter().cloned().chain(preset_patterns).collect();
         let mut clock = Clock::new(options);
         clock.stated_unit =
             clock.stated_unit.or(patterns.iter().find_map(Pattern::time_unit)).or(preset.map(|_| TimeUnit::Seconds));
-        TextDecoder { patterns, clock, previous: None, line: 1, counts: Counts::default() }
+        TextDecoder { patterns, clock, previous: None, line: 1, counts: Counts::default(), preset_events, is_described: false }
     }
 
     /// Lines before the first time take that time, so it is sought before any is read. Returns whether the search is over.
@@ -117,6 +122,13 @@ impl TextDecoder {
         })
     }
 
+    /// A console prints a message when there is something to say, so its events keep no rhythm.
+    fn description(&self) -> Description {
+        let events: Option<Vec<_>> = self.patterns.iter().map(Pattern::events).collect();
+        let on_change = self.preset_events.clone();
+        Description { recorded_events: events.map(|events| events.concat()), on_change, ..Description::default() }
+    }
+
     fn finish(&self, batch: &mut Batch) -> Result<(), Problem> {
         let Counts { timed, untimed, unmatched, first_unmatched } = self.counts;
         if timed + untimed == 0 && unmatched > 0 {
@@ -131,6 +143,9 @@ impl TextDecoder {
 
 impl Decoder for TextDecoder {
     fn decode(&mut self, bytes: &[u8], at_end: bool, catalog: &mut Catalog, batch: &mut Batch) -> Result<usize, Problem> {
+        if !std::mem::replace(&mut self.is_described, true) {
+            catalog.describe(self.description());
+        }
         // A last carriage return may yet get its line feed.
         let last_break = memchr::memrchr2(b'\n', b'\r', bytes.strip_suffix(b"\r").unwrap_or(bytes));
         let whole = if at_end { bytes.len() } else { last_break.map_or(0, |last| last + 1) };

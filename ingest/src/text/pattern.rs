@@ -58,6 +58,11 @@ impl FromStr for Pattern {
 }
 
 impl Pattern {
+    /// The events that its lines can be. `None` if the lines name them.
+    pub(super) fn events(&self) -> Option<&[String]> {
+        self.event.is_none().then_some(self.default_event.as_slice())
+    }
+
     pub(super) fn has_time(&self) -> bool {
         self.time.is_some()
     }

@@ -74,7 +74,7 @@ impl Messages {
         let result = match kind {
             b'D' => self.data(body, catalog),
             b'F' => self.formats.define(body).map(Ok),
-            b'A' => self.subscribe(body),
+            b'A' => self.subscribe(body, catalog),
             b'L' | b'C' => self.logged_text(body, kind == b'C', catalog),
             b'P' => self.parameter(body, catalog),
             b'O' => self.dropout(body).map(Ok),
@@ -83,7 +83,7 @@ impl Messages {
         Ok(result.transpose()?.is_some())
     }
 
-    fn subscribe(&mut self, body: &[u8]) -> Option<Result<(), Problem>> {
+    fn subscribe(&mut self, body: &[u8], catalog: &mut Catalog) -> Option<Result<(), Problem>> {
         let mut body = Bytes(body);
         let (instance, id, topic) = (body.u8()?, usize::from(body.u16()?), str::from_utf8(body.0).ok()?);
         let layout = self.formats.layout(topic)?;
@@ -95,6 +95,7 @@ impl Messages {
         let (_, time) = *chosen.or_else(|| time("timestamp"))?;
         let sizes = 2 + layout.fields.last()?.1.end()..=2 + layout.size;
         let name = if instance == 0 { topic.to_owned() } else { format!("{topic}[{instance}]") };
+        catalog.describe(super::topics::describe_subscription(topic, &name));
         self.waiting_fields += layout.fields.len();
         if self.waiting_fields > MAX_WAITING_FIELDS {
             return Some(Err(crate::catalog::too_many_names()));

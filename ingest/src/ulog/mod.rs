@@ -2,6 +2,7 @@
 
 mod formats;
 mod messages;
+mod topics;
 
 use messages::Messages;
 
@@ -53,12 +54,13 @@ impl UlogDecoder {
         UlogDecoder { messages, offset: 0, appended_at: Vec::new(), is_lost: false, has_crashed: false }
     }
 
-    fn header(&mut self, bytes: &[u8]) -> Result<Step, Problem> {
+    fn header(&mut self, bytes: &[u8], catalog: &mut Catalog) -> Result<Step, Problem> {
         if !bytes.starts_with(&MAGIC[..bytes.len().min(MAGIC.len())]) {
             return Err(Problem::new("this is not a ULog file", "check its name, or --input-format"));
         }
         let Some(started) = bytes.get(8..).and_then(|rest| Bytes(rest).u64()) else { return Ok(Step::NeedsMore) };
         self.messages.timeline.stated_start = Some(messages::nanoseconds(started));
+        catalog.describe(topics::describe_any_log());
         Ok(Step::Used(HEADER_SIZE))
     }
 
@@ -128,7 +130,7 @@ impl UlogDecoder {
             let before_appended =
                 self.appended_at.last().and_then(|at| bytes[used..].get(..usize::try_from(at - self.offset).ok()?));
             let (rest, is_whole) = (before_appended.unwrap_or(&bytes[used..]), at_end || before_appended.is_some());
-            let step = if self.offset == 0 { self.header(rest)? } else { self.message(rest, is_whole, catalog)? };
+            let step = if self.offset == 0 { self.header(rest, catalog)? } else { self.message(rest, is_whole, catalog)? };
             let (length, loss) = match step {
                 Step::Used(length) => {
                     (length, crash_in(&rest[..length]).filter(|_| !std::mem::replace(&mut self.has_crashed, true)))

@@ -15,7 +15,7 @@ pub fn fastest(rules: &str, (log, format): (&str, Format), judges: bool) -> Dura
         let mut reader = open("log", log.as_bytes(), &options).expect("memory can be read");
         while reader.read(&mut catalog, &mut batch).expect("the log is sound") {
             if judges {
-                monitor.feed(&batch).expect("the log is in order");
+                monitor.feed(&batch, &catalog).expect("the log is in order");
             }
             black_box(&batch);
         }

@@ -11,6 +11,7 @@ use crate::engine::graph::sliding::SlidingExtreme;
 use crate::engine::graph::{Operator, Wire};
 use crate::engine::inbox::Inbox;
 use crate::formula::{Aggregate, FOREVER, Formula, FormulaId, Observed, Summary};
+use crate::level::Level;
 
 impl GraphBuilder<'_> {
     pub(super) fn aggregator(&mut self, id: FormulaId, aggregate: &Aggregate) -> Operator {
@@ -23,9 +24,8 @@ impl GraphBuilder<'_> {
             Observed::Instants { moments, value } => {
                 // One unknown would spoil a streak until it is broken, so it passes over those of the start-up.
                 let pulses = if *summary == Summary::Streak && !self.is_known_at_its_samples(value, moments) {
-                    let (known, starting_up) = (self.is_known(value), self.starting_up(&[value]));
-                    let (counts, wire) =
-                        (self.connect(id, Connective::FalseAtStartUp, known, starting_up), self.false_at_start_up(moments));
+                    let known = self.is_known(value);
+                    let (counts, wire) = (self.pass_over(id, value, known, Level::FALSE), self.false_at_start_up(moments));
                     Pulses::Wire(self.connect(id, Connective::And, wire, counts))
                 } else {
                     self.pulses(moments)
@@ -63,7 +63,7 @@ impl GraphBuilder<'_> {
         let formulas = &self.model.formulas;
         formulas.parts([value]).into_iter().all(|(part, _)| match formulas.get(part) {
             &Formula::Signal(signal) => *formulas.get(moments) == Formula::Sampled(signal),
-            other => other.is_pointwise() || matches!(other, Formula::Literal(_)),
+            other => other.is_pointwise() || matches!(other, Formula::Literal(_) | Formula::Unrepeated(_)),
         })
     }
 

@@ -2,6 +2,8 @@
 
 use super::graph::{GraphBuilder, Need};
 use super::steps::steps_monitor;
+use super::ties::Tied;
+use crate::engine::exposure::Exposure;
 use crate::engine::instant::{InstantMonitor, Witness};
 use crate::engine::panel::CheckMonitor;
 use crate::engine::when::WhenMonitor;
@@ -9,17 +11,27 @@ use crate::formula::{Direction, FOREVER, Formula, FormulaId, Window};
 use crate::model::{Form, Grace, Instant};
 
 impl GraphBuilder<'_> {
-    pub(super) fn monitor(&mut self, form: &Form, grace: Grace) -> CheckMonitor {
+    pub(super) fn monitor(&mut self, form: &Form, grace: Grace) -> (CheckMonitor, Exposure) {
+        let formulas = &self.model.formulas;
+        // A hidden sample may break a check, but it may not be what makes one pass.
+        let (activation, assertion) = match *form {
+            Form::When { scope, assertion } => (scope, Some(assertion)),
+            Form::Instant { formula, .. } => (None, Some(formula.id)),
+            Form::On(_) => (None, None),
+        };
+        let only_harm = assertion.is_some_and(|assertion| formulas.extremes_only_harm(assertion))
+            && activation.is_none_or(|scope| !formulas.facts(scope.id).picks_an_extreme);
+        // What is sought, and found, is found whatever was passed over on the way.
+        let sought = assertion.filter(|&id| matches!((form, formulas.get(id)), (Form::Instant { .. }, Formula::Window(_))));
+        let tied = if only_harm { Tied::Extremes } else { Tied::Unknown };
+        self.exposed(&form.roots(), sought, grace, |this| this.with_tied(tied, |this| this.new_monitor(form, grace)))
+    }
+
+    fn new_monitor(&mut self, form: &Form, grace: Grace) -> CheckMonitor {
         match form {
             &Form::When { scope, assertion } => {
-                let wires = [
-                    match scope {
-                        Some(scope) => self.condition(scope.id, Need::TRUTH),
-                        None => self.always_true(assertion),
-                    },
-                    self.starting_up(&form.roots()),
-                    self.condition(assertion, Need::MARGINS),
-                ];
+                let (is_active, holds) = self.when_wires(scope.map(|scope| scope.id), assertion, Need::MARGINS);
+                let wires = [is_active.unwrap_or_else(|| self.always_true(assertion)), self.starting_up(&form.roots()), holds];
                 CheckMonitor::When(WhenMonitor::new(wires, scope.is_some(), grace.warmup, self.shown(form)).into(), assertion)
             }
             &Form::Instant { at, formula } => {

@@ -4,8 +4,10 @@ use foldhash::HashMap;
 use indexmap::IndexSet;
 use invigil_ingest::{Time, Value};
 
+use super::exposure::{Marker, Marking};
 use super::start_up::Waits;
 use super::terms::TermBuilder;
+use super::ties::Tied;
 use crate::arithmetic::Binary;
 use crate::engine::feed::LOST;
 use crate::engine::graph::events::Occurrences;
@@ -14,7 +16,7 @@ use crate::engine::graph::shift::{Recall, ValueDelay};
 use crate::engine::graph::{Graph, Operand, Operator, Wire};
 use crate::engine::inbox::Inbox;
 use crate::engine::sampler::Source;
-use crate::formula::{FOREVER, Formula, FormulaId, Literal, Motion};
+use crate::formula::{FOREVER, Formula, FormulaId, Literal, Motion, Pick};
 use crate::level::Level;
 use crate::model::Model;
 
@@ -47,7 +49,9 @@ pub(super) struct GraphBuilder<'a> {
     pub sources: IndexSet<Source>,
     /// What it has in place of sources, if it is a slice's graph.
     pub imports: Option<IndexSet<Import>>,
-    built: HashMap<Built, Wire>,
+    pub tied: Tied,
+    pub marking: Marking,
+    built: HashMap<(Built, Tied), (Wire, Option<Marker>)>,
     /// The first node of the trial being built, and the nodes that a later trial than their own reads.
     pub trial_start: usize,
     pub read_later: IndexSet<usize>,
@@ -63,18 +67,42 @@ pub(super) enum Built {
     /// With the events that end it.
     StartingUp(Waits, Vec<FormulaId>),
     AlwaysTrue,
+
+    /// One of the two plain parts of a `when` check, which are judged together for each sample of a tie.
+    Worst {
+        guard: Option<FormulaId>,
+        assertion: FormulaId,
+        need: Need,
+        is_guard: bool,
+    },
 }
 
 impl<'a> GraphBuilder<'a> {
     pub fn new(model: &'a Model) -> GraphBuilder<'a> {
-        let (graph, imports, built, trial_start, read_later) = Default::default();
-        GraphBuilder { model, graph, sources: IndexSet::from([Source::Lost]), imports, built, trial_start, read_later }
+        let (graph, imports, tied, marking, built, trial_start, read_later) = Default::default();
+        GraphBuilder {
+            model,
+            graph,
+            sources: IndexSet::from([Source::Lost]),
+            imports,
+            tied,
+            marking,
+            built,
+            trial_start,
+            read_later,
+        }
     }
 
     /// The only way to a node of an earlier trial.
     pub fn once(&mut self, what: Built, build: impl FnOnce(&mut Self) -> Wire) -> Wire {
-        let wire = self.built.get(&what).copied().unwrap_or_else(|| build(self));
-        self.built.insert(what, wire);
+        let key = (what.clone(), self.tied_for(&what));
+        let (wire, marker) = self.built.get(&key).copied().unwrap_or_else(|| {
+            let opened = self.marking.open();
+            let wire = build(self);
+            (wire, self.marking.close(opened))
+        });
+        self.built.insert(key, (wire, marker));
+        self.marking.add(marker);
         self.read_later.extend((wire.node < self.trial_start).then_some(wire.node));
         wire
     }
@@ -103,7 +131,7 @@ impl<'a> GraphBuilder<'a> {
             Import::Lost => return Operand::Source(LOST),
             Import::Value(id) => return self.value(id),
             Import::Ready(id) => (id, self.ready(id)),
-            Import::StartingUp(id) => (id, self.starting_up(&[id])),
+            Import::StartingUp(id) => (id, self.start_up_for_slices(id)),
         };
         self.as_number(id, wire)
     }
@@ -135,7 +163,9 @@ impl<'a> GraphBuilder<'a> {
         match self.model.formulas.get(id) {
             Formula::Literal(_) => {}
             _ if self.is_imported(id) => return self.import(Import::Value(id)).expect("only a slice's graph imports"),
+            Formula::Signal(_) if !self.model.assumes_complete_log => {}
             Formula::Signal(_) | Formula::SampledAt(_) => return Operand::Source(self.source(id).expect("these are sources")),
+            &Formula::Picked(pick, value) if pick == Pick::Only || self.tied != Tied::Extremes => return self.value(value),
             _ => {}
         }
         Operand::Node(self.once(Built::Value(id), |this| this.new_value(id)).node)
@@ -145,6 +175,8 @@ impl<'a> GraphBuilder<'a> {
         let operator = match *self.model.formulas.get(id) {
             Formula::Literal(Literal(ref value)) => Operator::Constant(value.clone()),
             Formula::FinalClock => Operator::FinalClock,
+            Formula::Signal(_) | Formula::Presence(_) | Formula::Unrepeated(_) => return self.mask(id),
+            Formula::Picked(pick, value) => return self.extreme_sample(id, pick, value),
             Formula::Map(ref mapping, operand) => Operator::Map(mapping.clone().into(), self.value(operand)),
             Formula::Delayed(operand, by) => Operator::Delayed(self.value(operand), ValueDelay::new(by).into()),
             Formula::Recalled(operand, by, at_most) => {
@@ -169,14 +201,14 @@ impl<'a> GraphBuilder<'a> {
         need.graded &= self.model.formulas.facts(id).has_margin;
         self.once(Built::Condition(id, need), |this| {
             if need.last == FOREVER || this.model.formulas.facts(id).look_ahead == FOREVER {
-                return this.new_condition(id, need);
+                return if this.can_be_tied(id) { this.agreed(id, need) } else { this.new_condition(id, need) };
             }
             let operand = this.condition(id, Need { last: FOREVER, ..need });
             this.wire(id, Operator::Cut { operand, last: need.last })
         })
     }
 
-    fn new_condition(&mut self, id: FormulaId, need: Need) -> Wire {
+    pub(super) fn new_condition(&mut self, id: FormulaId, need: Need) -> Wire {
         let moves = |id| self.model.formulas.facts(id).motion != Motion::Steady;
         let operator = match *self.model.formulas.get(id) {
             _ if self.is_imported(id) => Operator::Truth(self.value(id)),

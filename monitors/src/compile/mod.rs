@@ -2,21 +2,27 @@
 
 mod aggregates;
 mod crossings;
+mod exposure;
 mod forms;
 mod graph;
+mod intake;
 mod scopes;
 mod start_up;
 mod steps;
 pub(crate) mod taps;
 mod terms;
+mod ties;
 mod windows;
 
 use std::sync::Arc;
 
 use graph::GraphBuilder;
 use indexmap::{IndexMap, IndexSet};
+use intake::intake;
 use invigil_ingest::{SignalId, Value};
+use ties::Tied;
 
+use crate::engine::exposure::Exposure;
 use crate::engine::keyed::{KeyedLanes, Layout};
 use crate::engine::lane::Lane;
 use crate::engine::monitor::Monitor;
@@ -53,7 +59,8 @@ pub(crate) fn compile_checks(model: &Model, checks: &[&Check], measures: &[(Meas
     let uses = checks.iter().map(|check| &check.uses).chain(measures.iter().map(|(_, uses)| uses));
     let measures: Vec<_> = measures.iter().map(|(measure, _)| measure.clone()).collect();
     let shadowed: IndexSet<_> = uses.flat_map(|uses| uses.shadowed.keys().copied()).collect();
-    (Monitor::new(lane(model, &groups[0], Some(&measures), &fields), keyed, shadowed.into_iter().collect()), seats)
+    let lane = lane(model, &groups[0], Some(&measures), &fields);
+    (Monitor::new(lane, keyed, shadowed.into_iter().collect(), intake(model, checks)), seats)
 }
 
 fn lane(model: &Model, checks: &[&Check], measures: Option<&[Measure]>, fields: &Arc<[Vec<SignalId>]>) -> Lane {
@@ -71,6 +78,8 @@ fn lane_of(mut builder: GraphBuilder, trials: Vec<Trial>, fields: &Arc<[Vec<Sign
 fn keyed_lanes(model: &Model, keys: &[Key], checks: &[&Check], blank: Lane) -> KeyedLanes {
     let roots = || checks.iter().flat_map(|check| check.roots());
     let mut columns = model.signals_in(roots());
+    let markers: Vec<_> = columns.iter().filter_map(|signal| model.markers.get(signal)).flatten().collect();
+    columns.extend(markers.into_iter().map(|marker| marker.column()));
     columns.extend(checks.iter().flat_map(|check| &check.uses.read).map(|&(_, field)| field));
     let key = keys.iter().map(|key| key.columns.clone()).collect();
     let layout = Layout { key, columns: columns.into_iter().collect(), events: model.events_in(roots()).into_iter().collect() };
@@ -80,7 +89,7 @@ fn keyed_lanes(model: &Model, keys: &[Key], checks: &[&Check], blank: Lane) -> K
 impl GraphBuilder<'_> {
     fn trial(&mut self, check: &Check) -> Trial {
         let (monitor, measures) = match &check.scope {
-            Some(scope) => (self.scope_monitor(check, scope), &[][..]),
+            Some(scope) => (self.exposed(&scope.roots(), None, check.grace, |this| this.scope_monitor(check, scope)), &[][..]),
             None => (self.monitor(&check.form, check.grace), &check.measures[..]),
         };
         let validity = check.validity.iter().map(|(form, _)| self.monitor(form, check.grace));
@@ -88,9 +97,12 @@ impl GraphBuilder<'_> {
         self.end_trial(monitors, measures)
     }
 
-    fn end_trial(&mut self, monitors: Vec<CheckMonitor>, measures: &[Measure]) -> Trial {
-        let gauges = measures.iter().map(|measure| (self.value(measure.value), Value::UNKNOWN)).collect();
+    fn end_trial(&mut self, monitors: Vec<(CheckMonitor, Exposure)>, measures: &[Measure]) -> Trial {
+        let gauges = self.with_tied(Tied::Extremes, |this| {
+            measures.iter().map(|measure| (this.value(measure.value), Value::UNKNOWN)).collect()
+        });
+        let (monitors, exposures) = monitors.into_iter().unzip();
         self.trial_start = self.graph.len();
-        Trial { monitors, gauges, nodes_end: self.graph.len() }
+        Trial { monitors, exposures, gauges, nodes_end: self.graph.len() }
     }
 }

@@ -1,5 +1,7 @@
 //! Compiles a check with a scope: its bounds go into the run's graph, and its clauses into a panel of their own.
 
+use std::collections::VecDeque;
+
 use super::graph::GraphBuilder;
 use super::terms::TermBuilder;
 use crate::engine::graph::Operand;
@@ -57,7 +59,10 @@ impl GraphBuilder<'_> {
                 && !model.formulas.parts(check.form.roots()).into_iter().any(remembers),
         };
         let results = Results::default();
-        CheckMonitor::Scoped(ScopeMonitor { bounds, bounds_inbox, data_inbox, plan: plan.into(), current: None, results }.into())
+        let ties = VecDeque::new();
+        CheckMonitor::Scoped(
+            ScopeMonitor { bounds, bounds_inbox, data_inbox, ties, plan: plan.into(), current: None, results }.into(),
+        )
     }
 }
 

@@ -1,12 +1,16 @@
 //! The wires that say when a formula is ready, and when it is starting up.
 
-use invigil_ingest::Time;
+use invigil_ingest::{Time, Value};
 
 use super::graph::{Built, GraphBuilder, Import, Need};
+
 use crate::engine::graph::logic::Connective;
+use crate::engine::graph::pass_over::PassOver;
 use crate::engine::graph::start_up::{Latch, Readiness};
-use crate::engine::graph::{Operator, Wire};
+use crate::engine::graph::{Operand, Operator, Wire};
+
 use crate::formula::{FOREVER, Formula, FormulaId};
+use crate::level::Level;
 
 /// What a formula waits for: its signals, and its aggregates' first observations. With each comes how much longer.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -98,7 +102,22 @@ impl GraphBuilder<'_> {
         if self.waits(&[id]).is_empty() {
             return wire;
         }
-        let starting_up = self.starting_up(&[id]);
-        self.connect(id, Connective::FalseAtStartUp, wire, starting_up)
+        self.pass_over(id, id, wire, Level::FALSE)
+    }
+
+    /// `wire`, but `instead` where it is unknown and `subject` is starting up. The node belongs to `owner`.
+    pub(super) fn pass_over(&mut self, owner: FormulaId, subject: FormulaId, wire: Wire, instead: Level) -> Wire {
+        let wires = [wire, self.starting_up(&[subject])];
+        let pass_over = PassOver::new(wires, instead, self.model.formulas.facts(subject), self.imports.is_none());
+        let wire = self.wire(owner, Operator::PassOver(pass_over.into()));
+        self.marking.add_node(wire.node);
+        wire
+    }
+
+    /// True where a slice may pass over the formula. A slice leaves no mark in the main graph, so all of that counts as passed.
+    pub(super) fn start_up_for_slices(&mut self, id: FormulaId) -> Wire {
+        let unknown = Operand::Node(self.graph.add(id, Operator::Constant(Value::UNKNOWN)));
+        let unknown = self.wire(id, Operator::Truth(unknown));
+        self.pass_over(id, id, unknown, Level::TRUE)
     }
 }

@@ -21,6 +21,7 @@ use crate::model::{CaptureSource, Form, Grace, Pattern, StepKind};
 
 pub(super) fn steps_monitor(builder: &mut GraphBuilder, form: &Form, pattern: &Pattern, grace: Grace) -> StepsMonitor {
     let events = builder.model.events_in(form.roots()).into_iter().collect();
+    let confirmations = pattern.confirmations.iter().map(|it| steps_monitor(builder, form, it, grace)).collect();
     let mut terms = TermBuilder::new(builder);
     let trigger = trigger(&mut terms, pattern);
     let stages = (0..pattern.steps.len()).map(|step| stage(&mut terms, pattern, step)).collect();
@@ -29,6 +30,7 @@ pub(super) fn steps_monitor(builder: &mut GraphBuilder, form: &Form, pattern: &P
         trigger,
         stages,
         tally: Tally::new(grace.warmup, grace.cooldown),
+        confirmations,
     }
 }
 

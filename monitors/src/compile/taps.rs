@@ -6,7 +6,9 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::graph::{GraphBuilder, Need};
 use super::steps::steps_monitor;
-use super::{keyed_lanes, lane_of};
+use super::ties::Tied;
+use super::{intake, keyed_lanes, lane_of};
+use crate::engine::exposure::Exposure;
 use crate::engine::graph::Wire;
 use crate::engine::graph::logic::Connective;
 use crate::engine::monitor::Monitor;
@@ -49,7 +51,7 @@ pub(crate) fn compile_taps(model: &Model, groups: &IndexMap<&[Key], Vec<usize>>,
             trials.push(match &check.scope {
                 Some(scope) => {
                     let monitor = builder.scope_around(check, scope, &mut inner);
-                    builder.end_trial(vec![monitor], &[])
+                    builder.end_trial(vec![(monitor, Exposure::default())], &[])
                 }
                 None => inner(&mut builder),
             });
@@ -59,33 +61,34 @@ pub(crate) fn compile_taps(model: &Model, groups: &IndexMap<&[Key], Vec<usize>>,
     let keyed = groups.iter().enumerate().skip(1).map(|(group, (keys, places))| {
         keyed_lanes(model, keys, &places.iter().map(|&place| &model.checks[place]).collect::<Vec<_>>(), lane(group))
     });
-    Monitor::new(lane(0), keyed.collect(), Vec::new())
+    Monitor::new(lane(0), keyed.collect(), Vec::new(), intake(model, &[]))
 }
 
 impl GraphBuilder<'_> {
     fn tapped(&mut self, gauges: &[(usize, Gauge)], check: Option<(usize, &Check)>) -> Trial {
-        let mut tap = |&(probe, gauge): &(usize, Gauge)| {
-            let outlet = match gauge {
-                Gauge::Truth(id) => Outlet::Truth(self.condition(id, Need::TRUTH)),
-                Gauge::Value(id) => Outlet::Values(self.value(id)),
-                Gauge::Violation(scope, assertion) => Outlet::Truth(self.violation(scope, assertion, Need::TRUTH)),
-                Gauge::Margin(scope, assertion) => Outlet::Margin(!self.violation(scope, assertion, Need::MARGINS)),
-            };
-            Tap { probe, outlet, reach: 0 }
-        };
-        let taps = gauges.iter().map(&mut tap).collect();
+        let taps = self.with_tied(Tied::Extremes, |this| gauges.iter().map(|&(probe, gauge)| this.tap(probe, gauge)).collect());
         let steps = check.and_then(|(place, check)| {
             let Form::On(pattern) = &check.form else { return None };
             let mut steps = steps_monitor(self, &check.form, pattern, check.grace);
             steps.tally.journal = Some(Vec::new());
             Some((place, steps))
         });
-        self.end_trial(vec![CheckMonitor::Tapped(Taps { taps, steps }.into())], &[])
+        self.end_trial(vec![(CheckMonitor::Tapped(Taps { taps, steps }.into()), Exposure::default())], &[])
+    }
+
+    fn tap(&mut self, probe: usize, gauge: Gauge) -> Tap {
+        let outlet = match gauge {
+            Gauge::Truth(id) => Outlet::Truth(self.condition(id, Need::TRUTH)),
+            Gauge::Value(id) => Outlet::Values(self.value(id)),
+            Gauge::Violation(scope, assertion) => Outlet::Truth(self.violation(scope, assertion, Need::TRUTH)),
+            Gauge::Margin(scope, assertion) => Outlet::Margin(!self.violation(scope, assertion, Need::MARGINS)),
+        };
+        Tap { probe, outlet, reach: 0 }
     }
 
     fn violation(&mut self, scope: Option<FormulaId>, assertion: FormulaId, need: Need) -> Wire {
-        let broken = !self.condition(assertion, need);
-        let scope = scope.map(|scope| self.condition(scope, Need::TRUTH));
+        let (scope, holds) = self.when_wires(scope, assertion, need);
+        let broken = !holds;
         scope.map_or(broken, |scope| self.connect(assertion, Connective::And, scope, broken))
     }
 }

@@ -18,8 +18,7 @@ impl GraphBuilder<'_> {
         let hold = window.hold.map(|hold| self.condition(hold, operand_need));
         let mut goal = self.condition(window.goal, operand_need);
         if to == FOREVER {
-            let starting_up = self.starting_up(&[window.goal]);
-            goal = self.connect(id, Connective::PassOver, goal, starting_up);
+            goal = self.pass_over(id, window.goal, goal, Level::PASSED_OVER);
         }
         let from_now = |hold: Option<Wire>, goal, width, last| {
             let operands = WindowOperands { hold: hold.map(|hold| (hold, Box::default())), goal };

@@ -4,8 +4,11 @@ use invigil_ingest::{EventId, Time, Value};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+use super::hull::Hull;
 use super::sampler::Onsets;
 use super::series::Series;
+use super::ties::Tie;
+use super::trace::Piecewise;
 use crate::limits::StateLimits;
 
 /// The place of the source that is not 0 during a gap.
@@ -49,7 +52,23 @@ pub(crate) struct Feed<'a> {
     pub length: Option<Time>,
     pub sources: &'a [Series],
     pub records: &'a [Record],
+    /// In the order of their times.
+    pub ties: &'a [Tie],
     pub captures: &'a [Option<Value>],
     pub onsets: &'a Onsets,
     pub limits: StateLimits,
+}
+
+impl Feed<'_> {
+    /// Covers the gaps in this stretch.
+    pub fn gaps(&self) -> Hull {
+        let (lost, mut gaps, mut start) = (&self.sources[LOST], Hull::default(), self.from);
+        for (index, &end) in lost.ends().iter().enumerate() {
+            if *lost.get(index) != Value::Number(0.0) {
+                gaps.cover(Hull::of(start, end));
+            }
+            start = end;
+        }
+        gaps
+    }
 }

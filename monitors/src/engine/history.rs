@@ -1,11 +1,15 @@
 //! Recent values of the signals, so that a verdict reached later can say what they were.
 
+use std::collections::VecDeque;
+
 use invigil_ingest::{SignalId, Time, Value};
 use serde::{Deserialize, Serialize};
 
 use super::backlog::Backlog;
 use super::feed::{Feed, LOST};
+use super::sampler::Source;
 use super::series::Series;
+use super::ties::Tie;
 use super::trace::Piecewise;
 
 /// The most changes of one signal that are kept for the sake of a report.
@@ -17,17 +21,25 @@ pub(crate) struct Reading {
     pub time: Time,
     pub values: Vec<(SignalId, Option<Value>)>,
     pub in_gap: bool,
+    /// Those of the signals at this instant.
+    pub ties: Vec<Tie>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct History {
     sources: Vec<Backlog<Series>>,
+    ties: VecDeque<Tie>,
 }
 
 impl History {
     pub fn push(&mut self, feed: &Feed) {
         self.sources.resize_with(feed.onsets.sources.len(), Backlog::default);
-        self.sources.iter_mut().zip(feed.sources).for_each(|(kept, next)| kept.push(next));
+        for ((kept, next), (source, _)) in self.sources.iter_mut().zip(feed.sources).zip(&feed.onsets.sources) {
+            if matches!(source, Source::Lost | Source::Values(..)) {
+                kept.push(next);
+            }
+        }
+        self.ties.extend(feed.ties.iter().cloned());
     }
 
     /// `signals` are places among the sources.
@@ -39,7 +51,10 @@ impl History {
             let (source, first_sample) = feed.onsets.sources[place];
             Some((source.signal()?, Some(value(place)?).filter(|_| first_sample.is_some_and(|first| first <= time))))
         });
-        Reading { time, values: values.collect(), in_gap: value(LOST) == Some(Value::Number(1.0)) }
+        let values: Vec<_> = values.collect();
+        let ties = self.ties.range(self.ties.partition_point(|tie| tie.time < time)..).take_while(|tie| tie.time == time);
+        let ties = ties.filter(|tie| values.iter().any(|(signal, _)| *signal == tie.signal)).cloned().collect();
+        Reading { time, values, in_gap: value(LOST) == Some(Value::Number(1.0)), ties }
     }
 
     /// Each reader gives the signals that it reads, and the earliest instant that it may still ask about.
@@ -50,6 +65,8 @@ impl History {
                 needed[source] = needed[source].min(from);
             }
         }
+        let stale_ties = self.ties.partition_point(|tie| tie.time < needed[LOST]);
+        self.ties.drain(..stale_ties.max(self.ties.len().saturating_sub(MAX_CHANGES)));
         for (kept, needed) in self.sources.iter_mut().zip(needed) {
             let oldest = kept.held.len().checked_sub(MAX_CHANGES).map_or(0, |index| kept.held.ends()[index]);
             kept.forget_before(needed.max(oldest));

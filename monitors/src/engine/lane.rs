@@ -4,9 +4,11 @@ use invigil_ingest::{Batch, Time};
 use serde::{Deserialize, Serialize};
 
 use super::feed::{Ending, Feed, Record};
+use super::habits::Habits;
 use super::panel::{Panel, PanelScratch};
 use super::sampler::Sampler;
 use super::series::Series;
+use super::ties::Tie;
 use crate::limits::StateLimits;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -21,18 +23,20 @@ pub(crate) struct Lane {
 
 /// How far the run has come.
 #[derive(Clone, Copy)]
-pub(crate) struct Progress {
+pub(crate) struct Progress<'a> {
     /// The time of its first record.
     pub start: Time,
     pub until: Time,
     pub ending: Option<Ending>,
     pub limits: StateLimits,
+    pub habits: &'a Habits,
 }
 
 /// Memory that is reused from step to step, and means nothing between them.
 #[derive(Debug, Default)]
 pub(crate) struct LaneScratch {
     sources: Vec<Series>,
+    ties: Vec<Tie>,
     pub panel: PanelScratch,
     pub batch: Batch,
 }
@@ -57,15 +61,16 @@ impl Lane {
         Lane { sampler, panel, now: 0, records: Vec::new() }
     }
 
-    pub fn step(&mut self, batch: &Batch, Progress { start, until, ending, limits }: Progress, scratch: &mut LaneScratch) {
+    pub fn step(&mut self, batch: &Batch, progress: Progress, scratch: &mut LaneScratch) {
+        let Progress { start, until, ending, limits, .. } = progress;
         let from = std::mem::replace(&mut self.now, until);
-        self.sampler.sample(batch, start, from, until, &mut scratch.sources);
+        self.sampler.sample(batch, from, progress, &mut scratch.sources, &mut scratch.ties);
         self.sampler.collect_records(batch, start, &mut self.records);
         let complete = self.records.partition_point(|record| record.time < until);
         let (sources, records, onsets) = (&scratch.sources[..], &self.records[..complete], &self.sampler.onsets);
         let length = (ending == Some(Ending::Complete)).then_some(until - 1);
-        self.panel
-            .step(&Feed { from, until, ending, length, sources, records, captures: &[], onsets, limits }, &mut scratch.panel);
+        let feed = Feed { from, until, ending, length, sources, records, ties: &scratch.ties, captures: &[], onsets, limits };
+        self.panel.step(&feed, &mut scratch.panel);
         self.records.drain(..complete);
     }
 

@@ -3,10 +3,12 @@
 use invigil_ingest::Value;
 use serde::{Deserialize, Serialize};
 
+use super::exposure::Exposure;
 use super::fault::Fault;
 use super::feed::Feed;
 use super::graph::{Graph, Operand, View, Workspace};
 use super::history::History;
+use super::hull::Hull;
 use super::instant::InstantMonitor;
 use super::scope::ScopeMonitor;
 use super::steps::StepsMonitor;
@@ -20,6 +22,8 @@ pub(crate) struct Panel {
     pub graph: Graph,
     pub trials: Vec<Trial>,
     history: History,
+    /// Covers the gaps so far.
+    gaps: Hull,
 }
 
 /// All that is followed for one check.
@@ -27,6 +31,8 @@ pub(crate) struct Panel {
 pub(crate) struct Trial {
     /// For the check's own clauses, and then for each of its validity conditions.
     pub monitors: Vec<CheckMonitor>,
+    /// One for each monitor.
+    pub exposures: Vec<Exposure>,
     /// Each measure, and its value once the run is over.
     pub gauges: Vec<(Operand, Value)>,
     /// It reads only the graph's nodes before this one.
@@ -59,11 +65,12 @@ pub(crate) struct PanelScratch {
 
 impl Panel {
     pub fn new(graph: Graph, trials: Vec<Trial>) -> Panel {
-        Panel { graph, trials, history: History::default() }
+        Panel { graph, trials, history: History::default(), gaps: Hull::default() }
     }
 
     pub fn step(&mut self, feed: &Feed, scratch: &mut PanelScratch) {
         self.history.push(feed);
+        self.gaps.cover(feed.gaps());
         let mut nodes_run = 0;
         for trial in &mut self.trials {
             let view = self.graph.step(
@@ -81,6 +88,9 @@ impl Panel {
             for (operand, value) in trial.gauges.iter_mut().filter(|_| feed.length.is_some()) {
                 let series = view.series(*operand);
                 *value = series.len().checked_sub(1).map_or(Value::UNKNOWN, |last| series.get(last).into_owned());
+            }
+            for exposure in trial.exposures.iter_mut().filter(|_| feed.ending.is_some()) {
+                exposure.fill_in(&self.graph, self.gaps);
             }
         }
         let readers = self.trials.iter().flat_map(|trial| &trial.monitors).filter_map(|monitor| match monitor {

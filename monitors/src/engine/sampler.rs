@@ -9,9 +9,12 @@ use multiversion::multiversion;
 use serde::{Deserialize, Serialize};
 
 use super::feed::{LOST, Record, Slots};
+use super::lane::Progress;
+use super::presence::Presence;
 use super::series::Series;
+use super::ties::{Repeats, Samples, Tie, TieFinder};
 use super::trace::{Sample, Trace};
-use crate::formula::FOREVER;
+use crate::formula::{FOREVER, Stream};
 
 /// A series that comes straight from the run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -22,6 +25,10 @@ pub(crate) enum Source {
     Values(SignalId, Time),
     /// The time of the latest sample.
     Times(SignalId),
+    /// See [`Presence`].
+    Presence(Stream),
+    /// See [`Repeats`].
+    Repeats(SignalId),
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -38,10 +45,19 @@ pub(crate) struct Sampler {
     /// For each event, the fields that are read from its records.
     fields: Arc<[Vec<SignalId>]>,
     pub onsets: Onsets,
-    /// The signals that have had two samples at one instant, which differed or were to be counted. In order.
-    pub repeated: Vec<SignalId>,
+    /// For each source, what else is followed of it.
+    pub watchers: Vec<Watcher>,
+    pub longest_gap: Time,
     lost_until: Time,
     records_read: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Watcher {
+    None,
+    Ties(TieFinder),
+    Presence(Box<Presence>),
+    Repeats(Repeats),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -72,18 +88,30 @@ impl Sampler {
     pub fn new(sources: impl IntoIterator<Item = Source>, fields: Arc<[Vec<SignalId>]>) -> Sampler {
         let onsets = Onsets { sources: sources.into_iter().map(|source| (source, None)).collect(), first_gap: None };
         let held = vec![Held { value: Value::UNKNOWN, stale_at: FOREVER, last_sampled: None }; onsets.sources.len()];
-        Sampler { held, fields, onsets, repeated: Vec::new(), lost_until: 0, records_read: 0 }
+        let watchers = onsets.sources.iter().map(|(source, _)| match source {
+            Source::Lost | Source::Times(_) => Watcher::None,
+            Source::Values(..) => Watcher::Ties(TieFinder::default()),
+            Source::Presence(_) => Watcher::Presence(Box::default()),
+            Source::Repeats(_) => Watcher::Repeats(Repeats::default()),
+        });
+        Sampler { held, fields, watchers: watchers.collect(), onsets, longest_gap: 0, lost_until: 0, records_read: 0 }
     }
 
-    /// Fills `sources` from `from` up to `until`, which no record of the batch comes after. `start` is the run's.
-    pub fn sample(&mut self, batch: &Batch, start: Time, from: Time, until: Time, sources: &mut Vec<Series>) {
+    /// Fills `sources` and `ties` from `from` up to where the run has come, which no record of the batch comes after.
+    pub fn sample(&mut self, batch: &Batch, from: Time, progress: Progress, sources: &mut Vec<Series>, ties: &mut Vec<Tie>) {
+        let Progress { start, until, habits, .. } = progress;
+        ties.clear();
         sources.resize_with(sources.len().max(self.held.len()), Series::default);
         let time_of = |row: u32| batch.times[row as usize] - start;
         let gaps: Vec<_> = batch.gaps.iter().map(|gap| (gap.row, time_of(gap.row), gap.until.saturating_sub(start))).collect();
         let is_whole = gaps.is_empty() && self.lost_until <= from;
         let ticks = OnceCell::new();
-        for (((source, first_sample), held), out) in self.onsets.sources.iter_mut().zip(&mut self.held).zip(&mut *sources) {
-            let Some(signal) = source.signal() else { continue };
+        let states = self.held.iter_mut().zip(&mut self.watchers);
+        for (((source, first_sample), (held, watcher)), out) in self.onsets.sources.iter_mut().zip(states).zip(&mut *sources) {
+            let Some(signal) = source.signal() else {
+                watcher.step(*source, batch, from, progress, out.reset());
+                continue;
+            };
             let column = batch.column(signal);
             let times = column.rows.iter().map(|&row| time_of(row));
             *first_sample = first_sample.or(times.clone().next());
@@ -95,12 +123,11 @@ impl Sampler {
             held.last_sampled = times.clone().next_back().or(latest);
             let is_distinct = times.clone().next().is_none_or(|first| latest < Some(first))
                 && (ticks.is_some() || times.clone().is_sorted_by(|a, b| a < b));
-            if !is_distinct
-                && let Err(place) = self.repeated.binary_search(&signal)
-                && (matches!(source, Source::Times(_))
-                    || replaces_a_value((column, time_of), (&gaps, self.lost_until), (latest, held.value.clone())))
+            if let Watcher::Ties(finder) = watcher
+                && !habits.of(Stream::Signal(signal)).keeps_last
             {
-                self.repeated.insert(place, signal);
+                let samples = Samples { signal, column, time_of, records_before: self.records_read, are_distinct: is_distinct };
+                finder.step(samples, until, ties);
             }
             let numbers = out.reset();
             match (*source, &column.values, &mut held.value) {
@@ -116,13 +143,19 @@ impl Sampler {
             }
             held.set(until, None, from, out);
         }
+        ties.sort_by_key(|tie| tie.time);
         let lost = sources[LOST].reset();
         for (time, gap_end) in gaps.iter().map(|&(_, time, gap_end)| (time, gap_end)).chain([(until, 0)]) {
             lost.fill(from, self.lost_until.min(time), 1.0);
             lost.fill(from, time, 0.0);
             self.lost_until = self.lost_until.max(gap_end);
         }
+        self.longest_gap = gaps.iter().map(|&(_, time, end)| end.saturating_sub(time)).fold(self.longest_gap, Time::max);
         self.onsets.first_gap = self.onsets.first_gap.or(gaps.first().map(|&(_, time, _)| time));
+    }
+
+    pub fn watcher(&self, source: Source) -> Option<&Watcher> {
+        self.onsets.sources.iter().position(|(other, _)| *other == source).map(|place| &self.watchers[place])
     }
 
     /// Appends the batch's records of the events that the rules name.
@@ -163,17 +196,19 @@ impl RowReader<'_> {
     }
 }
 
-/// Samples in a gap replace nothing, as they are not held.
-fn replaces_a_value(
-    (column, time_of): (&Column, impl Fn(u32) -> Time),
-    (gaps, lost_until): (&[Gap], Time),
-    mut latest: (Option<Time>, Value),
-) -> bool {
-    column.samples().any(|(row, value)| {
-        let (before, earlier) = std::mem::replace(&mut latest, (Some(time_of(row)), value));
-        let is_lost = |time| time < lost_until || gaps.iter().any(|&(gap_row, _, until)| gap_row <= row && time < until);
-        before == latest.0 && !earlier.same(&latest.1) && !is_lost(time_of(row))
-    })
+impl Watcher {
+    /// For the sources that are not a signal's values or times.
+    fn step(&mut self, source: Source, batch: &Batch, from: Time, progress: Progress, out: &mut Trace<f64>) {
+        match (self, source) {
+            (Watcher::Presence(presence), Source::Presence(stream)) => presence.step(stream, batch, progress, out),
+            (Watcher::Repeats(repeats), Source::Repeats(signal)) => {
+                let rows =
+                    if progress.habits.of(Stream::Signal(signal)).keeps_last { &[][..] } else { &batch.column(signal).rows };
+                repeats.step(rows.iter().map(|&row| batch.times[row as usize] - progress.start), from, progress.until, out);
+            }
+            _ => {}
+        }
+    }
 }
 
 #[multiversion(targets("x86_64+avx2+bmi2"))]

@@ -4,7 +4,7 @@ use invigil_ingest::Time;
 use serde::{Deserialize, Serialize};
 
 use super::feed::Ending;
-use super::panel::CheckMonitor;
+use super::panel::{CheckMonitor, Trial};
 use crate::Verdict;
 use crate::level::Level;
 use crate::model::Instant;
@@ -32,6 +32,18 @@ impl Score {
 /// The verdict of the first case that applies.
 fn first_of<const N: usize>(cases: [(bool, Verdict); N]) -> Verdict {
     cases.into_iter().find_map(|(applies, verdict)| applies.then_some(verdict)).unwrap_or_default()
+}
+
+impl Trial {
+    /// The score of one of its monitors, which does not pass if it has forgiven lost data.
+    pub fn score(&self, index: usize, until: Time, cooldown: Time, ending: Ending) -> Score {
+        let monitor = &self.monitors[index];
+        let mut score = monitor.score(until, cooldown, ending);
+        if self.exposures.get(index).is_some_and(|exposure| exposure.wrongly_forgiven(monitor, until, cooldown).is_some()) {
+            score.verdict = score.verdict.max(Verdict::Inconclusive);
+        }
+        score
+    }
 }
 
 impl CheckMonitor {
@@ -66,8 +78,7 @@ impl CheckMonitor {
             }
             CheckMonitor::Steps(steps) => {
                 let tally = &steps.tally;
-                let mut doubts = tally.first_doubts.iter().map(|case| case.instance.triggered).chain(tally.unknown_trigger);
-                let is_doubted = doubts.any(|time| !tally.in_cooldown(time));
+                let is_doubted = tally.is_doubted() || steps.first_unconfirmed().is_some();
                 Score {
                     verdict: first_of([(tally.failed > 0, Fail), (is_doubted, Inconclusive), (tally.passed > 0, Pass)]),
                     activations: tally.passed + tally.failed + tally.doubted,

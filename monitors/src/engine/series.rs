@@ -89,6 +89,29 @@ impl Series {
         self.get(self.index_at(time))
     }
 
+    /// The start and the end of each interval in which it is unknown, if it starts at `from`.
+    pub fn unknown_stretches(&self, from: Time) -> Vec<(Time, Time)> {
+        if matches!(self, Series::Numbers(numbers) if !numbers.has_nan()) {
+            return Vec::new();
+        }
+        let start = |index: usize| index.checked_sub(1).map_or(from, |before| self.ends()[before]);
+        let unknown = (0..self.len()).filter(|&index| self.get(index).is_unknown());
+        unknown.map(|index| (start(index), self.ends()[index])).collect()
+    }
+
+    /// Replaces `out` with a copy that starts at `from`, and has other values in some stretches. Those lie in it, in order.
+    pub fn overwritten(&self, from: Time, stretches: impl Iterator<Item = (Time, Time, Value)>, out: &mut Series) {
+        out.reset();
+        let mut stretches = stretches.peekable();
+        for (index, &end) in self.ends().iter().enumerate() {
+            while let Some((start, until, value)) = stretches.next_if(|(start, ..)| *start < end) {
+                out.fill(from, start, &self.get(index));
+                out.fill(from, until, &value);
+            }
+            out.fill(from, end, &self.get(index));
+        }
+    }
+
     /// The end of the interval that `time` lies in.
     #[inline]
     pub fn next_change(&self, time: Time) -> Time {

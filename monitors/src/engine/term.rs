@@ -20,6 +20,8 @@ pub(crate) enum Term {
     Field(usize),
     Capture(usize),
     Has(Box<Term>),
+    /// A condition that has no margin.
+    Ungraded(Box<Term>),
     Unary(Unary, Box<Term>),
     Binary(Binary, Box<[Term; 2]>),
     Map(Mapping, Box<Term>),
@@ -72,28 +74,42 @@ impl Term {
         match self {
             Term::Capture(_) => 1,
             Term::Literal(_) | Term::Input(_) | Term::Clock | Term::Field(_) => 0,
-            Term::Has(operand) | Term::Unary(_, operand) | Term::Map(_, operand) | Term::Not(operand) => operand.captures_read(),
+            Term::Has(operand)
+            | Term::Ungraded(operand)
+            | Term::Unary(_, operand)
+            | Term::Map(_, operand)
+            | Term::Not(operand) => operand.captures_read(),
             Term::Binary(_, pair) | Term::Compare(_, pair) | Term::And(pair) | Term::Or(pair) => {
                 pair.iter().map(Term::captures_read).sum()
             }
         }
     }
 
-    /// `and` and `or` stop once they are decided, so that one test can guard a field whose type varies.
     pub fn truth(&self, context: &Context) -> Result<Level, Box<TypeClash>> {
+        self.level::<false>(context)
+    }
+
+    /// With its margin.
+    pub fn graded_truth(&self, context: &Context) -> Result<Level, Box<TypeClash>> {
+        self.level::<true>(context)
+    }
+
+    /// `and` and `or` stop once they are decided, so that one test can guard a field whose type varies.
+    fn level<const GRADED: bool>(&self, context: &Context) -> Result<Level, Box<TypeClash>> {
         Ok(match self {
             Term::Compare(comparison, pair) => match (pair[0].stored_value(context), pair[1].stored_value(context)) {
-                (Some(left), Some(right)) => comparison.of(left, right, false)?,
-                _ => comparison.of(&*pair[0].value(context)?, &*pair[1].value(context)?, false)?,
+                (Some(left), Some(right)) => comparison.of(left, right, GRADED)?,
+                _ => comparison.of(&*pair[0].value(context)?, &*pair[1].value(context)?, GRADED)?,
             },
-            Term::Not(operand) => !operand.truth(context)?,
-            Term::And(pair) => match pair[0].truth(context)? {
+            Term::Ungraded(operand) => operand.truth(context)?,
+            Term::Not(operand) => !operand.level::<GRADED>(context)?,
+            Term::And(pair) => match pair[0].level::<GRADED>(context)? {
                 Level::FALSE => Level::FALSE,
-                left => left.min(pair[1].truth(context)?),
+                left => left.min(pair[1].level::<GRADED>(context)?),
             },
-            Term::Or(pair) => match pair[0].truth(context)? {
+            Term::Or(pair) => match pair[0].level::<GRADED>(context)? {
                 Level::TRUE => Level::TRUE,
-                left => left.max(pair[1].truth(context)?),
+                left => left.max(pair[1].level::<GRADED>(context)?),
             },
             Term::Has(operand) => Level::of(match **operand {
                 Term::Field(slot) => context.fields[slot].is_some(),

@@ -10,6 +10,7 @@ use super::backlog::Backlog;
 use super::fault::{Cause, Trouble};
 use super::graph::{View, Wire};
 use super::history::{History, Reading};
+use super::hull::Hull;
 use super::trace::{Levels, Piecewise, Trace};
 use crate::level::Level;
 use crate::limits::DESCRIBED;
@@ -51,6 +52,8 @@ pub(crate) struct Findings {
     pub doubts: Episodes,
     /// How long it was unknown, forgiven or not.
     pub unjudged: Time,
+    /// Covers what was unknown, and forgiven by the warm-up or as starting up.
+    pub forgiven: Hull,
     pub ever_held: bool,
     /// The least level of Q where P is true and Q is known, where it was first reached.
     pub least: Option<(Level, Reading)>,
@@ -201,6 +204,7 @@ impl Findings {
             self.violations.add(from, until, room, read);
         } else if violated.is_unknown() {
             self.unjudged += until - from;
+            self.forgiven.cover(Hull::of(from, until.min(forgiven_until)));
             if until > forgiven_until {
                 self.doubts.add(from.max(forgiven_until), until, DESCRIBED, read);
             }

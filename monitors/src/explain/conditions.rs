@@ -2,8 +2,9 @@
 
 use invigil_ingest::{Time, Value, format_duration};
 
-use super::Explainer;
+use super::{Cause, Explainer};
 use crate::engine::history::Reading;
+use crate::engine::hull::Hull;
 use crate::engine::instant::InstantMonitor;
 use crate::engine::when::{Episode, Findings};
 use crate::formula::{Direction, FOREVER, Formula};
@@ -11,14 +12,12 @@ use crate::mapping::Mapping;
 use crate::model::Instant;
 use crate::{Ending, Outcome, Verdict};
 
-const MEND_THE_LOG: &str = "get a log without that gap";
-
 impl Explainer<'_> {
     pub(super) fn when(&self, findings: &Findings, scored: Outcome) -> Outcome {
         let cooldown_from = self.until - self.cooldown;
         let doubts: Vec<_> = findings.doubts.first.iter().filter(|doubt| doubt.reading.time < cooldown_from).collect();
         let explanation = match (scored.verdict, doubts.first()) {
-            (Verdict::Inconclusive, Some(doubt)) => Some(self.cause_of_doubt(doubt, true).1),
+            (Verdict::Inconclusive, Some(doubt)) => Some(self.cause_of_doubt(doubt, true).advice),
             (Verdict::Inconclusive, None) => Some(format!(
                 "it was unknown whenever it was active, and that was forgiven; a longer {} would settle it",
                 self.stretch
@@ -28,7 +27,7 @@ impl Explainer<'_> {
         };
         let least = findings.least.as_ref().filter(|_| scored.margin.is_some());
         let doubt = |doubt: &Episode| {
-            self.finding(&doubt.reading, doubt.until.min(cooldown_from), Some(self.cause_of_doubt(doubt, true).0))
+            self.finding(&doubt.reading, doubt.until.min(cooldown_from), Some(self.cause_of_doubt(doubt, true).what))
         };
         Outcome {
             closest: least.map(|(_, reading)| self.finding(reading, reading.time + 1, None)),
@@ -54,7 +53,7 @@ impl Explainer<'_> {
             Verdict::Inconclusive => {
                 let reading = witness.filter(|reading| reading.time == judged_at).cloned().unwrap_or(unread);
                 let doubt = Episode { reading, until: judged_at + 1 };
-                let (cause, advice) = self.cause_of_doubt(&doubt, false);
+                let Cause { what: cause, advice } = self.cause_of_doubt(&doubt, false);
                 let doubts = vec![self.finding(&doubt.reading, doubt.until, Some(cause))];
                 Outcome { doubts, explanation: Some(advice), ..outcome }
             }
@@ -62,55 +61,82 @@ impl Explainer<'_> {
         }
     }
 
-    /// The likeliest reason that an interval is unknown, and what would settle it.
-    fn cause_of_doubt(&self, doubt: &Episode, can_forgive: bool) -> (String, String) {
-        let (Episode { reading, until }, roots) = (doubt, self.form.roots());
+    /// The likeliest reason that an interval is unknown. Bad data comes first, so that no advice forgives it by mistake.
+    fn cause_of_doubt(&self, doubt: &Episode, can_forgive: bool) -> Cause {
+        let (Episode { reading, until }, (look_back, look_ahead)) = (doubt, self.bounded_reach());
+        let facts: Vec<_> = self.form.roots().into_iter().map(|root| self.model.formulas.facts(root)).collect();
+        let full_back = facts.iter().map(|facts| facts.look_back).fold(look_back, Time::max);
+        let full_ahead = facts.iter().map(|facts| facts.look_ahead).fold(look_ahead, Time::max);
+        if self.ending == Ending::Unfinished && until.saturating_add(full_ahead) >= self.until {
+            return Cause::new("the run was not read to its end", "read the rest of the run");
+        }
+        let instant = Hull::of(reading.time, reading.time + 1);
+        let (nearby, anywhere) = (instant.widened(look_back, look_ahead), instant.widened(full_back, full_ahead));
+        let gap_within = |reach: Time| self.onsets.first_gap.filter(|&gap| gap < until.saturating_add(reach));
+        let lost = |_| Cause::new("data was lost within reach of a window", self.advice_on_gaps());
+        self.cause_at_the_instant(reading)
+            .or_else(|| self.cause_in_outages(nearby))
+            .or_else(|| self.cause_at_the_ends(doubt, can_forgive))
+            .or_else(|| self.cause_in_outages(anywhere))
+            .or_else(|| gap_within(look_ahead).map(lost))
+            .or_else(|| self.cause_in_ties(anywhere))
+            .or_else(|| gap_within(full_ahead).map(lost))
+            .unwrap_or_else(|| {
+                let (what, advice) = self.cause_in_the_formula();
+                Cause::new(what, advice)
+            })
+    }
+
+    fn cause_at_the_instant(&self, reading: &Reading) -> Option<Cause> {
+        if reading.in_gap {
+            return Some(Cause::new("data was lost", self.advice_on_gaps()));
+        } else if let Some(cause) = self.cause_in_outages(Hull::of(reading.time, reading.time + 1)) {
+            return Some(cause);
+        }
+        let Some(&(signal, _)) = reading.values.iter().find(|(_, value)| value.as_ref().is_some_and(Value::is_unknown)) else {
+            return reading.ties.first().map(|tie| Cause::new(self.describe_tie(tie), self.advice_on_ties(tie.signal)));
+        };
+        let name = self.model.catalog.signal_name(signal);
+        let max_age = self.model.max_ages.get(&signal).filter(|&&age| age != FOREVER);
+        let what = match (self.onsets.first_gap.filter(|&gap| gap <= reading.time), max_age) {
+            (Some(_), _) => "is NaN, or has had no sample since a gap".to_owned(),
+            (None, Some(&age)) => format!("has had no sample for over {}, or is NaN", format_duration(age)),
+            (None, None) => "is NaN".to_owned(),
+        };
+        Some(Cause::new(
+            format!("`{name}` {what}"),
+            format!("record valid values of `{name}`, or narrow the check to where it has them"),
+        ))
+    }
+
+    /// A signal that has yet to start, or a window that leaves the run or the interval.
+    fn cause_at_the_ends(&self, doubt: &Episode, can_forgive: bool) -> Option<Cause> {
+        const USE_WHEN: &str = "use `when`, which looks beyond the interval, in place of the scope";
+        let (time, (look_back, look_ahead)) = (doubt.reading.time, self.bounded_reach());
         let or_forgive = |word: &str, duration: Time| match can_forgive {
             true => format!(", or forgive it with `{word} {}`", format_duration(round_up(duration))),
             false => String::new(),
         };
-        let (look_back, look_ahead) = self.bounded_reach();
-        let signals = self.model.signals_in(roots.clone());
-        let onset = |signal| self.onsets.first_sample(signal).unwrap_or(FOREVER);
-        let late = signals.iter().copied().filter(|&signal| onset(signal) > reading.time).max_by_key(|&signal| onset(signal));
-        let nan = reading.values.iter().find(|(_, value)| value.as_ref().is_some_and(Value::is_unknown));
-        let first_gap = self.onsets.first_gap.filter(|&gap| gap < until.saturating_add(look_ahead));
-        let full_reach = roots.iter().map(|&root| self.model.formulas.facts(root).look_ahead).fold(look_ahead, Time::max);
-        if self.ending == Ending::Unfinished && until.saturating_add(full_reach) >= self.until {
-            ("the run was not read to its end".into(), "read the rest of the run".into())
-        } else if reading.in_gap {
-            ("data was lost".into(), MEND_THE_LOG.into())
-        } else if let Some(name) = late.map(|signal| self.model.catalog.signal_name(signal)) {
-            (format!("`{name}` has no sample yet"), format!("record `{name}` from the start{}", or_forgive("warmup", *until)))
-        } else if let Some(&(signal, _)) = nan {
+        let signals = self.model.signals_in(self.form.roots()).into_iter();
+        let last_to_start = signals.map(|signal| (self.onsets.first_sample(signal).unwrap_or(FOREVER), signal)).max();
+        let ready_at = look_back.saturating_add(last_to_start.map_or(0, |(onset, _)| onset));
+        // What is still unknown once all is ready has another cause, which a longer warm-up would hide.
+        let or_warm_up = || or_forgive("warmup", doubt.until.min(ready_at));
+        if let Some((_, signal)) = last_to_start.filter(|&(onset, _)| onset > time) {
             let name = self.model.catalog.signal_name(signal);
-            let cause = match (first_gap.filter(|&gap| gap <= reading.time), self.model.max_ages.get(&signal)) {
-                (Some(_), _) => "is NaN, or has had no sample since a gap".to_owned(),
-                (None, Some(&age)) => format!("has had no sample for over {}, or is NaN", format_duration(age)),
-                (None, None) => "is NaN".to_owned(),
-            };
-            (format!("`{name}` {cause}"), format!("record valid values of `{name}`, or narrow the check to where it has them"))
-        } else if reading.time + look_ahead > self.last_instant() {
-            let longer = format_duration(until - 1 + look_ahead - self.last_instant());
-            let forgive = or_forgive("cooldown", self.until - reading.time);
-            let advice = match self.stretch {
-                "run" => format!("record up to {longer} longer{forgive}"),
-                _ => format!("use `when`, which looks beyond the interval, in place of the scope{forgive}"),
-            };
-            (format!("a window reaches past the {}'s end", self.stretch), advice)
-        } else if reading.time < look_back.saturating_add(signals.iter().map(|&signal| onset(signal)).max().unwrap_or(0)) {
-            if self.stretch != "run" {
-                let advice =
-                    format!("use `when`, which looks beyond the interval, in place of the scope{}", or_forgive("warmup", *until));
-                return ("it looks back to before the interval's start".into(), advice);
-            }
-            let advice = format!("start recording up to {} earlier{}", format_duration(look_back), or_forgive("warmup", *until));
-            ("it looks back to before its signals start".into(), advice)
-        } else if first_gap.is_some() {
-            ("data was lost within reach of a window".into(), MEND_THE_LOG.into())
+            Some(Cause::new(format!("`{name}` has no sample yet"), format!("record `{name}` from the start{}", or_warm_up())))
+        } else if time + look_ahead > self.last_instant() {
+            let longer = format_duration(doubt.until - 1 + look_ahead - self.last_instant());
+            let advice = if self.stretch == "run" { format!("record up to {longer} longer") } else { USE_WHEN.to_owned() };
+            let what = format!("a window reaches past the {}'s end", self.stretch);
+            Some(Cause::new(what, advice + &or_forgive("cooldown", self.until - time)))
+        } else if time >= ready_at {
+            None
+        } else if self.stretch == "run" {
+            let advice = format!("start recording up to {} earlier{}", format_duration(look_back), or_warm_up());
+            Some(Cause::new("it looks back to before its signals start", advice))
         } else {
-            let (cause, advice) = self.cause_in_the_formula();
-            (cause.into(), advice.into())
+            Some(Cause::new("it looks back to before the interval's start", format!("{USE_WHEN}{}", or_warm_up())))
         }
     }
 
@@ -133,7 +159,7 @@ impl Explainer<'_> {
     }
 
     /// How far the check's bounded windows and edges reach, back and ahead.
-    fn bounded_reach(&self) -> (Time, Time) {
+    pub(super) fn bounded_reach(&self) -> (Time, Time) {
         let (formulas, roots) = (&self.model.formulas, self.form.roots());
         let mut reaches = foldhash::HashMap::default();
         for (id, _) in formulas.parts(roots) {
@@ -156,7 +182,7 @@ impl Explainer<'_> {
 }
 
 /// Up to three significant digits, so that advice reads `2.01s` and not `2.000000001s`.
-pub(super) fn round_up(duration: Time) -> Time {
+pub fn round_up(duration: Time) -> Time {
     let step = 10i64.pow(duration.max(1).ilog10().saturating_sub(2));
     (duration + step - 1) / step * step
 }

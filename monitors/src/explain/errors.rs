@@ -7,7 +7,7 @@ use crate::arithmetic::TypeClash;
 use crate::engine::fault::{Cause, Fault};
 use crate::engine::lane::Lane;
 use crate::engine::panel::CheckMonitor;
-use crate::formula::FormulaId;
+use crate::formula::{FOREVER, FormulaId};
 use crate::model::{FieldUses, Model};
 use crate::{Ending, quote_name};
 
@@ -20,7 +20,7 @@ impl Run<'_> {
         trial: Option<usize>,
     ) -> Option<String> {
         let error = self.missing_signals(roots, lanes).or_else(|| self.shadowed_field(uses));
-        let error = error.or_else(|| self.misplaced_max_age(roots));
+        let error = error.or_else(|| self.misplaced_max_age(roots)).or_else(|| self.wrong_unit(roots, uses));
         error.or_else(|| self.compound_field(uses)).or_else(|| self.fault(roots, lanes, trial))
     }
 
@@ -43,7 +43,8 @@ impl Run<'_> {
     /// An imported file may describe signals that go unread, so only the run shows that such a name is misspelt.
     fn misplaced_max_age(&self, roots: &[FormulaId]) -> Option<String> {
         let Model { max_ages, mentions, .. } = self.model;
-        let idle = max_ages.keys().filter(|&signal| !self.catalog.has_signal(*signal) && !mentions.contains_key(signal));
+        let limited = max_ages.iter().filter(|(_, age)| **age != FOREVER).map(|(signal, _)| signal);
+        let idle = limited.filter(|&signal| !self.catalog.has_signal(*signal) && !mentions.contains_key(signal));
         idle.filter(|_| self.ending == Ending::Complete).map(|&signal| self.catalog.signal_name(signal)).find_map(|name| {
             let ageless =
                 self.model.signals_in(roots.iter().copied()).into_iter().filter(|signal| !max_ages.contains_key(signal));

@@ -1,26 +1,40 @@
 //! The outcome of an `on` check.
 
-use invigil_ingest::{Value, format_duration};
+use invigil_ingest::{Time, Value, format_duration};
 
-use super::Explainer;
 use super::conditions::round_up;
+use super::{Cause, Explainer};
+use crate::engine::hull::Hull;
+use crate::engine::steps::StepsMonitor;
 use crate::engine::steps::instance::{SUBJECT, VETO};
-use crate::engine::steps::tally::{Case, Reason, Tally};
+use crate::engine::steps::tally::{Case, Reason};
 use crate::formula::FOREVER;
 use crate::model::{Pattern, StepKind};
 use crate::{Ending, Finding, Outcome, Verdict};
 
+const UNCONFIRMED: &str = "if the signal did leave the condition, and must come back to it, expect the one and then the other; \
+if it is sampled too seldom, give the step longer";
+
 impl Explainer<'_> {
-    pub(super) fn steps(&self, tally: &Tally, pattern: &Pattern, scored: Outcome) -> Outcome {
+    pub(super) fn steps(&self, monitor: &StepsMonitor, pattern: &Pattern, scored: Outcome) -> Outcome {
+        let tally = &monitor.tally;
         let doubts: Vec<_> = tally.first_doubts.iter().filter(|case| !tally.in_cooldown(case.instance.triggered)).collect();
-        let unknown_trigger = tally.unknown_trigger.filter(|&time| !tally.in_cooldown(time)).map(|time| {
-            self.remark(time, format!("it is unknown whether {} started an instance", self.quote(pattern.trigger.span)))
+        let unknown_from = tally.unknown_trigger.filter(|&time| !tally.in_cooldown(time));
+        let unknown_trigger = unknown_from.map(|time| {
+            let what = format!("it is unknown whether {} started an instance", self.quote(pattern.trigger.span));
+            self.remark(time, what + &self.because(time, time))
         });
-        let explanation = match (scored.verdict, doubts.first()) {
-            (Verdict::Inconclusive, Some(case)) => Some(self.advice(case, pattern)),
-            (Verdict::Inconclusive, None) => Some(self.advice_on_unknowns()),
-            (Verdict::None, _) if tally.started == 0 => self.never_activated("never happened"),
-            (Verdict::None, _) => {
+        let unconfirmed = monitor.first_unconfirmed().filter(|_| scored.verdict == Verdict::Inconclusive && !tally.is_doubted());
+        let unconfirmed = unconfirmed.map(|case| {
+            let subject = self.quote(pattern.steps[case.step].subject.span);
+            self.remark(case.instance.triggered, format!("{subject} held only on readings from before this action"))
+        });
+        let explanation = match (scored.verdict, doubts.first(), unknown_from) {
+            (Verdict::Inconclusive, Some(case), _) => Some(self.advice(case, pattern)),
+            (Verdict::Inconclusive, None, Some(time)) => Some(self.advice_on_unknowns(time, time)),
+            (Verdict::Inconclusive, None, None) => Some(UNCONFIRMED.to_owned()),
+            (Verdict::None, ..) if tally.started == 0 => self.never_activated("never happened"),
+            (Verdict::None, ..) => {
                 let (excused, forgiven) = (tally.excused, tally.all_forgiven());
                 Some(format!("no instance counts: `unless` excused {excused}, and warm-up or cool-down forgave {forgiven}"))
             }
@@ -28,7 +42,7 @@ impl Explainer<'_> {
         };
         Outcome {
             failures: tally.first_failures.iter().map(|case| self.case(case, pattern)).collect(),
-            doubts: doubts.into_iter().map(|case| self.case(case, pattern)).chain(unknown_trigger).collect(),
+            doubts: doubts.into_iter().map(|case| self.case(case, pattern)).chain(unknown_trigger).chain(unconfirmed).collect(),
             unjudged_instances: tally.doubted + tally.all_forgiven(),
             was_never_active: tally.started == 0,
             explanation,
@@ -46,7 +60,9 @@ impl Explainer<'_> {
             Reason::Came { part: VETO } => format!("{} came at {at}, before {}", part(VETO), part(SUBJECT)),
             Reason::Came { part: role } => format!("{} is forbidden, and came at {at}", part(role)),
             Reason::StillOpen => format!("the {} ended during {}", self.stretch, self.quote(step.span)),
-            Reason::Unknown { part: role } => format!("it is unknown whether {} held by {at}", part(role)),
+            Reason::Unknown { part: role } => {
+                format!("it is unknown whether {} held by {at}{}", part(role), self.because(case.instance.triggered, case.at))
+            }
         };
         let bound = pattern.captures.iter().zip(&case.instance.captures).filter(|(capture, _)| capture.bound_by <= case.step);
         let in_seconds = |value: &Value| Value::Number(value.to_f64().unwrap_or(f64::NAN) / 1e9);
@@ -66,15 +82,29 @@ impl Explainer<'_> {
                 format_duration(limit),
                 format_duration(round_up(self.until - case.instance.triggered)),
             ),
-            _ => self.advice_on_unknowns(),
+            _ => self.advice_on_unknowns(case.instance.triggered, case.at),
         }
     }
 
-    fn advice_on_unknowns(&self) -> String {
+    /// An outage or a tie that may have made something unknown from one instant to another.
+    pub(super) fn cause_between(&self, first: Time, last: Time) -> Option<Cause> {
+        let (look_back, look_ahead) = self.bounded_reach();
+        let stretch = Hull::of(first, last.max(first).saturating_add(1)).widened(look_back, look_ahead);
+        self.cause_in_outages(stretch).or_else(|| self.cause_in_ties(stretch).filter(|_| self.onsets.first_gap.is_none()))
+    }
+
+    pub(super) fn because(&self, first: Time, last: Time) -> String {
+        self.cause_between(first, last).map_or(String::new(), |cause| format!(": {}", cause.what))
+    }
+
+    fn advice_on_unknowns(&self, first: Time, last: Time) -> String {
+        if let Some(cause) = self.cause_between(first, last) {
+            return cause.advice;
+        }
         let gap = if self.onsets.first_gap.is_some() { "a gap, " } else { "" };
         format!(
             "look there for {gap}a record that lacks a field (`has(…)` tests for one), a NaN, a signal with no sample yet, \
-             or a window that leaves the run; `warmup` and `cooldown` forgive those at either end"
+             or a window that leaves the run; `warmup` and `cooldown` are meant for the last two"
         )
     }
 }

@@ -7,7 +7,7 @@ use crate::limits::DESCRIBED;
 use crate::model::Written;
 use crate::{Ending, Finding, Outcome, Verdict};
 
-const LEFT_OUT: [&str; 3] = ["aborted", "never closed", "empty once trimmed"];
+const LEFT_OUT: [&str; 4] = ["aborted", "never closed", "empty once trimmed", "closed at once"];
 const MEND_THE_BOUNDS: &str = "look there for a gap, a NaN, or a record that lacks a field, in what opens or closes the scope";
 
 impl Explainer<'_> {
@@ -17,11 +17,14 @@ impl Explainer<'_> {
         outcome.failures = results.failed.iter().flat_map(|judged| explain(judged).failures).take(results.room).collect();
         let mut doubted = results.doubted.iter().map(explain).peekable();
         let advice = doubted.peek().and_then(|first| first.explanation.clone());
-        let unknown_bound = monitor
-            .bounds
-            .first_unknown
-            .filter(|&time| time < self.until - self.cooldown)
-            .map(|time| self.remark(time, format!("it is unknown whether {} had an interval open", self.quote(scope.span))));
+        let unknown_from = monitor.bounds.first_unknown.filter(|&time| time < self.until - self.cooldown);
+        let unknown_bound = unknown_from.map(|time| {
+            self.remark(
+                time,
+                format!("it is unknown whether {} had an interval open{}", self.quote(scope.span), self.because(time, time)),
+            )
+        });
+        let advice = unknown_from.and_then(|time| Some(self.cause_between(time, time)?.advice)).or(advice);
         outcome.doubts = unknown_bound.into_iter().chain(doubted.flat_map(|interval| interval.doubts)).take(DESCRIBED).collect();
         let closest = results.closest.as_ref().map(explain);
         let left_out =
@@ -53,7 +56,7 @@ impl Explainer<'_> {
             stretch: "interval",
             ..*self
         };
-        let mut outcome = inner.outcome(&judged.trial.monitors[0]);
+        let mut outcome = inner.outcome(&judged.trial, 0);
         let doubt = match ending {
             _ if judged.interval.may_be_aborted => Some((0, "it is unknown whether this interval was aborted")),
             _ if judged.interval.may_start_earlier && !monitor.plan.ignores_start => {

@@ -98,6 +98,8 @@ fn sum_of(slices: &[Outcome]) -> Outcome {
         first_violation: slices.iter().filter_map(|slice| slice.first_violation).min(),
         margin: slices.iter().filter_map(|slice| slice.margin).reduce(f64::min),
         interval_count: slices.iter().map(|slice| slice.interval_count).sum(),
+        trimmed_away: slices.iter().map(|slice| slice.trimmed_away).sum(),
+        first_trimmed_away: slices.iter().filter_map(|slice| slice.first_trimmed_away).min(),
         is_invalid: verdict == Verdict::Inconclusive && slices.iter().any(|slice| slice.is_invalid),
         ..Outcome::default()
     }

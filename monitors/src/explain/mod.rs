@@ -5,14 +5,17 @@ mod errors;
 mod instances;
 mod intervals;
 mod keys;
+mod losses;
+mod spelling;
 mod trials;
-mod warnings;
+mod units;
 
+pub use conditions::round_up;
 use invigil_ingest::{Catalog, Time, Value, format_time};
 
 use crate::engine::history::Reading;
-use crate::engine::panel::CheckMonitor;
-use crate::engine::sampler::Onsets;
+use crate::engine::panel::{CheckMonitor, Trial};
+use crate::engine::sampler::{Onsets, Sampler};
 use crate::engine::score::Score;
 use crate::mistake::Span;
 use crate::model::{Check, Form, Measure, Model, Written};
@@ -29,6 +32,18 @@ pub(crate) struct Run<'a> {
     pub ending: Ending,
 }
 
+/// Why something could not be judged, and what would settle it.
+struct Cause {
+    what: String,
+    advice: String,
+}
+
+impl Cause {
+    fn new(what: impl Into<String>, advice: impl Into<String>) -> Cause {
+        Cause { what: what.into(), advice: advice.into() }
+    }
+}
+
 /// Explains one form of one check, on the run or on one interval of it.
 #[derive(Clone, Copy)]
 struct Explainer<'a> {
@@ -37,6 +52,8 @@ struct Explainer<'a> {
     check: &'a Check,
     form: &'a Form,
     onsets: &'a Onsets,
+    /// The lane's, whose times count from the run's start.
+    sampler: &'a Sampler,
     /// The time that the engine's instants count from.
     start: Time,
     /// The first instant that was not judged.
@@ -96,16 +113,29 @@ fn scored(Score { verdict, activations, violations, first_violation, margin }: S
 }
 
 impl Explainer<'_> {
-    fn score(&self, state: &CheckMonitor) -> Score {
-        state.score(self.until, self.cooldown, self.ending)
+    fn score(&self, trial: &Trial, index: usize) -> Score {
+        trial.score(index, self.until, self.cooldown, self.ending)
     }
 
-    fn outcome(&self, state: &CheckMonitor) -> Outcome {
-        let outcome = scored(self.score(state), self.start);
+    /// That of one of the trial's monitors.
+    fn outcome(&self, trial: &Trial, index: usize) -> Outcome {
+        let state = &trial.monitors[index];
+        let mut outcome = self.as_forgiven(state);
+        let unforgiven = trial.exposures[index].wrongly_forgiven(state, self.until, self.cooldown);
+        if let Some(time) = unforgiven.filter(|_| outcome.verdict < Verdict::Inconclusive) {
+            let Cause { what, advice } = self.cause_of_loss(trial.exposures[index].marks.lost);
+            outcome.doubts = vec![self.remark(time, format!("{what}; starting up, `warmup` and `cooldown` do not forgive that"))];
+            outcome.doubt(advice);
+        }
+        outcome
+    }
+
+    fn as_forgiven(&self, state: &CheckMonitor) -> Outcome {
+        let outcome = scored(state.score(self.until, self.cooldown, self.ending), self.start);
         match (state, self.form) {
             (CheckMonitor::When(when, _), _) => self.when(&when.findings, outcome),
             (CheckMonitor::Instant(instant), _) => self.instant(instant, outcome),
-            (CheckMonitor::Steps(steps), Form::On(pattern)) => self.steps(&steps.tally, pattern, outcome),
+            (CheckMonitor::Steps(steps), Form::On(pattern)) => self.steps(steps, pattern, outcome),
             (CheckMonitor::Scoped(scope), _) => self.intervals(scope, outcome),
             _ => Outcome { verdict: Verdict::Error, ..Outcome::default() },
         }
@@ -137,6 +167,7 @@ impl Explainer<'_> {
         let values =
             reading.values.iter().map(|(signal, value)| (self.model.catalog.signal_name(*signal).to_owned(), value.clone()));
         let (start, end) = (self.absolute(reading.time), self.absolute(until));
+        let reason = reason.or_else(|| reading.ties.first().map(|tie| self.describe_tie(tie)));
         Finding { start, end, values: values.collect(), reason, ..Finding::default() }
     }
 

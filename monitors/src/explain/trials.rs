@@ -3,7 +3,8 @@
 use super::{Explainer, Run, measurements, scored};
 use crate::compile::Seat;
 use crate::engine::lane::Lane;
-use crate::engine::panel::{CheckMonitor, Trial};
+use crate::engine::panel::CheckMonitor;
+use crate::engine::scope::LeftOut;
 use crate::model::{Check, Form, Instant};
 use crate::{Ending, Outcome, Verdict};
 
@@ -24,7 +25,17 @@ impl<'a> Run<'a> {
             let first_violation = Some(self.start().saturating_add(self.monitor.now - 1));
             outcome = Outcome { verdict: Verdict::Fail, violations: 1, first_violation, ..outcome };
         }
-        Outcome { warnings: if in_words { self.warnings(check, lanes) } else { Vec::new() }, ..outcome }
+        if let Some(reason) = self.changed_unit(&check.roots(), &check.uses).filter(|_| outcome.verdict != Verdict::Error) {
+            outcome.discredit(reason);
+        }
+        for suspicion in if in_words { self.suspicions(check) } else { Vec::new() } {
+            let counts = !self.model.assumes_complete_log && self.ending == Ending::Complete;
+            match suspicion.advice.filter(|_| counts && outcome.verdict < Verdict::Inconclusive) {
+                Some(advice) => outcome.doubt(format!("{}; {advice}", suspicion.what)),
+                None => outcome.warnings.push(suspicion.what),
+            }
+        }
+        outcome
     }
 
     /// What is wrong with a check that has no key, short of its verdict.
@@ -33,30 +44,42 @@ impl<'a> Run<'a> {
         let error = self.error((&check.roots(), &check.uses), lanes, Some(seat.trial));
         let absent = self.model.events_in(check.roots()).into_iter().find(|&event| !self.catalog.has_event(event));
         let absent = absent.map(|event| format!("the run has no `@{}`", self.catalog.event_name(event)));
-        error.or_else(|| self.warnings(check, lanes).into_iter().next()).or(absent)
+        error.or_else(|| Some(self.suspicions(check).into_iter().next()?.what)).or(absent)
     }
 
     pub(super) fn trial(&self, check: &'a Check, lane: &'a Lane, index: usize, in_words: bool) -> Outcome {
-        let (Trial { monitors, gauges, .. }, Run { model, ending, .. }) = (&lane.panel.trials[index], *self);
-        let (onsets, start, until, cooldown) = (&lane.sampler.onsets, self.start(), self.monitor.now, check.grace.cooldown);
+        let (trial, Run { model, ending, .. }) = (&lane.panel.trials[index], *self);
+        let (sampler, start, until, cooldown) = (&lane.sampler, self.start(), self.monitor.now, check.grace.cooldown);
+        let onsets = &sampler.onsets;
         let explainer =
-            |form| Explainer { run: *self, model, check, form, onsets, start, until, cooldown, ending, stretch: "run" };
+            |form| Explainer { run: *self, model, check, form, onsets, sampler, start, until, cooldown, ending, stretch: "run" };
         let own = explainer(&check.form);
-        let mut outcome = if in_words { own.outcome(&monitors[0]) } else { scored(own.score(&monitors[0]), start) };
-        match &monitors[0] {
-            CheckMonitor::Scoped(scope) => (outcome.intervals, outcome.interval_count) = (own.listed(scope), scope.results.count),
-            _ => outcome.measurements = measurements(check, gauges.iter().map(|(_, value)| value)),
+        let mut outcome = if in_words { own.outcome(trial, 0) } else { scored(own.score(trial, 0), start) };
+        match &trial.monitors[0] {
+            CheckMonitor::Scoped(scope) => {
+                (outcome.intervals, outcome.interval_count) = (own.listed(scope), scope.results.count);
+                outcome.trimmed_away = scope.results.left_out[LeftOut::TooShort as usize];
+                outcome.first_trimmed_away =
+                    scope.results.first_trimmed_away.map(|(from, to)| (own.absolute(from), own.absolute(to)));
+            }
+            _ => outcome.measurements = measurements(check, trial.gauges.iter().map(|(_, value)| value)),
         }
-        let unmet = check.validity.iter().zip(&monitors[1..]).filter(|((form, _), monitor)| {
+        if outcome.verdict < Verdict::Inconclusive
+            && let Some((finding, advice)) = own.late_start(trial)
+        {
+            outcome.doubts = vec![finding];
+            outcome.doubt(advice);
+        }
+        let unmet = check.validity.iter().zip(1..).filter(|&((form, _), index)| {
             let is_settled =
                 ending == Ending::Complete || matches!(form, Form::Instant { at: Instant::Initially | Instant::Goal, .. });
-            !is_settled || explainer(form).score(monitor).verdict != Verdict::Pass
+            !is_settled || explainer(form).score(trial, index).verdict != Verdict::Pass
         });
         let mut unmet = unmet.peekable();
         if unmet.peek().is_some() {
-            let doubts = unmet.filter(|_| in_words).map(|((form, span), monitor)| {
+            let doubts = unmet.filter(|_| in_words).map(|((form, span), index)| {
                 let explainer = explainer(form);
-                let Outcome { verdict, failures, doubts, .. } = explainer.outcome(monitor);
+                let Outcome { verdict, failures, doubts, .. } = explainer.outcome(trial, index);
                 let mut finding = failures.into_iter().chain(doubts).next().unwrap_or_else(|| explainer.remark(0, String::new()));
                 let cause = finding.reason.filter(|cause| !cause.is_empty()).map_or(String::new(), |cause| format!(": {cause}"));
                 let state = if verdict == Verdict::Fail { "does not hold" } else { "is not known to hold" };

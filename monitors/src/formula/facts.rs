@@ -2,8 +2,9 @@
 
 use invigil_ingest::Time;
 
-use super::{Direction, Formula, Formulas, Observed, Window};
+use super::{Direction, Formula, Formulas, Observed, Pick, Window};
 use crate::arithmetic::{Binary, Unary};
+use crate::limits::MAX_TERM_SIZE;
 use crate::mistake::Span;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -22,6 +23,11 @@ pub(crate) struct Facts {
     pub motion: Motion,
     /// Whether it rests on a comparison whose crossings cannot be found, so that it can only be judged at given instants.
     pub is_untraceable: bool,
+    /// If it is plain, its number of operators. A plain formula reads only constants and the present values of signals, so it
+    /// can be judged for each sample of a tie.
+    pub plain_size: Option<u32>,
+    /// Whether it takes the greatest or the least sample of a tie.
+    pub picks_an_extreme: bool,
     pub look_back: Time,
     pub look_ahead: Time,
 }
@@ -69,11 +75,16 @@ impl Facts {
     }
 
     pub(super) fn derive(formula: &Formula, span: Span, formulas: &Formulas) -> Facts {
-        let mut facts = Facts { span, size: 1, ..Facts::default() };
+        let is_plain = formula.is_pointwise() || matches!(formula, Formula::Literal(_) | Formula::Signal(_));
+        let picks_an_extreme = matches!(formula, Formula::Picked(Pick::Greatest | Pick::Least, _));
+        let mut facts = Facts { span, size: 1, plain_size: is_plain.then_some(1), picks_an_extreme, ..Facts::default() };
         for operand in formula.operands().into_iter().map(|id| formulas.facts(id)) {
             facts.depth = facts.depth.max(operand.depth + 1);
             let is_a_term = operand.reads_field || operand.reads_capture || operand.needs_the_clock();
             facts.size = facts.size.saturating_add(if is_a_term { operand.size } else { 1 });
+            let plain_size = facts.plain_size.zip(operand.plain_size).map(|(ours, theirs)| ours + theirs);
+            facts.plain_size = plain_size.filter(|&size| size <= MAX_TERM_SIZE);
+            facts.picks_an_extreme |= operand.picks_an_extreme;
             facts.reads_run |= operand.reads_run;
             facts.reads_field |= operand.reads_field;
             facts.reads_capture |= operand.reads_capture;
@@ -87,6 +98,7 @@ impl Facts {
         let back = |by: Time| Facts { look_back: facts.look_back.saturating_add(by), ..temporal };
         match *formula {
             Formula::Signal(_) | Formula::SampledAt(_) | Formula::Sampled(_) | Formula::FinalClock => temporal,
+            Formula::Presence(_) | Formula::Unrepeated(_) => temporal,
             Formula::Clock => Facts { motion: Motion::Linear, ..temporal },
             Formula::Field(_) => Facts { reads_field: true, ..facts },
             Formula::Capture(_) => Facts { reads_capture: true, ..facts },

@@ -1,6 +1,7 @@
 //! Expressions with their names resolved. Equal subexpressions are one formula.
 
 mod facts;
+mod polarity;
 mod store;
 
 use std::hash::{Hash, Hasher};
@@ -46,6 +47,12 @@ pub(crate) enum Formula {
     Aggregate(Box<Aggregate>),
     /// An aggregate of what is known, and the condition that nothing is missing from it.
     Total(FormulaId, FormulaId),
+    /// Unknown during an outage. Elsewhere it is 1 if a rhythm is known, and 0 if not.
+    Presence(Stream),
+    /// Unknown where the signal has several samples at one instant, and 1 elsewhere.
+    Unrepeated(SignalId),
+    /// A plain value, and which of its samples at one instant is meant.
+    Picked(Pick, FormulaId),
     // These are conditions.
     Has(FormulaId),
     /// A value used as a condition.
@@ -60,6 +67,21 @@ pub(crate) enum Formula {
     Sampled(SignalId),
     Window(Window),
     Event(EventId, Option<FormulaId>),
+}
+
+/// What can fall silent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Stream {
+    Signal(SignalId),
+    Event(EventId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Pick {
+    /// The value is unknown if there are several.
+    Only,
+    Greatest,
+    Least,
 }
 
 /// `goal` holds at some instant of the window, and `hold` between then and now. The other windows are negations of this.
@@ -146,8 +168,9 @@ impl Formula {
         use Formula::*;
         match *self {
             Literal(_) | Signal(_) | Field(_) | Capture(_) | Clock | FinalClock | SampledAt(_) | Sampled(_) => smallvec![],
+            Presence(_) | Unrepeated(_) => smallvec![],
             Has(only) | Truth(only) | Unary(_, only) | Not(only) | Rise(only) | Onset(only) => smallvec![only],
-            Map(_, only) | Delayed(only, _) => smallvec![only],
+            Map(_, only) | Delayed(only, _) | Picked(_, only) => smallvec![only],
             Binary(_, a, b) | Compare(_, a, b) | And(a, b) | Or(a, b) | Total(a, b) | Recalled(a, b, _) => smallvec![a, b],
             Window(window) => window.hold.into_iter().chain([window.goal]).collect(),
             Event(_, filter) => filter.into_iter().collect(),

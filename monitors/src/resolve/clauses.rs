@@ -111,7 +111,8 @@ impl Resolver<'_> {
         });
         let steps = all(steps.iter().zip(1..).map(|(step, number)| self.inside(step, |this, step| this.step(step, number))));
         let captures = mem::take(&mut self.gathered.captures).into_iter().map(|(capture, _)| capture).collect();
-        Some(Pattern { trigger: trigger?, steps: steps?, captures })
+        let pattern = Pattern { trigger: trigger?, steps: steps?, captures, confirmations: Vec::new() };
+        Some(Pattern { confirmations: self.confirmations(&pattern)?, ..pattern })
     }
 
     fn step(&mut self, clause: &Clause, number: usize) -> Option<Step> {

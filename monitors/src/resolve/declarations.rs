@@ -31,7 +31,11 @@ impl<'a> Resolver<'a> {
             || files.iter().flatten().filter_map(|item| if let Item::Declaration(it) = item { Some(it) } else { None });
         for declaration in declarations() {
             self.set_max_age(declaration);
+            if let Some(name) = described(declaration).filter(|_| declaration.keeps_last) {
+                self.model.keep_last.insert(self.model.catalog.want_signal(&name.text));
+            }
         }
+        self.note_descriptions(files);
         for declaration in declarations() {
             self.gathered = Gathered::default();
             let meaning = self.meaning_of(&declaration.name.text, declaration.name.span);
@@ -40,26 +44,6 @@ impl<'a> Resolver<'a> {
                 self.model.measures.extend(measure.map(|measure| (measure, mem::take(&mut self.gathered.uses))));
             }
             self.refuse_described_alias(declaration);
-        }
-    }
-
-    /// A misspelt name there would leave the real signal without its unit or its `max_age`.
-    pub(super) fn find_idle_descriptions(&mut self, main: &[Item]) {
-        let read: Vec<_> = self.model.mentions.keys().map(|&signal| self.model.catalog.signal_name(signal).to_owned()).collect();
-        for item in main {
-            let Item::Declaration(Declaration { kind: Declared::Signal, value: None, name, max_age, .. }) = item else {
-                continue;
-            };
-            if read.contains(&name.text) {
-                continue;
-            }
-            self.introduce(name, "signal");
-            // After another mistake, the line that reads it may not have been understood.
-            if max_age.is_some() && self.slips.is_empty() {
-                let remedy = did_you_mean(&name.text, read.iter().map(String::as_str))
-                    .unwrap_or("correct the name, or take the line out".to_owned());
-                self.refuse::<()>(name.span, format!("`{}` has a `max_age`, but nothing reads it", name.text), remedy);
-            }
         }
     }
 

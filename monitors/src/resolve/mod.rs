@@ -5,16 +5,21 @@ mod builtins;
 mod calls;
 mod checks;
 mod clauses;
+mod confirmations;
 mod declarations;
+mod descriptions;
 mod expressions;
+mod inference;
 mod meaning;
 mod names;
 mod scenario;
 mod settings;
 mod units;
 
+use descriptions::Described;
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
+use inference::Inference;
 use invigil_ingest::EventId;
 use meaning::{Meaning, Quantity};
 
@@ -76,6 +81,8 @@ struct Resolver<'a> {
     templates: HashMap<&'a str, &'a Template>,
     /// By the signal's name in the run.
     units: HashMap<String, Unit>,
+    descriptions: Vec<Described<'a>>,
+    inference: Inference,
     place: Place,
     gathered: Gathered,
     /// The functions and templates being expanded.
@@ -103,8 +110,30 @@ pub(crate) fn resolve(
     units: &[(String, Unit)],
     slips: &mut Vec<Slip>,
 ) -> Model {
+    let earlier_slips = slips.len();
+    let (model, inferred) = resolve_once(sources, files, overrides, units, None, slips);
+    if inferred.is_empty() {
+        return model;
+    }
+    // All that reads those signals must know their units, so it is resolved again.
+    slips.truncate(earlier_slips);
+    resolve_once(sources, files, overrides, units, Some(inferred), slips).0
+}
+
+/// Without `inferred`, it infers the units of signals that need one, and returns them.
+fn resolve_once(
+    sources: &Sources,
+    files: &[Vec<Item>],
+    overrides: &[Override],
+    units: &[(String, Unit)],
+    inferred: Option<HashMap<String, Unit>>,
+    slips: &mut Vec<Slip>,
+) -> (Model, HashMap<String, Unit>) {
     let (model, declared, functions, templates, place, gathered, expanding, call_site, introduced) = Default::default();
-    let units = units.iter().cloned().collect();
+    let inference = Inference::new(inferred.is_none());
+    let inferred = inferred.unwrap_or_default();
+    let model = Model { inferred_units: inferred.keys().cloned().collect(), ..model };
+    let units = units.iter().cloned().chain(inferred).collect();
     let mut resolver = Resolver {
         model,
         sources,
@@ -114,6 +143,8 @@ pub(crate) fn resolve(
         functions,
         templates,
         units,
+        descriptions: Vec::new(),
+        inference,
         place,
         gathered,
         expanding,
@@ -125,10 +156,15 @@ pub(crate) fn resolve(
         depth: 0,
         expanded: 0,
     };
+    resolver.note_assumptions(files);
     resolver.declare(files);
     resolver.scenario(files);
     resolver.checks(files);
+    resolver.describe_events();
     resolver.find_idle_descriptions(&files[MAIN]);
+    if !resolver.model.assumes_complete_log {
+        resolver.want_markers();
+    }
     resolver.model.functions = resolver
         .functions
         .iter()
@@ -136,7 +172,8 @@ pub(crate) fn resolve(
         .filter_map(|(_, it)| Some(it.body.as_ref()?.span))
         .collect();
     let unused = resolver.introduced.into_iter().filter(|&(span, (_, is_read))| !is_read && sources.file_of(span) != LIBRARY);
-    Model { unused: unused.map(|(span, (what, _))| (span, what)).collect(), units: resolver.units, ..resolver.model }
+    let unused = unused.map(|(span, (what, _))| (span, what)).collect();
+    (Model { unused, units: resolver.units, ..resolver.model }, resolver.inference.found)
 }
 
 impl Resolver<'_> {

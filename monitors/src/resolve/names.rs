@@ -109,7 +109,10 @@ impl Resolver<'_> {
 
     fn mention(&mut self, signal: SignalId, span: Span) {
         let site = self.site(span);
-        self.model.mentions.entry(signal).or_insert(site);
+        if !self.model.mentions.contains_key(&signal) {
+            self.model.mentions.insert(signal, site);
+            self.describe_signal(signal);
+        }
     }
 
     pub(super) fn signal(&mut self, name: &str, span: Span) -> Option<Single> {

@@ -10,6 +10,7 @@ use crate::Unit;
 use crate::arithmetic::Binary;
 use crate::formula::{Formula, FormulaId};
 use crate::mistake::Span;
+use crate::unit::tidied;
 
 impl Resolver<'_> {
     fn by_constant(&mut self, function: Binary, id: FormulaId, constant: f64, span: Span) -> Option<FormulaId> {
@@ -103,6 +104,7 @@ impl Resolver<'_> {
                 self.refuse(value.span, format!("`{theirs}` is a share, where 1 is the whole"), format!("did you mean {ours}%?"))
             }
             None if *unit == Unit::one() || self.model.formulas.literal(value.id).is_some_and(is_unit_free) => Some(value.id),
+            None if value.quantity == Quantity::Undeclared && self.infer_unit(value, leader).is_some() => Some(value.id),
             None if value.quantity == Quantity::Undeclared => {
                 let (ours, theirs, unit) = names(self);
                 let signal = self.model.signals_in([value.id]).into_iter().map(|signal| self.model.catalog.signal_name(signal));
@@ -119,7 +121,7 @@ impl Resolver<'_> {
                 let message = format!("`{ours}` has no unit, but `{theirs}` is in {unit}");
                 self.refuse(value.span, message, "write the unit that you mean, touching its number")
             }
-            None => Some(value.id),
+            None => self.refuse_beside_inferred(value, leader).map(|()| value.id),
         }
     }
 
@@ -163,7 +165,15 @@ impl Resolver<'_> {
     pub(super) fn arithmetic(&mut self, function: Binary, left: Single, mut right: Single, span: Span) -> Option<Single> {
         use Scale::{Difference, Reading, Unclear};
         if matches!(function, Binary::Multiply | Binary::Divide) {
-            return self.product(function, left, right, span);
+            let quantities = (left.quantity.clone(), right.quantity.clone());
+            for (unitless, other) in [(&left, &right), (&right, &left)] {
+                if unitless.quantity == Quantity::Undeclared {
+                    self.refuse_beside_inferred(unitless, other)?;
+                }
+            }
+            let product = self.product(function, left, right, span)?;
+            self.inference.note_product(product.id, function, &quantities.0, &quantities.1);
+            return Some(product);
         }
         let scales = (left.quantity.scale(), right.quantity.scale());
         let scale = match (function, scales) {
@@ -239,12 +249,4 @@ fn shown(single: &Single, unit: &Unit) -> String {
         _ if *unit == Unit::one() => "plain numbers".to_owned(),
         _ => unit.to_string(),
     }
-}
-
-/// Takes out the rounding of a conversion, so that 0.07km is 70m exactly. `offset` was subtracted from the number.
-fn tidied(number: f64, offset: f64) -> f64 {
-    let size = number.abs() + offset;
-    let decimals = (14.0 - size.log10().floor()).clamp(0.0, 40.0) as usize;
-    let short: f64 = format!("{number:.decimals$}").parse().unwrap_or(number);
-    if (short - number).abs() <= 2.0 * f64::EPSILON * size { short } else { number }
 }

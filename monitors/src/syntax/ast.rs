@@ -94,6 +94,9 @@ pub(crate) struct Window {
 #[derive(Debug)]
 pub(crate) enum Item {
     Declaration(Declaration),
+    Description(Description),
+    AssumeCompleteLog,
+    AssumeSpellings(Vec<Spelling>),
     Function(Function),
     Template(Template),
     Import(String, Span),
@@ -122,6 +125,25 @@ pub(crate) struct Declaration {
     /// `None` if it could not be parsed, or if it only describes a signal.
     pub value: Option<Expr>,
     pub max_age: Option<Expr>,
+    pub keeps_last: bool,
+}
+
+/// A `signal` line for a pattern, or for an event and its fields.
+#[derive(Debug)]
+pub(crate) struct Description {
+    /// Each `*` stands for any text.
+    pub pattern: Name,
+    pub is_event: bool,
+    pub unit: Option<Unit>,
+    pub max_age: Option<Expr>,
+    pub keeps_last: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Spelling {
+    Event(String),
+    Field(String),
+    Text(String),
 }
 
 #[derive(Debug)]

@@ -7,16 +7,17 @@ use nom::{Err, Parser};
 
 use super::ast::{Check, Declaration, Declared, Function, Item, Parameter, Template};
 use super::clauses::{FILE_SETTINGS, block, is_line_word, setting};
-use super::expression::{duration, expression};
-use super::lexer::{ABOUT_UNITS, Kind};
+use super::descriptions::{assumption, description_line, sampling, unit};
+use super::expression::expression;
+use super::lexer::Kind;
 use super::scenario::{self, Scenario};
 use super::tokens::{Parsed, Snag, Tokens, closed_by, just, name, one_of, require, several, text};
 use crate::mistake::{Slip, Span};
 
 const DECLARATIONS: &[(&str, Declared)] =
     &[("const", Declared::Const), ("signal", Declared::Signal), ("let", Declared::Let), ("measure", Declared::Measure)];
-const ITEM_WORDS: [&str; 11] =
-    ["check", "const", "signal", "let", "measure", "template", "import", "waive", "gold", "invariant", "scenario"];
+const ITEM_WORDS: [&str; 12] =
+    ["check", "const", "signal", "assume", "let", "measure", "template", "import", "waive", "gold", "invariant", "scenario"];
 
 pub(super) fn items(mut input: Tokens<'_>, slips: &mut Vec<Slip>) -> Vec<Item> {
     let mut items = Vec::new();
@@ -37,8 +38,13 @@ fn item<'a>(input: Tokens<'a>, items: &mut Vec<Item>, slips: &mut Vec<Slip>) -> 
             items.push(Item::Function(Function { name, parameters, body }));
             return parsed;
         }
+        ("signal", _) if matches!(rest.peek().kind, Kind::Pattern(_) | Kind::Event(_)) => {
+            description_line.map(Item::Description).parse(rest)?
+        }
+        ("assume", _) => assumption(rest)?,
         (_, Ok((_, kind))) => declaration(rest, kind).map(|(rest, it)| (rest, Item::Declaration(it))).inspect_err(|_| {
-            let unparsed = |(_, name)| Declaration { kind: Declared::Let, name, unit: None, value: None, max_age: None };
+            let unparsed =
+                |(_, name)| Declaration { kind: Declared::Let, name, unit: None, value: None, max_age: None, keeps_last: false };
             items.extend(name(rest).ok().map(unparsed).map(Item::Declaration));
         })?,
         ("check" | "invariant", _) => {
@@ -112,11 +118,13 @@ pub(super) fn starts_item(input: Tokens) -> bool {
     match input.peek().text {
         "import" => matches!(second.kind, Kind::Text(_)),
         "scenario" => second.text == "{" || (matches!(second.kind, Kind::Text(_)) && third.text == "{"),
+        "assume" => matches!(second.text, "complete_log" | "spelling"),
+        "signal" if matches!(second.kind, Kind::Pattern(_) | Kind::Event(_)) => true,
         _ if !matches!(second.kind, Kind::Name(_) | Kind::Reserved) => false,
         "check" | "invariant" => third.text == "{" || matches!(third.kind, Kind::Text(_)),
         "template" => third.text == "(" && second.kind != Kind::Reserved,
         "let" if third.text == "(" => second.kind != Kind::Reserved,
-        "const" | "signal" | "let" => matches!(third.text, "=" | "in" | "max_age"),
+        "const" | "signal" | "let" => matches!(third.text, "=" | "in" | "max_age" | "keep_last"),
         _ => false,
     }
 }
@@ -137,20 +145,21 @@ pub(super) fn unexpected<'a, T>(input: Tokens<'a>, what: &str, words: &[&str]) -
 }
 
 /// What follows the word that says its kind.
-pub(super) fn declaration<'a>(input: Tokens<'a>, kind: Declared) -> Parsed<'a, Declaration> {
-    let unit = |input: Tokens<'a>| match &input.peek().kind {
-        Kind::Unit(unit) => Ok((input.advance(), (**unit).clone())),
-        _ => input.expected("a unit", ABOUT_UNITS),
-    };
-    let (rest, (name, unit)) = (name, opt(preceded(just("in"), unit))).parse(input)?;
-    let only_describes = kind == Declared::Signal && rest.peek().text != "=" && (unit.is_some() || rest.peek().text == "max_age");
+pub(super) fn declaration(input: Tokens<'_>, kind: Declared) -> Parsed<'_, Declaration> {
+    let (rest, (name, unit)) = (name, unit).parse(input)?;
+    let describes = unit.is_some() || matches!(rest.peek().text, "max_age" | "keep_last");
+    let only_describes = kind == Declared::Signal && rest.peek().text != "=" && describes;
     let value = preceded(require("=", "a declaration reads `let name = …`"), expression);
-    let (rest, (value, max_age)) = (cond(!only_describes, value), opt(preceded(just("max_age"), duration))).parse(rest)?;
+    let (after_value, value) = cond(!only_describes, value).parse(rest)?;
+    let (rest, (max_age, keeps_last)) = sampling(after_value)?;
     match max_age {
         Some(age) if kind != Declared::Signal => {
             rest.refuse(age.span, "only a signal has a `max_age`", "declare it with `signal`, or compare `age(…)`")
         }
-        _ => Ok((rest, Declaration { kind, name, unit, value, max_age })),
+        _ if keeps_last && kind != Declared::Signal => {
+            rest.refuse(after_value.peek().span, "only a signal has `keep_last`", "declare it with `signal`")
+        }
+        _ => Ok((rest, Declaration { kind, name, unit, value, max_age, keeps_last })),
     }
 }
 

@@ -4,8 +4,8 @@ use invigil_ingest::{Time, TimeUnit, Value, parse_decimal_time, parse_number};
 use nom::branch::alt;
 use nom::bytes::complete::{tag, tag_no_case, take_till, take_while, take_while1};
 use nom::character::complete::{anychar, char, digit1, hex_digit1, none_of, one_of, satisfy};
-use nom::combinator::{consumed, opt, peek, recognize};
-use nom::multi::{many0, many0_count};
+use nom::combinator::{consumed, map_opt, opt, peek, recognize};
+use nom::multi::{many0, many0_count, many1};
 use nom::sequence::{delimited, preceded};
 use nom::{IResult, Parser};
 
@@ -42,6 +42,8 @@ pub(crate) enum Kind {
     Reserved,
     Symbol,
     Event(Name),
+    /// What follows `signal`, if it has a `*` outside backticks. It keeps any `@`.
+    Pattern(String),
     Number(Value),
     Duration(Time),
     Quantity(Value, Box<Unit>),
@@ -74,6 +76,7 @@ pub(crate) fn lex<'a>(source: &'a str, offset: usize, slips: &mut Vec<Slip>) -> 
         let next = match &tokens[..] {
             tokens if awaits_unit(tokens) => declared_unit,
             tokens if awaits_verbatim(tokens) => verbatim,
+            [.., Token { text: "signal", .. }] => pattern_or_token,
             _ => token,
         };
         let (after, (text, lexed)) = consumed(next).parse(start).unwrap_or(("", ("", Ok(Kind::End))));
@@ -124,7 +127,7 @@ fn awaits_unit(tokens: &[Token]) -> bool {
         [
             ..,
             Token { text: "const" | "signal" | "let" | "measure", .. },
-            Token { kind: Kind::Name(_), .. },
+            Token { kind: Kind::Name(_) | Kind::Pattern(_), .. },
             Token { text: "in", .. }
         ]
     )
@@ -155,6 +158,22 @@ fn declared_unit(input: &str) -> IResult<&str, Lexed> {
     alt((take_while1(|symbol: char| !symbol.is_whitespace() && !"=#}".contains(symbol)).map(unit), token)).parse(input)
 }
 
+/// `signal` is no reserved word, so `signal * 2` is still a product.
+fn pattern_or_token(input: &str) -> IResult<&str, Lexed> {
+    let bare = take_while1(|symbol: char| !symbol.is_whitespace() && !"`#=(){}".contains(symbol));
+    let parts = many1(alt((quoted.map(|text| (text, false)), bare.map(|text: &str| (text.to_owned(), text.contains('*'))))));
+    let next_word = preceded(blank, take_while(is_word_part));
+    let pattern = map_opt((parts, peek(next_word)), |(parts, word)| {
+        let is_pattern = parts.iter().any(|(_, has_a_star)| *has_a_star) && ["in", "max_age", "keep_last"].contains(&word);
+        is_pattern.then(|| Ok(Kind::Pattern(parts.into_iter().map(|(text, _)| text).collect())))
+    });
+    alt((pattern, token)).parse(input)
+}
+
+fn quoted(input: &str) -> IResult<&str, String> {
+    delimited(char('`'), many0(alt((none_of("`\r\n"), tag("``").map(|_| '`')))), char('`')).map(String::from_iter).parse(input)
+}
+
 fn blank(input: &str) -> IResult<&str, &str> {
     let comment = preceded(char('#'), take_till(|symbol| symbol == '\n' || symbol == '\r'));
     recognize(many0_count(alt((take_while1(char::is_whitespace), comment)))).parse(input)
@@ -178,12 +197,10 @@ fn word(input: &str) -> IResult<&str, Lexed> {
 }
 
 fn name(input: &str) -> IResult<&str, Name> {
-    let quoted =
-        || delimited(char('`'), many0(alt((none_of("`\r\n"), tag("``").map(|_| '`')))), char('`')).map(String::from_iter);
     let plain = || recognize((satisfy(|symbol| symbol.is_alphabetic() || symbol == '_'), take_while(is_word_part)));
-    let member = preceded(char('.'), alt((quoted(), take_while1(is_word_part).map(String::from)))).map(|part| format!(".{part}"));
+    let member = preceded(char('.'), alt((quoted, take_while1(is_word_part).map(String::from)))).map(|part| format!(".{part}"));
     let element = recognize(delimited(char('['), alt((digit1, plain())), char(']'))).map(String::from);
-    let (rest, (text, parts)) = (alt((quoted(), plain().map(String::from))), many0(alt((member, element)))).parse(input)?;
+    let (rest, (text, parts)) = (alt((quoted, plain().map(String::from))), many0(alt((member, element)))).parse(input)?;
     let mut name = Name { head: text.len(), text, index_names: Vec::new(), span: Span::default() };
     for part in parts {
         if part.strip_prefix('[').is_some_and(|index| !index.starts_with(|first: char| first.is_ascii_digit())) {

@@ -2,6 +2,7 @@
 
 pub(crate) mod ast;
 mod clauses;
+mod descriptions;
 mod expression;
 mod file;
 mod lexer;

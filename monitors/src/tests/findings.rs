@@ -7,6 +7,12 @@ use super::reading::Reading;
 use crate::limits::DESCRIBED;
 use crate::{Finding, Outcome, Verdict};
 
+/// Whether the engine says that lost data or a late start has withdrawn what would have been forgiven.
+pub fn is_unforgiven(outcome: &Outcome) -> bool {
+    let says_so = |reason: &str| reason.ends_with("do not forgive that") || reason.contains("has no sample in the first");
+    outcome.verdict == Verdict::Inconclusive && outcome.doubts.iter().filter_map(|doubt| doubt.reason.as_deref()).any(says_so)
+}
+
 /// The first thing that is not so.
 pub fn flaw(check: &Check, run: &Run, outcome: &Outcome) -> Option<&'static str> {
     if outcome.verdict == Verdict::Error {
@@ -22,7 +28,9 @@ pub fn flaw(check: &Check, run: &Run, outcome: &Outcome) -> Option<&'static str>
         ));
     }
     match &check.form {
-        Form::When(scope, assertion) if is_plain => claims.extend(of_when(run, scope.as_ref(), assertion, outcome)),
+        Form::When(scope, assertion) if is_plain && Reading::whole(run).judge(check).is_some() => {
+            claims.extend(of_when(run, scope.as_ref(), assertion, outcome))
+        }
         _ => {}
     }
     claims.into_iter().find(|(_, holds)| !holds).map(|(claim, _)| claim)
@@ -66,7 +74,7 @@ fn of_parts(outcome: &Outcome) -> Vec<(&'static str, bool)> {
 
 fn of_when(run: &Run, scope: Option<&Condition>, assertion: &Condition, outcome: &Outcome) -> Vec<(&'static str, bool)> {
     let reading = Reading::whole(run);
-    let (scope, assertion) = (reading.truths(scope.unwrap_or(&Condition::Constant(true))), reading.truths(assertion));
+    let (scope, assertion) = reading.when_truths(scope.unwrap_or(&Condition::Constant(true)), assertion);
     let violated: Vec<_> = scope.iter().zip(&assertion).map(|(scope, assertion)| scope.and(assertion.not()).holds).collect();
     let instants = |it: &Finding| (it.start - run.start) as usize..(it.end - run.start) as usize;
     let is_all = |it: &Finding, truth| violated[instants(it)].iter().all(|&other| other == truth);
@@ -86,7 +94,7 @@ fn of_when(run: &Run, scope: Option<&Condition>, assertion: &Condition, outcome:
     let closest = outcome.margin.and((0..scope.len()).find(is_closest));
     vec![
         ("a failure is a whole violation", outcome.failures.iter().all(|it| is_all(it, Some(true)) && is_maximal(it))),
-        ("a doubt is unknown throughout", outcome.doubts.iter().all(|it| is_all(it, None))),
+        ("a doubt is unknown throughout", is_unforgiven(outcome) || outcome.doubts.iter().all(|it| is_all(it, None))),
         ("all that is unknown is unjudged", violated.iter().filter(|it| it.is_none()).count() as i64 == outcome.unjudged),
         (
             "values are those of the start",

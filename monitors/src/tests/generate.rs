@@ -4,6 +4,7 @@ use rand::Rng;
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 
+use super::reading::field;
 use super::language::{Check, Condition, Form, Number, Record, Run, Step, Window};
 
 pub const SIGNALS: [&str; 3] = ["a", "b", "c"];
@@ -72,7 +73,7 @@ impl Generator<'_> {
             records.push(gap.unwrap_or(record));
             time += self.pick(&[0, 0, 1, 1, 1, 2, 4]);
         }
-        Run { start: self.pick(&[0, -17, 1_798_217_775_000_000_000]), records, max_age_of_c: None }
+        Run { start: self.pick(&[0, -17, 1_798_217_775_000_000_000]), records, max_age_of_c: None, is_complete: true }
     }
 
     fn check(&mut self) -> Check {
@@ -203,4 +204,52 @@ impl Generator<'_> {
             }
         }
     }
+}
+
+/// Takes `assume complete_log` away, and gives the run some of the flaws that then count.
+pub fn make_doubtful(run: &mut Run, random: &mut StdRng) {
+    run.is_complete = false;
+    if random.random_bool(0.5) {
+        // Without ties, the slow reading can judge more kinds of check.
+        let mut sampled = std::collections::HashSet::new();
+        for record in run.records.iter_mut().filter(|record| record.event.is_none()) {
+            record.fields.retain(|&(name, _)| name == "k" || sampled.insert((record.time, name)));
+        }
+    }
+    let share_lacking = [0.0, 0.0, 0.2][random.random_range(0..3)];
+    for record in run.records.iter_mut().filter(|record| record.event.is_none() && record.gap_until.is_none()) {
+        let name = SIGNALS[random.random_range(0..SIGNALS.len())];
+        if random.random_bool(share_lacking) && record.fields.iter().all(|&(other, _)| other != name) {
+            record.lacks = Some(name);
+        }
+    }
+    if random.random_bool(0.15) {
+        start_with_bursts(run, random);
+    }
+}
+
+/// One or two pauses after bursts are silences, and three are a rhythm.
+fn start_with_bursts(run: &mut Run, random: &mut StdRng) {
+    let key_of = |name: &str| {
+let sample = run.records.iter().find(|record| record.event.is_none() && field(record, name).is_some())?;
+Some(("k", field(sample, "k")?))
+};
+let (mut records, mut time) = (Vec::new(), 0);
+    for _ in 0..[1, 1, 1, 2, 3][random.random_range(0..5)] {
+        for _ in 0..random.random_range(3..7) {
+            for name in SIGNALS {
+let fields = [(name, f64::from(random.random_range(0..3)))].into_iter().chain(key_of(name)).collect();
+records.push(Record { time, fields, ..Record::default() });
+}
+time += 1;
+        }
+        time += random.random_range(48..56);
+    }
+    let later = |record: &Record| Record {
+        time: record.time + time,
+        gap_until: record.gap_until.map(|until| until + time),
+        ..record.clone()
+    };
+    records.extend(run.records.iter().map(later));
+    run.records = records;
 }

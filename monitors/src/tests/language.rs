@@ -19,6 +19,8 @@ pub enum Number {
     /// Delayed by a signal's value, if that is at most the last.
     Recalled(Box<Number>, &'static str, i64),
     Aggregate(Box<Aggregate>),
+    /// Its operand, taken as a whole and not for each sample of a tie. Only the slow reading makes these.
+    Whole(Box<Number>),
 }
 
 #[derive(Clone, Debug)]
@@ -136,12 +138,16 @@ pub struct Record {
     pub event: Option<&'static str>,
     pub fields: Vec<(&'static str, f64)>,
     pub gap_until: Option<i64>,
+    /// A signal in whose place it has something else.
+    pub lacks: Option<&'static str>,
 }
 
 pub struct Run {
     pub start: i64,
     pub records: Vec<Record>,
     pub max_age_of_c: Option<i64>,
+    /// Whether the rules say `assume complete_log`.
+    pub is_complete: bool,
 }
 
 /// What some conditions read.
@@ -157,6 +163,7 @@ pub struct Leaves {
     /// Those outside any aggregate.
     pub events: Vec<Condition>,
     pub event_names: Vec<&'static str>,
+    pub has_aggregates: bool,
 }
 
 impl Leaves {
@@ -164,6 +171,10 @@ impl Leaves {
         let mut leaves = Leaves::default();
         conditions.into_iter().for_each(|condition| leaves.add(condition));
         leaves
+    }
+
+    pub fn all_signals(&self) -> Vec<&'static str> {
+        self.signals.iter().chain(&self.bound_signals).chain(&self.counted_signals).copied().collect()
     }
 
     pub fn of_number(number: &Number) -> Leaves {
@@ -197,6 +208,7 @@ impl Leaves {
                 [operand, &Number::Signal(by)].into_iter().for_each(|number| self.add_number(number))
             }
             Number::Aggregate(aggregate) => {
+                self.has_aggregates = true;
                 let outside = self.events.len();
                 self.add_number(&aggregate.value);
                 aggregate.each.iter().chain(&aggregate.filter).for_each(|condition| self.add(condition));
@@ -204,7 +216,7 @@ impl Leaves {
             }
             Number::Bound(_, name @ ("a" | "b")) => self.bound_signals.push(name),
             Number::Operation(_, left, right) => [left, right].into_iter().for_each(|number| self.add_number(number)),
-            Number::Abs(operand) | Number::Delayed(operand, _) => self.add_number(operand),
+            Number::Abs(operand) | Number::Whole(operand) | Number::Delayed(operand, _) => self.add_number(operand),
             Number::Count(condition) => self.add(condition),
             _ => {}
         }

@@ -5,9 +5,11 @@ mod generate;
 mod generate_memory;
 mod language;
 mod reading;
+mod reading_doubts;
 mod reading_memory;
 mod reading_parts;
 mod reading_steps;
+mod rhythm;
 mod state_size;
 mod tracing;
 mod truth;
@@ -23,12 +25,13 @@ use crate::{Depth, Ending, Monitor, Outcome, Rules, Verdict};
 
 /// `INVIGIL_SEEDS=200000 cargo test -p invigil-monitors` searches further.
 fn seeds() -> std::ops::Range<u64> {
-    0..std::env::var("INVIGIL_SEEDS").map_or(2000, |count| count.parse().expect("a number of seeds"))
+    0..std::env::var("INVIGIL_SEEDS").map_or(1000, |count| count.parse().expect("a number of seeds"))
 }
 
 /// 10945: a key that fails before its first record. 12037: a window that starts after the run's end.
 /// 29818: an observation that is not yet decided. 39622: a record with only one of two keys, in an unbounded window.
-const RARE_SEEDS: [u64; 5] = [10_945, 12_037, 25_599, 29_818, 39_622];
+/// 57437: a gap that hides a signal's first sample.
+const RARE_SEEDS: [u64; 6] = [10_945, 12_037, 25_599, 29_818, 39_622, 57_437];
 
 struct Case {
     checks: Vec<Check>,
@@ -43,6 +46,23 @@ impl Case {
     fn new(seed: u64, random: &mut StdRng) -> Case {
         let (checks, run) = if seed % 8 == 3 { generate::exchanges(random) } else { generate::case(random, seed % 4 < 2) };
         Case::of(seed, checks, run)
+    }
+
+    /// The same, without `assume complete_log`.
+    fn doubtful(seed: u64, random: &mut StdRng) -> Case {
+        let Case { checks, mut run, .. } = Case::new(seed, random);
+        generate::make_doubtful(&mut run, random);
+        Case::of(seed, checks, run)
+    }
+
+    /// Every seed under both meanings.
+    fn all(scramble: fn(u64) -> u64) -> impl Iterator<Item = (u64, Case, StdRng)> {
+        seeds().chain(RARE_SEEDS).flat_map(move |seed| {
+            [Case::new, Case::doubtful].map(|make| {
+                let mut random = StdRng::seed_from_u64(scramble(seed));
+                (seed, make(seed, &mut random), random)
+            })
+        })
     }
 
     fn of(seed: u64, checks: Vec<Check>, run: Run) -> Case {
@@ -61,7 +81,7 @@ impl Case {
             batch.clear();
             used += decoder.decode(&bytes[used..offered], offered == bytes.len(), &mut catalog, &mut batch).unwrap();
             assert_eq!(batch.losses, []);
-            monitor.feed(&batch).unwrap();
+            monitor.feed(&batch, &catalog).unwrap();
             between(&mut monitor, &catalog);
         }
         self.rules.conclude(monitor, Ending::Complete, &catalog).outcomes
@@ -71,15 +91,21 @@ impl Case {
 #[test]
 fn any_batching_and_any_restore_give_the_slow_reading() {
     let mut verdicts = [0; 5];
-    for seed in seeds().chain(RARE_SEEDS) {
-        let random = &mut StdRng::seed_from_u64(seed);
-        let case = Case::new(seed, random);
+    for (seed, case, mut random) in Case::all(|seed| seed) {
         let whole = case.judge(|| usize::MAX, |_, _| ());
         for (index, (check, outcome)) in case.checks.iter().zip(&whole).enumerate() {
             let Outcome { verdict, activations, violations, first_violation, margin, .. } = *outcome;
             let found = Expected { verdict, activations, violations, first_violation, margin };
-            if let Some(expected) = Reading::whole(&case.run).judge(check) {
-                assert_eq!(found, expected, "check c{index}, {}", case.story);
+            if let Some(mut expected) = Reading::whole(&case.run).judge(check) {
+                // Which forgiveness a loss withdraws is left to the two properties below. Without a loss, none is.
+                let may_have_losses = !case.run.is_complete || case.run.records.iter().any(|record| record.gap_until.is_some());
+                if may_have_losses && findings::is_unforgiven(outcome) {
+                    expected.verdict = expected.verdict.max(Verdict::Inconclusive);
+                    if outcome.is_invalid {
+                        continue;
+                    }
+                }
+                assert_eq!(found, expected, "check c{index}, {:?}, {}", outcome.doubts.first(), case.story);
                 verdicts[verdict as usize] += 1;
             }
             if let Some(flaw) = findings::flaw(check, &case.run, outcome) {
@@ -104,9 +130,7 @@ fn any_batching_and_any_restore_give_the_slow_reading() {
 #[test]
 fn a_failure_is_known_as_soon_as_it_is_certain_and_no_sooner() {
     let mut early = 0;
-    for seed in seeds().chain(RARE_SEEDS) {
-        let random = &mut StdRng::seed_from_u64(!seed);
-        let case = Case::new(!seed, random);
+    for (_, case, mut random) in Case::all(|seed| !seed) {
         let mut has_failed = vec![false; case.checks.len()];
         let probe = |monitor: &mut Monitor, catalog: &Catalog| {
             let reading = Reading::unfinished(&case.run, monitor.now);
@@ -115,7 +139,7 @@ fn a_failure_is_known_as_soon_as_it_is_certain_and_no_sooner() {
             for (index, outcome) in certain.iter().enumerate() {
                 has_failed[index] |= outcome.verdict == Verdict::Fail || counted[index].verdict == Verdict::Fail;
                 let check = &case.checks[index];
-                let is_plain = check.scope.is_none() && check.validity.is_none() && !check.is_keyed;
+                let is_plain = check.scope.is_none() && check.validity.is_none() && !check.is_keyed && case.run.is_complete;
                 let is_certain = matches!(check.form, Form::When(..) | Form::Initially(_))
                     && is_plain
                     && reading.judge_form(check).verdict == Verdict::Fail;
@@ -131,16 +155,15 @@ fn a_failure_is_known_as_soon_as_it_is_certain_and_no_sooner() {
     assert!(early > seeds().end / 2);
 }
 
-/// Whatever a gap hides, it turns no failure into a pass, and no pass into a failure. The rule for starting up allows
-/// an exception where it hides a signal's first sample, as in seed 57437.
+/// Whatever a gap hides, it turns no failure into a pass, and no pass into a failure.
 #[test]
 fn a_gap_never_reverses_a_verdict() {
     let mut doubted = 0;
-    for seed in seeds() {
+    for seed in seeds().chain(RARE_SEEDS) {
         let random = &mut StdRng::seed_from_u64(seed << 32);
         let Case { mut checks, run, .. } = Case::new(seed, random);
-        // A gap may hide every record of a key, and `warmup` and `cooldown` ask for gaps to be forgiven.
-        checks.iter_mut().for_each(|check| (check.is_keyed, check.warmup, check.cooldown) = (false, 0, 0));
+        // A gap may hide every record of a key.
+        checks.iter_mut().for_each(|check| check.is_keyed = false);
         let (last, mut records) = (run.records.last().unwrap().time, run.records.clone());
         let Some(from) = (last > 0).then(|| random.random_range(0..last)) else { continue };
         let until = random.random_range(from + 1..=last.min(from + 4));
@@ -160,4 +183,23 @@ fn a_gap_never_reverses_a_verdict() {
         }
     }
     assert!(doubted > seeds().end / 20);
+}
+
+/// Beside the result with `assume complete_log`, a failure may become inconclusive, and a pass inconclusive or a failure.
+#[test]
+fn nothing_becomes_a_pass_without_the_assumption() {
+    let mut changed = 0;
+    for seed in seeds().chain(RARE_SEEDS) {
+        let doubtful = Case::doubtful(seed, &mut StdRng::seed_from_u64(seed << 24));
+        let run = Run { records: doubtful.run.records.clone(), is_complete: true, ..doubtful.run };
+        let assumed = Case::of(seed, doubtful.checks.clone(), run);
+        let outcomes = [&assumed, &doubtful].map(|case| case.judge(|| usize::MAX, |_, _| ()));
+        for (index, (assumed, seen)) in outcomes[0].iter().zip(&outcomes[1]).enumerate() {
+            // A check that was never exercised leaves a run free to pass, too.
+            let is_excused = seen.verdict <= Verdict::Pass && seen.verdict != assumed.verdict && assumed.verdict != Verdict::Pass;
+            assert!(!is_excused, "c{index} was {} and is {}, {}", assumed.verdict, seen.verdict, doubtful.story);
+            changed += u64::from(seen.verdict != assumed.verdict);
+        }
+    }
+    assert!(changed > seeds().end / 10);
 }

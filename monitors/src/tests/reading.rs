@@ -1,6 +1,10 @@
 //! The language read as its manual states it, one instant at a time. It shares no evaluation code with the engine.
 
+use std::rc::Rc;
+
+use super::generate::SIGNALS;
 use super::language::{Check, Condition, Form, Leaves, Number, Record, Run, Window};
+use super::reading_doubts::{Row, has_repeats, is_plain, outages};
 use super::truth::{Truth, UNKNOWN, compare};
 use crate::Verdict;
 
@@ -27,12 +31,17 @@ pub struct Reading<'a> {
     pub length: i64,
     pub is_unfinished: bool,
     /// What the clock reads for `finally`, and whether that is being judged.
-    final_clock: (i64, bool),
+    pub final_clock: (i64, bool),
     /// Signals keep their values from this instant on.
-    frozen_at: i64,
+    pub frozen_at: i64,
+    /// Each with its signal, its start and its end.
+    pub outages: Rc<[(&'static str, i64, i64)]>,
+    pub has_ties: bool,
+    /// The samples of a tie that are being judged.
+    pub row: Option<Row>,
     pub names: Vec<(&'static str, Match)>,
     /// The record that a filter is judging.
-    record: Option<&'a Record>,
+    pub record: Option<&'a Record>,
 }
 
 pub fn field(record: &Record, name: &str) -> Option<f64> {
@@ -43,7 +52,7 @@ pub fn field(record: &Record, name: &str) -> Option<f64> {
 fn moves(number: &Number) -> bool {
     match number {
         Number::Operation(_, left, right) => moves(left) || moves(right),
-        Number::Abs(operand) => moves(operand),
+        Number::Abs(operand) | Number::Whole(operand) => moves(operand),
         Number::Aggregate(aggregate) => aggregate.moves(),
         other => matches!(other, Number::Clock | Number::Age(_)),
     }
@@ -61,7 +70,12 @@ impl<'a> Reading<'a> {
 
     /// Its run may have samples from before its start.
     pub fn interval(run: &'a Run, length: i64, final_clock: i64, frozen_at: i64) -> Reading<'a> {
+        let doubted = || SIGNALS.into_iter().filter(|_| !run.is_complete);
+        let outages = doubted().flat_map(|name| outages(run, name).into_iter().map(move |(from, until)| (name, from, until)));
         Reading {
+            outages: outages.collect(),
+            has_ties: doubted().any(|name| has_repeats(run, name)),
+            row: None,
             run,
             length,
             is_unfinished: false,
@@ -126,18 +140,19 @@ impl<'a> Reading<'a> {
         let constant = |value: Option<f64>| self.each(|_| value.unwrap_or(f64::NAN));
         match number {
             Number::Constant(value) => constant(Some(*value)),
-            Number::Signal(name) | Number::DeclaredSignal(name) => self.each(|time| self.signal(name, time).unwrap_or(f64::NAN)),
+            Number::Signal(name) | Number::DeclaredSignal(name) => self.each(|time| self.trusted(name, time)),
+            Number::Whole(operand) => self.numbers(operand),
             Number::Clock => self.each(|time| self.clock(time) as f64),
             Number::Age(name) => self.each(|time| self.clock(time) as f64 - self.sample(name, time).map_or(f64::NAN, |it| it.0)),
             Number::Delayed(operand, by) => self.earlier(operand, |_| Some(*by)),
             Number::Recalled(operand, by, most) => {
-                self.earlier(operand, |time| self.signal(by, time).filter(|&by| by <= *most as f64).map(|by| by as i64))
+                self.earlier(operand, |time| Some(self.trusted(by, time)).filter(|&by| by <= *most as f64).map(|by| by as i64))
             }
             Number::Aggregate(aggregate) => self.aggregate(aggregate),
             Number::Field(name) | Number::FieldOf(_, name) => constant(field(self.record.unwrap(), name)),
             Number::Bound(name, part) => constant(match self.names.iter().find(|(other, _)| other == name).unwrap().1 {
                 Match::Record(index) => field(&self.run.records[index], part),
-                Match::Instant(time) => self.signal(part, time),
+                Match::Instant(time) => Some(self.trusted(part, time)),
             }),
             Number::Abs(operand) => self.numbers(operand).into_iter().map(f64::abs).collect(),
             Number::Count(condition) => {
@@ -176,6 +191,7 @@ impl<'a> Reading<'a> {
 
     pub fn truths(&self, condition: &Condition) -> Vec<Truth> {
         match condition {
+            _ if self.has_ties && self.row.is_none() && is_plain(condition) => self.agreed(condition),
             Condition::Constant(holds) => self.each(|_| Truth::plain(Some(*holds))),
             Condition::Has(name) => self.each(|_| Truth::plain(Some(field(self.record.unwrap(), name).is_some()))),
             Condition::NotZero(number) => {
@@ -234,7 +250,7 @@ impl<'a> Reading<'a> {
         let (is_past, is_every) =
             (matches!(window.word, "historically" | "once" | "since"), matches!(window.word, "always" | "historically"));
         let (left, operand) = (window.left.as_ref().map(|left| self.truths(left)), self.truths(&window.operand));
-        let (starting_up, ready) = (self.starting_up(&window.operand), self.ready(whole));
+        let (starting_up, ready) = (self.can_pass_over(&window.operand), self.ready(whole));
         self.each(|now| {
             let to = window.to.unwrap_or(self.length + window.from);
             let mut instants: Vec<i64> =
@@ -282,7 +298,7 @@ impl<'a> Reading<'a> {
             Number::Recalled(operand, by, most) => self.number_ready(operand).max(self.number_ready(&Number::Signal(by))) + most,
             Number::Aggregate(aggregate) => self.aggregate_ready(aggregate),
             Number::Operation(_, left, right) => self.number_ready(left).max(self.number_ready(right)),
-            Number::Abs(operand) => self.number_ready(operand),
+            Number::Abs(operand) | Number::Whole(operand) => self.number_ready(operand),
             Number::Count(condition) => self.ready(condition),
             _ => 0,
         }
@@ -342,7 +358,7 @@ impl<'a> Reading<'a> {
     fn when(&self, check: &Check, written: Option<&Condition>, assertion: &Condition) -> Expected {
         let scope = written.cloned().unwrap_or(Condition::Constant(true));
         let starting_up = self.starting_up(&Condition::Connective("and", scope.clone().into(), assertion.clone().into()));
-        let (scope, assertion) = (self.truths(&scope), self.truths(assertion));
+        let (scope, assertion) = self.when_truths(&scope, assertion);
         let active = self.each(|time| scope[time as usize].holds == Some(true));
         let violated = self.each(|time| scope[time as usize].and(assertion[time as usize].not()).holds);
         let is_forgiven =

@@ -25,7 +25,7 @@ fn is_momentary(condition: &Condition) -> bool {
 
 /// True unless the value is needed and unknown, or it is unknown whether it is needed.
 fn known_where(value: &Number, needed: Option<Condition>) -> Condition {
-    let known = Condition::Compare("==", Number::Abs(value.clone().into()), Number::Abs(value.clone().into()));
+    let known = Condition::Compare("==", Number::Whole(value.clone().into()), Number::Whole(value.clone().into()));
     needed.map_or(known.clone(), |needed| connect("or", not(needed.clone()), connect("and", needed, known)))
 }
 
@@ -88,7 +88,7 @@ impl Aggregate {
 
 impl Reading<'_> {
     pub fn false_at_start_up(&self, condition: &Condition) -> Vec<Option<bool>> {
-        let pairs = self.truths(condition).into_iter().zip(self.starting_up(condition));
+        let pairs = self.truths(condition).into_iter().zip(self.can_pass_over(condition));
         pairs.map(|(truth, is_starting)| truth.holds.or((is_starting && !self.is_unfinished).then_some(false))).collect()
     }
 
@@ -117,7 +117,7 @@ impl Reading<'_> {
             return observations;
         }
         let values = self.numbers(&aggregate.value);
-        let is_starting = self.starting_up(&Condition::NotZero(aggregate.value.clone()));
+        let is_starting = self.can_pass_over(&Condition::NotZero(aggregate.value.clone()));
         for (time, holds) in self.false_at_start_up(&moments).into_iter().enumerate() {
             let is_too_early =
                 aggregate.function == "streak" && values[time].is_nan() && is_starting[time] && !self.is_unfinished;
@@ -180,6 +180,19 @@ impl Reading<'_> {
         if aggregate.is_running() && aggregate.each.is_none() && self.run.max_age_of_c.is_some() && reads_c() {
             let stale = values.iter_mut().zip(self.numbers(&Number::Signal("c"))).filter(|(_, c)| c.is_nan());
             stale.for_each(|(value, _)| *value = f64::NAN);
+        }
+        // What is taken at every sample of a signal stands for that signal.
+        let followed = match &aggregate.each {
+            None if aggregate.is_running() => Leaves::of_number(&aggregate.value).all_signals(),
+            Some(Condition::Sampled(name)) if aggregate.function == "captured" && !matches!(aggregate.value, Number::Clock) => {
+                vec![*name]
+            }
+            _ => Vec::new(),
+        };
+        for (value, time) in values.iter_mut().zip(0..) {
+            if followed.iter().any(|name| self.is_in_outage(name, time)) {
+                *value = f64::NAN;
+            }
         }
         // Sums of floats depend on their order, so these two are written rounded.
         if matches!(aggregate.function, "stddev" | "low_pass") {

@@ -19,11 +19,13 @@ impl Expected {
 }
 
 impl Reading<'_> {
-    /// `None` where a scope's bounds are unknown, for which only caution is promised.
+    /// `None` where only caution is promised: where a scope's bounds are unknown, or a tie meets a scope or an aggregate.
     pub fn judge(&self, check: &Check) -> Option<Expected> {
         let leaves = Leaves::of(check.conditions());
-        let signals: Vec<_> =
-            leaves.signals.iter().chain(&leaves.bound_signals).chain(&leaves.counted_signals).copied().collect();
+        let signals = leaves.all_signals();
+        if self.has_ties && (leaves.has_aggregates || check.scope.is_some()) {
+            return None;
+        }
         let reads = |record: &Record| match record.event {
             Some(event) => leaves.event_names.contains(&event),
             None => signals.iter().any(|name| field(record, name).is_some()),

@@ -22,7 +22,7 @@ fn judge(check: &str, records: i64, limits: StateLimits) -> (usize, Outcome) {
     for first in (0..records).step_by(300) {
         batch.clear();
         decoder.decode((first..first + 300).map(line).collect::<String>().as_bytes(), false, &mut catalog, &mut batch).unwrap();
-        monitor.feed(&batch).unwrap();
+        monitor.feed(&batch, &catalog).unwrap();
         largest = largest.max(postcard::to_stdvec(&monitor).unwrap().len());
     }
     (largest, rules.conclude(monitor, Ending::Complete, &catalog).outcomes.remove(0))

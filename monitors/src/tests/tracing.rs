@@ -1,10 +1,10 @@
 //! What a tracer shows must be what the monitor judged.
 
 use invigil_ingest::{Batch, Format, InputOptions};
+use rand::Rng;
 use rand::rngs::StdRng;
-use rand::{Rng, SeedableRng};
 
-use super::{Case, RARE_SEEDS, seeds};
+use super::{Case, seeds};
 use crate::{Ending, Fate, Outcome, Tracer, Track, Verdict};
 
 /// With the time of the run's first record.
@@ -22,7 +22,7 @@ fn trace(case: &Case, outcomes: &[Outcome], random: &mut StdRng) -> (Tracer, i64
                 outcome.failures.iter().for_each(|failure| tracer.focus(place, failure, first));
             }
         }
-        tracer.feed(&batch);
+        tracer.feed(&batch, &catalog);
     }
     tracer.close(Ending::Complete);
     (tracer, origin.unwrap())
@@ -31,11 +31,9 @@ fn trace(case: &Case, outcomes: &[Outcome], random: &mut StdRng) -> (Tracer, i64
 #[test]
 fn each_failure_is_in_the_traces_and_most_have_a_sentence() {
     let (mut failures, mut sentences) = (0, 0);
-    for seed in seeds().chain(RARE_SEEDS) {
-        let random = &mut StdRng::seed_from_u64(seed << 16);
-        let case = Case::new(seed, random);
+    for (_, case, mut random) in Case::all(|seed| seed << 16) {
         let outcomes = case.judge(|| usize::MAX, |_, _| ());
-        let (tracer, origin) = trace(&case, &outcomes, random);
+        let (tracer, origin) = trace(&case, &outcomes, &mut random);
         for ((anatomy, outcome), check) in tracer.anatomies.iter().zip(&outcomes).zip(&case.checks) {
             let story = || format!("c{}, {}", anatomy.check, case.story);
             let violated = |lane| match tracer.track(anatomy.violated?, lane)? {

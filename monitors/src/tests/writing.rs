@@ -11,7 +11,8 @@ pub fn rules_text(checks: &[Check], run: &Run) -> String {
         format!("check c{index} {{ {key}{scope}{form} warmup {warmup}ns cooldown {cooldown}ns{validity} }}\n")
     });
     let max_age = run.max_age_of_c.map_or(String::new(), |age| format!("signal c max_age {age}ns\nlet the_c = c\n"));
-    checks.fold(max_age + "signal the_a = a\n", |text, check| text + &check)
+    let assumption = if run.is_complete { "assume complete_log\n" } else { "assume spelling @A, @B, @C\n" };
+checks.fold(max_age + assumption + "signal the_a = a\n", |text, check| text + &check)
 }
 
 impl Display for Scope {
@@ -68,6 +69,7 @@ impl Display for Number {
             Number::Delayed(operand, by) => write!(out, "delayed({operand}, {by}ns)"),
             Number::Recalled(operand, by, most) => write!(out, "delayed({operand}, ratio({by}, 1) * 1ns, at_most = {most}ns)"),
             Number::Aggregate(aggregate) => write!(out, "{aggregate}"),
+            Number::Whole(_) => unreachable!("only the slow reading makes these"),
             Number::Abs(operand) => write!(out, "abs({operand})"),
             Number::Count(condition) => write!(out, "(({condition} and true) + 0)"),
         }
@@ -130,6 +132,7 @@ impl Display for Run {
             write!(out, "{{\"time_ns\": {}", self.start + record.time)?;
             record.gap_until.iter().try_for_each(|until| write!(out, ", \"$gap\": {{\"until\": {}}}", self.start + until))?;
             record.fields.iter().try_for_each(|(name, value)| write!(out, ", \"{name}\": {value}"))?;
+            record.lacks.iter().try_for_each(|name| write!(out, ", \"{name}.$absent\": true"))?;
             record.event.iter().try_for_each(|name| write!(out, ", \"event\": \"{name}\""))?;
             writeln!(out, "}}")?;
         }

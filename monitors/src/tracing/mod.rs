@@ -101,8 +101,8 @@ impl Tracer {
     }
 
     /// Records that a monitor refuses are passed over, as the run's result tells of them.
-    pub fn feed(&mut self, batch: &Batch) {
-        let _ = self.monitor.feed(batch);
+    pub fn feed(&mut self, batch: &Batch, catalog: &invigil_ingest::Catalog) {
+        let _ = self.monitor.feed(batch, catalog);
         self.collect();
     }
 

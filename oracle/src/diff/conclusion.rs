@@ -1,12 +1,14 @@
 //! Ends a diff, and gives it a verdict.
 
-use invigil_ingest::{Problem, Time, format_duration, format_time};
+use invigil_ingest::{Catalog, Problem, Time, format_duration, format_time, is_near_miss, is_respelling};
 use invigil_monitors::{Finding, Outcome, Verdict, quote_name};
 
 use super::follower::Course;
 use super::{Deviation, Diff, Difference, Place};
 use crate::CheckResult;
-use crate::gold::Gold;
+use crate::cadence::SilentSignal;
+use crate::gold::{Abstraction, Gold};
+use crate::lines::Names;
 
 /// How many deviations and doubts the outcome describes.
 const DESCRIBED: usize = 5;
@@ -25,8 +27,6 @@ pub struct Comparison {
     pub origin: Option<Time>,
     /// What the user should hear of, whatever the verdict.
     pub notes: Vec<Problem>,
-    /// Of signals that fell silent, and whose last value was compared meanwhile.
-    pub warnings: Vec<String>,
 }
 
 fn finding(start: Time, end: Time, reason: String) -> Finding {
@@ -35,8 +35,8 @@ fn finding(start: Time, end: Time, reason: String) -> Finding {
 
 impl Diff {
     /// `span` is the run's. Without `is_whole`, the run was not read to its end.
-    pub fn finish(mut self, gold: &Gold, span: (Time, Time), is_whole: bool) -> (CheckResult, Comparison) {
-        let doubts = match (self.lens.origin.filter(|_| !self.lens.is_origin_unsure), &gold.abstraction.origin) {
+    pub fn finish(mut self, gold: &Gold, span: (Time, Time), is_whole: bool, catalog: &Catalog) -> (CheckResult, Comparison) {
+        let mut doubts = match (self.lens.origin.filter(|_| !self.lens.is_origin_unsure), &gold.abstraction.origin) {
             (Some(origin), _) => {
                 self.close(gold, origin, is_whole);
                 self.doubts(gold, origin, is_whole)
@@ -52,16 +52,21 @@ impl Diff {
                 vec![(finding(span.0, span.1.saturating_add(1), reason), "get a whole log".to_owned())]
             }
         };
+        doubts.extend(
+            self.misspelt_event(gold, catalog)
+                .map(|(reason, advice)| (finding(span.0, span.1.saturating_add(1), reason), advice)),
+        );
         let is_judged_whole = is_whole
             && self.ledger.gaps.is_empty()
             && self.ledger.gave_up_at.is_none()
-            && self.stale_signals(gold).next().is_none();
+            && self.stale_signals(gold).next().is_none()
+            && self.silent_signals(gold).next().is_none();
         let met = self.ledger.met.iter().copied().chain(std::iter::repeat(0));
         let unmet = gold.abstraction.expectations.iter().zip(met).filter(|(it, met)| is_judged_whole && met < it.count.start());
         let mut comparison = Comparison {
             unmet: unmet.map(|(expectation, _)| expectation.written.clone()).collect(),
             notes: self.notes(gold).into_iter().map(|note| note.in_input(&gold.place.0)).collect(),
-            warnings: self.warnings(gold),
+
             deviations: self.ledger.listed,
             unexpected: self.ledger.unexpected,
             expected: self.ledger.expected,
@@ -95,7 +100,7 @@ impl Diff {
                 (&mut self.followers[index], &mut Course { gold, name, tube, origin, ledger: &mut self.ledger });
             follower.judge_until(self.lens.length.saturating_add(is_whole.into()), course);
             follower.close(course);
-            if follower.arrivals.first().is_none() && is_whole && self.ledger.gaps.is_empty() {
+            if follower.cadence.first().is_none() && is_whole && self.ledger.gaps.is_empty() {
                 self.deviate(gold, name, tube.first_samples.0.min(self.lens.length), Difference::SignalLacking);
             }
         }
@@ -115,6 +120,16 @@ impl Diff {
             let reason = format!("{} is older than its `max_age`", quote_name(name));
             doubt(from, until, reason, "get a log in which it keeps coming".to_owned());
         }
+        let in_gold = gold.runs.iter().flat_map(|run| &run.silent).map(|silent| ("in the gold, ", silent.clone()));
+        for (place, silent) in self.silent_signals(gold).map(|silent| ("", silent)).chain(in_gold).take(DESCRIBED) {
+            doubt(silent.silence.from, silent.silence.until, format!("{place}{}", silent.describe()), silent.advice());
+        }
+        for (time, name) in
+            self.followers.iter().zip(gold.tubes.keys()).filter_map(|(it, name)| Some((it.unjudged_tie?, quote_name(name))))
+        {
+            let reason = format!("{name} has several samples at this instant, and the gold standard kept only the last");
+            doubt(time, time, reason, format!("record the gold standard again, or add `keep_last {name}` to the abstraction"));
+        }
         if self.is_order_open && self.has_untimed_events {
             doubt(0, length, "the order of some events is not fixed".to_owned(), "give them a time".to_owned());
         }
@@ -127,7 +142,7 @@ impl Diff {
             );
         }
         for (first, (name, tube)) in
-            self.followers.iter().zip(&gold.tubes).filter_map(|(it, tube)| Some((it.arrivals.first()?, tube)))
+            self.followers.iter().zip(&gold.tubes).filter_map(|(it, tube)| Some((it.cadence.first()?, tube)))
         {
             let ((earliest, latest), name) = (tube.first_samples, quote_name(name));
             let forgive = |time| format!("allow it some `lead` or `lag`, or forgive it with `warmup {}`", format_duration(time));
@@ -153,19 +168,28 @@ impl Diff {
     fn stale_signals<'a>(&'a self, gold: &'a Gold) -> impl Iterator<Item = (&'a String, (Time, Time))> {
         let followed = self.followers.iter().zip(&gold.tubes);
         followed.filter_map(|(follower, (name, tube))| {
-            Some((name, follower.arrivals.cadence()?.longest_staleness(tube.max_age?, self.lens.length)?))
+            Some((name, follower.cadence.longest_staleness(tube.max_age?, self.lens.length)?))
         })
     }
 
-    fn warnings(&self, gold: &Gold) -> Vec<String> {
-        let (origin, length) = (self.lens.origin.unwrap_or(0), self.lens.length);
-        let held = self.followers.iter().zip(&gold.tubes).filter(|(_, (_, tube))| tube.max_age.is_none());
-        let mut silent =
-            held.filter_map(|(follower, (name, _))| follower.arrivals.cadence()?.silence_warning(name, origin, length));
-        let mut warnings: Vec<_> = silent.by_ref().take(DESCRIBED).collect();
-        let more = silent.count();
-        warnings.extend((more > 0).then(|| format!("{more} more of the gold's signals fell silent in this way")));
-        warnings
+    fn silent_signals<'a>(&'a self, gold: &'a Gold) -> impl Iterator<Item = SilentSignal> {
+        self.followers
+            .iter()
+            .zip(gold.tubes.keys())
+            .filter_map(|(follower, name)| follower.cadence.silence(name, self.lens.length))
+    }
+
+    /// An event of the run that `only` leaves out, though it nearly names it. With it comes what would settle that.
+    fn misspelt_event(&self, gold: &Gold, catalog: &Catalog) -> Option<(String, String)> {
+        let Abstraction { only, ignored, assumes_complete_log, .. } = &gold.abstraction;
+        let is_named = |event: &str| only.iter().chain(ignored).any(|names| names.is_event && names.fit(event));
+        let mut wanted = only.iter().zip(&self.has_wanted_event).filter(|(names, _)| names.is_event && !assumes_complete_log);
+        wanted.find_map(|(Names { written, .. }, has_come)| {
+            let is_near = |event: &str| is_respelling(written, event) || (!has_come && is_near_miss(written, event));
+            let near = quote_name(catalog.seen_events().find(|event| is_near(event) && !is_named(event))?);
+            let reason = format!("`only` names `@{written}`, which leaves out `@{near}`");
+            Some((reason, format!("spell it as the log does, or add `ignore @{near}` if that is meant")))
+        })
     }
 
     fn notes(&self, gold: &Gold) -> Vec<Problem> {

@@ -3,11 +3,11 @@
 use invigil_ingest::{Time, Value};
 use serde::{Deserialize, Serialize};
 
-use super::arrivals::Arrivals;
 use super::deviation::CONTEXT;
 use super::ledger::{Ledger, Sighting};
 use super::{Deviation, Difference, Excursion, Place};
-use crate::gold::{Gold, Tube, is_same};
+use crate::cadence::Cadence;
+use crate::gold::{Gold, Track, Tube, is_same};
 
 /// How many unexpected excursions of one signal are listed, and how many expected ones.
 const MAX_LISTED: u32 = 10;
@@ -25,7 +25,9 @@ pub(super) struct Course<'a> {
 /// Its times count from the origin.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Follower {
-    pub arrivals: Arrivals,
+    pub cadence: Cadence,
+    /// The first instant with a replaced sample that a gold standard of format 1 can say nothing of.
+    pub unjudged_tie: Option<Time>,
     /// `None` before the first sample, and from a gap or its `max_age` until the next sample.
     value: Option<Value>,
     lost_until: Time,
@@ -38,11 +40,11 @@ pub(super) struct Follower {
 
 impl Follower {
     /// A gap comes before the samples of its instant. `now` is the time of the run's latest record.
-    pub fn follow(&mut self, samples: &[(Time, Value)], gaps: &[(Time, Time)], now: Time, course: &mut Course) {
+    pub fn follow(&mut self, track: &Track, gaps: &[(Time, Time)], now: Time, course: &mut Course) {
         let (mut gaps, tube) = (gaps.iter().peekable(), course.tube);
-        let mut stale_at = self.arrivals.cadence().and_then(|it| it.latest()).map_or(Time::MAX, |it| tube.stale_at(it));
-        self.arrivals.add(samples.iter().map(|&(time, _)| time));
-        for (time, value) in samples.iter().map(|(time, value)| (*time, Some(value))).chain([(now, None)]) {
+        let mut latest = self.cadence.latest();
+        let mut stale_at = latest.map_or(Time::MAX, |it| tube.stale_at(it));
+        for (time, value) in track.samples.iter().map(|(time, value)| (*time, Some(value))).chain([(now, None)]) {
             while let Some(&(start, end)) = gaps.next_if(|&&(start, _)| start <= time) {
                 self.forget_value(start.min(stale_at), course);
                 self.lost_until = self.lost_until.max(end);
@@ -55,10 +57,30 @@ impl Follower {
                 value.filter(|value| time >= self.lost_until && self.value.as_ref().is_none_or(|it| !is_same(it, value)))
             {
                 self.judge_until(time, course);
+                if latest == Some(time) && time >= track.ties_count_from {
+                    self.judge_tied(time, course);
+                }
                 self.value = Some(value.clone());
             }
+            latest = Some(time);
         }
         self.judge_until(now, course);
+    }
+
+    /// Judges the present value, which another is about to replace at the same instant.
+    fn judge_tied(&mut self, time: Time, course: &mut Course) {
+        let tube = course.tube;
+        let is_compared = self.judged_until >= time && time >= tube.first_samples.0.saturating_sub(tube.tolerance.lead);
+        let Some(value) = self.value.as_ref().filter(|value| is_compared && !tube.admits_tied(value, time, self.band)) else {
+            return;
+        };
+        if course.gold.is_of_format_1() {
+            self.unjudged_tie.get_or_insert(time);
+        } else {
+            let allowed = tube.judge(value, time, &mut { self.band }).range;
+            self.judged_until = time + 1;
+            self.stray(time, allowed, course);
+        }
     }
 
     fn forget_value(&mut self, time: Time, course: &mut Course) {

@@ -1,7 +1,7 @@
 //! Holds a run against a gold standard, as its records come.
 
 mod aligner;
-mod arrivals;
+
 mod conclusion;
 mod deviation;
 mod edits;
@@ -20,7 +20,7 @@ use ledger::Ledger;
 use reporter::Scene;
 use serde::{Deserialize, Serialize};
 
-use crate::gold::{Gold, Lens, Sight, Stream, StreamName};
+use crate::gold::{Gold, Lens, Sight, Stream, StreamName, Track};
 
 /// The id under which a comparison stands among the checks.
 pub const GOLD_CHECK: &str = "gold";
@@ -44,7 +44,8 @@ pub struct Diff {
 
 impl Diff {
     pub fn new(gold: &Gold) -> Diff {
-        let (lens, streams, added_signals, ledger, events, has_untimed_events, is_order_open) = Default::default();
+        let lens = Lens::new(!gold.is_of_format_1() && !gold.abstraction.assumes_complete_log);
+        let (streams, added_signals, ledger, events, has_untimed_events, is_order_open) = Default::default();
         let (followers, has_wanted_event) =
             (vec![Follower::default(); gold.tubes.len()], vec![false; gold.abstraction.only.len()]);
         Diff { lens, streams, followers, added_signals, ledger, events, has_untimed_events, is_order_open, has_wanted_event }
@@ -66,21 +67,22 @@ impl Diff {
                 self.in_stream(gold, stream.name, |aligner, scene| aligner.push(event, scene));
             }
         }
-        let mut sampled = vec![Vec::new(); self.followers.len()];
-        for (name, mut samples) in signals {
-            match gold.tubes.get_index_of(&name) {
-                Some(index) if sampled[index].is_empty() => sampled[index] = samples,
-                Some(index) => sampled[index].append(&mut samples),
-                None if self.added_signals.contains(&name) => {}
+        let mut tracks = vec![Track::default(); self.followers.len()];
+        for mut track in signals {
+            match gold.tubes.get_index_of(&track.name) {
+                Some(index) if tracks[index].samples.is_empty() => tracks[index] = track,
+                Some(index) => tracks[index].samples.append(&mut track.samples),
+                None if self.added_signals.contains(&track.name) => {}
                 None => {
-                    self.deviate(gold, &name, samples[0].0, Difference::SignalAdded);
-                    self.added_signals.insert(name);
+                    self.deviate(gold, &track.name, track.samples[0].0, Difference::SignalAdded);
+                    self.added_signals.insert(track.name);
                 }
             }
         }
-        for ((follower, (name, tube)), samples) in self.followers.iter_mut().zip(&gold.tubes).zip(sampled) {
+        for ((follower, (name, tube)), track) in self.followers.iter_mut().zip(&gold.tubes).zip(tracks) {
             let course = &mut Course { gold, name, tube, origin, ledger: &mut self.ledger };
-            follower.follow(&samples, &gaps, self.lens.length, course);
+            follower.follow(&track, &gaps, self.lens.length, course);
+            follower.cadence.add(&track, catalog.max_gap());
         }
     }
 

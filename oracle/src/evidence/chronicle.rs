@@ -66,7 +66,8 @@ impl Chronicle {
                     let column = batch.column(signal);
                     Some((signal, shortened(column.values.get(column.rows.binary_search(&event.row).ok()?))))
                 };
-                let fields = self.fields.get(catalog.event_name(event.name)).into_iter().flatten().filter_map(field).collect();
+                let signals = self.fields.get(catalog.event_name(event.name)).into_iter().flatten();
+                let fields = signals.filter(|&&signal| !catalog.is_marker(signal)).filter_map(field).collect();
                 kind.keep(Entry { time, order: self.records, fields });
             }
         }

@@ -103,7 +103,7 @@ impl Evidence {
         let (Some(&first), Some(&last)) = (batch.times.first(), batch.times.last()) else { return };
         let origin = *self.origin.get_or_insert(first);
         self.length = self.length.max(last.saturating_sub(origin));
-        self.tracer.iter_mut().for_each(|tracer| tracer.feed(batch));
+        self.tracer.iter_mut().for_each(|tracer| tracer.feed(batch, catalog));
         if self.surveys {
             self.survey(batch, catalog, origin);
         }
@@ -115,7 +115,8 @@ impl Evidence {
     fn survey(&mut self, batch: &Batch, catalog: &Catalog, origin: Time) {
         let time = |row: u32| batch.times[row as usize].saturating_sub(origin);
         batch.gaps.iter().for_each(|gap| self.gaps.add(time(gap.row), gap.until.saturating_sub(origin)));
-        for (index, column) in batch.columns.iter().enumerate().take(MAX_SIGNALS).filter(|(_, column)| !column.rows.is_empty()) {
+        let columns = batch.columns.iter().enumerate().take(MAX_SIGNALS).filter(|(_, column)| !column.rows.is_empty());
+        for (index, column) in columns.filter(|&(index, _)| !catalog.is_marker(SignalId::from_index(index))) {
             let (curve, times) = (
                 self.signals.entry(SignalId::from_index(index)).or_insert_with(Curve::of_every_sample),
                 column.rows.iter().map(|&row| time(row)),

@@ -25,6 +25,8 @@ pub struct Abstraction {
     tolerances: Vec<(Vec<Names>, Tolerance)>,
     /// A line with no names is for every signal.
     pub(crate) max_ages: Vec<(Vec<Names>, Time)>,
+    keep_last: Vec<Names>,
+    pub(crate) assumes_complete_log: bool,
     pub(crate) warmup: Time,
     pub(crate) cooldown: Time,
     pub(crate) expectations: Vec<Expectation>,
@@ -64,7 +66,7 @@ impl Tolerance {
 
 type LineReader = fn(&mut Abstraction, &mut Words) -> Result<(), Problem>;
 
-const LINES: [(&str, LineReader); 14] = [
+const LINES: [(&str, LineReader); 16] = [
     ("only", |it, words| words.several(Names::read).map(|names| it.only.extend(names))),
     ("ignore", |it, words| words.several(Names::read).map(|names| it.ignored.extend(names))),
     ("mask", |it, words| words.several(|words| it.read_mask(words)).map(drop)),
@@ -75,6 +77,8 @@ const LINES: [(&str, LineReader); 14] = [
     ("lookahead", Abstraction::read_lookahead),
     ("tolerance", Abstraction::read_tolerance),
     ("max_age", Abstraction::read_max_age),
+    ("keep_last", |it, words| words.several(read_field).map(|names| it.keep_last.extend(names))),
+    ("assume", |it, words| words.require("complete_log", "write `assume complete_log`").map(|()| it.assumes_complete_log = true)),
     ("warmup", |it, words| words.duration().map(|warmup| it.warmup = warmup)),
     ("cooldown", |it, words| words.duration().map(|cooldown| it.cooldown = cooldown)),
     ("expect", |it, words| read_expectation(words).map(|expectation| it.expectations.push(expectation))),
@@ -95,6 +99,8 @@ impl Default for Abstraction {
             lookahead: DEFAULT_LOOKAHEAD,
             tolerances: Vec::new(),
             max_ages: Vec::new(),
+            keep_last: Vec::new(),
+            assumes_complete_log: false,
             warmup: 0,
             cooldown: 0,
             expectations: Vec::new(),
@@ -135,6 +141,17 @@ impl Abstraction {
 
     pub(crate) fn max_age(&self, signal: &str) -> Option<Time> {
         last_that_fits(&self.max_ages, &[signal])
+    }
+
+    pub(crate) fn keeps_last(&self, signal: &str) -> bool {
+        self.assumes_complete_log || self.keep_last.iter().any(|names| names.fit(signal))
+    }
+
+    /// Whether any of its settings is a duration.
+    pub(crate) fn measures_time(&self) -> bool {
+        let is_shifted = self.tolerances.iter().any(|(_, tolerance)| tolerance.lead > 0 || tolerance.lag > 0);
+        let has_an_age = self.max_ages.iter().any(|&(_, age)| age < Time::MAX);
+        is_shifted || has_an_age || self.timing.is_some() || self.until < Time::MAX || self.warmup > 0 || self.cooldown > 0
     }
 
     fn read_mask(&mut self, words: &mut Words) -> Result<(), Problem> {

@@ -10,7 +10,8 @@ use super::{Abstraction, Gold};
 use crate::lines::{Lines, Names};
 
 const MAGIC: &str = "invigil gold ";
-const FORMAT: u32 = 1;
+/// Format 1 is laid out alike, but has only the last sample of each instant, and no NaN where records lack a signal.
+const FORMAT: u32 = 2;
 const RUN_MARK: &str = "--- ";
 const LAST_LINE: &str = "---";
 const TIME_FIELD: &str = "time_s";
@@ -18,6 +19,7 @@ const TIME_FIELD: &str = "time_s";
 pub struct GoldFile {
     name: String,
     text: String,
+    format: u32,
     /// The lines that it was recorded with.
     pub abstraction: Abstraction,
     /// Where its first run starts in the text.
@@ -33,13 +35,13 @@ impl GoldFile {
     pub fn parse(name: &str, text: String) -> Result<GoldFile, Problem> {
         let refuse = |message: String, remedy: &str| Err(Problem::new(message, remedy).in_input(name));
         let (first_line, rest) = text.split_once('\n').unwrap_or((&text, ""));
-        match first_line.strip_prefix(MAGIC).map(|format| format.trim().parse()) {
-            Some(Ok(FORMAT)) => {}
+        let format = match first_line.strip_prefix(MAGIC).map(|format| format.trim().parse()) {
+            Some(Ok(format @ 1..=FORMAT)) => format,
             Some(Ok(format)) => {
-                return refuse(format!("it has format {format}, and this version reads {FORMAT}"), "upgrade Invigil");
+                return refuse(format!("it has format {format}, and this version reads up to {FORMAT}"), "upgrade Invigil");
             }
             _ => return refuse("this is not a recorded gold standard".to_owned(), "make one with `invigil gold record`"),
-        }
+        };
         let header: usize = rest.split_inclusive('\n').take_while(|line| !line.starts_with(RUN_MARK)).map(str::len).sum();
         if header == rest.len() || rest.trim_end().lines().last() != Some(LAST_LINE) {
             return refuse(
@@ -49,7 +51,7 @@ impl GoldFile {
         }
         let mut abstraction = Abstraction::default();
         abstraction.read(&Lines { source: name.to_owned(), first_line: Some(2), text: rest[..header].to_owned() })?;
-        Ok(GoldFile { name: name.to_owned(), runs_start: text.len() - rest.len() + header, text, abstraction })
+        Ok(GoldFile { name: name.to_owned(), runs_start: text.len() - rest.len() + header, text, format, abstraction })
     }
 
     /// `abstraction` is the file's own, perhaps with further lines.
@@ -100,14 +102,15 @@ impl GoldFile {
             has_more = source.read(&mut catalog, &mut batch)?;
             recorder.feed(&batch, &catalog)?;
         }
-        recorder.finish()
+        Ok(Recording { is_of_format_1: self.format == 1, ..recorder.finish()? })
     }
 }
 
 impl Gold {
     /// The text of its file.
     pub fn to_text(&self) -> String {
-        let mut text = format!("{MAGIC}{FORMAT}\n{}", self.abstraction.text);
+        let format = if self.is_of_format_1() { 1 } else { FORMAT };
+        let mut text = format!("{MAGIC}{format}\n{}", self.abstraction.text);
         for run in &self.runs {
             text.extend([RUN_MARK, &run.name.replace(char::is_control, " "), "\n"]);
             write_run(run, &mut text).expect("memory can be written");
@@ -118,13 +121,23 @@ impl Gold {
 
 /// A line for each event, and for each instant at which a signal changes. A line with only a time marks either end.
 fn write_run(run: &Recording, out: &mut String) -> std::fmt::Result {
-    let changes = run.signals.iter().flat_map(|(name, changes)| changes.iter().map(move |(time, value)| (*time, name, value)));
-    let mut changes: Vec<_> = changes.collect();
-    changes.sort_by_key(|&(time, ..)| time);
+    let mut changes = Vec::new();
+    for (name, own) in &run.signals {
+        let tied = run.tied.get(name).map_or(&[][..], Vec::as_slice);
+        // The samples of an instant take a line each. The last is written even if it is no change.
+        for instant in tied.chunk_by(|one, other| one.0 == other.0) {
+            let last = &own[own.partition_point(|&(time, _)| time <= instant[0].0) - 1];
+            let samples = instant.iter().chain([last]).zip(0..);
+            changes.extend(samples.map(|((_, value), line)| ((instant[0].0, line), name, value)));
+        }
+        let alone = own.iter().filter(|(time, _)| tied.binary_search_by_key(time, |&(other, _)| other).is_err());
+        changes.extend(alone.map(|(time, value)| ((*time, 0), name, value)));
+    }
+    changes.sort_by_key(|&(place, ..)| place);
     let (mut changes, mut events, mut latest) = (changes.into_iter().peekable(), run.events.iter().peekable(), None);
     while latest != Some(run.length) || changes.peek().is_some() || events.peek().is_some() {
         let next_event = events.peek().map(|event| event.time.saturating_sub(run.origin));
-        let next = next_event.into_iter().chain(changes.peek().map(|&(time, ..)| time)).min();
+        let next = next_event.into_iter().chain(changes.peek().map(|&((time, _), ..)| time)).min();
         let time: Time = if latest.is_none() { 0 } else { next.unwrap_or(run.length) };
         write!(out, "{{\"{TIME_FIELD}\":{}", format_seconds(time))?;
         if let Some(event) = events.next_if(|_| next_event == Some(time)) {
@@ -136,7 +149,8 @@ fn write_run(run: &Recording, out: &mut String) -> std::fmt::Result {
             )?;
             event.fields().iter().try_for_each(|(name, value)| write_member(name, value, out))?;
         } else {
-            while let Some((_, name, value)) = changes.next_if(|&(other, ..)| other == time) {
+            let line = changes.peek().map_or(0, |&((_, line), ..)| line);
+            while let Some((_, name, value)) = changes.next_if(|&(place, ..)| place == (time, line)) {
                 write_member(name, value, out)?;
             }
         }

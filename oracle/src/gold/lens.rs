@@ -1,12 +1,14 @@
 //! Applies an abstraction to a run's batches.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use compact_str::CompactString;
 use indexmap::IndexMap;
 use invigil_ingest::{Batch, Catalog, EventId, SignalId, Time, Value, Values};
 use serde::{Deserialize, Serialize};
 
+use super::absences::show_absences;
 use super::roles::{Role, Roles, Sorting};
 use super::{Abstraction, Event};
 use crate::lines::Pattern;
@@ -19,8 +21,19 @@ pub(crate) type StreamName = CompactString;
 pub(crate) struct Sight {
     pub events: Vec<(Sorting, Event)>,
     /// These times, and those of the gaps, count from the origin.
-    pub signals: Vec<(String, Vec<(Time, Value)>)>,
+    pub signals: Vec<Track>,
     pub gaps: Vec<(Time, Time)>,
+}
+
+/// Some samples of one signal.
+#[derive(Clone, Default)]
+pub(crate) struct Track {
+    pub name: String,
+    pub samples: Vec<(Time, Value)>,
+    /// False if it is logged on change, or the abstraction says how long a sample holds.
+    pub may_have_rhythm: bool,
+    /// Of several samples at an instant before this one, only the last counts.
+    pub ties_count_from: Time,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -36,11 +49,18 @@ pub(crate) struct Lens {
     carried: IndexMap<String, Value>,
     /// How many text masks a recorded gold has been through already.
     masks_applied: usize,
+    /// The signals that are compared and have had a sample, where a record's lack of one is to show as NaN.
+    pub sampled: Option<BTreeMap<String, SignalId>>,
     #[serde(skip)]
     roles: Roles,
 }
 
 impl Lens {
+    /// `shows_absences` must be the same for a run and its gold standard.
+    pub fn new(shows_absences: bool) -> Lens {
+        Lens { sampled: shows_absences.then(BTreeMap::new), ..Lens::default() }
+    }
+
     /// For records that were written through `earlier`, which the abstraction extends.
     pub fn after(earlier: &Abstraction) -> Lens {
         Lens { origin: earlier.origin.as_ref().map(|_| 0), masks_applied: earlier.masked_text.len(), ..Lens::default() }
@@ -76,23 +96,30 @@ impl Lens {
         }
         // `--from` opens a run with an unnamed record of the values so far, and the fields of events are among them.
         let opens_unnamed = earlier_records == 0 && rows.first().is_some_and(|(event, _)| event.is_none());
-        let mut carried = std::mem::take(&mut self.carried);
-        for signal in self.roles.in_name_order(batch, catalog) {
+        let (markers, columns): (Vec<_>, Vec<_>) =
+            self.roles.in_name_order(batch, catalog).into_iter().partition(|&it| catalog.is_marker(it));
+        let mut signals = IndexMap::new();
+        for signal in columns {
             if opens_unnamed {
                 rows[0].0 = catalog.event_of(signal);
             }
             let samples = self.deal(abstraction, (batch, catalog), signal, &rows, &mut sight.events);
-            let samples: Vec<_> = samples.into_iter().map(|(time, value)| (since_origin(time), value)).collect();
-            let name = || catalog.signal_name(signal).to_owned();
-            match samples.last() {
-                Some((_, last)) if self.origin.is_none() => drop(carried.insert(name(), last.clone())),
-                Some(_) => sight.signals.push((name(), samples)),
-                None => {}
+            signals.extend((!samples.is_empty()).then_some((signal, samples)));
+        }
+        if let Some(sampled) = &mut self.sampled {
+            show_absences(&markers, (batch, end), catalog, sampled, &mut signals);
+        }
+        for (signal, mut samples) in signals {
+            samples.iter_mut().for_each(|(time, _)| *time = since_origin(*time));
+            let name = catalog.signal_name(signal).to_owned();
+            match self.origin {
+                Some(_) => sight.signals.push(track(abstraction, name, samples, catalog)),
+                None => self.carried.extend(samples.pop().map(|(_, last)| (name, last))),
             }
         }
-        match self.origin {
-            Some(_) => drop(sight.signals.splice(..0, carried.into_iter().map(|(name, value)| (name, vec![(0, value)])))),
-            None => self.carried = carried,
+        if self.origin.is_some() {
+            let carried = self.carried.drain(..).map(|(name, value)| track(abstraction, name, vec![(0, value)], catalog));
+            sight.signals.splice(..0, carried);
         }
         sight
     }
@@ -136,6 +163,19 @@ impl Lens {
             index += stretch.len();
         }
         samples
+    }
+}
+
+fn track(abstraction: &Abstraction, name: String, samples: Vec<(Time, Value)>, catalog: &Catalog) -> Track {
+    let signal = catalog.signal(&name);
+    let is_settled = abstraction.assumes_complete_log || abstraction.max_age(&name).is_some();
+    let keeps_last = abstraction.keeps_last(&name) || signal.is_some_and(|signal| catalog.keeps_last(signal));
+    Track {
+        may_have_rhythm: !is_settled && !signal.is_some_and(|signal| catalog.is_on_change(signal)),
+        // All that came before the origin is dated at it.
+        ties_count_from: if keeps_last { Time::MAX } else { abstraction.origin.is_some().into() },
+        name,
+        samples,
     }
 }
 

@@ -1,5 +1,6 @@
 //! A gold standard: good runs, and the abstraction through which other runs are compared with them.
 
+mod absences;
 mod abstraction;
 mod event;
 mod file;
@@ -16,11 +17,13 @@ pub use event::Event;
 use event::MASK;
 pub use file::GoldFile;
 use indexmap::IndexMap;
-use invigil_ingest::{Problem, Time, nearest_name};
-pub(crate) use lens::{Lens, Sight, StreamName};
+use invigil_ingest::{Concern, Problem, Time, format_time, nearest_name};
+pub(crate) use lens::{Lens, Sight, StreamName, Track};
 pub use recording::{Recorder, Recording};
 pub(crate) use recording::{Stream, is_same};
 pub(crate) use tube::Tube;
+
+use crate::concerns::concerns;
 
 #[derive(Debug)]
 pub struct Gold {
@@ -78,10 +81,50 @@ impl Gold {
                 return refuse(format!("`{signal}` has no standard deviation in a single run"), "give several runs".to_owned());
             }
             let changes: Vec<_> = runs.iter().map(|run| &run.signals[signal][..]).collect();
-            tubes.insert(signal.clone(), Tube::new(&changes, tolerance, abstraction.max_age(signal)));
+            let mut tube = Tube::new(&changes, tolerance, abstraction.max_age(signal));
+            tube.tied.extend(runs.iter().filter_map(|run| run.tied.get(signal)).flatten().cloned());
+            tube.tied.sort_by_key(|&(time, _)| time);
+            tubes.insert(signal.clone(), tube);
         }
         let lengths = runs.iter().fold((Time::MAX, 0), |(least, most), run| (run.length.min(least), run.length.max(most)));
         Ok(Gold { abstraction, runs, tubes, lengths, place: (name.to_owned(), 1) })
+    }
+
+    /// Whether some run comes from format 1, which has only the last sample of each instant, and no absences.
+    pub(crate) fn is_of_format_1(&self) -> bool {
+        self.runs.iter().any(|run| run.is_of_format_1)
+    }
+
+    /// The doubts that the readers had about its runs.
+    pub(crate) fn doubts(&self) -> impl Iterator<Item = &Problem> {
+        self.runs.iter().flat_map(|run| &run.doubts)
+    }
+
+    pub(crate) fn depends_on(&self, concern: &Concern) -> bool {
+        let abstraction = &self.abstraction;
+        !abstraction.assumes_complete_log
+            && match concern {
+                Concern::Everything => true,
+                Concern::Durations => abstraction.measures_time(),
+                Concern::Times(event) => abstraction.measures_time() && roles::reads_records_of(abstraction, event),
+                Concern::Fields(event) => roles::reads_records_of(abstraction, event),
+                // Both runs are read alike.
+                Concern::Signal(_) => false,
+            }
+    }
+
+    /// A stored gold standard has only changes, and no trace of a doubt. So it is refused if there is one.
+    pub fn check_is_whole(&self) -> Result<(), Problem> {
+        if let Some((_, doubt)) = concerns(self.doubts()).find(|(concern, _)| self.depends_on(concern)) {
+            return Err(Problem {
+                message: format!("a gold standard must be beyond doubt, but {}", doubt.message),
+                ..doubt.clone()
+            });
+        }
+        let Some((run, silent)) = self.runs.iter().find_map(|run| Some((run, run.silent.first()?))) else { return Ok(()) };
+        let since = format_time(run.origin.saturating_add(silent.silence.last_sample));
+        let message = format!("a gold standard must be whole, but after {since}, {}", silent.describe());
+        Err(Problem::new(message, silent.advice()).in_input(&run.name))
     }
 
     /// How many runs, events and signals it has.

@@ -7,7 +7,7 @@ use invigil_ingest::{Batch, Catalog, Problem, Time, Value, format_time};
 
 use super::lens::{Lens, StreamName};
 use super::{Abstraction, Event};
-use crate::cadence::Cadence;
+use crate::cadence::{Cadence, SilentSignal};
 
 /// Events and changes of signals. A gold standard is held in memory.
 const MAX_ENTRIES: usize = 50_000_000;
@@ -21,6 +21,12 @@ pub struct Recording {
     pub(crate) streams: HashMap<StreamName, Stream>,
     /// Each one's changes, with times from the origin.
     pub(crate) signals: BTreeMap<String, Vec<(Time, Value)>>,
+    /// The samples that another replaced at the same instant.
+    pub(crate) tied: BTreeMap<String, Vec<(Time, Value)>>,
+    pub(crate) is_of_format_1: bool,
+    pub(crate) silent: Vec<SilentSignal>,
+    /// The reader's notes that are doubts.
+    pub(crate) doubts: Vec<Problem>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -36,7 +42,7 @@ pub struct Recorder<'a> {
     lens: Lens,
     recording: Recording,
     entries: usize,
-    /// Of the signals with a `max_age`. A stored run has only their changes, which say nothing of their age.
+    /// A stored run has only their changes, which say nothing of their age.
     cadences: Option<BTreeMap<String, Cadence>>,
 }
 
@@ -46,7 +52,10 @@ pub(crate) fn is_same(one: &Value, other: &Value) -> bool {
 
 impl<'a> Recorder<'a> {
     pub fn new(abstraction: &'a Abstraction, run: &str) -> Recorder<'a> {
-        Recorder { cadences: Some(BTreeMap::new()), ..Recorder::with_lens(abstraction, run, Lens::default()) }
+        Recorder {
+            cadences: Some(BTreeMap::new()),
+            ..Recorder::with_lens(abstraction, run, Lens::new(!abstraction.assumes_complete_log))
+        }
     }
 
     pub(super) fn with_lens(abstraction: &'a Abstraction, run: &str, lens: Lens) -> Recorder<'a> {
@@ -54,7 +63,14 @@ impl<'a> Recorder<'a> {
         Recorder { abstraction, lens, recording, entries: 0, cadences: None }
     }
 
-    /// The catalog must want everything. A run that lost data is refused, as what it lacks would count as correct.
+    /// Asks a decoder for what a recorder reads.
+    pub fn catalog() -> Catalog {
+        let mut catalog = Catalog::everything();
+        catalog.want_markers();
+        catalog
+    }
+
+    /// A run that lost data is refused, as what it lacks would count as correct.
     pub fn feed(&mut self, batch: &Batch, catalog: &Catalog) -> Result<(), Problem> {
         let (sight, recording) = (self.lens.look(self.abstraction, batch, catalog), &mut self.recording);
         if let Some(loss) = batch.losses.first() {
@@ -77,17 +93,22 @@ impl<'a> Recorder<'a> {
             stream.keys.push(event.key);
             recording.events.push(event);
         }
-        for (name, samples) in sight.signals {
-            if let Some(cadences) = self.cadences.as_mut().filter(|_| self.abstraction.max_age(&name).is_some()) {
-                cadences.entry(name.clone()).or_default().add(samples.iter().map(|&(time, _)| time));
+        recording.doubts.extend(batch.notes.iter().filter(|note| note.concern.is_some()).cloned());
+        for track in sight.signals {
+            if let Some(cadences) = &mut self.cadences {
+                cadences.entry(track.name.clone()).or_default().add(&track, catalog.max_gap());
             }
-            let changes = recording.signals.entry(name).or_default();
+            let (changes, mut tied) = (recording.signals.entry(track.name.clone()).or_default(), Vec::new());
             self.entries -= changes.len();
-            for (time, value) in samples {
-                changes.pop_if(|(last, _)| *last == time);
+            for (time, value) in track.samples {
+                let replaced = changes.pop_if(|(last, _)| *last == time);
+                tied.extend(replaced.filter(|(_, last)| time >= track.ties_count_from && !is_same(last, &value)));
                 changes.extend(changes.last().is_none_or(|(_, last)| !is_same(last, &value)).then_some((time, value)));
             }
-            self.entries += changes.len();
+            self.entries += changes.len() + tied.len();
+            if !tied.is_empty() {
+                recording.tied.entry(track.name).or_default().append(&mut tied);
+            }
         }
         if self.entries > MAX_ENTRIES {
             let message = format!("a gold standard may have at most {MAX_ENTRIES} events and changes of signals in a run");
@@ -100,7 +121,11 @@ impl<'a> Recorder<'a> {
         let problem = match (self.lens.origin, &self.abstraction.origin) {
             (Some(origin), _) => match self.staleness(origin) {
                 Some(problem) => problem,
-                None => return Ok(Recording { origin, length: self.lens.length, ..self.recording }),
+                None => {
+                    let (length, cadences) = (self.lens.length, self.cadences.iter().flatten());
+                    let silent = cadences.filter_map(|(name, cadence)| cadence.silence(name, length)).collect();
+                    return Ok(Recording { origin, length, silent, ..self.recording });
+                }
             },
             (None, Some((_, written))) => Problem::new(format!("`{written}` never comes"), "align on something that it has"),
             (None, None) => Problem::no_records(),

@@ -55,6 +55,15 @@ fn is_compared(abstraction: &Abstraction, event: &str) -> bool {
         && !is_among(&abstraction.ignored, true, &[event])
 }
 
+/// Whether the event is compared, or some of its fields may be.
+pub(super) fn reads_records_of(abstraction: &Abstraction, event: &str) -> bool {
+    let may_be_a_field = |names: &Names| !names.is_event && (names.written.starts_with(event) || names.written.starts_with('*'));
+    let is_wanted = is_compared(abstraction, event) || abstraction.only.iter().any(may_be_a_field);
+    is_wanted
+        && !is_among(&abstraction.ignored, true, &[event])
+        && !is_among(&abstraction.ignored, false, &[&format!("{event}.*")])
+}
+
 /// The first `stream` line that names the event, and has a key that will do.
 fn first_rule(abstraction: &Abstraction, event: &str, will_do: impl Fn(Option<&str>) -> bool) -> Option<usize> {
     let names_it = |events: &[Names]| events.is_empty() || events.iter().any(|names| names.fit(event));

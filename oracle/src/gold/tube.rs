@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use invigil_ingest::{Time, Value};
 
 use super::abstraction::Tolerance;
+use super::is_same;
 use crate::cadence;
 
 #[derive(Debug)]
@@ -19,6 +20,8 @@ pub(crate) struct Tube {
     pub max_age: Option<Time>,
     /// The earliest and the latest of the runs' first samples.
     pub first_samples: (Time, Time),
+    /// The runs' samples that another replaced at the same instant, in order.
+    pub tied: Vec<(Time, Value)>,
 }
 
 /// It is empty if `low` is above `high`.
@@ -49,7 +52,8 @@ impl Tube {
     pub fn new(runs: &[&[(Time, Value)]], tolerance: Tolerance, max_age: Option<Time>) -> Tube {
         let firsts = || runs.iter().map(|changes| changes[0].0);
         let first_samples = (firsts().min().unwrap_or(0), firsts().max().unwrap_or(0));
-        let mut tube = Tube { bands: Vec::new(), symbols: HashMap::default(), tolerance, max_age, first_samples };
+        let mut tube =
+            Tube { bands: Vec::new(), symbols: HashMap::default(), tolerance, max_age, first_samples, tied: Vec::new() };
         tube.bands = tube.widened(&tube.envelope(runs));
         for changes in runs {
             for (index, (start, value)) in
@@ -123,6 +127,24 @@ impl Tube {
             widened.push(Band { start, low: bands[lowest[0]].low, high: bands[highest[0]].high });
         }
         widened
+    }
+
+    /// Whether a sample that another replaces at its instant is like those that the good runs have around then.
+    /// `band` must not be ahead of the instant before.
+    pub fn admits_tied(&self, value: &Value, time: Time, band: usize) -> bool {
+        let stretches = [time.saturating_sub(1), time].map(|time| self.judge(value, time, &mut { band }));
+        if stretches.iter().any(|stretch| stretch.is_inside) {
+            return true;
+        }
+        let first = self.tied.partition_point(|&(other, _)| other < time.saturating_sub(self.tolerance.lag));
+        let near = self.tied[first..].iter().take_while(|&&(other, _)| other <= time.saturating_add(self.tolerance.lead));
+        let Some(number) = self.number(value) else { return near.into_iter().any(|(_, other)| is_same(other, value)) };
+        let ranges = near
+            .filter_map(|(_, other)| self.number(other))
+            .map(|it| (it - self.tolerance.around(it), it + self.tolerance.around(it)));
+        let (low, high) =
+            ranges.chain(stretches[1].range).fold((EMPTY.low, EMPTY.high), |all, it| (it.0.min(all.0), it.1.max(all.1)));
+        (low..=high).contains(&number)
     }
 
     /// `band` remembers the place from one call to the next, whose time must not be earlier.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashSet;
-use invigil_ingest::{Batch, Catalog, Time, format_duration, format_time, parse_number};
+use invigil_ingest::{Batch, Catalog, Concern, Time, format_duration, format_time, parse_number};
 use invigil_monitors::{Outcome, Verdict};
 use serde::{Deserialize, Serialize};
 
@@ -43,6 +43,14 @@ impl Plan {
             catalog.want_signal(&format!("{event}.{}", self.events[2]));
         }
         matches!(self.origin, Origin::At(_))
+    }
+
+    pub(crate) fn depends_on(&self, concern: &Concern) -> bool {
+        match concern {
+            Concern::Everything | Concern::Durations => true,
+            Concern::Times(event) | Concern::Fields(event) => self.events[..2].contains(event),
+            Concern::Signal(_) => false,
+        }
     }
 
     fn is_executed(&self, point: Point) -> bool {

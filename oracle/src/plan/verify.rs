@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 use indexmap::IndexSet;
-use invigil_ingest::{Time, nearest_name};
+use invigil_ingest::{Time, is_near_miss, is_respelling, nearest_name};
 use invigil_monitors::{Outcome, Verdict};
 
 use super::constraints::{Alternative, Constraint, Demand};
@@ -10,7 +10,7 @@ use super::network::{Edge, Network};
 use super::relation::{Bound, Relation};
 use super::tally::Tally;
 use super::{Constraints, Plan, point};
-use crate::lines::Pattern;
+use crate::lines::{Names, Pattern};
 use crate::{CheckResult, RunResult};
 
 /// How many edges of the network, and tokens, one constraint may look at.
@@ -52,17 +52,33 @@ impl Plan {
         for constraint @ Constraint { id, description, place, requirements, .. } in &constraints.0 {
             let explanation = Some("the plan cannot be carried out at all".to_owned());
             let unjudged = Outcome { verdict: Verdict::Inconclusive, explanation, ..Outcome::default() };
-            let outcome = verifier.as_ref().map_or(unjudged, |verifier| verifier.judge(constraint));
+            let mut outcome = verifier.as_ref().map_or(unjudged, |verifier| verifier.judge(constraint));
+            let misspelling = constraint.patterns().find_map(|pattern| constraints.misspelling(&pattern.names, &kinds));
+            let is_doubted = misspelling.is_some() && outcome.verdict < Verdict::Inconclusive;
+            if let Some(explanation) = misspelling {
+                outcome.doubt(explanation);
+            }
             result.checks.push(CheckResult::of_oracle(id, description, place, requirements.clone(), outcome));
             let absent =
                 constraint.patterns().map(|pattern| &pattern.names).filter(|names| !kinds.iter().any(|kind| names.fit(kind)));
-            result.warnings.extend(absent.filter_map(|names| {
+            result.warnings.extend(absent.filter(|_| !is_doubted).filter_map(|names| {
                 let near = nearest_name(&names.written, kinds.iter().copied())?;
                 Some(format!("the plan has no `{}`, but it has `{near}`", names.written))
             }));
         }
         result.arbitrate();
         result
+    }
+}
+
+impl Constraints {
+    /// Says so if the plan has a type of token that is nearly this one, and that no constraint names.
+    fn misspelling(&self, names: &Names, kinds: &IndexSet<&str>) -> Option<String> {
+        let (written, is_absent) = (&names.written, !kinds.iter().any(|kind| names.fit(kind)));
+        let is_named = |kind: &str| self.0.iter().flat_map(Constraint::patterns).any(|pattern| pattern.names.written == kind);
+        let is_near = |kind: &str| is_respelling(written, kind) || (is_absent && is_near_miss(written, kind));
+        let near = kinds.iter().find(|kind| !names.fit(kind) && is_near(kind) && !is_named(kind))?;
+        Some(format!("the plan has `{near}`, which is not `{written}`; spell the two alike, or name both in the constraints"))
     }
 }
 

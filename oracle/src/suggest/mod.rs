@@ -3,16 +3,18 @@
 mod answers;
 mod habits;
 mod round;
+mod sampling;
 mod signals;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use answers::Answers;
 use habits::Habits;
 use invigil_ingest::{Batch, Catalog, Problem, Time};
 use invigil_monitors::{Rules, Verdict, quote_text};
+use sampling::Sampling;
 
-use crate::{Judge, Oracles};
+use crate::{CheckResult, Judge, Oracles};
 
 /// Reads the whole run once more with that catalog, and hands over each batch.
 pub type Reread<'a> = dyn FnMut(&mut Catalog, &mut dyn FnMut(&Batch, &Catalog)) -> Result<(), Problem> + 'a;
@@ -20,6 +22,10 @@ pub type Reread<'a> = dyn FnMut(&mut Catalog, &mut dyn FnMut(&Batch, &Catalog)) 
 const INTRODUCTION: &str = "\
 # Each check is a suggestion. It says what one run did, with some room to spare, and not what your system must do.
 # Review it: put in the real limit, and take away `tag suggested`. Delete what does not matter.
+";
+
+const ABOUT_DECLARATIONS: &str = "
+# How this log is sampled. Without these lines, some checks are inconclusive on it. Delete any that hides a fault.
 ";
 
 pub struct Suggestions {
@@ -49,6 +55,14 @@ struct Suggestion {
     lines: Vec<String>,
 }
 
+/// A suggestion as it is tried out.
+struct Candidate {
+    suggestion: Suggestion,
+    id: String,
+    /// The `signal` lines that it needs.
+    declarations: Vec<String>,
+}
+
 impl Suggestion {
     fn text(&self, id: &str) -> String {
         let lines: String = self.lines.iter().map(|line| format!("  {line}\n")).collect();
@@ -61,7 +75,7 @@ fn in_a_comment(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 
-/// Reads the run up to three times: for its habits, for the delays of its answers, and to try the checks.
+/// Reads the run up to four times: for its habits, for the delays of its answers, and twice to try the checks.
 pub fn suggest(run: &str, read: &mut Reread) -> Result<Suggestions, Problem> {
     let (mut catalog, mut habits) = (Catalog::everything(), Habits::default());
     read(&mut catalog, &mut |batch, _| habits.add(batch))?;
@@ -73,19 +87,18 @@ pub fn suggest(run: &str, read: &mut Reread) -> Result<Suggestions, Problem> {
     left_out.extend(answers.excess.take());
     suggestions.extend(answers.suggest(habits.span.1, &catalog));
     suggestions.sort_by_key(|suggestion| suggestion.topic);
-    let mut checks: Vec<_> = suggestions.iter().zip(ids(&suggestions)).map(|(it, id)| (it, it.text(&id))).collect();
+    let ids = ids(&suggestions);
+    let mut checks: Vec<_> =
+        suggestions.into_iter().zip(ids).map(|(suggestion, id)| Candidate { suggestion, id, declarations: Vec::new() }).collect();
     // A name may be one that rules cannot spell.
-    checks
-        .retain(|(it, text)| Rules::parse(text).map_err(|_| left_out.push(format!("{}: it cannot be written", it.name))).is_ok());
-    let mut verdicts = try_out(&checks.iter().map(|(_, text)| &**text).collect::<String>(), read)?.into_iter();
-    for (suggestion, _) in checks.extract_if(.., |_| verdicts.next() != Some(Verdict::Pass)) {
-        left_out.push(format!("{}: this run does not bear it out", suggestion.name));
+    for check in checks.extract_if(.., |check| Rules::parse(&check.suggestion.text(&check.id)).is_err()) {
+        left_out.push(format!("{}: it cannot be written", check.suggestion.name));
     }
-    let mut rules = format!("# Written by `invigil init` from {}.\n{INTRODUCTION}", in_a_comment(run));
-    for group in checks.chunk_by(|(one, _), (next, _)| one.topic == next.topic) {
-        let title = ["Ranges", "Rates", "Modes", "Commands and their answers"][group[0].0.topic as usize];
-        rules.extend([&*format!("\n# {title}\n")].into_iter().chain(group.iter().map(|(_, text)| &**text)));
+    let mut verdicts = settle(&mut checks, read)?.into_iter();
+    for check in checks.extract_if(.., |_| verdicts.next() != Some(Verdict::Pass)) {
+        left_out.push(format!("{}: this run does not bear it out", check.suggestion.name));
     }
+    let mut rules = format!("# Written by `invigil init` from {}.\n{INTRODUCTION}{}", in_a_comment(run), text_of(&checks));
     rules.extend(left_out.first().map(|_| "\n# Left out\n"));
     rules.extend(left_out.iter().map(|reason| format!("# {}\n", in_a_comment(reason))));
     let signals = habits.signals(&catalog).map(|(_, name, _)| name.to_owned()).collect();
@@ -104,18 +117,52 @@ fn ids(suggestions: &[Suggestion]) -> Vec<String> {
     suggestions.iter().map(unique).collect()
 }
 
-/// Each check's verdict, were nothing lost.
-fn try_out(checks: &str, read: &mut Reread) -> Result<Vec<Verdict>, Problem> {
+fn text_of(checks: &[Candidate]) -> String {
+    let declarations: BTreeSet<_> = checks.iter().flat_map(|check| &check.declarations).collect();
+    let mut text = if declarations.is_empty() { String::new() } else { ABOUT_DECLARATIONS.to_owned() };
+    text.extend(declarations.into_iter().flat_map(|line| [line, "\n"]));
+    for group in checks.chunk_by(|one, next| one.suggestion.topic == next.suggestion.topic) {
+        let title = ["Ranges", "Rates", "Modes", "Commands and their answers"][group[0].suggestion.topic as usize];
+        text += &format!("\n# {title}\n");
+        text.extend(group.iter().map(|check| check.suggestion.text(&check.id)));
+    }
+    text
+}
+
+/// Gives the checks that are inconclusive the lines that they need, and returns each one's verdict with those.
+fn settle(checks: &mut [Candidate], read: &mut Reread) -> Result<Vec<Verdict>, Problem> {
     if checks.is_empty() {
         return Ok(Vec::new());
     }
-    let rules = Rules::parse(checks).map_err(|mistakes| Problem::new(&mistakes[0].message, &mistakes[0].remedy))?;
+    let mut sampling = Sampling::default();
+    let (results, catalog) = try_out(checks, read, &mut |batch, catalog| sampling.add(batch, catalog))?;
+    let mut has_changed = false;
+    for (check, result) in checks.iter_mut().zip(&results).filter(|(_, result)| result.outcome.verdict == Verdict::Inconclusive) {
+        let warmup = sampling.warmup(&result.check);
+        check.declarations = sampling.declarations(&result.check, &catalog);
+        has_changed |= warmup.is_some() || !check.declarations.is_empty();
+        check.suggestion.lines.splice(..0, warmup);
+    }
+    let results = if has_changed { try_out(checks, read, &mut |_, _| ())?.0 } else { results };
+    Ok(results.iter().map(|result| result.outcome.verdict).collect())
+}
+
+/// Each check's result, were nothing lost. `observe` sees each batch too.
+fn try_out(
+    checks: &[Candidate],
+    read: &mut Reread,
+    observe: &mut dyn FnMut(&Batch, &Catalog),
+) -> Result<(Vec<CheckResult>, Catalog), Problem> {
+    let rules = Rules::parse(&text_of(checks)).map_err(|mistakes| Problem::new(&mistakes[0].message, &mistakes[0].remedy))?;
     let oracles = Oracles { rules: Some(&rules), ..Oracles::default() };
     let (mut judge, mut catalog, mut error) = (Judge::new(oracles, ""), oracles.catalog(), None);
     read(&mut catalog, &mut |batch, catalog| {
         let whole = Batch { gaps: Vec::new(), losses: Vec::new(), ..batch.clone() };
+        observe(&whole, catalog);
         error = error.take().or_else(|| judge.feed(oracles, &whole, catalog).err());
     })?;
-    let verdicts = || judge.finish(oracles, &catalog, None).checks.iter().map(|result| result.outcome.verdict).collect();
-    error.map_or_else(|| Ok(verdicts()), Err)
+    match error {
+        Some(error) => Err(error),
+        None => Ok((judge.finish(oracles, &catalog, None).checks, catalog)),
+    }
 }

@@ -50,7 +50,7 @@ fn compare(gold: &Gold, log: &str, size: impl FnMut() -> usize, mut between: imp
         diff.feed(gold, batch, catalog);
         between(&mut diff);
     });
-    let (result, comparison) = diff.finish(gold, (0, 0), true);
+    let (result, comparison) = diff.finish(gold, (0, 0), true, &invigil_ingest::Catalog::default());
     (result.outcome.verdict, comparison)
 }
 

@@ -37,7 +37,7 @@ impl Format1 {
     }
 
     /// Whether the state before `end`, back to the run's identity, has this text.
-    #[cfg_attr(not(feature = "kafka"), expect(dead_code, reason = "only a worker's runs have an identity"))]
+    #[allow(dead_code, reason = "only a worker's runs have an identity, and the lean build has no worker")]
     pub fn run_mentions(&self, identity: &str, end: usize, text: &str) -> bool {
         let start = memchr::memmem::find(&self.body[..end], identity.as_bytes()).unwrap_or(0);
         memchr::memmem::find(&self.body[start..end], text.as_bytes()).is_some()

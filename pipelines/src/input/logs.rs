@@ -69,7 +69,8 @@ fn uncompressed(name: &str) -> &str {
 }
 
 /// A path that does not exist is kept, unless it is a pattern, so that its run reports the error.
-pub fn expand(input: &Path, passed_over: &mut Vec<PathBuf>) -> Result<Vec<Log>, String> {
+/// `is_log` says whether a folder's file can be read as one, where its name does not show that.
+pub fn expand(input: &Path, is_log: &dyn Fn(&Path) -> bool, passed_over: &mut Vec<PathBuf>) -> Result<Vec<Log>, String> {
     let pattern = input.to_str().filter(|text| text.contains(['*', '?', '[']) && !input.exists());
     let paths = match pattern {
         Some(pattern) => {
@@ -80,13 +81,22 @@ pub fn expand(input: &Path, passed_over: &mut Vec<PathBuf>) -> Result<Vec<Log>, 
     };
     let mut logs = Vec::new();
     for path in paths {
-        if path.is_dir() && !is_stdin(&path) { walk(&path, &mut logs, passed_over) } else { logs.push(Log::at(path)) }
+        if !path.is_dir() || is_stdin(&path) {
+            logs.push(Log::at(path));
+            continue;
+        }
+        let (first, mut others) = (logs.len(), Vec::new());
+        walk(&path, &mut logs, &mut others);
+        for other in others {
+            if other.is_file() && is_log(&other) { logs.push(Log::at(other)) } else { passed_over.push(other) }
+        }
+        logs[first..].sort_by(|one, other| one.path.cmp(&other.path));
     }
     if logs.is_empty() { Err(format!("{}: there is no log here; check the path", input.display())) } else { Ok(logs) }
 }
 
 /// What cannot be looked into is a log with a problem, so that the others are still judged.
-fn walk(folder: &Path, logs: &mut Vec<Log>, passed_over: &mut Vec<PathBuf>) {
+fn walk(folder: &Path, logs: &mut Vec<Log>, others: &mut Vec<PathBuf>) {
     let is_wanted =
         |entry: &walkdir::DirEntry| entry.depth() == 0 || !(is_hidden(entry.path()) || is_part_of_a_store(entry.path()));
     let mut entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_wanted);
@@ -108,8 +118,7 @@ fn walk(folder: &Path, logs: &mut Vec<Log>, passed_over: &mut Vec<PathBuf>) {
                 None => continue,
                 Some(Ok(parts)) => {
                     let beside = std::fs::read_dir(&path).into_iter().flatten().flatten().map(|entry| entry.path());
-                    passed_over
-                        .extend(beside.filter(|other| Format::of_path(other).is_some() && !parts.contains(other)).sorted());
+                    others.extend(beside.filter(|other| Format::of_path(other).is_some() && !parts.contains(other)).sorted());
                     logs.push(Log { parts: Some(parts), ..Log::at(path) })
                 }
                 Some(Err(problem)) => logs.push(Log::unreadable(path, problem)),
@@ -118,7 +127,7 @@ fn walk(folder: &Path, logs: &mut Vec<Log>, passed_over: &mut Vec<PathBuf>) {
         } else if kind.is_file() && (Format::of_path(&path).is_some() || uncompressed(&name).ends_with(".log")) {
             logs.push(Log::at(path));
         } else if ![".rules", ".gold"].iter().any(|it| name.ends_with(it)) && name != "invigil.toml" {
-            passed_over.push(path);
+            others.push(path);
         }
     }
 }

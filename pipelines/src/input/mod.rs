@@ -82,7 +82,8 @@ impl InputArguments {
             return Err("standard input can be read only once; give `-` once".to_owned());
         }
         let runs = self.reading.runs(&self.inputs, project)?;
-        let others: Vec<_> = others.iter().filter_map(|path| logs::expand(path, &mut Vec::new()).ok()).flatten().collect();
+        let others: Vec<_> =
+            others.iter().filter_map(|path| logs::expand(path, &|_| false, &mut Vec::new()).ok()).flatten().collect();
         let logs = || runs.iter().flat_map(|run| &run.logs).map(|(log, _)| log).chain(&others);
         match self
             .reading
@@ -112,10 +113,7 @@ impl ReadingArguments {
         let runs = self.runs_passing_over(inputs, project, &mut passed_over)?;
         if let Some(first) = passed_over.first() {
             let count = crate::words::counted(passed_over.len() as u64, "file");
-            console::note(&format!(
-                "passed over {count} with no log's extension or beside a bag's parts, such as {}",
-                first.display()
-            ));
+            console::note(&format!("passed over {count} that cannot be read as a log, such as {}", first.display()));
         }
         Ok(runs)
     }
@@ -134,7 +132,11 @@ impl ReadingArguments {
     ) -> Result<Vec<Run>, String> {
         let mut logs = Vec::new();
         for input in inputs {
-            logs.extend(logs::expand(input, passed_over)?);
+            let is_log = |path: &Path| {
+                let settings = self.settings_for(&Log::at(path.to_owned()), project);
+                Run::of_log("", path.to_owned(), settings).has_records()
+            };
+            logs.extend(logs::expand(input, &is_log, passed_over)?);
         }
         let is_merged = self.merge && !logs.is_empty();
         let names = if is_merged { vec![logs.iter().map(Log::stem).collect::<Vec<_>>().join("+")] } else { unique_names(&logs) };

@@ -75,7 +75,18 @@ impl Run {
         self.read_owned(catalog, progress, |batch, catalog| take(batch, catalog))
     }
 
-    /// The same, but `take` may keep a batch, and leave another in its place.
+    /// Whether it starts with something that can be read as a record.
+    pub fn has_records(&self) -> bool {
+        let mut has_records = false;
+        let _ = self.read(&mut Catalog::default(), &Progress::hidden(), |batch, _| {
+            has_records = !batch.times.is_empty() || batch.unlisted > 0;
+            // The error only stops the reading.
+            if has_records { Err(Problem::default()) } else { Ok(()) }
+        });
+        has_records
+    }
+
+    /// As [`Run::read`], but `take` may keep a batch, and leave another in its place.
     pub fn read_owned(
         &self,
         catalog: &mut Catalog,

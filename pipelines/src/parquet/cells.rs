@@ -1,6 +1,6 @@
 //! Turns a Polars column into the columns of samples that it holds.
 
-use invigil_ingest::{Column, Field, FieldKind, Request, Value, Values};
+use invigil_ingest::{Column, Field, FieldKind, LENGTH_MARKER, Request, Value, Values};
 use polars::prelude::*;
 
 use super::hints::Hints;
@@ -104,6 +104,9 @@ fn flatten_lists(
     let (array, elements) = (lists.downcast_as_array(), lists.get_inner());
     let spans = (0..rows.len()).filter(|&index| array.validity().is_none_or(|validity| validity.get_bit(index)));
     let mut spans: Vec<_> = spans.map(|index| (rows[index], array.offsets().start_end(index))).collect();
+    let mut lengths = Column::default();
+    spans.iter().for_each(|&(row, (start, end))| lengths.push_number(row, (end - start) as f64));
+    out.push((format!("{name}.{LENGTH_MARKER}"), lengths));
     for element in 0..=request.0.last_element {
         spans.retain(|(_, (start, end))| element < end - start);
         if spans.is_empty() {

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, Write};
 
 use indexmap::IndexMap;
-use invigil_ingest::{Sheet, SheetWriter, Storage, Value};
+use invigil_ingest::{Catalog, Description, LOG_FIELD, Sheet, SheetWriter, Storage, Value};
 use polars::prelude::*;
 
 use super::{io_error, write_frames};
@@ -63,13 +63,15 @@ struct Spool {
 pub fn write_run(run: &Run, purpose: Purpose, out: &mut dyn Write) -> io::Result<Exported> {
     let mut spool = Spool { file: BufWriter::new(tempfile::tempfile()?), lengths: Vec::new(), fields: IndexMap::new(), purpose };
     let mut sheets = SheetWriter::new(purpose == Purpose::Sql);
-    let reading = export(run, |batch, catalog, latest| {
+    let catalog = if purpose == Purpose::Log { Catalog::for_a_copy() } else { Catalog::everything() };
+    let reading = export(run, catalog, |batch, catalog, latest, _| {
         sheets.push(batch, catalog, latest)?;
         let (rows, columns) = sheets.size();
         if rows >= SHEET_ROWS || rows * columns >= SHEET_CELLS { spool.push(&sheets.take()) } else { Ok(()) }
     })?;
     spool.push(&sheets.take())?;
-    spool.write(out).map_err(io_error)?;
+    let description = Some(&reading.description).filter(|it| purpose == Purpose::Log && !it.is_empty());
+    spool.write(description, out).map_err(io_error)?;
     Ok(reading)
 }
 
@@ -88,14 +90,25 @@ impl Spool {
         self.file.write_all(&bytes)
     }
 
-    fn write(mut self, out: &mut dyn Write) -> PolarsResult<()> {
+    /// The description goes into the first row.
+    fn write(mut self, description: Option<&Description>, out: &mut dyn Write) -> PolarsResult<()> {
         let place = |name: &str| SheetWriter::OWN_COLUMNS.iter().position(|own| *own == name).unwrap_or(usize::MAX);
         self.fields.sort_by(|one, _, other, _| place(one).cmp(&place(other)));
         self.file.rewind()?;
+        let mut first_cell = description.map(|description| {
+            let mut counts = [0; Storage::ALL.len()];
+            counts[Storage::Text as usize] = 1;
+            self.fields.insert(LOG_FIELD.to_owned(), Census { counts, ..Census::default() });
+            let mut column = invigil_ingest::Column::default();
+            column.push(0, Value::Text(description.to_json().to_string().into()));
+            (LOG_FIELD.to_owned(), column)
+        });
         let frames = self.lengths.iter().map(|&length| {
             let mut bytes = vec![0; length];
             self.file.get_ref().read_exact(&mut bytes)?;
-            self.frame(&postcard::from_bytes(&bytes).map_err(io::Error::other)?)
+            let mut sheet: Sheet = postcard::from_bytes(&bytes).map_err(io::Error::other)?;
+            sheet.columns.extend(first_cell.take_if(|_| sheet.rows > 0));
+            self.frame(&sheet)
         });
         write_frames(self.frame(&Sheet::default())?.schema(), frames, out)
     }

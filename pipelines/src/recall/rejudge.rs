@@ -109,7 +109,7 @@ impl StoredRun {
             let given = self.options["abstraction"].as_array().into_iter().flatten().filter_map(Value::as_str);
             let given =
                 given.map(|text| Lines { source: "the stored abstraction".to_owned(), first_line: None, text: text.to_owned() });
-            let lines: Vec<_> = standard.rules.iter().filter_map(Rules::gold).map(gold_source::lines_of).chain(given).collect();
+            let lines: Vec<_> = standard.rules.iter().flat_map(gold_source::lines_of).chain(given).collect();
 
             standard.gold = Some(gold_source::load(&paths_in(paths), &lines, || Ok(runs))?);
         }

@@ -22,6 +22,9 @@ pub fn headline(result @ CheckResult { check, outcome, .. }: &CheckResult) -> St
         outcome.is_invalid.then(|| "invalid".to_owned()),
         share(&outcome.slices, outcome.slices.len() as u64, "key"),
         share(&outcome.intervals, outcome.interval_count, "interval"),
+        outcome.first_trimmed_away.map(|(start, _)| {
+            format!("{} too short for `trim` (first at {})", counted(outcome.trimmed_away, "interval"), format_time(start))
+        }),
         (outcome.violations > 0).then(|| counted(outcome.violations, "violation")),
         (outcome.verdict != Verdict::Error).then(|| counted(outcome.activations, "activation")),
         outcome.margin.map(|margin| format!("margin {}", rounded(margin))),

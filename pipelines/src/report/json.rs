@@ -84,6 +84,7 @@ fn check(CheckResult { check, outcome, .. }: &CheckResult) -> Value {
         "doubts": outcome.doubts.iter().map(finding).collect::<Value>(),
         "measurements": measurements(&outcome.measurements),
         "interval_count": outcome.interval_count,
+    "intervals_trimmed_away": outcome.trimmed_away,
         "intervals": outcome.intervals.iter().map(interval).collect::<Value>(),
         "slices": outcome.slices.iter().map(slice).collect::<Value>(),
     })
@@ -94,6 +95,7 @@ fn slice(outcome: &Outcome) -> Value {
         "key": key(&outcome.key),
         "invalid": outcome.is_invalid,
         "interval_count": outcome.interval_count,
+    "intervals_trimmed_away": outcome.trimmed_away,
         "intervals": outcome.intervals.iter().map(interval).collect::<Value>(),
     });
     part(own, outcome)

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use invigil_ingest::{Time, format_duration, format_time};
+use invigil_ingest::{Description, LOG_FIELD, Time, format_duration, format_time};
 use invigil_monitors::{Action, Call, Cue, Rules, Scenario};
 use invigil_oracle::internal::{Finale, SCENARIO_END, SCENARIO_START, argument_field};
 use invigil_simulator::{Arguments, Declaration, Need, Order, PROTOCOL, Reply, Request, Testbed};
@@ -49,6 +49,8 @@ pub struct Controller<'a> {
     agenda: Agenda<'a>,
     /// `None` in real time.
     step: Option<Time>,
+    /// What the testbed has declared about its telemetry.
+    description: Description,
     /// The testbed's first time, and its latest.
     origin: Option<Time>,
     now: Time,
@@ -88,6 +90,7 @@ impl<'a> Controller<'a> {
             log,
             agenda,
             step,
+            description: Description::default(),
             origin,
             now,
             closed,
@@ -180,6 +183,7 @@ impl<'a> Controller<'a> {
             _ => return Err("the testbed must answer `declare` with its declaration, before anything else".to_owned().into()),
         };
         declaration.fault().map_or_else(|| self.admit(&declaration), Err)?;
+        self.description = declaration.description();
         (self.step, self.progressed) = (declaration.step.filter(|_| !declaration.real_time), Instant::now());
         let parameters = self.scenario.testbed.as_ref().map(arguments).unwrap_or_default();
         testbed.send(Request::Reset { seed: self.options.seed, parameters });
@@ -287,7 +291,9 @@ impl<'a> Controller<'a> {
         if self.origin.is_none() {
             (self.origin, self.now, self.target) = (Some(time), time, time);
             self.agenda.begin(time);
-            self.log.note(time, SCENARIO_START, [("format", LOG_FORMAT.into()), ("seed", self.options.seed.into())]);
+            let fields =
+                [("format", LOG_FORMAT.into()), ("seed", self.options.seed.into()), (LOG_FIELD, self.description.to_json())];
+            self.log.note(time, SCENARIO_START, fields);
         }
         if self.step.is_some_and(|step| time > self.target.saturating_add(step).saturating_add(ROUNDING)) {
             let (time, target) = (format_time(time), format_time(self.target));

@@ -102,7 +102,8 @@ impl<'a> Logbook<'a> {
             let read = self.reader.read(&self.unread);
             self.flush()?;
             let Reader { catalog, batch, .. } = &mut self.reader;
-            let fed = read.and_then(|()| self.adjuster.apply(catalog, batch, false)).and_then(|()| self.triggers.feed(batch));
+            let fed =
+                read.and_then(|()| self.adjuster.apply(catalog, batch, false)).and_then(|()| self.triggers.feed(batch, catalog));
             fed.map_err(|problem| format!("the telemetry cannot be followed: {}", problem.message))?;
         }
         self.triggers.close(instant);

@@ -54,14 +54,14 @@ impl BusArguments {
         header.id = unique_id();
         let mut packer = Packer::new(&bus, (telemetry, name), header, simulate.speed);
         let mut decoder = Format::JsonLines.decoder(&InputOptions::default()).expect("it is not Parquet");
-        let (mut catalog, mut batch) = (Catalog::everything(), Batch::default());
-        let played = play(&mut started, &mut |_, lines| {
+        let (mut catalog, mut batch) = (Catalog::for_a_copy(), Batch::default());
+        let played = play(simulate.model, &mut started, &mut |_, lines| {
             batch.clear();
             decoder.decode(lines, false, &mut catalog, &mut batch).map_err(io::Error::other)?;
             packer.pack(&batch, &catalog).map_err(io::Error::other)
         });
         played.map_err(|error| error.to_string())?;
-        let sent = packer.finish(None)?.seq.unwrap_or(0);
+        let sent = packer.finish(&catalog, None)?.seq.unwrap_or(0);
         bus.flush()?;
         console::print(&format!("{}: {} delivered\n", console::inert(name), counted(sent, "record")))
     }

@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use invigil_ingest::{Format, Time, at_speed};
+use invigil_ingest::{Format, LOG_FIELD, Time, at_speed};
 use invigil_simulator::{Arguments, BuiltIn, Model, Reply, Request, StandardStreams, Testbed, record_line, serve};
 
 use crate::input::{speed, wall_time};
@@ -91,7 +91,7 @@ impl Simulate {
         }
         let (mut started, began) = (self.start()?, Instant::now());
         let mut write = |out: &mut dyn Write| {
-            play(&mut started, &mut |time, lines| {
+            play(self.model, &mut started, &mut |time, lines| {
                 let Some(speed) = self.speed else { return out.write_all(lines) };
                 let due = at_speed(time as f64, speed);
                 std::thread::sleep(due.saturating_sub(began.elapsed()));
@@ -108,14 +108,19 @@ impl Simulate {
 }
 
 /// The last record is at the run's end, even if it has nothing to report.
-fn play((testbed, end): &mut (BuiltIn, Time), sink: Sink) -> io::Result<()> {
-    let mut lines = Vec::new();
+fn play(model: Model, (testbed, end): &mut (BuiltIn, Time), sink: Sink) -> io::Result<()> {
+    let (mut lines, mut description) = (Vec::new(), Some(model.declaration().description()));
     while let Some(reply) = testbed.receive(Duration::ZERO).map_err(io::Error::other)? {
         match reply {
             Reply::Record(line) => lines.extend(line.iter().chain(b"\n")),
             Reply::Complete { time, .. } => {
                 if lines.is_empty() {
                     lines.extend(record_line(time, [("", ""); 0]).iter().chain(b"\n"));
+                }
+                if let Some(description) = description.take() {
+                    let closing_brace = lines.iter().position(|&byte| byte == b'\n').map_or(0, |end| end - 1);
+                    lines
+                        .splice(closing_brace..closing_brace, format!(",\"{LOG_FIELD}\":{}", description.to_json()).into_bytes());
                 }
                 sink(time, &std::mem::take(&mut lines))?;
                 (time < *end).then(|| testbed.send(Request::Advance { to: *end }));

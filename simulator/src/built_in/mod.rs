@@ -74,6 +74,8 @@ impl Model {
     pub fn declaration(self) -> Declaration {
         let mut declaration: Declaration = serde_json::from_value((self.0.abilities)()).expect("a test reads each");
         declaration.step = Some(self.0.step);
+        declaration.on_change = vec!["*".to_owned()];
+        declaration.keep_last = vec!["*".to_owned()];
         sensors::declare(self.0.sensors, &mut declaration);
         declaration
     }

@@ -35,7 +35,7 @@ pub fn rules(bytes: &[u8]) {
     let error = judge.feed(oracles, &batch, &catalog).err();
     judge.finish(oracles, &catalog, error);
     if rules.scenario().is_some() {
-        let _ = rules.triggers().feed(&mut batch);
+        let _ = rules.triggers().feed(&mut batch, &catalog);
     }
 }
 

@@ -50,7 +50,8 @@ pub(super) fn parse(text: &str, batch: &mut Batch) -> Result<Vec<Thread>, Proble
         .losses
         .extend(open.is_some().then(|| Problem::new("the last request has no `end;`, so the file is cut short", "restore it")));
     if !is_closed && open.is_none() && text.contains("$$EOH") {
-        batch.notes.push(Problem::new("it does not end with $$EOF", "make sure that it is whole"));
+        let problem = Problem::new("it does not end with $$EOF, so it may be cut short", "if it is whole, add that line");
+        batch.notes.push(problem.concerning(crate::Concern::Everything));
     }
     Ok(threads.into_iter().chain(open).collect())
 }

@@ -5,7 +5,7 @@ use multiversion::multiversion;
 use serde::{Deserialize, Serialize};
 
 use super::Wire;
-use crate::engine::feed::Ending;
+
 use crate::engine::trace::Levels;
 use crate::level::Level;
 
@@ -16,14 +16,10 @@ pub(crate) enum Connective {
     OnceReady,
     /// The left, but false wherever the right is not.
     UnlessPossibly,
-    /// The left, but marked as passed over where it is unknown and the right, which says whether it is starting up, is true.
-    PassOver,
-    /// Like `PassOver`, but false there.
-    FalseAtStartUp,
 }
 
 impl Connective {
-    pub(super) fn apply(self, wires: [Wire; 2], operands: (&Levels, &Levels), ending: Option<Ending>, out: &mut Levels) {
+    pub(super) fn apply(self, wires: [Wire; 2], operands: (&Levels, &Levels), out: &mut Levels) {
         match self {
             Connective::And => combine(wires, operands, out, Level::min),
             Connective::OnceReady => {
@@ -32,19 +28,17 @@ impl Connective {
             Connective::UnlessPossibly => {
                 combine(wires, operands, out, |left, right| if right.is_false() { left } else { Level::FALSE })
             }
-            Connective::PassOver | Connective::FalseAtStartUp => {
-                let passed = if matches!(self, Connective::PassOver) { Level::PASSED_OVER } else { Level::FALSE };
-                // In an unfinished run an unknown may only be undecided, and may yet turn out true.
-                let is_final = ending != Some(Ending::Unfinished);
-                let pass = |left: Level, starting: Level| is_final && left.is_unknown() && starting.is_true();
-                combine(wires, operands, out, |left, starting| if pass(left, starting) { passed } else { left });
-            }
         }
     }
 }
 
 #[multiversion(targets("x86_64+avx2+bmi2"))]
-fn combine<F: Fn(Level, Level) -> Level>(wires: [Wire; 2], operands: (&Levels, &Levels), out: &mut Levels, function: F) {
+pub(super) fn combine<F: Fn(Level, Level) -> Level>(
+    wires: [Wire; 2],
+    operands: (&Levels, &Levels),
+    out: &mut Levels,
+    function: F,
+) {
     operands.0.zip_map(operands.1, out, |&left, &right| function(wires[0].read(left), wires[1].read(right)));
     out.coalesce();
 }

@@ -1,9 +1,12 @@
 //! Formulas as a flat list of operators, each run once a batch on whole traces.
 
 pub(crate) mod crossing;
+pub(crate) mod each_sample;
 pub(crate) mod events;
 pub(crate) mod logic;
+pub(crate) mod mask;
 mod operator;
+pub(crate) mod pass_over;
 pub(crate) mod pulses;
 pub(crate) mod shift;
 pub(crate) mod since;
@@ -19,6 +22,8 @@ use invigil_ingest::Time;
 pub(crate) use operator::{Operator, WindowOperands};
 use serde::{Deserialize, Serialize};
 
+use self::each_sample::EachSample;
+use super::exposure::Marks;
 use super::fault::{Cause, Fault};
 use super::feed::Feed;
 use super::series::Series;
@@ -60,6 +65,8 @@ struct Node {
     /// The formula to blame for a fault.
     formula: FormulaId,
     operator: Operator,
+    /// Corrects the operator's output where a signal has several samples at one instant.
+    each_sample: Option<Box<EachSample>>,
     /// Its output is final up to here.
     reach: Time,
 }
@@ -78,6 +85,8 @@ pub(crate) struct Graph {
 pub(crate) struct Output {
     levels: Levels,
     series: Series,
+    /// The source that stands for `series`, which spares a copy.
+    same_as_source: Option<usize>,
 }
 
 /// Memory that is reused from step to step, and means nothing between them.
@@ -112,16 +121,49 @@ impl<'a> View<'a> {
     pub fn series(&self, operand: Operand) -> &'a Series {
         match operand {
             Operand::Source(source) => &self.feed.sources[source],
-            Operand::Node(node) => &self.outputs[self.slots[node] as usize].series,
+            Operand::Node(node) => {
+                let output = &self.outputs[self.slots[node] as usize];
+                output.same_as_source.map_or(&output.series, |source| &self.feed.sources[source])
+            }
         }
+    }
+}
+
+impl Output {
+    fn reach(&self, feed: &Feed) -> Option<Time> {
+        self.levels.reach().or(self.same_as_source.map_or(&self.series, |source| &feed.sources[source]).reach())
     }
 }
 
 impl Graph {
     pub fn add(&mut self, formula: FormulaId, operator: Operator) -> usize {
-        self.nodes.push(Node { formula, operator, reach: 0 });
+        self.nodes.push(Node { formula, operator, each_sample: None, reach: 0 });
         self.slots.push(self.slots.len() as u32);
         self.nodes.len() - 1
+    }
+
+    /// For a node whose output nothing reads yet.
+    pub fn judge_each_sample(&mut self, node: usize, each_sample: EachSample) {
+        self.nodes[node].each_sample = Some(each_sample.into());
+    }
+
+    pub fn mark(&self, node: usize, marks: &mut Marks) {
+        let node = &self.nodes[node];
+        if let Some(each_sample) = &node.each_sample {
+            marks.lost.cover(each_sample.undecided);
+        }
+        match &node.operator {
+            Operator::Mask(mask) => marks.lost.cover(mask.hidden),
+            Operator::PassOver(pass_over) => {
+                marks.passed_over.cover(pass_over.passed);
+                marks.behind_passed_over.cover(pass_over.behind_passed());
+            }
+            _ => {}
+        }
+    }
+
+    pub fn formula_of(&self, node: usize) -> FormulaId {
+        self.nodes[node].formula
     }
 
     pub fn len(&self) -> usize {
@@ -146,15 +188,21 @@ impl Graph {
             outputs.resize_with(outputs.len().max(slot as usize + 1), Output::default);
             let view = View { feed, outputs, slots };
             let mut result = node.operator.step(node.reach, &view, scratch, spare);
-            if node.operator.waiting() > feed.limits.intervals {
+            let mut waiting = node.operator.waiting();
+
+            if let Some(each_sample) = &mut node.each_sample {
+                result = result.and_then(|()| each_sample.step(node.reach, &view, scratch, spare));
+                waiting += each_sample.waiting();
+            }
+            if waiting > feed.limits.intervals {
                 result = Err((node.reach, Cause::TooManyIntervals(feed.limits.intervals)));
             }
             if let Err(trouble) = result {
                 self.faults.push(Fault::in_formula(node.formula)(trouble));
-                node.operator = Operator::Broken;
+                (node.operator, node.each_sample) = (Operator::Broken, None);
                 let _ = node.operator.step(node.reach, &view, scratch, spare);
             }
-            node.reach = spare.levels.reach().or(spare.series.reach()).unwrap_or(node.reach);
+            node.reach = spare.reach(feed).unwrap_or(node.reach);
             std::mem::swap(spare, &mut outputs[slot as usize]);
         }
         View { feed, outputs, slots }

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::crossing::Crossing;
 use super::events::Occurrences;
 use super::logic::{self, Connective};
+use super::mask::Mask;
+use super::pass_over::PassOver;
 use super::pulses::Pulses;
 use super::shift::{Advance, Delay, Recall, ValueDelay};
 use super::since::{EverSince, Since};
@@ -19,7 +21,7 @@ use crate::engine::backlog::Pair;
 use crate::engine::fault::Trouble;
 use crate::engine::feed::Ending;
 use crate::engine::series::Series;
-use crate::engine::trace::Levels;
+use crate::engine::trace::{Levels, Piecewise};
 use crate::level::Level;
 use crate::mapping::Mapping;
 
@@ -28,6 +30,9 @@ use crate::mapping::Mapping;
 pub(crate) enum Operator {
     // These give values.
     Constant(Value),
+    Mask(Box<Mask>),
+    /// The operand as it is, for a node that corrects it.
+    Copy(Operand),
     Capture(usize),
     Unary(Unary, Operand),
     Binary(Binary, [Operand; 2], Box<Pair<Series>>),
@@ -69,6 +74,8 @@ pub(crate) enum Operator {
     Latch(Latch),
     Ready(Readiness),
     StartingUp(Readiness),
+
+    PassOver(Box<PassOver>),
     /// Has hit a fault, and is unknown from then on.
     Broken,
 }
@@ -82,11 +89,14 @@ pub(crate) struct WindowOperands {
 impl Operator {
     /// Replaces `out` with the output from `from` on, as far as it is now final.
     pub(super) fn step(&mut self, from: Time, view: &View, scratch: &mut Scratch, out: &mut Output) -> Result<(), Trouble> {
-        let (Output { levels, series }, feed) = (out, view.feed);
+        let (Output { levels, series, same_as_source }, feed) = (out, view.feed);
+        *same_as_source = None;
         levels.clear();
         let numbers = series.reset();
         match self {
             Operator::Constant(value) => series.fill(from, feed.until, value),
+            Operator::Mask(mask) => *same_as_source = mask.step(from, feed, scratch, series),
+            Operator::Copy(operand) => series.append(view.series(*operand)),
             Operator::Capture(slot) => series.fill(from, feed.until, feed.captures[*slot].as_ref().unwrap_or(&Value::UNKNOWN)),
             Operator::Unary(function, operand) => values::unary(*function, view.series(*operand), from, series)?,
             Operator::Binary(function, [left, right], pair) => {
@@ -117,12 +127,7 @@ impl Operator {
                 values::compare(*comparison, *graded, operands, from, levels)?;
             }
             Operator::Connective(connective, wires, pair) => {
-                connective.apply(
-                    *wires,
-                    pair.align(view.levels(wires[0]), view.levels(wires[1]), &mut scratch.levels),
-                    feed.ending,
-                    levels,
-                );
+                connective.apply(*wires, pair.align(view.levels(wires[0]), view.levels(wires[1]), &mut scratch.levels), levels);
             }
             Operator::Rise { operand, previous } => logic::rise(*operand, view.levels(*operand), previous, from, levels),
             Operator::Cut { operand, last } => logic::cut(*operand, view.levels(*operand), *last, from, levels),
@@ -146,6 +151,8 @@ impl Operator {
             Operator::Occurrences(occurrences) => occurrences.step(view, levels)?,
             Operator::Ready(readiness) => readiness.ready(feed, levels),
             Operator::StartingUp(readiness) => readiness.starting_up(feed, levels),
+
+            Operator::PassOver(pass_over) => pass_over.step(from, view, &mut scratch.levels, levels),
             Operator::Broken => {
                 numbers.fill(from, feed.until, f64::NAN);
                 levels.fill(from, feed.until, Level::UNKNOWN);
@@ -159,6 +166,8 @@ impl Operator {
         match self {
             Operator::Binary(.., pair) | Operator::Compare { pair, .. } => pair.waiting(),
             Operator::Connective(.., pair) => pair.waiting(),
+            Operator::Mask(mask) => mask.waiting(),
+            Operator::PassOver(pass_over) => pass_over.waiting(),
             Operator::Since(operands, since) => operands.waiting() + since.waiting(),
             Operator::EverSince(operands, _) => operands.waiting(),
             Operator::Until(operands, until) => operands.waiting() + until.waiting(),

@@ -7,8 +7,8 @@ use super::pulses::Pulses;
 use super::{View, Wire};
 use crate::engine::backlog::Pair;
 use crate::engine::feed::{Ending, Feed};
-use crate::engine::series::Series;
-use crate::engine::trace::{Levels, Piecewise};
+
+use crate::engine::trace::Levels;
 use crate::formula::FOREVER;
 use crate::level::Level;
 
@@ -38,16 +38,9 @@ impl Readiness {
         let mut exceptions = vec![(ready_at, feed.until)];
         for &(place, _) in self.after_signals.iter().filter(|_| ready_at > feed.from) {
             let expected_from = feed.onsets.sources[place].1.into_iter().chain(feed.onsets.first_gap).min().unwrap_or(FOREVER);
-            let (series, mut start) = (&feed.sources[place], feed.from);
-            if matches!(series, Series::Numbers(numbers) if !numbers.has_nan()) {
-                continue;
-            }
-            for (index, &end) in series.ends().iter().enumerate() {
-                if end > expected_from && series.get(index).is_unknown() {
-                    exceptions.push((start.max(expected_from), end));
-                }
-                start = end;
-            }
+            let unknown = feed.sources[place].unknown_stretches(feed.from).into_iter();
+            exceptions
+                .extend(unknown.filter(|&(_, end)| end > expected_from).map(|(start, end)| (start.max(expected_from), end)));
         }
         exceptions.sort_unstable();
         for (start, end) in exceptions {

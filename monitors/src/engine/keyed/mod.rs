@@ -99,6 +99,11 @@ impl KeyedLanes {
         }
     }
 
+    pub fn has_sampled(&self, signal: SignalId) -> bool {
+        let place = self.layout.columns.iter().position(|&column| column == signal);
+        place.is_some_and(|place| self.seen[place].with_key || self.seen[place].without_key)
+    }
+
     /// The lane of each row.
     fn owners(&mut self, batch: &Batch, max_keys: usize) -> Vec<u32> {
         let width = self.layout.key.len();

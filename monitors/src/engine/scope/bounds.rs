@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::fault::Trouble;
 use crate::engine::feed::Record;
+use crate::engine::hull::Hull;
 use crate::engine::inbox::Frame;
 use crate::engine::steps::trigger::judge_record;
 use crate::engine::term::Term;
@@ -33,6 +34,8 @@ pub(crate) struct Bounds {
     pub may_be_open: bool,
     /// The first instant at which that was so and is not forgiven.
     pub first_unknown: Option<Time>,
+    /// Covers those that the warm-up forgave.
+    pub forgiven: Hull,
     /// Those that are not judged yet.
     pub intervals: VecDeque<Interval>,
 }
@@ -107,6 +110,7 @@ impl Bounds {
     }
 
     fn doubt(&mut self, from: Time, until: Time) {
+        self.forgiven.cover(Hull::of(from, until.min(self.warmup)));
         if until > self.warmup {
             self.first_unknown.get_or_insert(from.max(self.warmup));
         }

@@ -3,6 +3,7 @@
 pub(crate) mod bounds;
 pub(crate) mod results;
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use bounds::{Bounds, End, Interval};
@@ -17,6 +18,7 @@ use super::inbox::{Frame, Inbox};
 use super::panel::{CheckMonitor, Panel, PanelScratch};
 use super::sampler::{Onsets, Source};
 use super::series::Series;
+use super::ties::Tie;
 use super::trace::Piecewise;
 use crate::formula::{FOREVER, FormulaId};
 
@@ -26,6 +28,8 @@ pub(crate) struct ScopeMonitor {
     pub bounds_inbox: Inbox,
     /// It holds the run back until it is known where in an interval each instant lies.
     pub data_inbox: Inbox,
+    /// The ties that are held back with it.
+    pub ties: VecDeque<Tie>,
     pub plan: Arc<Plan>,
     /// The panel of the first of the intervals, and how far it has come in that.
     pub current: Option<(Panel, Time)>,
@@ -52,6 +56,7 @@ struct Visit<'a> {
     plan: &'a Plan,
     interval: Interval,
     frame: &'a Frame<'a>,
+    ties: &'a [Tie],
     feed: &'a Feed<'a>,
     scratch: &'a mut PanelScratch,
 }
@@ -65,13 +70,21 @@ impl ScopeMonitor {
             interval.end = Some(((reach, 0), if ending == Ending::Complete { End::WithTheRun } else { End::Unknown }));
         }
         let cap = if feed.ending.is_some() { reach } else { self.settled_until(reach) };
+        let reads = |tie: &&Tie| self.plan.sources.iter().any(|(source, _)| source.signal() == Some(tie.signal));
+        self.ties.extend(feed.ties.iter().filter(reads).cloned());
         self.data_inbox.release(view, cap, |frame| {
+            let ties: Vec<_> = self.ties.drain(..self.ties.partition_point(|tie| tie.time < frame.until)).collect();
             while let Some(&interval) = self.bounds.intervals.front() {
-                let mut visit = Visit { plan: &self.plan, interval, frame, feed, scratch };
+                let mut visit = Visit { plan: &self.plan, interval, frame, ties: &ties, feed, scratch };
                 match interval.end.filter(|&((time, _), _)| time < frame.until || feed.ending.is_some()) {
                     Some((mark, end)) => match visit.finish(self.current.take(), mark, end)? {
                         Ok(judged) => self.results.add(judged, &self.plan, self.bounds.abort.is_some(), feed.limits.failures),
-                        Err(reason) => self.results.left_out[reason as usize] += 1,
+                        Err(reason) => {
+                            self.results.left_out[reason as usize] += 1;
+                            if matches!(reason, LeftOut::TooShort) {
+                                self.results.first_trimmed_away.get_or_insert((interval.start.0, mark.0));
+                            }
+                        }
                     },
                     None => return visit.advance(&mut self.current, frame.until),
                 }
@@ -101,6 +114,8 @@ pub(crate) enum LeftOut {
     Aborted,
     NeverClosed,
     TooShort,
+    /// It closed at the instant at which it opened.
+    Empty,
 }
 
 impl Visit<'_> {
@@ -130,6 +145,7 @@ impl Visit<'_> {
         match end {
             End::Aborted => return Ok(Err(LeftOut::Aborted)),
             End::WithTheRun if self.plan.must_close => return Ok(Err(LeftOut::NeverClosed)),
+            _ if closed <= self.interval.start.0 && !has_tail => return Ok(Err(LeftOut::Empty)),
             _ if stop <= start && !has_tail => return Ok(Err(LeftOut::TooShort)),
             _ => {}
         }
@@ -152,6 +168,34 @@ impl Visit<'_> {
         records.filter(move |record| orders.contains(&record.order) && self.plan.events.contains(&record.name))
     }
 
+    /// The ties from `from` up to `until`, on the interval's clock. Some samples at the instant of its closing may lie in it,
+    /// so its last stretch takes those in as well.
+    fn ties(&self, from: Time, until: Time, is_last: bool) -> Vec<Tie> {
+        let start = self.start();
+        let closed = self.interval.end.map(|((time, _), _)| time).filter(|_| is_last && self.plan.trim.1 == 0);
+        let later = &self.ties[self.ties.partition_point(|tie| tie.time < from)..];
+        let (inside, later) = later.split_at(later.partition_point(|tie| tie.time < until.min(closed.unwrap_or(FOREVER))));
+        let opens_here = |tie: &Tie| tie.time == self.interval.start.0;
+        let mut ties: Vec<_> =
+            inside.iter().map(|tie| Tie { time: tie.time - start, is_at_a_bound: opens_here(tie), ..tie.clone() }).collect();
+        for closing in later.iter().take_while(|tie| Some(tie.time) == closed && from < until) {
+            let place = self
+                .plan
+                .sources
+                .iter()
+                .position(|(source, _)| matches!(source, Source::Values(signal, _) if *signal == closing.signal));
+            let Some(place) = place else { continue };
+            let time = until - 1 - start;
+            let earlier = ties.iter().position(|tie| (tie.time, tie.signal) == (time, closing.signal));
+            let mut samples = earlier.map_or(Vec::new(), |index| ties.remove(index).samples);
+            samples.extend_from_slice(&closing.samples[..closing.samples.len() - 1]);
+            // The interval's own last value stays the last.
+            samples.push((u64::MAX, self.frame.inputs[place].held.at((closing.time - 1).max(start)).into_owned()));
+            ties.push(Tie { time, signal: closing.signal, samples, is_at_a_bound: true });
+        }
+        ties
+    }
+
     /// Feeds a stretch of the run, with the signals of the equally long stretch from `signals_from`.
     fn feed_panel(
         &mut self,
@@ -170,6 +214,7 @@ impl Visit<'_> {
         let sources: Vec<_> = sources.collect();
         let records: Vec<_> =
             self.records(from, until).map(|record| Record { time: record.time - start, ..record.clone() }).collect();
+        let ties = self.ties(from, until, closing.is_some());
         let inside = |time: Option<Time>| time.filter(|&time| time < until).map(|time| (time - start).max(0));
         let onsets = Onsets {
             sources: self.plan.sources.iter().map(|&(source, place)| (source, inside(outer.sources[place].1))).collect(),
@@ -178,7 +223,10 @@ impl Visit<'_> {
         let (ending, length) = (closing.map(|it| it.0), closing.filter(|it| it.0 == Ending::Complete).map(|it| it.1));
         let (from, until, sources, records) = (from - start, until - start, &sources[..], &records[..]);
         self.scratch.basin.whereabouts.origin = start;
-        panel.step(&Feed { from, until, ending, length, sources, records, onsets: &onsets, ..*self.feed }, self.scratch);
+        panel.step(
+            &Feed { from, until, ending, length, sources, records, ties: &ties, onsets: &onsets, ..*self.feed },
+            self.scratch,
+        );
         let broken = panel.trials[0]
             .monitors
             .iter()

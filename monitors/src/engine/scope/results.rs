@@ -7,6 +7,7 @@ use super::Plan;
 use super::bounds::Interval;
 use crate::Verdict;
 use crate::engine::feed::Ending;
+use crate::engine::hull::Hull;
 use crate::engine::panel::Trial;
 use crate::engine::sampler::Onsets;
 use crate::engine::score::Score;
@@ -39,7 +40,11 @@ pub(crate) struct Results {
     pub score: Score,
     pub count: u64,
     /// For each reason in `LeftOut`.
-    pub left_out: [u64; 3],
+    pub left_out: [u64; 4],
+    /// The first interval that `trim` left nothing of, as it was before that.
+    pub first_trimmed_away: Option<(Time, Time)>,
+    /// Covers what went unjudged in the intervals while their formulas were starting up.
+    pub start_up: Hull,
     pub listed: Vec<Listed>,
     /// The first few that failed, and the first few that were inconclusive.
     pub failed: Vec<Judged>,
@@ -52,7 +57,10 @@ pub(crate) struct Results {
 
 impl Results {
     pub(super) fn add(&mut self, judged: Judged, plan: &Plan, can_abort: bool, room: usize) {
-        let mut score = judged.trial.monitors[0].score(judged.until, plan.cooldown, judged.ending);
+        let mut score = judged.trial.score(0, judged.until, plan.cooldown, judged.ending);
+        if let Some(exposure) = judged.trial.exposures.first() {
+            self.start_up.cover(exposure.start_up(&judged.trial.monitors[0]).shifted(judged.start));
+        }
         self.room = room;
         let is_unfinished = judged.ending == Ending::Unfinished;
         let may_not_count = judged.interval.may_be_aborted || (is_unfinished && (can_abort || plan.must_close));

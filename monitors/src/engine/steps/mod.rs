@@ -12,7 +12,7 @@ pub(crate) mod trigger;
 use pairing::pair_off;
 use serde::{Deserialize, Serialize};
 use stage::Stage;
-use tally::Tally;
+use tally::{Case, Tally};
 use trigger::Trigger;
 
 use super::fault::Fault;
@@ -26,10 +26,24 @@ pub(crate) struct StepsMonitor {
     pub trigger: Trigger,
     pub stages: Vec<Stage>,
     pub tally: Tally,
+    /// See [`crate::model::Pattern::confirmations`].
+    pub confirmations: Vec<StepsMonitor>,
 }
 
 impl StepsMonitor {
+    /// The first instance whose step may have been met only by a reading from before its action.
+    pub fn first_unconfirmed(&self) -> Option<&Case> {
+        let cases = self.confirmations.iter().flat_map(|StepsMonitor { tally, stages, .. }| {
+            let doubts = tally.first_doubts.iter().filter(|case| !tally.in_cooldown(case.instance.triggered));
+            tally.first_failures.iter().chain(doubts).filter(|case| case.step + 1 == stages.len())
+        });
+        cases.min_by_key(|case| case.instance.triggered)
+    }
+
     pub fn step(&mut self, view: &View) -> Result<(), Fault> {
+        for confirmation in &mut self.confirmations {
+            confirmation.step(view)?;
+        }
         let mut cap = FOREVER;
         for stage in &mut self.stages {
             cap = cap.min(stage.receive(view)?);

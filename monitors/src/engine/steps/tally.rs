@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::instance::Instance;
 use crate::engine::feed::{Ending, Feed};
+use crate::engine::hull::Hull;
 use crate::limits::DESCRIBED;
 
 /// Why an instance failed, or could not be judged.
@@ -65,6 +66,8 @@ pub(crate) struct Tally {
     /// Inconclusive instances, but for the forgiven ones.
     pub doubted: u64,
     pub forgiven: u64,
+    /// Covers the instances and the unknown triggers that the warm-up or starting up forgave.
+    pub forgiven_at_the_start: Hull,
     /// The triggers of inconclusive instances that may yet turn out to lie in the cool-down.
     recent_doubts: BinaryHeap<Reverse<Time>>,
     /// The first instant at which the trigger is unknown and not forgiven, the cool-down aside.
@@ -100,11 +103,21 @@ impl Tally {
         self.last_instant - time < self.cooldown
     }
 
+    /// The earliest instant that is doubtful after the warm-up.
+    pub fn first_doubt(&self) -> Option<Time> {
+        self.first_doubts.first().map(|case| case.instance.triggered).into_iter().chain(self.unknown_trigger).min()
+    }
+
+    pub fn is_doubted(&self) -> bool {
+        self.first_doubt().is_some_and(|time| !self.in_cooldown(time))
+    }
+
     pub fn all_forgiven(&self) -> u64 {
         self.forgiven + self.recent_doubts.len() as u64
     }
 
     pub(super) fn doubt_trigger(&mut self, from: Time, until: Time) {
+        self.forgiven_at_the_start.cover(Hull::of(from, until.min(self.warmup)));
         if until > self.warmup {
             self.unknown_trigger = Some(from.max(self.warmup)).into_iter().chain(self.unknown_trigger).min();
         }
@@ -129,7 +142,10 @@ impl Tally {
     pub(super) fn doubt(&mut self, case: Case) {
         self.note(&case.instance, case.step, case.at, Fate::Doubted);
         match case.instance.triggered {
-            triggered if triggered < self.warmup => return self.forgiven += 1,
+            triggered if triggered < self.warmup => {
+                self.forgiven_at_the_start.cover(Hull::of(triggered, case.at.max(triggered).saturating_add(1)));
+                return self.forgiven += 1;
+            }
             triggered if self.in_cooldown(triggered) => self.recent_doubts.push(Reverse(triggered)),
             _ => self.doubted += 1,
         }

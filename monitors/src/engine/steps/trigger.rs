@@ -8,6 +8,7 @@ use super::matcher::level_of;
 use super::tally::Tally;
 use crate::engine::fault::Trouble;
 use crate::engine::feed::{Record, empty_slots};
+use crate::engine::hull::Hull;
 use crate::engine::inbox::Frame;
 use crate::engine::term::Term;
 use crate::formula::FormulaId;
@@ -74,7 +75,9 @@ impl Trigger {
                     let end = condition.next_change(time).min(starts.next_change(time)).min(frame.until);
                     if level.is_true() && !previous.is_true() {
                         start(time, None, previous.is_unknown(), tally)?;
-                    } else if level.is_unknown() && *starts.at(time) != Value::Number(1.0) {
+                    } else if level.is_unknown() && *starts.at(time) == Value::Number(1.0) {
+                        tally.forgiven_at_the_start.cover(Hull::of(time, end));
+                    } else if level.is_unknown() {
                         tally.doubt_trigger(time, end);
                     }
                     (previous, time) = (level, end);

@@ -5,7 +5,7 @@ use invigil_ingest::Time;
 use super::{Builtin, Call, builtin, maths};
 use crate::Unit;
 use crate::arithmetic::{Binary, Comparison};
-use crate::formula::{Direction, FOREVER, Formula, FormulaId, Observed, Summary, Window};
+use crate::formula::{Direction, FOREVER, Formula, FormulaId, Observed, Pick, Summary, Window};
 use crate::mistake::Span;
 use crate::resolve::meaning::{Meaning, Quantity, Scale, Single};
 use crate::resolve::{Resolver, all};
@@ -77,7 +77,10 @@ fn of_samples(resolver: &mut Resolver, call: &Call, summary: Summary, first_opti
             let each = resolver.samples_of(&[value.id], value.span)?;
             if is_steady && resolver.model.formulas.as_events(each).is_none() {
                 // Far cheaper than asking at each sample, since it seldom changes.
-                let known = resolver.is_known_where(value.id, extent.filter, span)?;
+                let mut known = resolver.is_known_where(value.id, extent.filter, span)?;
+                if summary == Summary::Sum {
+                    known = resolver.unless_repeated(known, each, span)?;
+                }
                 let observed = resolver.observed(&[(each, value.id)], extent.filter, span)?;
                 let partial = resolver.aggregate(summary, observed, extent.width, span)?;
                 resolver.total(partial, known, extent.width, span)?
@@ -94,6 +97,8 @@ fn extreme(resolver: &mut Resolver, call: &Call, summary: Summary) -> Option<Sin
         return of_samples(resolver, call, summary, 1);
     }
     let ((value, Extent { width, filter }), span) = (call.single(0, resolver).zip(extent(resolver, call, 1))?, call.span);
+    let pick = if summary == Summary::Highest { Pick::Greatest } else { Pick::Least };
+    let value = Single { id: resolver.picked(if filter.is_some() { Pick::Only } else { pick }, value.id, span)?, ..value };
     let kept = filter.map_or(Some(value.id), |filter| resolver.keep(value.id, filter, span))?;
     let partial = resolver.aggregate(summary, Observed::Throughout(kept), width, span)?;
     let known = resolver.is_known_where(value.id, filter, span)?;
@@ -131,8 +136,16 @@ fn integral(resolver: &mut Resolver, call: &Call) -> Option<Single> {
 }
 
 impl Resolver<'_> {
+    /// A plain value, as opposed to each of its samples at an instant. Anything else stays as it is.
+    fn picked(&mut self, pick: Pick, value: FormulaId, span: Span) -> Option<FormulaId> {
+        let facts = self.model.formulas.facts(value);
+        let can_be_tied = facts.plain_size.is_some() && facts.reads_run && !self.model.assumes_complete_log;
+        if can_be_tied { self.add(Formula::Picked(pick, value), span) } else { Some(value) }
+    }
+
     /// True or unknown.
     pub(super) fn is_known(&mut self, value: FormulaId, span: Span) -> Option<FormulaId> {
+        let value = self.picked(Pick::Only, value, span)?;
         if self.model.formulas.get(value).is_condition() {
             let opposite = self.add(Formula::Not(value), span)?;
             return self.add(Formula::Or(value, opposite), span);
@@ -151,7 +164,10 @@ impl Resolver<'_> {
     fn total_at(&mut self, summary: Summary, row: (FormulaId, FormulaId), extent: &Extent, span: Span) -> Option<FormulaId> {
         let observed = self.observed(&[row], extent.filter, span)?;
         let known = match &observed {
-            &Observed::Instants { moments, value } => self.is_known_where(value, Some(moments), span)?,
+            &Observed::Instants { moments, value } => {
+                let known = self.is_known_where(value, Some(moments), span)?;
+                if summary == Summary::Sum { self.unless_repeated(known, moments, span)? } else { known }
+            }
             Observed::Records(alternatives) => {
                 let doubts = alternatives.iter().map(|&(event, value)| {
                     let &Formula::Event(name, filter) = self.model.formulas.get(event) else { return None };

@@ -4,7 +4,7 @@ use invigil_ingest::{EventId, Time};
 
 use super::{Builtin, Call, builtin};
 use crate::arithmetic::{Binary, Comparison};
-use crate::formula::{Aggregate, FOREVER, Formula, FormulaId, Literal, Motion, Observed, Summary};
+use crate::formula::{Aggregate, FOREVER, Formula, FormulaId, Literal, Motion, Observed, Stream, Summary};
 use crate::mistake::Span;
 use crate::resolve::meaning::{Quantity, Single};
 use crate::resolve::{Resolver, all};
@@ -65,7 +65,7 @@ impl Resolver<'_> {
     }
 
     /// Each value is taken when its condition comes and `filter` holds. The first row wins a tie.
-    pub(super) fn observed(
+    pub(in crate::resolve) fn observed(
         &mut self,
         rows: &[(FormulaId, FormulaId)],
         filter: Option<FormulaId>,
@@ -97,13 +97,52 @@ impl Resolver<'_> {
         Some(Observed::Instants { moments, value })
     }
 
-    /// What was taken at the samples of `source` is unknown while one of its signals is past its `max_age`.
+    /// What was taken at the samples of `source` is unknown while one of its signals is past its `max_age`, or in an outage.
     pub(super) fn while_fresh(&mut self, value: FormulaId, source: FormulaId, span: Span) -> Option<FormulaId> {
         let mut signals = self.model.signals_in([source]);
         signals.retain(|signal| self.model.max_ages.contains_key(signal));
-        signals.into_iter().try_fold(value, |value, signal| {
-            let is_fresh = self.add(Formula::Signal(signal), span).and_then(|signal| self.is_known(signal, span))?;
+        let value = signals.into_iter().try_fold(value, |value, signal| {
+            let signal = self.add(Formula::Signal(signal), span)?;
+            let is_fresh = self.add(Formula::Compare(Comparison::Equal, signal, signal), span)?;
             self.keep(value, is_fresh, span)
+        })?;
+        self.while_present(value, source, span)
+    }
+
+    /// The value is unknown during an outage of what `source` reads. A total stays a bound on the true one.
+    pub(super) fn while_present(&mut self, value: FormulaId, source: FormulaId, span: Span) -> Option<FormulaId> {
+        let formulas = &self.model.formulas;
+        let signals = self.model.signals_in([source]).into_iter().filter(|_| !self.model.assumes_complete_log);
+        let events = formulas.parts_within([source], Formula::is_pointwise).into_iter().filter_map(|(id, _)| {
+            if let &Formula::Event(event, _) = formulas.get(id) { Some(Stream::Event(event)) } else { None }
+        });
+        let streams: Vec<_> = signals.map(Stream::Signal).chain(events).collect();
+        let each_is_present = all(streams.into_iter().map(|stream| {
+            let presence = self.add(Formula::Presence(stream), span)?;
+            self.is_known(presence, span)
+        }))?;
+        if each_is_present.is_empty() {
+            return Some(value);
+        }
+        let is_present = self.join(&each_is_present, &Formula::And, span)?;
+        match *self.model.formulas.get(value) {
+            Formula::Total(partial, complete) => {
+                let complete = self.add(Formula::And(complete, is_present), span)?;
+                self.add(Formula::Total(partial, complete), span)
+            }
+            _ => self.keep(value, is_present, span),
+        }
+    }
+
+    /// The condition, but not true where the samples that `moments` stands for cannot be counted, as several share an instant.
+    pub(super) fn unless_repeated(&mut self, condition: FormulaId, moments: FormulaId, span: Span) -> Option<FormulaId> {
+        let parts = self.model.formulas.parts_within([moments], Formula::is_pointwise);
+        parts.into_iter().try_fold(condition, |condition, (id, _)| match *self.model.formulas.get(id) {
+            Formula::Sampled(signal) if !self.model.assumes_complete_log => {
+                let is_alone = self.add(Formula::Unrepeated(signal), span)?;
+                self.add(Formula::And(condition, is_alone), span)
+            }
+            _ => Some(condition),
         })
     }
 
@@ -130,7 +169,13 @@ impl Resolver<'_> {
         Some(self.model.formulas.substitute(id, &replacements))
     }
 
-    pub(super) fn aggregate(&mut self, summary: Summary, observed: Observed, width: Time, span: Span) -> Option<FormulaId> {
+    pub(in crate::resolve) fn aggregate(
+        &mut self,
+        summary: Summary,
+        observed: Observed,
+        width: Time,
+        span: Span,
+    ) -> Option<FormulaId> {
         if let Observed::Throughout(value) = observed {
             self.steady(value, span)?;
         }
@@ -196,7 +241,12 @@ fn delayed(resolver: &mut Resolver, call: &Call) -> Option<Single> {
 
 fn captured(resolver: &mut Resolver, call: &Call) -> Option<Single> {
     let (value, at) = call.single(0, resolver).zip(call.condition(1, resolver))?;
-    latest(resolver, call, (&[at], vec![value]), 2)
+    let is_clock = *resolver.model.formulas.get(value.id) == Formula::Clock;
+    let captured = latest(resolver, call, (&[at], vec![value]), 2)?;
+    // What is taken at every sample stands for the signal. The library's functions see to this themselves.
+    let is_a_copy =
+        matches!(resolver.model.formulas.get(at), Formula::Sampled(_)) && !is_clock && !resolver.is_in_library(call.span);
+    Some(Single { id: if is_a_copy { resolver.while_present(captured.id, at, call.span)? } else { captured.id }, ..captured })
 }
 
 fn state(resolver: &mut Resolver, call: &Call) -> Option<Single> {
@@ -238,7 +288,8 @@ fn first(resolver: &mut Resolver, call: &Call) -> Option<Single> {
 fn running(resolver: &mut Resolver, call: &Call, (summary, each_index): (Summary, usize), value: Single) -> Option<Single> {
     let each = call.optional(each_index, |call, index| call.condition(index, resolver))?;
     let moments = each.or_else(|| resolver.samples_of(&[value.id], call.span))?;
-    let observed = resolver.observed(&[(moments, value.id)], None, call.span)?;
+    let counted = if summary == Summary::Streak { resolver.unless_repeated(value.id, moments, call.span)? } else { value.id };
+    let observed = resolver.observed(&[(moments, counted)], None, call.span)?;
     let id = resolver.aggregate(summary, observed, FOREVER, call.span)?;
     Some(Single { id: if each.is_some() { id } else { resolver.while_fresh(id, value.id, call.span)? }, ..value })
 }

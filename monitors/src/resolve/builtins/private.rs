@@ -28,6 +28,10 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
         let (source, value) = call.single(0, resolver).zip(call.single(1, resolver))?;
         Some(Single { id: resolver.while_fresh(value.id, source.id, call.span)?, ..value })
     }),
+    builtin("_while_present x value", |resolver, call| {
+        let (source, value) = call.single(0, resolver).zip(call.single(1, resolver))?;
+        Some(Single { id: resolver.while_present(value.id, source.id, call.span)?, ..value })
+    }),
     // Unknown before the last instant.
     builtin("_length", |resolver, call| resolver.make(Formula::FinalClock, Quantity::Duration, call.span)),
     builtin("_instants occurrences", instants),

@@ -31,5 +31,6 @@ fn matches(resolver: &mut Resolver, call: &Call, to_pattern: fn(&str) -> String)
         resolver.refuse::<()>(pattern.span, format!("this is not a regular expression: {reason}"), "`contains` takes plain text")
     });
     let matched = resolver.add(Formula::Map(Mapping::Matches(regex.ok()?), text.id), call.span)?;
+    resolver.model.text_patterns.insert(matched, written.to_string());
     resolver.make(Formula::Truth(matched), Quantity::Bare, call.span)
 }

@@ -42,7 +42,7 @@ pub struct Partition {
     rebuild: Option<Box<Rebuild>>,
 }
 
-/// This and [`Doubt`] are in the envelope, so their fields keep their names, and for format 1 their order.
+/// This and [`Doubt`] are in the envelope, so their fields keep their names. Format 1 needs this one's in this order.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Ended {
     lines: Option<u64>,

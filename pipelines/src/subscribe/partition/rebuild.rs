@@ -83,11 +83,17 @@ impl Partition {
     /// `None` if it is not a partition's.
     pub fn from_format_1(name: &str, old: Format1) -> Option<Partition> {
         type Start = (u32, i64, Option<(i64, usize)>, usize);
-        type WithoutRuns = (Start, usize, BTreeMap<u64, Ended>, VecDeque<u64>, Option<Doubt>);
+        type WithoutRuns = (Start, usize, BTreeMap<u64, Ended>, VecDeque<u64>, Option<(i64, Loss)>);
+        /// A problem's input, line, time, message and remedy.
+        type Loss = (String, Option<u64>, Option<i64>, String, String);
         let (era, next, last, open_names): Start = old.start()?;
         let partition = Partition { era, next, last, ..Partition::default() };
         if open_names == 0 {
             let (_, _, ended, ended_order, doubt): WithoutRuns = old.start()?;
+            let doubt = doubt.map(|(since_ms, (input, _, _, message, remedy))| Doubt {
+                since_ms,
+                loss: Problem::new(message, remedy).in_input(&input),
+            });
             return Some(Partition { ended, ended_order, doubt, ..partition });
         }
         let method = Method::AllMessages { old, open_names, replayed: Box::default() };

@@ -1,16 +1,21 @@
 //! The names in a run, and which of them are worth decoding.
 
+mod traits;
+
 use compact_str::CompactString;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
+use traits::Traits;
 
 use crate::Problem;
 
 /// The most names of signals, and of events, that one run may have.
 pub(crate) const MAX_NAMES: usize = 1_000_000;
 pub(crate) const MAX_NAME_BYTES: usize = 4096;
-/// A longer cell in a row of units is a remark.
-const MAX_UNIT_BYTES: usize = 64;
+/// After the name of a list: how many elements a record has for it. Rules read that as `.length`.
+pub const LENGTH_MARKER: &str = "$length";
+/// After a signal's name: a record has something else in its place, such as an object or another member of a `oneof`.
+pub const ABSENT_MARKER: &str = "$absent";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct SignalId(u32);
@@ -98,12 +103,25 @@ pub struct Catalog {
     /// Signals with a lower id are wanted.
     wanted: usize,
     wanted_events: usize,
+    /// Signals with a lower id have been asked for by name.
+    asked: usize,
     /// The exceptions, where everything is wanted.
     #[serde(skip)]
     passed_over: foldhash::HashSet<usize>,
-    /// From the tables' rows of units. The files of one run may differ.
-    #[serde(skip)]
-    pub(crate) stated_units: foldhash::HashMap<SignalId, Vec<String>>,
+    /// Whether every marker is wanted. Otherwise only those are that have been asked for by name.
+    wants_markers: bool,
+    /// The signals that are markers, and no fields of the log.
+    markers: foldhash::HashSet<SignalId>,
+    traits: Traits,
+}
+
+/// The name under which rules read a marker. `None` if this is none.
+fn marker_in_rules(name: &str) -> Option<CompactString> {
+    match name.rsplit_once('.')? {
+        (list, LENGTH_MARKER) => Some([list, ".length"].into_iter().collect()),
+        (_, ABSENT_MARKER) => Some(name.into()),
+        _ => None,
+    }
 }
 
 impl Catalog {
@@ -112,9 +130,32 @@ impl Catalog {
         Catalog { wanted: usize::MAX, ..Catalog::default() }
     }
 
+    /// A catalog that wants all that a copy of the run needs, to get the same verdicts.
+    pub fn for_a_copy() -> Catalog {
+        Catalog { wants_markers: true, ..Catalog::everything() }
+    }
+
+    /// Whether it only says what records lack. See [`LENGTH_MARKER`] and [`ABSENT_MARKER`].
+    pub fn is_marker(&self, signal: SignalId) -> bool {
+        self.markers.contains(&signal)
+    }
+
+    fn intern_signal(&mut self, name: &str) -> SignalId {
+        SignalId::from_index(self.signals.intern(name))
+    }
+
+    pub fn event(&self, name: &str) -> Option<EventId> {
+        self.events.all.get_index_of(name).map(EventId::from_index)
+    }
+
     /// Keeps the ids that it has given. Call it before decoding starts.
     pub fn want_everything(&mut self) {
         self.wanted = usize::MAX;
+    }
+
+    /// Asks for every marker, under the name that rules read it by. Call it before decoding starts.
+    pub fn want_markers(&mut self) {
+        self.asked = usize::MAX;
     }
 
     /// Makes an exception to [`Catalog::want_everything`], unless the signal has been asked for by name or is later.
@@ -135,6 +176,8 @@ impl Catalog {
 
     /// Whether a wanted signal has this name, or is a part of what has.
     pub(crate) fn wants_within(&self, name: &str) -> bool {
+        let marker = marker_in_rules(name);
+        let name = marker.as_deref().unwrap_or(name);
         let is_within =
             |other: &str| other.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']));
         self.wants_everything() || self.signals.all.iter().take(self.wanted).any(|other| is_within(other))
@@ -142,9 +185,13 @@ impl Catalog {
 
     /// Whether a wanted signal could be this field of some record, or a part of it.
     pub(crate) fn may_want_field(&self, field: &str) -> bool {
+        let marker = marker_in_rules(field);
+        let field = marker.as_deref().unwrap_or(field);
         let holds_it = |name: &str| {
             let starts = name.match_indices('.').map(|(dot, _)| dot + 1).chain([0]);
-            starts.filter_map(|start| name[start..].strip_prefix(field)).any(|rest| rest.is_empty() || rest.starts_with('['))
+            starts
+                .filter_map(|start| name[start..].strip_prefix(field))
+                .any(|rest| rest.is_empty() || rest.starts_with('[') || rest == ".length")
         };
         self.wants_everything() || self.signals.all.iter().take(self.wanted).any(|name| holds_it(name))
     }
@@ -162,6 +209,7 @@ impl Catalog {
     pub fn want_signal(&mut self, name: &str) -> SignalId {
         let index = self.signals.intern(name);
         self.wanted = self.wanted.max(index + 1);
+        self.asked = self.asked.max(index + 1);
         self.passed_over.remove(&index);
         SignalId(index as u32)
     }
@@ -186,17 +234,6 @@ impl Catalog {
         &self.events.all[event.index()]
     }
 
-    /// The units that the run itself gives the signal, as they are written there.
-    pub fn stated_units(&self, signal: SignalId) -> &[String] {
-        self.stated_units.get(&signal).map_or(&[], Vec::as_slice)
-    }
-
-    pub(crate) fn state_unit(&mut self, signal: SignalId, unit: &str) {
-        if (1..=MAX_UNIT_BYTES).contains(&unit.len()) && !self.stated_units(signal).iter().any(|known| known == unit) {
-            self.stated_units.entry(signal).or_default().push(unit.to_owned());
-        }
-    }
-
     /// Whether the run has named the signal. A column's header does so, even if no sample follows.
     pub fn has_signal(&self, signal: SignalId) -> bool {
         self.rank(signal) > 0
@@ -213,7 +250,7 @@ impl Catalog {
 
     /// The signals that the run has named so far, wanted or not.
     pub fn seen_signals(&self) -> impl Iterator<Item = &str> {
-        self.signals.seen()
+        self.signals.seen().filter(|name| self.markers.is_empty() || !self.signal(name).is_some_and(|it| self.is_marker(it)))
     }
 
     /// It grows with each name that the run brings.
@@ -232,11 +269,34 @@ impl Catalog {
 
     /// Notes that the run has this field, and returns its signal if that is wanted.
     pub(crate) fn see_field(&mut self, event: Option<EventId>, field: &str) -> Result<Option<SignalId>, Problem> {
-        let id = match event {
-            Some(event) => self.signals.see(&[self.event_name(event), ".", field].into_iter().collect::<CompactString>())?,
-            None => self.signals.see(field)?,
-        };
-        Ok(Some(SignalId(id)).filter(|&signal| self.wants(signal)))
+        match event {
+            Some(event) => self.see_signal(&[self.event_name(event), ".", field].into_iter().collect::<CompactString>()),
+            None => self.see_signal(field),
+        }
+    }
+
+    fn see_signal(&mut self, name: &str) -> Result<Option<SignalId>, Problem> {
+        if name.ends_with(LENGTH_MARKER) || name.ends_with(ABSENT_MARKER) {
+            return self.see_marker(name);
+        }
+        let signal = Some(SignalId(self.signals.see(name)?)).filter(|&signal| self.wants(signal));
+        if let Some(signal) = signal {
+            self.note_named(signal);
+        }
+        Ok(signal)
+    }
+
+    #[cold]
+    fn see_marker(&mut self, name: &str) -> Result<Option<SignalId>, Problem> {
+        let in_rules = marker_in_rules(name).filter(|_| !self.wants_markers);
+        let name = in_rules.as_deref().unwrap_or(name);
+        if !self.wants_markers && self.signal(name).map_or(MAX_NAMES, SignalId::index) >= self.asked {
+            return Ok(None);
+        }
+        let signal = SignalId(self.signals.see(name)?);
+        self.markers.insert(signal);
+        self.note_named(signal);
+        Ok(Some(signal))
     }
 
     pub(crate) fn seen_and_wanted(&self, name: &str) -> Option<SignalId> {
@@ -252,7 +312,10 @@ impl Catalog {
         if let Some(&event) = self.spellings.get(name) {
             return Ok(event);
         }
-        let event = EventId(self.events.see(&String::from_utf8_lossy(name))?);
+        let (seen, event) = (self.events.seen, EventId(self.events.see(&String::from_utf8_lossy(name))?));
+        if self.events.seen > seen {
+            self.settle_event_traits(event);
+        }
         self.spellings.insert(name.into(), event);
         Ok(event)
     }

@@ -1,0 +1,80 @@
+//! What a log says about itself, beside its records. Converted logs and bus messages carry it, so its fields keep their names.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::problem::excerpt;
+use crate::{Problem, Time};
+
+/// What it says of a signal counts only if it comes before that signal's first sample.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Description {
+    /// By signal. An empty one means that the unit in the signal's name no longer holds.
+    pub units: BTreeMap<String, String>,
+    /// Units that some of a signal's samples have, and that were stated too late, or by only some inputs.
+    pub other_units: BTreeMap<String, Vec<String>>,
+    /// The signals and events that are logged only when they change. An event stands for its fields too.
+    pub on_change: Vec<String>,
+    /// The signals whose earlier samples at an instant are only steps on the way to the last.
+    pub keep_last: Vec<String>,
+    /// A testbed's step, or 0 if it keeps its own time. A log that has one counts its bare times in seconds.
+    pub step_ns: Option<Time>,
+    /// Gaps up to this length were bridged.
+    pub max_gap_ns: Option<Time>,
+    /// It has been added to the times already.
+    pub offset_ns: Option<Time>,
+    /// The signals that have been renamed or scaled already, each with how.
+    pub mapped: BTreeMap<String, String>,
+    /// If the log lists what it recorded: the events in that list. No other could have come.
+    pub recorded_events: Option<Vec<String>>,
+    /// Notes that have a [`crate::Concern`].
+    pub doubts: Vec<Problem>,
+}
+
+impl Description {
+    pub fn is_empty(&self) -> bool {
+        *self == Description::default()
+    }
+
+    /// Without the fields that say nothing.
+    pub fn to_json(&self) -> serde_json::Value {
+        let (mut json, blank) = (serde_json::json!(self), serde_json::json!(Description::default()));
+        if let Some(fields) = json.as_object_mut() {
+            fields.retain(|name, value| blank[name] != *value);
+        }
+        json
+    }
+
+    pub(crate) fn parse(json: &[u8]) -> Result<Description, Problem> {
+        serde_json::from_slice(json).map_err(|error| {
+            let message = format!("its `$log` cannot be read: {}", excerpt(error.to_string().as_bytes()));
+            Problem::new(message, r#"write it as in {"on_change": ["mode"], "units": {"alt": "m"}}"#)
+        })
+    }
+
+    /// Takes in a later part of the same log's description.
+    pub fn extend(&mut self, later: Description) {
+        self.units.extend(later.units);
+        self.other_units.extend(later.other_units);
+        self.on_change.extend(later.on_change);
+        self.keep_last.extend(later.keep_last);
+        self.step_ns = self.step_ns.max(later.step_ns);
+        self.max_gap_ns = self.max_gap_ns.max(later.max_gap_ns);
+        self.offset_ns = later.offset_ns.or(self.offset_ns);
+        self.mapped.extend(later.mapped);
+        if let Some(events) = later.recorded_events {
+            self.recorded_events.get_or_insert_default().extend(events);
+        }
+        self.doubts.extend(later.doubts);
+    }
+}
+
+/// Whether the name fits the pattern, in which each `*` stands for any text.
+pub fn fits_pattern(pattern: &str, name: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once('*') else { return pattern == name };
+    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let inside = name.strip_prefix(start).and_then(|inside| inside.strip_suffix(end));
+    inside.is_some_and(|inside| middle.split('*').try_fold(inside, |left, part| Some(left.split_once(part)?.1)).is_some())
+}

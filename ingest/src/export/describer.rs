@@ -1,0 +1,47 @@
+//! Works out what a copy of a run must say about itself, to get the same verdicts.
+
+use crate::{Batch, Catalog, Description};
+
+/// Gives the description piece by piece, each before the records that it is about.
+#[derive(Default)]
+pub struct Describer {
+    has_begun: bool,
+    /// How many signals and events have been described.
+    names: (u32, u32),
+    /// How many of the recorded events have been. `None` until the log turns out to list them.
+    recorded: Option<usize>,
+    /// The doubts that wait for a record to go with.
+    pending: Description,
+}
+
+impl Describer {
+    /// What must come before the batch's records, or with the first of them. It is empty if there are none.
+    pub fn before(&mut self, batch: &Batch, catalog: &Catalog) -> Description {
+        self.pending.doubts.extend(batch.notes.iter().filter(|note| note.concern.is_some()).cloned());
+        // A table's units come after the header that names its signals.
+        if batch.times.is_empty() { Description::default() } else { self.take_news(catalog) }
+    }
+
+    /// What only the run's end has shown.
+    pub fn at_the_end(&mut self, catalog: &Catalog) -> Description {
+        Description { other_units: catalog.describe_other_units(), ..self.take_news(catalog) }
+    }
+
+    fn take_news(&mut self, catalog: &Catalog) -> Description {
+        let mut news = std::mem::take(&mut self.pending);
+        if !std::mem::replace(&mut self.has_begun, true) {
+            news.extend(catalog.describe_adjustments());
+        }
+        let [signals, events] = catalog.names_since(self.names);
+        self.names = (self.names.0 + signals.len() as u32, self.names.1 + events.len() as u32);
+        news.extend(catalog.describe_names(&signals, &events));
+        if let Some(recorded) = catalog.recorded_events() {
+            // An event that has come needs no mention.
+            let has_not_come = |name: &&String| !catalog.event(name).is_some_and(|event| catalog.has_event(event));
+            let unseen: Vec<_> = recorded.iter().skip(self.recorded.unwrap_or(0)).filter(has_not_come).cloned().collect();
+            let is_first = self.recorded.replace(recorded.len()).is_none();
+            news.recorded_events = (is_first || !unseen.is_empty()).then_some(unseen);
+        }
+        news
+    }
+}

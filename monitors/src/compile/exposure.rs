@@ -1,0 +1,85 @@
+//! Keeps track of which monitors depend on the nodes that can hide data, or pass over it.
+
+use foldhash::HashSet;
+
+use super::graph::GraphBuilder;
+use crate::engine::exposure::Exposure;
+use crate::engine::panel::CheckMonitor;
+use crate::formula::FormulaId;
+use crate::model::Grace;
+
+/// Such a node, or all those behind a part of the graph that may be used again.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Marker {
+    Node(usize),
+    Group(usize),
+}
+
+#[derive(Default)]
+pub(super) struct Marking {
+    /// Those met in the parts that are being built, the innermost last.
+    met: Vec<Marker>,
+    groups: Vec<Vec<Marker>>,
+}
+
+impl Marking {
+    pub fn add(&mut self, marker: Option<Marker>) {
+        self.met.extend(marker);
+    }
+
+    pub fn add_node(&mut self, node: usize) {
+        self.met.push(Marker::Node(node));
+    }
+
+    /// Starts a part. Pass the result to `close`.
+    pub fn open(&self) -> usize {
+        self.met.len()
+    }
+
+    /// Gives all that was met since the part was opened.
+    pub fn close(&mut self, opened: usize) -> Option<Marker> {
+        let met = self.met.split_off(opened);
+        if met.len() < 2 {
+            return met.first().copied();
+        }
+        self.groups.push(met);
+        Some(Marker::Group(self.groups.len() - 1))
+    }
+
+    fn nodes(&self, marker: Option<Marker>) -> Vec<usize> {
+        let (mut waiting, mut seen, mut nodes) = (Vec::from_iter(marker), HashSet::default(), Vec::new());
+        while let Some(marker) = waiting.pop() {
+            match marker {
+                _ if !seen.insert(marker) => {}
+                Marker::Node(node) => nodes.push(node),
+                Marker::Group(group) => waiting.extend(&self.groups[group]),
+            }
+        }
+        nodes
+    }
+}
+
+impl GraphBuilder<'_> {
+    /// Builds a monitor that evaluates `roots`. What `harmless` passes over cannot make it pass.
+    pub(super) fn exposed(
+        &mut self,
+        roots: &[FormulaId],
+        harmless: Option<FormulaId>,
+        grace: Grace,
+        build: impl FnOnce(&mut Self) -> CheckMonitor,
+    ) -> (CheckMonitor, Exposure) {
+        let opened = self.marking.open();
+        let monitor = build(self);
+        let marker = self.marking.close(opened);
+        let nodes = self.marking.nodes(marker).into_iter().filter(|&node| Some(self.graph.formula_of(node)) != harmless);
+        let facts = || roots.iter().map(|&root| self.model.formulas.facts(root));
+        let exposure = Exposure {
+            nodes: nodes.collect(),
+            look_back: facts().map(|facts| facts.look_back).max().unwrap_or(0),
+            look_ahead: facts().map(|facts| facts.look_ahead).max().unwrap_or(0),
+            warmup: grace.warmup,
+            ..Exposure::default()
+        };
+        (monitor, exposure)
+    }
+}

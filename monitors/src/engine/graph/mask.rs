@@ -1,0 +1,60 @@
+//! Makes a signal unknown where its latest sample cannot be trusted.
+
+use invigil_ingest::{SignalId, Time, Value};
+use serde::{Deserialize, Serialize};
+
+use super::Scratch;
+use crate::engine::backlog::Pair;
+use crate::engine::feed::Feed;
+use crate::engine::hull::Hull;
+use crate::engine::series::Series;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Mask {
+    /// The places of two sources: the values, and the series that is NaN where they are to be hidden.
+    values: usize,
+    presence: usize,
+    /// The signal, if it is to be hidden at its ties as well.
+    tied: Option<SignalId>,
+    pair: Pair<Series>,
+    /// Covers all that it has hidden.
+    pub hidden: Hull,
+}
+
+impl Mask {
+    pub fn new(values: usize, presence: usize, tied: Option<SignalId>) -> Mask {
+        Mask { values, presence, tied, pair: Pair::default(), hidden: Hull::default() }
+    }
+
+    /// If there is nothing to hide or to hold back, it returns the place of the source instead of copying that to `out`.
+    pub(super) fn step(&mut self, from: Time, feed: &Feed, scratch: &mut Scratch, out: &mut Series) -> Option<usize> {
+        let source = &feed.sources[self.values];
+        let ties = feed.ties.iter().filter(|tie| Some(tie.signal) == self.tied).map(|tie| (tie.time, tie.time + 1));
+        let ties: Vec<_> = if self.tied.is_some() { ties.collect() } else { Vec::new() };
+        let values = if ties.is_empty() {
+            source
+        } else {
+            hide(source, feed.from, &ties, &mut scratch.observed);
+            &scratch.observed
+        };
+        let (values, presence) = self.pair.align(values, &feed.sources[self.presence], &mut scratch.series);
+        let outages = presence.unknown_stretches(from);
+        for &(start, end) in ties.iter().chain(&outages) {
+            self.hidden.cover(Hull::of(start, end));
+        }
+        if outages.is_empty() && std::ptr::eq(values, source) {
+            return Some(self.values);
+        }
+        hide(values, from, &outages, out);
+        None
+    }
+
+    pub(super) fn waiting(&self) -> usize {
+        self.pair.waiting()
+    }
+}
+
+/// Replaces `out` with a series that starts at `from`, made unknown in some stretches. Those are in order.
+fn hide(series: &Series, from: Time, stretches: &[(Time, Time)], out: &mut Series) {
+    series.overwritten(from, stretches.iter().map(|&(start, end)| (start, end, Value::UNKNOWN)), out);
+}

@@ -1,0 +1,38 @@
+//! The shortest stretch of time that covers some others.
+
+use invigil_ingest::Time;
+use serde::{Deserialize, Serialize};
+
+/// Its first instant, and the first instant after it. `None` while it covers nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Hull(pub Option<(Time, Time)>);
+
+impl Hull {
+    pub fn of(from: Time, until: Time) -> Hull {
+        Hull((from < until).then_some((from, until)))
+    }
+
+    pub fn cover(&mut self, other: Hull) {
+        self.0 = match (self.0, other.0) {
+            (Some(ours), Some(theirs)) => Some((ours.0.min(theirs.0), ours.1.max(theirs.1))),
+            (ours, theirs) => ours.or(theirs),
+        };
+    }
+
+    pub fn widened(self, back: Time, ahead: Time) -> Hull {
+        Hull(self.0.map(|(from, until)| (from.saturating_sub(back), until.saturating_add(ahead))))
+    }
+
+    pub fn shifted(self, by: Time) -> Hull {
+        self.widened(-by, by)
+    }
+
+    /// The part at or after `time`.
+    pub fn starting_at(self, time: Time) -> Hull {
+        self.0.map_or(self, |(from, until)| Hull::of(from.max(time), until))
+    }
+
+    pub fn meets(self, other: Hull) -> bool {
+        self.0.zip(other.0).is_some_and(|(ours, theirs)| ours.0 < theirs.1 && theirs.0 < ours.1)
+    }
+}

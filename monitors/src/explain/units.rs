@@ -1,0 +1,75 @@
+//! Holds the units that a log states against those that the rules read its signals in.
+
+use invigil_ingest::SignalId;
+
+use super::Run;
+use crate::arithmetic::Binary;
+use crate::formula::{Formula, FormulaId};
+use crate::model::FieldUses;
+use crate::{Unit, quote_name};
+
+impl Run<'_> {
+    /// Those that the run has.
+    fn signals_and_fields(&self, roots: &[FormulaId], uses: &FieldUses) -> Vec<SignalId> {
+        let all = self.model.signals_in(roots.iter().copied()).into_iter().chain(uses.read.iter().map(|&(_, field)| field));
+        all.filter(|&signal| self.catalog.has_signal(signal)).collect()
+    }
+
+    /// Says why some samples cannot be brought into the unit that they are read in.
+    pub(super) fn wrong_unit(&self, roots: &[FormulaId], uses: &FieldUses) -> Option<String> {
+        let unconvertible = self.signals_and_fields(roots, uses).into_iter().find_map(|signal| {
+            let name = self.catalog.signal_name(signal);
+            let (wanted, written) = (self.model.units.get(name)?, self.catalog.unit(signal));
+            match written.and_then(|written| Some((written, Unit::stated(written, wanted)?))) {
+                Some((written, stated)) if !stated.measures_like(wanted) => Some(format!(
+                    "the log gives `{name}` in {written}, which cannot be read in {wanted}; correct the rules' unit or the log's"
+                )),
+                None if self.model.inferred_units.contains(name) => Some(format!(
+                    "`{name}` is compared with a value that has a unit, but the log states none that is known; \
+                     declare the unit that it is logged in, as in `signal {} in {wanted}`",
+                    quote_name(name)
+                )),
+                _ => None,
+            }
+        });
+        unconvertible.or_else(|| self.unlike_units(roots))
+    }
+
+    /// Signals with no declared unit are taken as they are, so the log must give two that are compared in the same one.
+    fn unlike_units(&self, roots: &[FormulaId]) -> Option<String> {
+        let stated = |id| {
+            let &Formula::Signal(signal) = self.model.formulas.get(id) else { return None };
+            let name = Some(self.catalog.signal_name(signal)).filter(|name| !self.model.units.contains_key(*name))?;
+            Some((name, Unit::stated(self.catalog.unit(signal)?, &Unit::one())?))
+        };
+        self.model.formulas.parts(roots.iter().copied()).into_iter().find_map(|(id, _)| {
+            let (&Formula::Compare(_, left, right)
+            | &Formula::Binary(Binary::Add | Binary::Subtract | Binary::Min | Binary::Max, left, right)) =
+                self.model.formulas.get(id)
+            else {
+                return None;
+            };
+            let ((left, ours), (right, theirs)) = stated(left).zip(stated(right))?;
+            (ours.measures_like(&theirs) && ours != theirs).then(|| {
+                let lines = format!("`signal {} in {ours}` and `signal {} in {theirs}`", quote_name(left), quote_name(right));
+                format!("the log gives `{left}` in {ours}, but `{right}` in {theirs}; declare {lines}, and they are converted")
+            })
+        })
+    }
+
+    /// Says so if some samples of a signal were in another unit than they were taken for.
+    pub(super) fn changed_unit(&self, roots: &[FormulaId], uses: &FieldUses) -> Option<String> {
+        self.signals_and_fields(roots, uses).into_iter().find_map(|signal| {
+            let name = self.catalog.signal_name(signal);
+            let (wanted, one) = (self.model.units.get(name), Unit::one());
+            // Samples whose unit is not stated are in the declared one.
+            let unit = |written: &str| Unit::stated(written, wanted.unwrap_or(&one)).or(wanted.cloned());
+            let taken_for = unit(self.catalog.unit(signal).unwrap_or_default())?;
+            let other = self.catalog.other_units(signal).into_iter().filter_map(unit).find(|other| *other != taken_for)?;
+            Some(format!(
+                "some samples of `{name}` are in {other}, but all were taken to be in {taken_for}; \
+                 give it in one unit throughout, stated before its first sample"
+            ))
+        })
+    }
+}

@@ -1,0 +1,267 @@
+//! Learns how often a signal is sampled, and finds where it falls silent for far longer.
+//!
+//! The first pause between two bursts looks just like a silence, and so does a change to a lower rate. So a short silence is
+//! only suspected at first. If two more of about its length follow closely, the three are the new rhythm.
+
+use invigil_ingest::{Time, Value};
+use serde::{Deserialize, Serialize};
+
+const MILLISECOND: Time = 1_000_000;
+/// An interval is a silence if it is this many times the usual one.
+const SILENT_FACTOR: Time = 10;
+/// A busy processor holds up a fast signal now and then. It may pause for this many intervals, up to this long.
+const HICCUP: (Time, Time) = (50, 250 * MILLISECOND);
+/// A silence can turn out to be part of the rhythm if it is within this many intervals, or this time.
+const EXCUSABLE: (Time, Time) = (120, 15_000 * MILLISECOND);
+/// This many suspected silences in a row are a rhythm.
+const RECURRENCES: usize = 3;
+/// An epoch lasts for at least this many samples, and this many times the usual interval.
+const EPOCH: (u32, Time) = (32, 8);
+
+/// The instants from `from` up to `until`, in which the last sample no longer holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Silence {
+    pub last_sample: Time,
+    pub from: Time,
+    pub until: Time,
+    /// The longest of the intervals shortly before it.
+    pub usual: Time,
+}
+
+/// What it finds does not depend on how the samples are cut into batches.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Rhythm {
+    latest: Option<Time>,
+    phase: Phase,
+    /// Silences that are over, and may yet turn out to be part of the rhythm.
+    suspects: Vec<Silence>,
+    /// Pauses up to this much longer are no silence, because the user has asked for gaps to be bridged.
+    pub bridged: Time,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+enum Phase {
+    Learning(Learning),
+    Known(Pace),
+}
+
+/// The first intervals, while it is open whether the signal has a rhythm or is logged on change.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Learning {
+    intervals: u32,
+    shortest: Time,
+    longest: Time,
+    value: Option<Value>,
+    /// A logger that writes only changes never repeats a value.
+    has_repeated: bool,
+    /// Modes and counts are whole numbers, and measurements mostly are not.
+    has_fraction: bool,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct Pace {
+    /// The longest interval of this epoch and the one before.
+    usual: Time,
+    epoch_start: Time,
+    epoch_intervals: u32,
+    epoch_longest: Time,
+    /// The most that `usual` has been.
+    slowest: Time,
+    known_since: Time,
+}
+
+impl Default for Phase {
+    fn default() -> Phase {
+        Phase::Learning(Learning::default())
+    }
+}
+
+impl Silence {
+    fn interval(&self) -> Time {
+        self.until - self.last_sample
+    }
+}
+
+impl Learning {
+    /// An event has no value. Returns true once the intervals show a rhythm.
+    fn add(&mut self, interval: Time, value: Option<Value>) -> bool {
+        // A first sample often stands alone, long before the others.
+        if self.intervals == 0 || (self.intervals <= 2 && interval.saturating_mul(SILENT_FACTOR) < self.shortest) {
+            (self.intervals, self.shortest, self.longest) = (0, interval, interval);
+        }
+        self.intervals = self.intervals.saturating_add(1);
+        self.shortest = self.shortest.min(interval);
+        self.longest = self.longest.max(interval);
+        self.has_repeated |= value == self.value;
+        self.has_fraction |= matches!(value, Some(Value::Number(number)) if number.fract() != 0.0);
+        self.value = value;
+
+        let (even, fairly_even, any) = match self.value {
+            _ if self.has_repeated => (2, 4, 8),
+            _ if self.has_fraction => (2, 4, 24),
+            Some(Value::Number(_) | Value::Wide { .. }) => (4, 8, 24),
+            _ => (16, 16, u32::MAX),
+        };
+        let is_even = self.longest - self.shortest <= self.shortest / 4;
+        let is_fairly_even = self.longest / 3 <= self.shortest;
+        self.intervals
+            >= if is_even {
+                even
+            } else if is_fairly_even {
+                fairly_even
+            } else {
+                any
+            }
+    }
+}
+
+impl Pace {
+    fn new(usual: Time, time: Time) -> Pace {
+        Pace { usual, epoch_start: time, epoch_intervals: 0, epoch_longest: 0, slowest: usual, known_since: time }
+    }
+
+    /// Takes an interval that is no longer than `usual`.
+    #[inline(always)]
+    fn count(&mut self, interval: Time, time: Time) {
+        self.epoch_longest = self.epoch_longest.max(interval);
+        self.epoch_intervals = self.epoch_intervals.saturating_add(u32::from(interval > 0));
+        if self.epoch_intervals >= EPOCH.0 && (time - self.epoch_start) / EPOCH.1 >= self.usual {
+            self.usual = self.epoch_longest;
+            (self.epoch_start, self.epoch_intervals, self.epoch_longest) = (time, 0, 0);
+        }
+    }
+
+    fn learn(&mut self, interval: Time, time: Time) {
+        self.usual = self.usual.max(interval);
+        self.slowest = self.slowest.max(interval);
+        self.count(interval, time);
+    }
+
+    /// Takes samples up to the first that comes later than usual, and returns that one.
+    #[inline]
+    fn keep(&mut self, latest: &mut Time, times: impl Iterator<Item = (usize, Time)>) -> Option<(usize, Time)> {
+        // Copies stay in registers.
+        let (mut pace, mut previous, mut unusual) = (*self, *latest, None);
+        for (index, time) in times {
+            if time - previous > pace.usual {
+                unusual = Some((index, time));
+                break;
+            }
+            pace.count(time - previous, time);
+            previous = time;
+        }
+        (*self, *latest) = (pace, previous);
+        unusual
+    }
+}
+
+impl Rhythm {
+    /// Takes the next samples, with times that count from the run's start. Adds the silences that are now certain to `found`.
+    pub fn add(
+        &mut self,
+        times: impl Iterator<Item = Time>,
+        value_at: impl Fn(usize) -> Option<Value>,
+        found: &mut Vec<Silence>,
+    ) {
+        let mut times = times.enumerate();
+        loop {
+            let next = match (&mut self.phase, &mut self.latest) {
+                (Phase::Known(pace), Some(latest)) if self.suspects.is_empty() => pace.keep(latest, &mut times),
+                _ => times.next(),
+            };
+            let Some((index, time)) = next else { return };
+            match (&mut self.phase, self.latest) {
+                (_, Some(latest)) if latest == time => {}
+                (Phase::Learning(learning), None) => learning.value = value_at(index),
+                (Phase::Learning(learning), Some(latest)) => {
+                    if learning.add(time - latest, value_at(index)) {
+                        self.phase = Phase::Known(Pace::new(learning.longest, time));
+                    }
+                }
+                (Phase::Known(_), _) => self.end_interval(time, found),
+            }
+            self.latest = Some(time);
+        }
+    }
+
+    fn end_interval(&mut self, time: Time, found: &mut Vec<Silence>) {
+        self.confirm_lone_suspects(found);
+        let mut interval = time - self.latest.unwrap_or(time);
+        if let Some(silence) = self.open_silence(time) {
+            let is_alike = |first: &Silence| interval / 3 <= first.interval() && first.interval() / 3 <= interval;
+            let is_excusable = self.is_excusable(&silence);
+            if !is_excusable || !self.suspects.first().is_none_or(is_alike) {
+                found.append(&mut self.suspects);
+            }
+            if is_excusable {
+                self.suspects.push(silence)
+            } else {
+                found.push(silence)
+            }
+            if self.suspects.len() < RECURRENCES {
+                return;
+            }
+            interval = self.suspects.drain(..).map(|suspect| suspect.interval()).fold(0, Time::max);
+        }
+        if let Phase::Known(pace) = &mut self.phase {
+            pace.learn(interval, time);
+        }
+    }
+
+    /// Suspects are silences after all if the signal has since kept its rhythm for twice their length.
+    fn confirm_lone_suspects(&mut self, found: &mut Vec<Silence>) {
+        if let (Some(last), Some(latest)) = (self.suspects.last(), self.latest)
+            && (latest - last.until) / 2 > last.interval()
+        {
+            found.append(&mut self.suspects);
+        }
+    }
+
+    fn longest_pause(&self, usual: Time) -> Time {
+        let hiccup = usual.saturating_mul(HICCUP.0).min(HICCUP.1);
+        usual.saturating_mul(SILENT_FACTOR).max(hiccup).saturating_add(self.bridged)
+    }
+
+    fn is_excusable(&self, silence: &Silence) -> bool {
+        silence.interval() <= silence.usual.saturating_mul(EXCUSABLE.0).max(EXCUSABLE.1)
+    }
+
+    /// The silence since the latest sample, if no other comes before `until`.
+    fn open_silence(&self, until: Time) -> Option<Silence> {
+        let (Phase::Known(Pace { usual, .. }), Some(last_sample)) = (&self.phase, self.latest) else { return None };
+        let from = last_sample.saturating_add(self.longest_pause(*usual)).saturating_add(1);
+        (from < until).then_some(Silence { last_sample, from, until, usual: *usual })
+    }
+
+    /// Says that no further sample comes before `until`, and adds what is now certain to `found`. A silence that goes on is
+    /// added again each time, with the same start.
+    pub fn advance(&mut self, until: Time, found: &mut Vec<Silence>) {
+        self.confirm_lone_suspects(found);
+        if let Some(silence) = self.open_silence(until).filter(|silence| !self.is_excusable(silence)) {
+            found.append(&mut self.suspects);
+            found.push(silence);
+        }
+    }
+
+    /// The silences before `until` that are not certain yet, in order. They count if the run ends there.
+    pub fn suspected(&self, until: Time) -> impl Iterator<Item = Silence> {
+        self.suspects.iter().copied().chain(self.open_silence(until).filter(|silence| self.is_excusable(silence)))
+    }
+
+    /// The time of the sample that showed the rhythm.
+    pub fn known_since(&self) -> Option<Time> {
+        if let Phase::Known(pace) = &self.phase { Some(pace.known_since) } else { None }
+    }
+
+    /// The longest interval that has been part of the rhythm.
+    pub fn slowest(&self) -> Option<Time> {
+        if let Phase::Known(pace) = &self.phase { Some(pace.slowest) } else { None }
+    }
+
+    /// The latest first sample that is still an ordinary start, in a run of this length. `None` if there is no rhythm.
+    pub fn latest_start(&self, length: Time) -> Option<Time> {
+        /// Processes and topics come up one by one, however fast they are afterwards.
+        const BOOTING: Time = 2000 * MILLISECOND;
+        Some(self.longest_pause(self.slowest()?).max(BOOTING.min(length / 10)))
+    }
+}
