@@ -205,7 +205,10 @@ impl Column {
     pub(crate) fn push_text(&mut self, row: u32, text: &str) {
         let Values::Mixed(values) = &mut self.values else { return self.push(row, Value::Text(text.into())) };
         self.rows.push(row);
-        values.push(Value::Text(CompactString::new(text)));
+        // It is copied straight to its place: moving a short text that was just written stalls the processor.
+        if let Value::Text(place) = values.push_mut(Value::Text(CompactString::const_new(""))) {
+            place.push_str(text);
+        }
     }
 
     #[inline]

@@ -4,6 +4,7 @@
 //! only suspected at first. If two more of about its length follow closely, the three are the new rhythm.
 
 use invigil_ingest::{Time, Value};
+use multiversion::multiversion;
 use serde::{Deserialize, Serialize};
 
 const MILLISECOND: Time = 1_000_000;
@@ -13,6 +14,8 @@ const SILENT_FACTOR: Time = 10;
 const HICCUP: (Time, Time) = (50, 250 * MILLISECOND);
 /// A silence can turn out to be part of the rhythm if it is within this many intervals, or this time.
 const EXCUSABLE: (Time, Time) = (120, 15_000 * MILLISECOND);
+/// A longer one never can, since whatever else a check reads is held in memory while that is undecided.
+const LONGEST_EXCUSABLE: Time = 3_600_000 * MILLISECOND;
 /// This many suspected silences in a row are a rhythm.
 const RECURRENCES: usize = 3;
 /// An epoch lasts for at least this many samples, and this many times the usual interval.
@@ -120,11 +123,11 @@ impl Pace {
         Pace { usual, epoch_start: time, epoch_intervals: 0, epoch_longest: 0, slowest: usual, known_since: time }
     }
 
-    /// Takes an interval that is no longer than `usual`.
+    /// Takes some intervals, of which the last ends at `time`. None is longer than `usual`.
     #[inline(always)]
-    fn count(&mut self, interval: Time, time: Time) {
-        self.epoch_longest = self.epoch_longest.max(interval);
-        self.epoch_intervals = self.epoch_intervals.saturating_add(u32::from(interval > 0));
+    fn count(&mut self, intervals: u32, longest: Time, time: Time) {
+        self.epoch_longest = self.epoch_longest.max(longest);
+        self.epoch_intervals = self.epoch_intervals.saturating_add(intervals);
         if self.epoch_intervals >= EPOCH.0 && (time - self.epoch_start) / EPOCH.1 >= self.usual {
             self.usual = self.epoch_longest;
             (self.epoch_start, self.epoch_intervals, self.epoch_longest) = (time, 0, 0);
@@ -134,42 +137,35 @@ impl Pace {
     fn learn(&mut self, interval: Time, time: Time) {
         self.usual = self.usual.max(interval);
         self.slowest = self.slowest.max(interval);
-        self.count(interval, time);
+        self.count(1, interval, time);
     }
+}
 
-    /// Takes samples up to the first that comes later than usual, and returns that one.
-    #[inline]
-    fn keep(&mut self, latest: &mut Time, times: impl Iterator<Item = (usize, Time)>) -> Option<(usize, Time)> {
-        // Copies stay in registers.
-        let (mut pace, mut previous, mut unusual) = (*self, *latest, None);
-        for (index, time) in times {
-            if time - previous > pace.usual {
-                unusual = Some((index, time));
-                break;
-            }
-            pace.count(time - previous, time);
-            previous = time;
+/// Takes the intervals between the times for as long as they are usual, and returns how many it took.
+/// It takes up to an epoch at a time, so that the loop has no branch and is vectorised.
+#[multiversion(targets("x86_64+avx2+bmi2"))]
+fn keep_pace(pace: &mut Pace, times: &[Time]) -> usize {
+    let mut taken = 0;
+    while let Some(stride) = times.get(taken..=taken + EPOCH.0.saturating_sub(pace.epoch_intervals).max(1) as usize) {
+        let (mut longest, mut intervals) = (0, 0u64);
+        for (time, next) in stride.iter().zip(&stride[1..]) {
+            longest = longest.max(next - time);
+            intervals += u64::from(next > time);
         }
-        (*self, *latest) = (pace, previous);
-        unusual
+        if longest > pace.usual {
+            break;
+        }
+        taken += stride.len() - 1;
+        pace.count(intervals as u32, longest, times[taken]);
     }
+    taken
 }
 
 impl Rhythm {
     /// Takes the next samples, with times that count from the run's start. Adds the silences that are now certain to `found`.
-    pub fn add(
-        &mut self,
-        times: impl Iterator<Item = Time>,
-        value_at: impl Fn(usize) -> Option<Value>,
-        found: &mut Vec<Silence>,
-    ) {
-        let mut times = times.enumerate();
-        loop {
-            let next = match (&mut self.phase, &mut self.latest) {
-                (Phase::Known(pace), Some(latest)) if self.suspects.is_empty() => pace.keep(latest, &mut times),
-                _ => times.next(),
-            };
-            let Some((index, time)) = next else { return };
+    pub fn add(&mut self, times: &[Time], value_at: impl Fn(usize) -> Option<Value>, found: &mut Vec<Silence>) {
+        let mut index = 0;
+        while let Some(&time) = times.get(index) {
             match (&mut self.phase, self.latest) {
                 (_, Some(latest)) if latest == time => {}
                 (Phase::Learning(learning), None) => learning.value = value_at(index),
@@ -180,7 +176,15 @@ impl Rhythm {
                 }
                 (Phase::Known(_), _) => self.end_interval(time, found),
             }
-            self.latest = Some(time);
+            // After a stride that is not usual, the rest of its epoch is taken sample by sample.
+            if let Phase::Known(pace) = &mut self.phase
+                && self.suspects.is_empty()
+                && (index == 0 || pace.epoch_intervals == 0)
+            {
+                index += keep_pace(pace, &times[index..]);
+            }
+            self.latest = Some(times[index]);
+            index += 1;
         }
     }
 
@@ -223,7 +227,7 @@ impl Rhythm {
     }
 
     fn is_excusable(&self, silence: &Silence) -> bool {
-        silence.interval() <= silence.usual.saturating_mul(EXCUSABLE.0).max(EXCUSABLE.1)
+        silence.interval() <= silence.usual.saturating_mul(EXCUSABLE.0).clamp(EXCUSABLE.1, LONGEST_EXCUSABLE)
     }
 
     /// The silence since the latest sample, if no other comes before `until`.
@@ -258,10 +262,14 @@ impl Rhythm {
         if let Phase::Known(pace) = &self.phase { Some(pace.slowest) } else { None }
     }
 
-    /// The latest first sample that is still an ordinary start, in a run of this length. `None` if there is no rhythm.
+    /// The latest first sample that is still an ordinary start, in a run of this length. `None` if it has been given no sample.
     pub fn latest_start(&self, length: Time) -> Option<Time> {
         /// Processes and topics come up one by one, however fast they are afterwards.
         const BOOTING: Time = 2000 * MILLISECOND;
-        Some(self.longest_pause(self.slowest()?).max(BOOTING.min(length / 10)))
+        self.latest.map(|_| match &self.phase {
+            Phase::Known(pace) => self.longest_pause(pace.slowest).max(BOOTING.min(length / 10)),
+            // It may be logged on change, but then most of the run still went unjudged.
+            Phase::Learning(learning) => self.longest_pause(learning.longest).max(BOOTING).max(length / 2),
+        })
     }
 }

@@ -36,7 +36,7 @@ impl Cadence {
         if track.may_have_rhythm {
             let (mut found, value_at) = (Vec::new(), |index: usize| Some(Value::clone(&track.samples[index].1)));
             self.rhythm.bridged = bridged;
-            self.rhythm.add(track.samples.iter().map(|&(time, _)| time), value_at, &mut found);
+            self.rhythm.add(&track.samples.iter().map(|&(time, _)| time).collect::<Vec<_>>(), value_at, &mut found);
             self.first_silence = self.first_silence.or(found.first().copied());
         }
     }

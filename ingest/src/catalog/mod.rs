@@ -211,6 +211,9 @@ impl Catalog {
         self.wanted = self.wanted.max(index + 1);
         self.asked = self.asked.max(index + 1);
         self.passed_over.remove(&index);
+        if name.ends_with(ABSENT_MARKER) {
+            self.markers.insert(SignalId(index as u32));
+        }
         SignalId(index as u32)
     }
 

@@ -54,6 +54,10 @@ pub struct Adjuster {
     has_begun: bool,
     /// The derived signals that have had a sample.
     begun_signals: Vec<SignalId>,
+    /// By signal, whether it has had one.
+    is_sampled: Vec<bool>,
+    /// Doubts about signals that have had none, and so have nothing to doubt yet.
+    idle_doubts: Vec<Problem>,
 }
 
 impl<'a> Adjusted<'a> {
@@ -74,6 +78,8 @@ impl Adjuster {
             bridged: (0, 0),
             has_begun: false,
             begun_signals: Vec::new(),
+            is_sampled: Vec::new(),
+            idle_doubts: Vec::new(),
         }
     }
 
@@ -99,7 +105,23 @@ impl Adjuster {
         if is_last && !self.wanted.is_empty() {
             self.finish_signals(catalog, batch);
         }
+        self.hold_back_idle_doubts(catalog, batch);
         Ok(())
+    }
+
+    fn hold_back_idle_doubts(&mut self, catalog: &Catalog, batch: &mut Batch) {
+        self.is_sampled.resize(self.is_sampled.len().max(batch.columns.len()), false);
+        for (is_sampled, column) in self.is_sampled.iter_mut().zip(&batch.columns) {
+            *is_sampled |= !column.rows.is_empty();
+        }
+        let is_idle = |note: &mut Problem| match note.concern.as_deref() {
+            Some(Concern::Signal(name)) => {
+                catalog.signal(name).is_none_or(|signal| self.is_sampled.get(signal.index()) != Some(&true))
+            }
+            _ => false,
+        };
+        batch.notes.splice(..0, self.idle_doubts.drain(..));
+        self.idle_doubts.extend(batch.notes.extract_if(.., is_idle));
     }
 
     /// Leaves out what a converted log has had done to it already, and says what is done now.

@@ -1,6 +1,6 @@
 //! One stretch of the run, as the operators see it.
 
-use invigil_ingest::{EventId, Time, Value};
+use invigil_ingest::{EventId, SignalId, Time, Value};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
@@ -52,14 +52,19 @@ pub(crate) struct Feed<'a> {
     pub length: Option<Time>,
     pub sources: &'a [Series],
     pub records: &'a [Record],
-    /// In the order of their times.
+    /// In the order of their signals, and then of their times.
     pub ties: &'a [Tie],
     pub captures: &'a [Option<Value>],
     pub onsets: &'a Onsets,
     pub limits: StateLimits,
 }
 
-impl Feed<'_> {
+impl<'a> Feed<'a> {
+    pub fn ties_of(&self, signal: SignalId) -> &'a [Tie] {
+        let later = &self.ties[self.ties.partition_point(|tie| tie.signal < signal)..];
+        &later[..later.partition_point(|tie| tie.signal == signal)]
+    }
+
     /// Covers the gaps in this stretch.
     pub fn gaps(&self) -> Hull {
         let (lost, mut gaps, mut start) = (&self.sources[LOST], Hull::default(), self.from);

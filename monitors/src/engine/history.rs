@@ -39,7 +39,9 @@ impl History {
                 kept.push(next);
             }
         }
-        self.ties.extend(feed.ties.iter().cloned());
+        let mut ties = feed.ties.to_vec();
+        ties.sort_by_key(|tie| tie.time);
+        self.ties.extend(ties);
     }
 
     /// `signals` are places among the sources.

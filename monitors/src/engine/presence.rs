@@ -1,5 +1,7 @@
 //! Follows whether a signal or an event is still being reported.
 
+use std::borrow::Cow;
+
 use invigil_ingest::{Batch, Time};
 use serde::{Deserialize, Serialize};
 
@@ -53,7 +55,8 @@ impl From<Silence> for Outage {
 }
 
 impl Presence {
-    pub fn step(&mut self, stream: Stream, batch: &Batch, progress: Progress, out: &mut Trace<f64>) {
+    /// `ticks` has the times of the samples, if those are at hand.
+    pub fn step(&mut self, stream: Stream, batch: &Batch, ticks: Option<&[Time]>, progress: Progress, out: &mut Trace<f64>) {
         let (habit, until) = (progress.habits.of(stream), progress.until);
         let time_of = |row: u32| batch.times[row as usize] - progress.start;
         let mut silences = Vec::new();
@@ -63,8 +66,8 @@ impl Presence {
             Stream::Signal(signal) => {
                 let column = batch.column(signal);
                 if habit.may_have_rhythm {
-                    let times = column.rows.iter().map(|&row| time_of(row));
-                    self.rhythm.add(times, |index| Some(column.values.get(index)), &mut silences);
+                    let times = ticks.map_or_else(|| column.rows.iter().map(|&row| time_of(row)).collect(), Cow::Borrowed);
+                    self.rhythm.add(&times, |index| Some(column.values.get(index)), &mut silences);
                 }
                 self.find_absences(&column.rows, batch, habit, time_of);
                 self.latest = column.rows.last().map(|&row| time_of(row)).or(self.latest);
@@ -73,7 +76,7 @@ impl Presence {
                 let times = batch.events.iter().filter(|event| event.name == name).map(|event| time_of(event.row));
                 match habit.max_age {
                     Some(max_age) => self.find_stale_events(times, max_age, until),
-                    None if habit.may_have_rhythm => self.rhythm.add(times, |_| None, &mut silences),
+                    None if habit.may_have_rhythm => self.rhythm.add(&times.collect::<Vec<_>>(), |_| None, &mut silences),
                     None => {}
                 }
             }

@@ -105,20 +105,31 @@ impl Sampler {
         let time_of = |row: u32| batch.times[row as usize] - start;
         let gaps: Vec<_> = batch.gaps.iter().map(|gap| (gap.row, time_of(gap.row), gap.until.saturating_sub(start))).collect();
         let is_whole = gaps.is_empty() && self.lost_until <= from;
+        // A signal that is in every record has the batch's times, which are worked out once for all such.
         let ticks = OnceCell::new();
+        let ticks_of = |column: &Column| {
+            let is_in_every_record = column.rows.len() == batch.times.len() && fills_every_row(&column.rows);
+            is_in_every_record.then(|| ticks.get_or_init(|| distinct_times(batch, start)).as_deref()).flatten()
+        };
         let states = self.held.iter_mut().zip(&mut self.watchers);
         for (((source, first_sample), (held, watcher)), out) in self.onsets.sources.iter_mut().zip(states).zip(&mut *sources) {
             let Some(signal) = source.signal() else {
-                watcher.step(*source, batch, from, progress, out.reset());
+                match (watcher, *source) {
+                    (Watcher::Presence(presence), Source::Presence(stream)) => {
+                        let ticks = if let Stream::Signal(signal) = stream { ticks_of(batch.column(signal)) } else { None };
+                        presence.step(stream, batch, ticks, progress, out.reset());
+                    }
+                    (Watcher::Repeats(repeats), Source::Repeats(signal)) => {
+                        repeats.step(signal, batch, from, progress, out.reset())
+                    }
+                    _ => {}
+                }
                 continue;
             };
             let column = batch.column(signal);
             let times = column.rows.iter().map(|&row| time_of(row));
             *first_sample = first_sample.or(times.clone().next());
-            // A signal that is in every record has the batch's times, which are worked out once for all such.
-            let ticks = (column.rows.len() == batch.times.len() && fills_every_row(&column.rows))
-                .then(|| ticks.get_or_init(|| distinct_times(batch, start)).as_deref())
-                .flatten();
+            let ticks = ticks_of(column);
             let latest = held.last_sampled;
             held.last_sampled = times.clone().next_back().or(latest);
             let is_distinct = times.clone().next().is_none_or(|first| latest < Some(first))
@@ -143,7 +154,7 @@ impl Sampler {
             }
             held.set(until, None, from, out);
         }
-        ties.sort_by_key(|tie| tie.time);
+        ties.sort_by_key(|tie| tie.signal);
         let lost = sources[LOST].reset();
         for (time, gap_end) in gaps.iter().map(|&(_, time, gap_end)| (time, gap_end)).chain([(until, 0)]) {
             lost.fill(from, self.lost_until.min(time), 1.0);
@@ -193,21 +204,6 @@ impl RowReader<'_> {
             (found, *cursor) = ((next == row).then_some(*cursor), *cursor + 1);
         }
         found.map(|place| column.values.get(place))
-    }
-}
-
-impl Watcher {
-    /// For the sources that are not a signal's values or times.
-    fn step(&mut self, source: Source, batch: &Batch, from: Time, progress: Progress, out: &mut Trace<f64>) {
-        match (self, source) {
-            (Watcher::Presence(presence), Source::Presence(stream)) => presence.step(stream, batch, progress, out),
-            (Watcher::Repeats(repeats), Source::Repeats(signal)) => {
-                let rows =
-                    if progress.habits.of(Stream::Signal(signal)).keeps_last { &[][..] } else { &batch.column(signal).rows };
-                repeats.step(rows.iter().map(|&row| batch.times[row as usize] - progress.start), from, progress.until, out);
-            }
-            _ => {}
-        }
     }
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use compact_str::CompactString;
 use foldhash::HashSet;
+use indexmap::IndexSet;
 use invigil_ingest::{Batch, SignalId, Value, Values, is_near_miss, is_respelling};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
@@ -12,6 +13,8 @@ use crate::formula::FormulaId;
 
 /// How many different texts of a signal are remembered as looked at. It only saves time.
 const REMEMBERED: usize = 1024;
+/// One is enough for a doubt, but a check may name some of them itself.
+const MAX_SUSPECTS: usize = 16;
 
 /// A text that the rules compare a signal with, or look for in it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -26,9 +29,9 @@ pub(crate) struct TextTest {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Sightings {
     has_come: bool,
-    /// The first text that differed only in case, padding or punctuation.
-    respelling: Option<CompactString>,
-    near_miss: Option<CompactString>,
+    /// The first texts that differed only in case, padding or punctuation.
+    respellings: IndexSet<CompactString>,
+    near_misses: IndexSet<CompactString>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -42,9 +45,9 @@ pub(crate) struct TextWatch {
 }
 
 impl Sightings {
-    /// The text that the rules may have meant. A near miss is another word, if the log has both.
-    pub fn suspect(&self) -> Option<&str> {
-        self.respelling.as_ref().or(self.near_miss.as_ref().filter(|_| !self.has_come)).map(CompactString::as_str)
+    /// The texts that the rules may have meant. A near miss is another word, if the log has both.
+    pub fn suspects(&self) -> impl Iterator<Item = &str> {
+        self.respellings.iter().chain(self.near_misses.iter().filter(|_| !self.has_come)).map(CompactString::as_str)
     }
 }
 
@@ -73,28 +76,20 @@ impl TextWatch {
     }
 
     fn look_at(&mut self, text: &CompactString) {
-        // A text that the rules name too is meant to differ.
-        let is_named = self.tests.iter().any(|test| test.patterns.is_empty() && test.written == *text);
-        for (test, sightings) in self.tests.iter().zip(&mut self.sightings) {
-            let is_open = !sightings.has_come && sightings.near_miss.is_none();
-            let is_near = match &test.patterns[..] {
-                [exact, in_any_case] => {
-                    sightings.has_come = sightings.has_come || exact.is_match(text);
-                    is_open && in_any_case.is_match(text)
+        for (test, Sightings { has_come, respellings, near_misses }) in self.tests.iter().zip(&mut self.sightings) {
+            let is_open = !*has_come && near_misses.len() < MAX_SUSPECTS;
+            let is_near = if let [exact, in_any_case] = &test.patterns[..] {
+                *has_come = *has_come || exact.is_match(text);
+                is_open && in_any_case.is_match(text)
+            } else {
+                *has_come |= test.written == *text;
+                if respellings.len() < MAX_SUSPECTS && is_respelling(&test.written, text) {
+                    respellings.insert(text.clone());
                 }
-                _ if is_named => {
-                    sightings.has_come |= test.written == *text;
-                    false
-                }
-                _ => {
-                    if sightings.respelling.is_none() && is_respelling(&test.written, text) {
-                        sightings.respelling = Some(text.clone());
-                    }
-                    is_open && is_near_miss(&test.written, text)
-                }
+                is_open && is_near_miss(&test.written, text)
             };
             if is_near {
-                sightings.near_miss = Some(text.clone());
+                near_misses.insert(text.clone());
             }
         }
     }

@@ -1,10 +1,14 @@
 //! Finds ties: instants at which a signal has several samples.
 
-use invigil_ingest::{Column, SignalId, Time, Value};
+use std::sync::Arc;
+
+use invigil_ingest::{Batch, Column, SignalId, Time, Value};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+use super::lane::Progress;
 use super::trace::{Sample, Trace};
+use crate::formula::Stream;
 use crate::limits::MAX_TIED_SAMPLES;
 
 /// Two or more different samples of a signal at one instant.
@@ -13,7 +17,7 @@ pub(crate) struct Tie {
     pub time: Time,
     pub signal: SignalId,
     /// Each with its record's place in the run. One that is the same as the one before is left out.
-    pub samples: Vec<(u64, Value)>,
+    pub samples: Arc<[(u64, Value)]>,
     /// Whether an interval opens or closes at this instant, so that only the last sample surely lies in it.
     pub is_at_a_bound: bool,
 }
@@ -85,8 +89,10 @@ pub(crate) struct Repeats {
 }
 
 impl Repeats {
-    pub fn step(&mut self, times: impl Iterator<Item = Time>, from: Time, until: Time, out: &mut Trace<f64>) {
-        for time in times {
+    pub fn step(&mut self, signal: SignalId, batch: &Batch, from: Time, progress: Progress, out: &mut Trace<f64>) {
+        let Progress { start, until, habits, .. } = progress;
+        let rows = if habits.of(Stream::Signal(signal)).keeps_last { &[][..] } else { &batch.column(signal).rows };
+        for time in rows.iter().map(|&row| batch.times[row as usize] - start) {
             if self.latest == Some(time) {
                 self.is_repeated = true;
             } else {

@@ -152,12 +152,12 @@ impl<'a> Explainer<'a> {
         let late = self.model.signals_in(self.check.roots()).into_iter().filter_map(|signal| {
             let (rhythm, first) = (&self.presence(Stream::Signal(signal))?.rhythm, self.onsets.first_sample(signal)?);
             let allowed = rhythm.latest_start(self.until)?.max(self.model.max_ages.get(&signal).copied().unwrap_or(0));
-            start_up.meets(Hull::of(allowed.max(self.check.grace.warmup), first)).then_some((first, signal, rhythm.slowest()?))
+            start_up.meets(Hull::of(allowed.max(self.check.grace.warmup), first)).then_some((first, signal, rhythm.slowest()))
         });
         let (first, signal, usual) = late.max()?;
         let (name, delay) = (self.model.catalog.signal_name(signal), format_duration(round_up(first)));
-        let usual = format_duration(round_up(usual));
-        let reason = format!("`{name}` has no sample in the first {delay}, though it then comes at least every {usual}");
+        let rhythm = usual.map(|usual| format!(", though it then comes at least every {}", format_duration(round_up(usual))));
+        let reason = format!("`{name}` has no sample in the first {delay}{}", rhythm.unwrap_or_default());
         let advice = format!("record `{name}` from the start; if it takes that long to come up, declare `warmup {delay}`");
         Some((Finding { end: self.absolute(first), ..self.remark(0, reason) }, advice))
     }

@@ -1,5 +1,6 @@
 //! Events, fields and texts that a check waits for in vain, because the log spells them otherwise or could not have them.
 
+use indexmap::IndexSet;
 use invigil_ingest::{EventId, SignalId, Value, is_near_miss, is_respelling, nearest_name};
 
 use super::Run;
@@ -24,21 +25,25 @@ impl Suspicion {
 const RESPELL: &str = "spell it as the log does";
 
 impl Run<'_> {
+    /// A name or a text that the same check uses too is meant to differ.
     pub(super) fn suspicions(&self, check: &Check) -> Vec<Suspicion> {
-        let events = self.model.events_in(check.roots()).into_iter().filter_map(|event| self.suspect_event(event));
-        let fields = self.absent_fields(&check.uses).into_iter().filter_map(|(event, field)| self.suspect_field(event, field));
-        let texts = self.model.text_tests(check).into_iter().filter_map(|(signal, test)| self.suspect_text(signal, test));
+        let (named, tests) = (self.model.events_in(check.roots()), self.model.text_tests(check));
+        let events = named.iter().filter_map(|&event| self.suspect_event(event, &named));
+        let fields =
+            self.absent_fields(&check.uses).into_iter().filter_map(|(event, field)| self.suspect_field(event, field, check));
+        let texts = tests.iter().filter_map(|&(signal, test)| self.suspect_text(signal, test, &tests));
         events.chain(fields).chain(texts).collect()
     }
 
-    fn suspect_event(&self, event: EventId) -> Option<Suspicion> {
+    fn suspect_event(&self, event: EventId, named: &IndexSet<EventId>) -> Option<Suspicion> {
         let (name, has_come) = (self.catalog.event_name(event), self.catalog.has_event(event));
         if self.model.spellings.contains(&Spelling::Event(name.to_owned())) {
             return None;
         }
         let meant = format!("@{}", quote_name(name));
-        // A name that the rules use too is meant to differ.
-        let others = || self.catalog.seen_events().filter(|other| self.model.catalog.event(other).is_none());
+
+        let others =
+            || self.catalog.seen_events().filter(|other| self.catalog.event(other).is_none_or(|it| !named.contains(&it)));
         let is_suspect = |other: &&str| is_respelling(name, other) || (!has_come && is_near_miss(name, other));
         if let Some(near) = others().find(is_suspect) {
             let what =
@@ -59,14 +64,17 @@ impl Run<'_> {
         }
     }
 
-    fn suspect_field(&self, event: EventId, field: SignalId) -> Option<Suspicion> {
+    fn suspect_field(&self, event: EventId, field: SignalId, check: &Check) -> Option<Suspicion> {
         let (event, name) = (self.catalog.event_name(event), self.catalog.signal_name(field));
         if self.model.spellings.contains(&Spelling::Field(name.to_owned())) {
             return None;
         }
         let field = &name[event.len() + 1..];
         let siblings = || self.catalog.seen_signals().filter_map(|other| other.strip_prefix(event)?.strip_prefix('.'));
-        let is_read = |other: &str| self.model.catalog.signal(&format!("{event}.{other}")).is_some();
+        let is_read = |other: &str| {
+            let other = self.catalog.signal(&format!("{event}.{other}"));
+            check.uses.read.iter().any(|&(_, field)| Some(field) == other)
+        };
         let what = format!("no `@{event}` has a field `{field}`");
         if let Some(near) = siblings().find(|other| is_near_miss(field, other) && !is_read(other)) {
             return Some(Suspicion::grave(format!("{what}, but some have {}", backticked(near)), RESPELL, &quote_name(name)));
@@ -75,11 +83,15 @@ impl Run<'_> {
         Some(Suspicion { what: what + &hint, advice: None })
     }
 
-    fn suspect_text(&self, signal: SignalId, test: FormulaId) -> Option<Suspicion> {
+    fn suspect_text(&self, signal: SignalId, test: FormulaId, tests: &[(SignalId, FormulaId)]) -> Option<Suspicion> {
         let texts = &self.monitor.intake.texts;
         let watch = &texts[texts.binary_search_by_key(&signal, |watch| watch.signal).ok()?];
         let place = watch.tests.binary_search_by_key(&test, |test| test.id).ok()?;
-        let (test, near) = (&watch.tests[place], watch.sightings[place].suspect()?);
+        let is_named = |text: &str| {
+            let mut own = tests.iter().filter(|&&(other, _)| other == signal);
+            own.any(|&(_, id)| matches!(self.model.formulas.literal(id), Some(Value::Text(named)) if named == text))
+        };
+        let (test, near) = (&watch.tests[place], watch.sightings[place].suspects().find(|text| !is_named(text))?);
         let (name, meant) = (self.catalog.signal_name(signal), quote_text(&test.written));
         let relation = if test.patterns.is_empty() { "is not" } else { "only in another letter case matches" };
         let what = format!("`{name}` is at times {}, which {relation} {meant}", Value::Text(near.into()));

@@ -43,7 +43,10 @@ struct Search<'a> {
 fn looks_inside(formula: &Formula) -> bool {
     use Formula::{And, Compare, Not, Onset, Or, Rise, Total, Truth, Window};
     matches!(formula, Not(_) | And(..) | Or(..) | Truth(_) | Compare(..) | Rise(_) | Onset(_) | Total(..))
-        || matches!(formula, Formula::Unary(Unary::Abs | Unary::Negate, _) | Formula::Binary(Binary::Min | Binary::Max, ..))
+        || matches!(
+            formula,
+            Formula::Unary(Unary::Abs | Unary::Negate, _) | Formula::Binary(Binary::Min | Binary::Max | Binary::Keep, ..)
+        )
         || matches!(formula, Window(window) if window.from == 0)
 }
 
@@ -131,7 +134,7 @@ impl Search<'_> {
         let either = |a: Result<bool, Free>, b| if a == Ok(true) || b == Ok(true) { Ok(true) } else { a.and(b) };
         let truth = match *self.formulas.get(id) {
             Formula::Literal(ref literal) => return Ok(literal.0.clone()),
-            Formula::Total(partial, _) => return value(partial),
+            Formula::Total(kept, _) | Formula::Binary(Binary::Keep, kept, _) => return value(kept),
             Formula::Unary(function @ (Unary::Abs | Unary::Negate), only) => {
                 return function.of(&value(only)?).or_else(|_| free(Free::Hidden(id)));
             }

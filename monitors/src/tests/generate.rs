@@ -4,8 +4,8 @@ use rand::Rng;
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 
-use super::reading::field;
 use super::language::{Check, Condition, Form, Number, Record, Run, Step, Window};
+use super::reading::field;
 
 pub const SIGNALS: [&str; 3] = ["a", "b", "c"];
 const EVENTS: [&str; 3] = ["A", "B", "C"];
@@ -231,17 +231,17 @@ pub fn make_doubtful(run: &mut Run, random: &mut StdRng) {
 /// One or two pauses after bursts are silences, and three are a rhythm.
 fn start_with_bursts(run: &mut Run, random: &mut StdRng) {
     let key_of = |name: &str| {
-let sample = run.records.iter().find(|record| record.event.is_none() && field(record, name).is_some())?;
-Some(("k", field(sample, "k")?))
-};
-let (mut records, mut time) = (Vec::new(), 0);
+        let sample = run.records.iter().find(|record| record.event.is_none() && field(record, name).is_some())?;
+        Some(("k", field(sample, "k")?))
+    };
+    let (mut records, mut time) = (Vec::new(), 0);
     for _ in 0..[1, 1, 1, 2, 3][random.random_range(0..5)] {
         for _ in 0..random.random_range(3..7) {
             for name in SIGNALS {
-let fields = [(name, f64::from(random.random_range(0..3)))].into_iter().chain(key_of(name)).collect();
-records.push(Record { time, fields, ..Record::default() });
-}
-time += 1;
+                let fields = [(name, f64::from(random.random_range(0..3)))].into_iter().chain(key_of(name)).collect();
+                records.push(Record { time, fields, ..Record::default() });
+            }
+            time += 1;
         }
         time += random.random_range(48..56);
     }

@@ -33,8 +33,9 @@ fn samples(pattern: Pattern, random: &mut StdRng) -> Vec<(Time, f64)> {
 /// The silences up to `end`, with the samples given in batches of random sizes.
 fn silences(samples: &[(Time, f64)], end: Time, random: &mut StdRng) -> Vec<(Time, Time)> {
     let (mut rhythm, mut found, mut rest) = (Rhythm::default(), Vec::new(), samples);
-    while let Some(batch) = rest.split_off(..random.random_range(1..50).min(rest.len())).filter(|batch| !batch.is_empty()) {
-        rhythm.add(batch.iter().map(|&(time, _)| time), |index| Some(Value::Number(batch[index].1)), &mut found);
+    while let Some(batch) = rest.split_off(..random.random_range(1..150).min(rest.len())).filter(|batch| !batch.is_empty()) {
+        let times: Vec<_> = batch.iter().map(|&(time, _)| time).collect();
+        rhythm.add(&times, |index| Some(Value::Number(batch[index].1)), &mut found);
         let next = rest.first().map_or(end, |&(time, _)| time);
         rhythm.advance(random.random_range(batch[batch.len() - 1].0..=next), &mut found);
     }

@@ -12,7 +12,7 @@ pub fn rules_text(checks: &[Check], run: &Run) -> String {
     });
     let max_age = run.max_age_of_c.map_or(String::new(), |age| format!("signal c max_age {age}ns\nlet the_c = c\n"));
     let assumption = if run.is_complete { "assume complete_log\n" } else { "assume spelling @A, @B, @C\n" };
-checks.fold(max_age + assumption + "signal the_a = a\n", |text, check| text + &check)
+    checks.fold(max_age + assumption + "signal the_a = a\n", |text, check| text + &check)
 }
 
 impl Display for Scope {

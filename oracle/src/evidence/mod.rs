@@ -115,8 +115,8 @@ impl Evidence {
     fn survey(&mut self, batch: &Batch, catalog: &Catalog, origin: Time) {
         let time = |row: u32| batch.times[row as usize].saturating_sub(origin);
         batch.gaps.iter().for_each(|gap| self.gaps.add(time(gap.row), gap.until.saturating_sub(origin)));
-        let columns = batch.columns.iter().enumerate().take(MAX_SIGNALS).filter(|(_, column)| !column.rows.is_empty());
-        for (index, column) in columns.filter(|&(index, _)| !catalog.is_marker(SignalId::from_index(index))) {
+        let columns = batch.columns.iter().enumerate().filter(|&(index, _)| !catalog.is_marker(SignalId::from_index(index)));
+        for (index, column) in columns.take(MAX_SIGNALS).filter(|(_, column)| !column.rows.is_empty()) {
             let (curve, times) = (
                 self.signals.entry(SignalId::from_index(index)).or_insert_with(Curve::of_every_sample),
                 column.rows.iter().map(|&row| time(row)),

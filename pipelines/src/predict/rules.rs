@@ -17,20 +17,28 @@ pub fn of(mission: &Mission) -> String {
         |it: &Robot| format!("norm([{} - {:?}, {} - {:?}])", signal(it, "x"), it.goal[0], signal(it, "y"), it.goal[1]);
     let is_watched = |it: &Robot| format!("age({}) - age({}) <= 1s", signal(it, "clearance"), signal(it, "x"));
     let (deadline, radius, astray, watched) = (mission.deadline, mission.radius, each(&off_its_goal), each(&is_watched));
-    let [done, clearances] = ["done", "clearance"].map(|name| each(&|it| signal(it, name)));
+    let done = each(&|it| signal(it, "done"));
+    // A robot that is done may stop reporting. Until then, a silence of its clearance is a doubt.
+    let held = mission.robots.iter().flat_map(|it| ["x", "y", "done"].map(|name| signal(it, name)));
+    let held: String = held.map(|name| format!("signal {name} max_age inf\n")).collect();
+    let stays_clear = |it: &Robot| {
+        let [clearance, done] = ["clearance", "done"].map(|name| signal(it, name));
+        format!("  assert {clearance} > 0 or ({done} and not sampled({clearance}))\n")
+    };
+    let clear: String = mission.robots.iter().map(stays_clear).collect();
     format!(
         "\
 const deadline = {deadline}s
 const radius = {radius:?}
 
+{held}
 let finished = all({done})
 let astray = max({astray})
 measure {time} = time_of(finished)
 measure {distance} = if(finished, captured(astray, at = finished), astray)
 
 check no_collision {{
-  assert min({clearances}) > 0
-  valid all({watched})
+{clear}  valid all({watched})
 }}
 check {in_time} {{ finally finished and {time} <= deadline }}
 check {on_target} {{ finally {distance} <= radius }}

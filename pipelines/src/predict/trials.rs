@@ -89,7 +89,9 @@ pub fn stored(mission: &Mission, store: &Path, tags: &[(String, String)]) -> Res
     let [checks, measures] = [&checks, &measures].map(|frame| rows(frame).into_group_map_by(|row| row.word("run_id")));
     // The limits may have changed since, but not the robots and their goals.
     let own = rules::of(mission);
-    let is_own = |text: String| own.lines().filter(|line| !line.starts_with("const")).all(|line| text.contains(line));
+    let is_own = |text: String| {
+        own.lines().filter(|line| line.starts_with("let") || line.starts_with("measure")).all(|line| text.contains(line))
+    };
     let hashes = rows(&files).filter(|row| is_own(row.word("text"))).map(|row| row.word("rules_hash")).collect_vec();
     let tagged = rows(&runs).filter(|run| run.has_tags(tags));
     let (chosen, others): (Vec<_>, Vec<_>) = tagged.partition(|run| hashes.contains(&run.word("rules_hash")));

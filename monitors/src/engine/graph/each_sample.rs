@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use invigil_ingest::{SignalId, Time, Value};
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use super::{Operand, Output, Scratch, View};
 use crate::arithmetic::{Binary, TypeClash};
 use crate::engine::backlog::Backlog;
 use crate::engine::fault::{Trouble, clash_at};
+use crate::engine::feed::{Slots, empty_slots};
 use crate::engine::hull::Hull;
 use crate::engine::term::{Context, Term};
 use crate::engine::ties::Tie;
@@ -55,9 +57,9 @@ pub(crate) struct EachSample {
 struct TiedInstant {
     time: Time,
     /// Each signal's value, once its operand has reached this instant.
-    fields: Vec<Option<Value>>,
+    fields: Slots,
     /// With their signals' places among the fields.
-    ties: Vec<(usize, Tie)>,
+    ties: SmallVec<[(usize, Tie); 2]>,
 }
 
 impl EachSample {
@@ -89,23 +91,25 @@ impl EachSample {
     /// Takes in the stretch's ties and the operands' values at them. Returns how far all the operands reach.
     fn receive(&mut self, view: &View) -> Time {
         let signals = &self.plan.signals;
-        for tie in view.feed.ties {
-            let Ok(place) = signals.binary_search_by_key(&tie.signal, |&(signal, _)| signal) else { continue };
-            match self.waiting.back_mut().filter(|instant| instant.time == tie.time) {
-                Some(instant) => instant.ties.push((place, tie.clone())),
-                None => self.waiting.push_back(TiedInstant {
-                    time: tie.time,
-                    fields: vec![None; signals.len()],
-                    ties: vec![(place, tie.clone())],
-                }),
-            }
+        let own = signals
+            .iter()
+            .enumerate()
+            .flat_map(|(place, &(signal, _))| view.feed.ties_of(signal).iter().map(move |tie| (place, tie)));
+        let mut ties: Vec<_> = own.collect();
+        ties.sort_by_key(|(_, tie)| tie.time);
+        for instant in ties.chunk_by(|(_, one), (_, next)| one.time == next.time) {
+            let ties = instant.iter().map(|&(place, tie)| (place, tie.clone())).collect();
+            self.waiting.push_back(TiedInstant { time: instant[0].1.time, fields: empty_slots(signals.len()), ties });
         }
         for (place, (&(_, operand), reach)) in signals.iter().zip(&mut self.reaches).enumerate() {
-            let series = view.series(operand);
+            let (series, mut index) = (view.series(operand), 0);
             let first = self.waiting.partition_point(|instant| instant.time < *reach);
             *reach = series.reach().unwrap_or(*reach);
             for instant in self.waiting.range_mut(first..).take_while(|instant| instant.time < *reach) {
-                instant.fields[place] = Some(series.at(instant.time).into_owned());
+                while series.ends()[index] <= instant.time {
+                    index += 1;
+                }
+                instant.fields[place] = Some(series.get(index).into_owned());
             }
         }
         self.reaches.iter().copied().min().unwrap_or(view.feed.until)
@@ -190,18 +194,21 @@ impl TiedInstant {
         let TiedInstant { time, mut fields, ties } = self;
         // During a gap or a silence none of the samples counts.
         let counts = |place: usize| fields[place].as_ref().is_some_and(|last| !last.is_unknown());
-        let ties = ties.into_iter().filter(|&(place, _)| counts(place));
-        let mut cursors: Vec<_> = ties.map(|(place, tie)| (place, tie.samples.into_iter().peekable())).collect();
-        for (place, samples) in &mut cursors {
-            fields[*place] = samples.next().map(|(_, value)| value);
+        let mut remaining: SmallVec<[_; 4]> =
+            ties.iter().filter(|(place, _)| counts(*place)).map(|(place, tie)| (*place, &tie.samples[..])).collect();
+        for (place, samples) in &mut remaining {
+            fields[*place] = samples.split_off_first().map(|(_, value)| value.clone());
         }
         loop {
             visit(&Context { inputs: &[], time, fields: &fields, captures: &[] })?;
-            let orders = cursors.iter_mut().filter_map(|(_, samples)| samples.peek().map(|&(order, _)| order));
+            let orders = remaining.iter().filter_map(|(_, samples)| samples.first().map(|&(order, _)| order));
             let Some(next) = orders.min() else { return Ok(()) };
-            for (place, samples) in &mut cursors {
-                if let Some((_, value)) = samples.next_if(|&(order, _)| order == next) {
-                    fields[*place] = Some(value);
+            for (place, samples) in &mut remaining {
+                if let [(order, value), later @ ..] = *samples
+                    && *order == next
+                {
+                    fields[*place] = Some(value.clone());
+                    *samples = later;
                 }
             }
         }

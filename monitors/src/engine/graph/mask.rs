@@ -29,8 +29,8 @@ impl Mask {
     /// If there is nothing to hide or to hold back, it returns the place of the source instead of copying that to `out`.
     pub(super) fn step(&mut self, from: Time, feed: &Feed, scratch: &mut Scratch, out: &mut Series) -> Option<usize> {
         let source = &feed.sources[self.values];
-        let ties = feed.ties.iter().filter(|tie| Some(tie.signal) == self.tied).map(|tie| (tie.time, tie.time + 1));
-        let ties: Vec<_> = if self.tied.is_some() { ties.collect() } else { Vec::new() };
+        let ties = self.tied.map_or(&[][..], |signal| feed.ties_of(signal));
+        let ties: Vec<_> = ties.iter().map(|tie| (tie.time, tie.time + 1)).collect();
         let values = if ties.is_empty() {
             source
         } else {

@@ -70,8 +70,14 @@ impl ScopeMonitor {
             interval.end = Some(((reach, 0), if ending == Ending::Complete { End::WithTheRun } else { End::Unknown }));
         }
         let cap = if feed.ending.is_some() { reach } else { self.settled_until(reach) };
-        let reads = |tie: &&Tie| self.plan.sources.iter().any(|(source, _)| source.signal() == Some(tie.signal));
-        self.ties.extend(feed.ties.iter().filter(reads).cloned());
+        let signals = self
+            .plan
+            .sources
+            .iter()
+            .filter_map(|(source, _)| if let &Source::Values(signal, _) = source { Some(signal) } else { None });
+        let mut ties: Vec<_> = signals.flat_map(|signal| feed.ties_of(signal)).cloned().collect();
+        ties.sort_by_key(|tie| tie.time);
+        self.ties.extend(ties);
         self.data_inbox.release(view, cap, |frame| {
             let ties: Vec<_> = self.ties.drain(..self.ties.partition_point(|tie| tie.time < frame.until)).collect();
             while let Some(&interval) = self.bounds.intervals.front() {
@@ -187,12 +193,13 @@ impl Visit<'_> {
             let Some(place) = place else { continue };
             let time = until - 1 - start;
             let earlier = ties.iter().position(|tie| (tie.time, tie.signal) == (time, closing.signal));
-            let mut samples = earlier.map_or(Vec::new(), |index| ties.remove(index).samples);
+            let mut samples = earlier.map_or(Vec::new(), |index| ties.remove(index).samples.to_vec());
             samples.extend_from_slice(&closing.samples[..closing.samples.len() - 1]);
             // The interval's own last value stays the last.
             samples.push((u64::MAX, self.frame.inputs[place].held.at((closing.time - 1).max(start)).into_owned()));
-            ties.push(Tie { time, signal: closing.signal, samples, is_at_a_bound: true });
+            ties.push(Tie { time, signal: closing.signal, samples: samples.into(), is_at_a_bound: true });
         }
+        ties.sort_by_key(|tie| tie.signal);
         ties
     }
 
