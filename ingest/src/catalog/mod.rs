@@ -219,7 +219,9 @@ impl Catalog {
 
     /// For a source that fills batches itself: says that the run has this signal.
     pub fn provide_signal(&mut self, name: &str) -> Result<SignalId, Problem> {
-        self.signals.see(name).map(SignalId)
+        let signal = SignalId(self.signals.see(name)?);
+        self.note_named(signal);
+        Ok(signal)
     }
 
     /// Asks for an event's records. Call it before decoding starts.

@@ -167,7 +167,9 @@ impl Explainer<'_> {
         let values =
             reading.values.iter().map(|(signal, value)| (self.model.catalog.signal_name(*signal).to_owned(), value.clone()));
         let (start, end) = (self.absolute(reading.time), self.absolute(until));
-        let reason = reason.or_else(|| reading.ties.first().map(|tie| self.describe_tie(tie)));
+        let ties = || reading.ties.iter().map(|tie| self.describe_tie(tie)).reduce(|all, next| format!("{all}; {next}"));
+        let reason = reason.or_else(ties);
+
         Finding { start, end, values: values.collect(), reason, ..Finding::default() }
     }
 

@@ -19,8 +19,12 @@ pub fn of(mission: &Mission) -> String {
     let (deadline, radius, astray, watched) = (mission.deadline, mission.radius, each(&off_its_goal), each(&is_watched));
     let done = each(&|it| signal(it, "done"));
     // A robot that is done may stop reporting. Until then, a silence of its clearance is a doubt.
-    let held = mission.robots.iter().flat_map(|it| ["x", "y", "done"].map(|name| signal(it, name)));
-    let held: String = held.map(|name| format!("signal {name} max_age inf\n")).collect();
+    let holds = |it: &Robot| {
+        let [x, y, done] = ["x", "y", "done"].map(|name| signal(it, name));
+        format!("signal {x} max_age inf\nsignal {y} max_age inf\nsignal {done} max_age inf keep_last\n")
+    };
+    let held: String = mission.robots.iter().map(holds).collect();
+
     let stays_clear = |it: &Robot| {
         let [clearance, done] = ["clearance", "done"].map(|name| signal(it, name));
         format!("  assert {clearance} > 0 or ({done} and not sampled({clearance}))\n")

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use invigil_ingest::{Batch, Time};
+use invigil_ingest::{Batch, Description, Time};
 use invigil_monitors::{Rules, Verdict};
 use invigil_oracle::internal::{Judge, Oracles, Tally};
 use invigil_simulator::mission::Mission;
@@ -49,6 +49,8 @@ pub fn flown(mission: &Mission, seed: u64, count: u32) -> Result<Vec<Trial>, Str
     let rules = Rules::parse(&rules::of(mission)).map_err(|it| format!("the mission's rules do not load: {}", it[0].message))?;
     let oracles = Oracles { rules: Some(&rules), ..Oracles::default() };
     let (mut catalog, names) = (oracles.catalog(), mission.robots.iter().cartesian_product(SIGNALS));
+    // The simulator reports each move of a robot, and nothing while it stands.
+    catalog.describe(Description { on_change: vec!["*".to_owned()], ..Description::default() });
     let signals: Vec<_> = names
         .map(|(robot, name)| catalog.provide_signal(&format!("{}.{name}", robot.name)))
         .try_collect()
