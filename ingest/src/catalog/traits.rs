@@ -132,9 +132,12 @@ impl Catalog {
     }
 
     fn add_late_unit(&mut self, name: &str, unit: &str) {
-        let Some(signal) = self.signal(name).or_else(|| self.wants_everything().then(|| self.intern_signal(name))) else {
-            return;
-        };
+        if let Some(signal) = self.signal(name).or_else(|| self.wants_everything().then(|| self.intern_signal(name))) {
+            self.note_late_unit(signal, unit);
+        }
+    }
+
+    fn note_late_unit(&mut self, signal: SignalId, unit: &str) {
         if unit.len() <= MAX_UNIT_BYTES && self.unit(signal) != Some(unit) {
             let late_units = &mut self.traits.signals.entry(signal).or_default().late_units;
             if late_units.len() < MAX_LATE_UNITS && !late_units.iter().any(|known| known == unit) {
@@ -187,7 +190,8 @@ impl Catalog {
         match self.own_unit(signal) {
             _ if !(1..=MAX_UNIT_BYTES).contains(&unit.len()) => {}
             // A later part of the same input has said so, after a rotation or a restart.
-            Some(known) if known != unit => self.add_late_unit(&self.signal_name(signal).to_owned(), unit),
+            Some(known) if known != unit => self.note_late_unit(signal, unit),
+
             Some(_) => {}
             None => self.set_unit(signal, unit.to_owned()),
         }

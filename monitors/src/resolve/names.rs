@@ -1,6 +1,7 @@
 //! What a name means: a parameter, a bound value, a declaration, a record's field or a signal, in that order.
 
 use std::borrow::Cow;
+use std::collections::hash_map::Entry;
 
 use invigil_ingest::{EventId, SignalId, Value};
 
@@ -109,8 +110,9 @@ impl Resolver<'_> {
 
     fn mention(&mut self, signal: SignalId, span: Span) {
         let site = self.site(span);
-        if !self.model.mentions.contains_key(&signal) {
-            self.model.mentions.insert(signal, site);
+        if let Entry::Vacant(first) = self.model.mentions.entry(signal) {
+            first.insert(site);
+
             self.describe_signal(signal);
         }
     }
