@@ -20,6 +20,10 @@ const LONGEST_EXCUSABLE: Time = 3_600_000 * MILLISECOND;
 const RECURRENCES: usize = 3;
 /// An epoch lasts for at least this many samples, and this many times the usual interval.
 const EPOCH: (u32, Time) = (32, 8);
+/// Processes and topics come up one by one, however fast they are afterwards.
+const BOOTING: Time = 2000 * MILLISECOND;
+/// This many later intervals can show that an early one was a silence.
+const HINDSIGHT: u32 = 8;
 
 /// The instants from `from` up to `until`, in which the last sample no longer holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,6 +40,7 @@ pub struct Silence {
 pub struct Rhythm {
     latest: Option<Time>,
     phase: Phase,
+    opening: Opening,
     /// Silences that are over, and may yet turn out to be part of the rhythm.
     suspects: Vec<Silence>,
     /// Pauses up to this much longer are no silence, because the user has asked for gaps to be bridged.
@@ -61,7 +66,15 @@ struct Learning {
     has_fraction: bool,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+/// The intervals that came before the rhythm was known. Only the later ones can show that one of them was a silence.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+struct Opening {
+    longest: Time,
+    longest_since: Time,
+    second_longest: Time,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 struct Pace {
     /// The longest interval of this epoch and the one before.
     usual: Time,
@@ -71,6 +84,9 @@ struct Pace {
     /// The most that `usual` has been.
     slowest: Time,
     known_since: Time,
+    /// How many usual intervals have come since then, and the longest of them.
+    later_intervals: u32,
+    later_longest: Time,
 }
 
 impl Default for Phase {
@@ -118,15 +134,27 @@ impl Learning {
     }
 }
 
+impl Opening {
+    fn add(&mut self, since: Time, interval: Time) {
+        self.second_longest = self.second_longest.max(interval.min(self.longest));
+        if interval > self.longest {
+            (self.longest, self.longest_since) = (interval, since);
+        }
+    }
+}
+
 impl Pace {
     fn new(usual: Time, time: Time) -> Pace {
-        Pace { usual, epoch_start: time, epoch_intervals: 0, epoch_longest: 0, slowest: usual, known_since: time }
+        Pace { usual, epoch_start: time, slowest: usual, known_since: time, ..Pace::default() }
     }
 
     /// Takes some intervals, of which the last ends at `time`. None is longer than `usual`.
     #[inline(always)]
     fn count(&mut self, intervals: u32, longest: Time, time: Time) {
+        self.later_longest = self.later_longest.max(longest);
+        self.later_intervals = self.later_intervals.saturating_add(intervals);
         self.epoch_longest = self.epoch_longest.max(longest);
+
         self.epoch_intervals = self.epoch_intervals.saturating_add(intervals);
         if self.epoch_intervals >= EPOCH.0 && (time - self.epoch_start) / EPOCH.1 >= self.usual {
             self.usual = self.epoch_longest;
@@ -170,6 +198,8 @@ impl Rhythm {
                 (_, Some(latest)) if latest == time => {}
                 (Phase::Learning(learning), None) => learning.value = value_at(index),
                 (Phase::Learning(learning), Some(latest)) => {
+                    self.opening.add(latest, time - latest);
+
                     if learning.add(time - latest, value_at(index)) {
                         self.phase = Phase::Known(Pace::new(learning.longest, time));
                     }
@@ -262,12 +292,25 @@ impl Rhythm {
         if let Phase::Known(pace) = &self.phase { Some(pace.slowest) } else { None }
     }
 
+    /// How long a signal may take to get going, in a run of this length.
+    fn longest_wait(&self, usual: Time, length: Time) -> Time {
+        self.longest_pause(usual).max(BOOTING.min(length / 10))
+    }
+
+    /// A silence among the first samples, which only the rest of a run of this length has shown to be one.
+    pub fn early_silence(&self, length: Time) -> Option<Silence> {
+        let Phase::Known(pace) = &self.phase else { return None };
+        let Opening { longest, longest_since: last_sample, second_longest } = self.opening;
+        let usual = pace.later_longest.max(second_longest);
+        let allowed = self.longest_wait(usual, length);
+        let is_silence = pace.later_intervals >= HINDSIGHT && longest > allowed;
+        is_silence.then(|| Silence { last_sample, from: last_sample + allowed + 1, until: last_sample + longest, usual })
+    }
+
     /// The latest first sample that is still an ordinary start, in a run of this length. `None` if it has been given no sample.
     pub fn latest_start(&self, length: Time) -> Option<Time> {
-        /// Processes and topics come up one by one, however fast they are afterwards.
-        const BOOTING: Time = 2000 * MILLISECOND;
         self.latest.map(|_| match &self.phase {
-            Phase::Known(pace) => self.longest_pause(pace.slowest).max(BOOTING.min(length / 10)),
+            Phase::Known(pace) => self.longest_wait(pace.slowest, length),
             // It may be logged on change, but then most of the run still went unjudged.
             Phase::Learning(learning) => self.longest_pause(learning.longest).max(BOOTING).max(length / 2),
         })

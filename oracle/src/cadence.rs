@@ -69,7 +69,7 @@ impl Cadence {
     pub fn silence(&self, name: &str, end: Time) -> Option<SilentSignal> {
         let (mut rhythm, mut found, until) = (self.rhythm.clone(), Vec::from_iter(self.first_silence), end.saturating_add(1));
         rhythm.advance(until, &mut found);
-        let silence = found.into_iter().chain(rhythm.suspected(until)).next()?;
+        let silence = rhythm.early_silence(end).into_iter().chain(found).chain(rhythm.suspected(until)).next()?;
         Some(SilentSignal { name: quote_name(name), silence, longest_pause: self.longest_pause(end)?.0 })
     }
 }

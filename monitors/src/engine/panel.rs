@@ -1,6 +1,6 @@
 //! Some checks and the graph that they share, judging one run, one key's part of it, or one interval.
 
-use invigil_ingest::Value;
+use invigil_ingest::{Time, Value};
 use serde::{Deserialize, Serialize};
 
 use super::exposure::Exposure;
@@ -125,6 +125,16 @@ impl CheckMonitor {
             CheckMonitor::Broken(_) => {}
         }
         Ok(())
+    }
+
+    /// When its `when`, its `on` or its scope was first activated. Any other monitor is active from the start.
+    pub fn first_activation(&self) -> Option<Time> {
+        match self {
+            CheckMonitor::When(when, _) => when.findings.first_activation,
+            CheckMonitor::Steps(steps) => steps.tally.first_trigger,
+            CheckMonitor::Scoped(scope) => scope.results.listed.first().map(|interval| interval.start),
+            _ => Some(0),
+        }
     }
 
     /// Whether it has a `when`, an `on` or a scope that has yet to be activated.

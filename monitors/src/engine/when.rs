@@ -47,6 +47,8 @@ impl Episodes {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Findings {
     pub activations: u64,
+    pub first_activation: Option<Time>,
+
     pub violations: Episodes,
     /// Where it is unknown and not forgiven, but for the cool-down, which only the run's end fixes.
     pub doubts: Episodes,
@@ -165,6 +167,7 @@ impl Findings {
             let last = first + count_before(&assertion.ends[first..], end);
             let (ends, levels) = (&assertion.ends[first..=last], &assertion.values[first..=last]);
             if scope.is_true() {
+                self.first_activation.get_or_insert(start);
                 self.activations += u64::from(self.active_until.replace(end) != Some(start));
             }
             let stays_above = |bound| none_is_below(wire, levels, bound);

@@ -64,8 +64,11 @@ impl<'a> Explainer<'a> {
                 };
                 let longest = format_duration(round_up(all.iter().map(pause).fold(0, Time::max) - 1));
                 let usual = format_duration(round_up(usual));
+                let is_early = self.presence(stream).and_then(|presence| presence.rhythm.known_since()) > Some(last_sample);
+                let came = if is_early { "then comes" } else { "came" };
+
                 Cause::new(
-                    format!("{shown} is silent from {} to {end}, though it came at least every {usual}", at(last_sample)),
+                    format!("{shown} is silent from {} to {end}, though it {came} at least every {usual}", at(last_sample)),
                     format!(
                         "find out why {shown} stopped; if it may pause like this, declare `signal {spelt} max_age {longest}`, \
                          or `max_age inf` if it is logged only on change"
@@ -140,6 +143,28 @@ impl<'a> Explainer<'a> {
         let gap = self.sampler.onsets.first_gap.map(|_| Cause::new("data was lost", self.advice_on_gaps()));
         let cause = self.cause_in_outages(stretch).or(gap).or_else(|| self.cause_in_ties(stretch.widened(0, 1)));
         cause.unwrap_or_else(|| Cause::new("some samples cannot be trusted", "get a log without gaps, silences or shared times"))
+    }
+
+    /// Finds a signal that fell silent before its rhythm was known, where the check may have read its last sample.
+    pub(super) fn early_silence(&self, trial: &Trial) -> Option<(Finding, String)> {
+        let monitors = trial.monitors.iter().zip(&trial.exposures);
+        let read_from = monitors.filter_map(|(monitor, exposure)| Some(monitor.first_activation()? - exposure.look_back)).min();
+        let activation = match &self.check.scope {
+            Some(scope) => scope.roots(),
+            None => Vec::from_iter(self.form.activation().map(|written| written.id)),
+        };
+        // What activates the check is read from the start.
+        let always_read = self.model.signals_in(activation);
+        let parts = self.model.formulas.parts(self.check.roots()).into_iter();
+        let silences = parts.filter_map(|(id, _)| {
+            let Formula::Signal(signal) = *self.model.formulas.get(id) else { return None };
+            let silence = self.presence(Stream::Signal(signal))?.rhythm.early_silence(self.until)?;
+            let is_read = always_read.contains(&signal) || read_from.is_some_and(|from| from < silence.until);
+            (is_read && !self.model.max_ages.contains_key(&signal)).then_some((signal, Outage::from(silence)))
+        });
+        let (signal, outage) = silences.min_by_key(|(_, outage)| outage.from)?;
+        let Cause { what, advice } = self.describe_outage(Stream::Signal(signal), &outage, &[outage]);
+        Some((Finding { end: self.absolute(outage.until), ..self.remark(outage.from, what) }, advice))
     }
 
     /// Finds a signal whose start-up was forgiven, though it came far later than its rhythm explains. Gives advice with it.

@@ -65,7 +65,7 @@ impl<'a> Run<'a> {
             _ => outcome.measurements = measurements(check, trial.gauges.iter().map(|(_, value)| value)),
         }
         if outcome.verdict < Verdict::Inconclusive
-            && let Some((finding, advice)) = own.late_start(trial)
+            && let Some((finding, advice)) = own.late_start(trial).or_else(|| own.early_silence(trial))
         {
             outcome.doubts = vec![finding];
             outcome.doubt(advice);

@@ -7,9 +7,11 @@ use super::reading::Reading;
 use crate::limits::DESCRIBED;
 use crate::{Finding, Outcome, Verdict};
 
-/// Whether the engine says that lost data or a late start has withdrawn what would have been forgiven.
+/// Whether the engine says that lost data or a slow start has withdrawn what would have passed.
 pub fn is_unforgiven(outcome: &Outcome) -> bool {
-    let says_so = |reason: &str| reason.ends_with("do not forgive that") || reason.contains("has no sample in the first");
+    let phrases = ["do not forgive that", "has no sample in the first", "though it then comes"];
+    let says_so = |reason: &str| phrases.iter().any(|phrase| reason.contains(phrase));
+
     outcome.verdict == Verdict::Inconclusive && outcome.doubts.iter().filter_map(|doubt| doubt.reason.as_deref()).any(says_so)
 }
 

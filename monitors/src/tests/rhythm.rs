@@ -54,7 +54,10 @@ fn sound_logs_have_no_silence_until_their_signal_stops() {
             let last = samples[samples.len() - 1].0;
             let found = silences(&samples, last + (60_000.0 * MILLISECOND) as Time, random);
             assert!(found.last().is_some_and(|&(from, _)| from > last), "{name}, seed {seed}: the stop went unnoticed");
-            false_alarms += u64::from(found.len() > 1);
+            let mut rhythm = Rhythm::default();
+            let (times, values): (Vec<_>, Vec<_>) = samples.into_iter().unzip();
+            rhythm.add(&times, |index| Some(Value::Number(values[index])), &mut Vec::new());
+            false_alarms += u64::from(found.len() > 1 || rhythm.early_silence(last).is_some());
         }
         // Random times can start with a few that look like a fast rhythm.
         let allowed = if name == "random times" { seeds().end / 500 } else { 0 };

@@ -54,6 +54,7 @@ pub(super) fn pair_off(trigger: &Trigger, stages: &mut [Stage], frame: &Frame, t
         unanswered.push(trigger.instance(number, record.time, Some(record), frame).ok()?);
     }
     tally.started += new.len() as u64;
+    tally.first_trigger = tally.first_trigger.or(new.first().map(|question| question.time));
     tally.passed += (new.len() - unanswered.len()) as u64;
     let are_answered: Vec<bool> = old.iter().map(|question| question.is_answered).collect();
     for (handle, _) in handles.into_iter().zip(are_answered).filter(|&(_, is_answered)| is_answered) {

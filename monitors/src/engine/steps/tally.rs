@@ -60,6 +60,8 @@ pub(crate) struct Tally {
     warmup: Time,
     cooldown: Time,
     pub started: u64,
+    pub first_trigger: Option<Time>,
+
     pub passed: u64,
     pub failed: u64,
     pub excused: u64,

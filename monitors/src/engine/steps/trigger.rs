@@ -48,6 +48,8 @@ impl Trigger {
         let mut start = |time: Time, record: Option<&Record>, is_tentative: bool, tally: &mut Tally| {
             instances.push(Instance { is_tentative, ..self.instance(tally.started, time, record, frame)? });
             tally.started += 1;
+            tally.first_trigger.get_or_insert(time);
+
             Ok::<_, Trouble>(())
         };
         let mut time = frame.from;
