@@ -57,10 +57,13 @@ pub fn is_near_miss(one: &str, other: &str) -> bool {
     }
     // A last letter often tells like things apart, as in `ValveA` and `ValveB`.
     let ends_alike = one.last() == other.last();
-    let is_anagram = || one.len() == other.len() && one.iter().all(|letter| other.contains(letter));
+    let count = |text: &[char], letter: &char| text.iter().filter(|&it| it == letter).count();
+    let is_anagram = || one.len() == other.len() && one.iter().all(|letter| count(&one, letter) == count(&other, letter));
+    let is_past_tense = |longer: &[char], shorter: &[char]| longer.strip_prefix(shorter) == Some(&['e', 'd']);
     match strsim::osa_distance(&String::from_iter(&one), &String::from_iter(&other)) {
         1 if one.len().max(other.len()) >= 5 => ends_alike || one.len() != other.len() || is_anagram(),
         1 => one.len() == 4 && is_anagram(),
+        MOST_EDITS if is_past_tense(&one, &other) || is_past_tense(&other, &one) => true,
         MOST_EDITS => one.len().min(other.len()) >= 8 && ends_alike,
         _ => false,
     }
@@ -72,7 +75,15 @@ mod tests {
 
     #[test]
     fn slips_are_told_from_names_that_are_meant_to_differ() {
-        let slips = ["Overheat/Overhaet", "FAULT/Fault ", "over_heat/OverHeat", "Fail/Fial", "Abort/Abbort", "Reset/Resets"];
+        let slips = [
+            "Overheat/Overhaet",
+            "FAULT/Fault ",
+            "over_heat/OverHeat",
+            "Fail/Fial",
+            "Abort/Abbort",
+            "Reset/Resets",
+            "FAIL/Failed",
+        ];
         let others = ["Ack/Nack", "PowerOn/PowerOff", "Motor1/Motor2", "ValveA/ValveB", "Armed/Unarmed", "Load/Land", "-1/1"];
         for (pairs, is_slip) in [(&slips[..], true), (&others[..], false)] {
             for (one, other) in pairs.iter().filter_map(|pair| pair.split_once('/')) {

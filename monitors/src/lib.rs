@@ -46,6 +46,7 @@ mod triggers;
 mod unit;
 
 pub use constants::ConstantUse;
+pub use engine::conversion::Conversions;
 pub use engine::feed::Ending;
 pub use engine::monitor::Monitor;
 pub use engine::steps::tally::{Fate, Passage};

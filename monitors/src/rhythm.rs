@@ -18,6 +18,10 @@ const EXCUSABLE: (Time, Time) = (120, 15_000 * MILLISECOND);
 const LONGEST_EXCUSABLE: Time = 3_600_000 * MILLISECOND;
 /// This many suspected silences in a row are a rhythm.
 const RECURRENCES: usize = 3;
+/// Pauses are of about one length if none is this many times another.
+const ALIKE: Time = 3;
+/// One interval can make the usual one this many times as long.
+const GROWTH: Time = 2;
 /// An epoch lasts for at least this many samples, and this many times the usual interval.
 const EPOCH: (u32, Time) = (32, 8);
 /// Processes and topics come up one by one, however fast they are afterwards.
@@ -148,7 +152,7 @@ impl Pace {
         Pace { usual, epoch_start: time, slowest: usual, known_since: time, ..Pace::default() }
     }
 
-    /// Takes some intervals, of which the last ends at `time`. None is longer than `usual`.
+    /// Takes some intervals, of which the last ends at `time`. None may count for more than `usual`.
     #[inline(always)]
     fn count(&mut self, intervals: u32, longest: Time, time: Time) {
         self.later_longest = self.later_longest.max(longest);
@@ -162,10 +166,13 @@ impl Pace {
         }
     }
 
-    fn learn(&mut self, interval: Time, time: Time) {
-        self.usual = self.usual.max(interval);
+    /// The interval counts for `at_most`, so that a few stragglers do not excuse ever longer pauses.
+    fn learn(&mut self, interval: Time, at_most: Time, time: Time) {
+        let counted = interval.min(at_most);
+        self.usual = self.usual.max(counted);
         self.slowest = self.slowest.max(interval);
-        self.count(1, interval, time);
+        self.later_longest = self.later_longest.max(interval);
+        self.count(1, counted, time);
     }
 }
 
@@ -220,9 +227,10 @@ impl Rhythm {
 
     fn end_interval(&mut self, time: Time, found: &mut Vec<Silence>) {
         self.confirm_lone_suspects(found);
-        let mut interval = time - self.latest.unwrap_or(time);
+        let (mut interval, mut at_most) = (time - self.latest.unwrap_or(time), None);
+
         if let Some(silence) = self.open_silence(time) {
-            let is_alike = |first: &Silence| interval / 3 <= first.interval() && first.interval() / 3 <= interval;
+            let is_alike = |first: &Silence| interval / ALIKE <= first.interval() && first.interval() / ALIKE <= interval;
             let is_excusable = self.is_excusable(&silence);
             if !is_excusable || !self.suspects.first().is_none_or(is_alike) {
                 found.append(&mut self.suspects);
@@ -236,9 +244,10 @@ impl Rhythm {
                 return;
             }
             interval = self.suspects.drain(..).map(|suspect| suspect.interval()).fold(0, Time::max);
+            at_most = Some(interval / ALIKE);
         }
         if let Phase::Known(pace) = &mut self.phase {
-            pace.learn(interval, time);
+            pace.learn(interval, at_most.unwrap_or(pace.usual.saturating_mul(GROWTH)), time);
         }
     }
 

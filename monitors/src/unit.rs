@@ -98,7 +98,7 @@ const IN_LOGS: [(&[&str], &str); 25] = [
     (&["feet", "foot", "ft"], "ft"),
     (&["in", "inches"], "inch"),
     (&["miles", "mile"], "mi"),
-    (&["km"], "km"),
+    (&["km", "kilometer", "kilometers", "kilometre", "kilometres"], "km"),
     (&["kph", "kmh", "km/h", "km/hr", "kmph"], "km/h"),
     (&["mph"], "mph"),
     (&["knots", "knot", "kts"], "kt"),
@@ -163,6 +163,11 @@ impl Unit {
         unit.filter(|_| text != "1")
     }
 
+    /// One that a log states, where nothing says which kind is wanted.
+    pub fn in_log(text: &str) -> Option<Unit> {
+        Unit::stated(text, &Unit::one())
+    }
+
     pub(crate) fn one() -> Unit {
         Unit::coherent(PLAIN)
     }
@@ -194,7 +199,7 @@ impl Unit {
         Unit::coherent(self.dimension)
     }
 
-    pub(crate) fn measures_like(&self, other: &Unit) -> bool {
+    pub fn measures_like(&self, other: &Unit) -> bool {
         self.dimension == other.dimension
     }
 

@@ -230,6 +230,11 @@ impl Catalog {
         unit.or(unit_in_name(self.signal_name(signal))).filter(|unit| !unit.is_empty())
     }
 
+    /// Whether its unit is the one in its name, as in `Speed (km/h)`.
+    pub fn is_unit_in_name(&self, signal: SignalId) -> bool {
+        self.unit(signal) == unit_in_name(self.signal_name(signal))
+    }
+
     /// The units that some of its samples have instead. An empty one stands for an input that states none.
     pub fn other_units(&self, signal: SignalId) -> Vec<&str> {
         let Some(traits) = self.traits.signals.get(&signal) else { return Vec::new() };

@@ -9,7 +9,7 @@ use crate::Unit;
 use crate::unit::tidied;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Conversions {
+pub struct Conversions {
     /// The unit that the rules read each signal in.
     wanted: Vec<(SignalId, Unit)>,
     needed: Vec<Conversion>,

@@ -32,7 +32,7 @@ impl Run<'_> {
         let fields =
             self.absent_fields(&check.uses).into_iter().filter_map(|(event, field)| self.suspect_field(event, field, check));
         let texts = tests.iter().filter_map(|&(signal, test)| self.suspect_text(signal, test, &tests));
-        events.chain(fields).chain(texts).collect()
+        events.chain(fields).chain(texts).chain(self.unknown_units(check)).collect()
     }
 
     fn suspect_event(&self, event: EventId, named: &IndexSet<EventId>) -> Option<Suspicion> {
@@ -44,7 +44,11 @@ impl Run<'_> {
 
         let others =
             || self.catalog.seen_events().filter(|other| self.catalog.event(other).is_none_or(|it| !named.contains(&it)));
-        let is_suspect = |other: &&str| is_respelling(name, other) || (!has_come && is_near_miss(name, other));
+        let is_in_namespace =
+            |other: &str| other.strip_suffix(name).is_some_and(|namespace| namespace.ends_with(['.', '/', ':']));
+        let is_suspect =
+            |other: &&str| is_respelling(name, other) || (!has_come && (is_near_miss(name, other) || is_in_namespace(other)));
+
         if let Some(near) = others().find(is_suspect) {
             let what =
                 if has_come { format!("beside `@{name}`, the run has") } else { format!("the run has no `@{name}`, but it has") };

@@ -3,10 +3,13 @@
 use invigil_ingest::SignalId;
 
 use super::Run;
+use super::spelling::Suspicion;
+
 use crate::arithmetic::Binary;
 use crate::formula::{Formula, FormulaId};
-use crate::model::FieldUses;
-use crate::{Unit, quote_name};
+use crate::model::{Check, FieldUses};
+use crate::syntax::ast::Spelling;
+use crate::{Unit, quote_name, quote_text};
 
 impl Run<'_> {
     /// Those that the run has.
@@ -35,12 +38,32 @@ impl Run<'_> {
         unconvertible.or_else(|| self.unlike_units(roots))
     }
 
+    /// The samples in a unit that is not known cannot be converted to the declared one.
+    pub(super) fn unknown_units(&self, check: &Check) -> impl Iterator<Item = Suspicion> {
+        self.signals_and_fields(&check.roots(), &check.uses).into_iter().filter_map(|signal| {
+            let name = self.catalog.signal_name(signal);
+            let (wanted, written) = (self.model.units.get(name)?, self.catalog.unit(signal)?);
+            // Brackets in a name need not hold a unit, and the declaration was written beside them.
+                        let is_in_name = self.catalog.is_unit_in_name(signal);
+
+            let is_known = !written.contains(char::is_alphabetic) || Unit::stated(written, wanted).is_some();
+            let is_meant = self.model.spellings.contains(&Spelling::Text(written.to_owned()));
+            (!is_in_name && !is_known && !is_meant).then(|| Suspicion {
+                what: format!("the log gives `{name}` in {written}, which is no known unit"),
+                advice: Some(format!(
+                    "drop its declared unit and give its limits in {written}, or declare `assume spelling {}` if that is {wanted}",
+                    quote_text(written)
+                )),
+            })
+        })
+    }
+
     /// Signals with no declared unit are taken as they are, so the log must give two that are compared in the same one.
     fn unlike_units(&self, roots: &[FormulaId]) -> Option<String> {
         let stated = |id| {
             let &Formula::Signal(signal) = self.model.formulas.get(id) else { return None };
             let name = Some(self.catalog.signal_name(signal)).filter(|name| !self.model.units.contains_key(*name))?;
-            Some((name, Unit::stated(self.catalog.unit(signal)?, &Unit::one())?))
+            Some((name, Unit::in_log(self.catalog.unit(signal)?)?))
         };
         self.model.formulas.parts(roots.iter().copied()).into_iter().find_map(|(id, _)| {
             let (&Formula::Compare(_, left, right)

@@ -62,9 +62,12 @@ pub fn silences(samples: &[(i64, f64)]) -> Vec<(i64, i64)> {
             if in_a_row < 3 {
                 continue;
             }
-            interval = silences.drain(silences.len() - 3..).map(|silence| silence.2).max().unwrap();
+            interval = silences.drain(silences.len() - 3..).map(|silence| silence.2).max().unwrap() / 3;
             in_a_row = 0;
+        } else {
+            interval = interval.min(2 * usual);
         }
+
         usual = usual.max(interval);
         epoch.push(interval);
         if epoch.len() >= 32 && (time - epoch_start) / 8 >= usual {

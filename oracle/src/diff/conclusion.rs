@@ -52,10 +52,11 @@ impl Diff {
                 vec![(finding(span.0, span.1.saturating_add(1), reason), "get a whole log".to_owned())]
             }
         };
-        doubts.extend(
-            self.misspelt_event(gold, catalog)
-                .map(|(reason, advice)| (finding(span.0, span.1.saturating_add(1), reason), advice)),
-        );
+        let unlike_units = gold.unlike_units(catalog).map(|reason| (reason, "log it in the gold's unit throughout".to_owned()));
+        for (reason, advice) in self.misspelt_event(gold, catalog).into_iter().chain(unlike_units) {
+            doubts.push((finding(span.0, span.1.saturating_add(1), reason), advice));
+        }
+
         let is_judged_whole = is_whole
             && self.ledger.gaps.is_empty()
             && self.ledger.gave_up_at.is_none()

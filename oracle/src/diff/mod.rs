@@ -15,6 +15,7 @@ pub use deviation::{Deviation, DeviationKind, Difference, Excursion, Place};
 use follower::{Course, Follower, signal_deviation};
 use indexmap::{IndexMap, IndexSet};
 use invigil_ingest::{Batch, Catalog, Time};
+use invigil_monitors::Conversions;
 pub(crate) use ledger::Expectation;
 use ledger::Ledger;
 use reporter::Scene;
@@ -40,6 +41,9 @@ pub struct Diff {
     is_order_open: bool,
     /// For each name after `only`, whether the run has had such an event.
     has_wanted_event: Vec<bool>,
+    /// Into the gold's units, from those that the catalog had at this revision.
+    conversions: Conversions,
+    traits_revision: Option<u64>,
 }
 
 impl Diff {
@@ -48,11 +52,27 @@ impl Diff {
         let (streams, added_signals, ledger, events, has_untimed_events, is_order_open) = Default::default();
         let (followers, has_wanted_event) =
             (vec![Follower::default(); gold.tubes.len()], vec![false; gold.abstraction.only.len()]);
-        Diff { lens, streams, followers, added_signals, ledger, events, has_untimed_events, is_order_open, has_wanted_event }
+        Diff {
+            lens,
+            streams,
+            followers,
+            added_signals,
+            ledger,
+            events,
+            has_untimed_events,
+            is_order_open,
+            has_wanted_event,
+            conversions: Conversions::default(),
+            traits_revision: None,
+        }
     }
 
     /// The catalog must want everything.
     pub fn feed(&mut self, gold: &Gold, batch: &Batch, catalog: &Catalog) {
+        if self.traits_revision.replace(catalog.traits_revision()) != self.traits_revision {
+            self.conversions = gold.conversions(catalog);
+        }
+        let batch = &*self.conversions.apply(batch);
         let Sight { events, signals, gaps } = self.lens.look(&gold.abstraction, batch, catalog);
         gaps.iter().for_each(|&gap| self.ledger.add_gap(gap));
         let Some(origin) = self.lens.origin.filter(|_| !self.lens.is_origin_unsure) else { return };

@@ -10,7 +10,7 @@ use super::{Abstraction, Gold};
 use crate::lines::{Lines, Names};
 
 const MAGIC: &str = "invigil gold ";
-/// Format 1 is laid out alike, but has only the last sample of each instant, and no NaN where records lack a signal.
+/// Format 1 is laid out alike, but has no units, only the last sample of each instant, and no NaN where records lack a signal.
 const FORMAT: u32 = 2;
 const RUN_MARK: &str = "--- ";
 const LAST_LINE: &str = "---";
@@ -120,8 +120,13 @@ impl Gold {
 }
 
 /// A line for each event, and for each instant at which a signal changes. A line with only a time marks either end.
+/// The signals' units come first.
 fn write_run(run: &Recording, out: &mut String) -> std::fmt::Result {
+    if !run.units.is_empty() {
+        writeln!(out, "{}", serde_json::json!({"$log": {"units": run.units}}))?;
+    }
     let mut changes = Vec::new();
+
     for (name, own) in &run.signals {
         let tied = run.tied.get(name).map_or(&[][..], Vec::as_slice);
         // The samples of an instant take a line each. The last is written even if it is no change.

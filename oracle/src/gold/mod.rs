@@ -9,6 +9,7 @@ mod outline;
 mod recording;
 mod roles;
 mod tube;
+mod units;
 
 use std::collections::BTreeSet;
 
@@ -69,7 +70,12 @@ impl Gold {
                 );
             }
         }
+        if let Some((signal, [one, other])) = units::conflict(&runs) {
+            let message = format!("some of its runs give `{signal}` in {one}, and others in {other}");
+            return refuse(message, "take runs that agree, or leave it out with `ignore`".to_owned());
+        }
         let mut tubes = IndexMap::new();
+
         for signal in signals {
             let tolerance = abstraction.tolerance(&[signal]);
             if let Some(lacking) = runs.iter().find(|run| !run.signals.contains_key(signal)) {

@@ -23,7 +23,10 @@ pub struct Recording {
     pub(crate) signals: BTreeMap<String, Vec<(Time, Value)>>,
     /// The samples that another replaced at the same instant.
     pub(crate) tied: BTreeMap<String, Vec<(Time, Value)>>,
+    /// Those that its log states apart from the signals' names.
+    pub(crate) units: BTreeMap<String, String>,
     pub(crate) is_of_format_1: bool,
+
     pub(crate) silent: Vec<SilentSignal>,
     /// The reader's notes that are doubts.
     pub(crate) doubts: Vec<Problem>,
@@ -95,6 +98,12 @@ impl<'a> Recorder<'a> {
         }
         recording.doubts.extend(batch.notes.iter().filter(|note| note.concern.is_some()).cloned());
         for track in sight.signals {
+            if !recording.signals.contains_key(&track.name)
+                && let Some(unit) = super::units::stated(&track.name, catalog)
+            {
+                recording.units.insert(track.name.clone(), unit.to_owned());
+            }
+
             if let Some(cadences) = &mut self.cadences {
                 cadences.entry(track.name.clone()).or_default().add(&track, catalog.max_gap());
             }
