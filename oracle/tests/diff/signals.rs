@@ -70,7 +70,11 @@ fn excursions_are_those_of_the_slow_reading() {
         let expected: Vec<_> = instants.chunk_by(|a, b| a + 1 == *b).map(|it| (it[0], it[it.len() - 1] + 1)).collect();
 
         let sigma = sigmas.map_or(String::new(), |sigmas| format!("{sigmas}sigma"));
-        let age = max_age.map_or(String::new(), |age| format!("max_age x {age}ns"));
+        let age = max_age.map_or("max_age x inf".to_owned(), |age| format!("max_age x {age}ns"));
+        let (with_every_sample, _) = compare(&gold(&age, &[whole_log(&run)]), &run_log, || usize::MAX, |_| ());
+        assert_eq!(with_every_sample == Verdict::Fail, run_log.contains(":99}"), "seed {seed}");
+        let age = age + "\nkeep_last x";
+
         let lines = format!("tolerance x {absolute} {}% {sigma} lead {lead}ns lag {lag}ns\n{age}", 25 * percent);
         let good_logs = good.iter().map(|trace| if max_age.is_some() { whole_log(trace) } else { log(trace, random) });
         let (gold, log) = (gold(&lines, &good_logs.collect::<Vec<_>>()), &run_log);
