@@ -41,6 +41,8 @@ pub(crate) struct Presence {
     latest: Option<Time>,
     /// A gap or an absence that no sample has followed yet.
     open: Option<Outage>,
+    /// The time of the latest gap or absence. A sample at the same instant does not make up for it.
+    latest_lack: Time,
     /// Those that are certain, and not yet written to their ends.
     pending: Vec<Outage>,
     reach: Time,
@@ -111,29 +113,27 @@ impl Presence {
             starts.extend(marker.absences(batch).map(|row| (row, OutageCause::Absence)));
         }
         starts.sort_unstable();
-        let mut present_from = 0;
-        if let Some(&row) = rows.first().filter(|_| self.open.is_some()) {
-            self.close(time_of(row));
-            present_from = row;
-        }
+        // The place among `rows` of the sample that would end the open outage.
+        let mut ending = 0;
         for (row, cause) in starts {
-            if self.open.is_some() || row < present_from {
-                continue;
-            }
             let next = rows.partition_point(|&other| other <= row);
+            if ending < next {
+                self.close(time_of(rows[ending]));
+            }
+            ending = next;
             // What has never had a sample is unknown already, and may only be starting up.
             if cause == OutageCause::Gap || next > 0 || self.latest.is_some() {
-                self.open = Some(Outage { from: time_of(row), until: FOREVER, cause });
+                self.open.get_or_insert(Outage { from: time_of(row), until: FOREVER, cause });
+                self.latest_lack = time_of(row);
             }
-            if let Some(&row) = rows.get(next) {
-                self.close(time_of(row));
-                present_from = row;
-            }
+        }
+        if let Some(&row) = rows.get(ending) {
+            self.close(time_of(row));
         }
     }
 
     fn close(&mut self, time: Time) {
-        self.pending.extend(self.open.take().map(|outage| Outage { until: time.max(outage.from + 1), ..outage }));
+        self.pending.extend(self.open.take().map(|outage| Outage { until: time.max(self.latest_lack + 1), ..outage }));
     }
 
     fn write(&mut self, settled: Time, out: &mut Trace<f64>) {

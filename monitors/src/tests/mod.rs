@@ -31,7 +31,8 @@ fn seeds() -> std::ops::Range<u64> {
 /// 10945: a key that fails before its first record. 12037: a window that starts after the run's end.
 /// 29818: an observation that is not yet decided. 39622: a record with only one of two keys, in an unbounded window.
 /// 57437: a gap that hides a signal's first sample.
-const RARE_SEEDS: [u64; 6] = [10_945, 12_037, 25_599, 29_818, 39_622, 57_437];
+/// 7482: an absence in a gap, at the instant of the next sample. 22920: an interval that may open and close in one instant.
+const RARE_SEEDS: [u64; 8] = [7_482, 10_945, 12_037, 22_920, 25_599, 29_818, 39_622, 57_437];
 
 struct Case {
     checks: Vec<Check>,

@@ -97,14 +97,15 @@ impl Bounds {
         self.open((time, 0), opens);
         self.end((time, 0), [closes_again, abort]);
         for record in records {
+            // An interval that a record of this instant closes can still hold the records before it.
+            if self.may_be_open {
+                self.doubt(time, time + 1);
+            }
             let [opens, closes, aborts] =
                 [&self.opens, &self.closes, &self.abort].map(|boundary| matches(boundary, record, frame));
             self.end((time, record.order), [closes?, aborts?]);
             self.open((time, record.order), opens?);
             self.end((time, 0), [closes_again, abort]);
-            if self.may_be_open {
-                self.doubt(time, time + 1);
-            }
         }
         Ok(opens.is_true() || !records.is_empty())
     }
