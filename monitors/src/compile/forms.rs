@@ -19,12 +19,20 @@ impl GraphBuilder<'_> {
             Form::Instant { formula, .. } => (None, Some(formula.id)),
             Form::On(_) => (None, None),
         };
-        let only_harm = assertion.is_some_and(|assertion| formulas.extremes_only_harm(assertion))
-            && activation.is_none_or(|scope| !formulas.facts(scope.id).picks_an_extreme);
+        let tied = self.tied_in(activation.map(|scope| scope.id), assertion);
+
         // What is sought, and found, is found whatever was passed over on the way.
         let sought = assertion.filter(|&id| matches!((form, formulas.get(id)), (Form::Instant { .. }, Formula::Window(_))));
-        let tied = if only_harm { Tied::Extremes } else { Tied::Unknown };
+
         self.exposed(&form.roots(), sought, grace, |this| this.with_tied(tied, |this| this.new_monitor(form, grace)))
+    }
+
+    /// An extreme may stand for the samples of one instant only where that cannot make the check pass.
+    pub(super) fn tied_in(&self, scope: Option<FormulaId>, assertion: Option<FormulaId>) -> Tied {
+        let formulas = &self.model.formulas;
+        let only_harm = assertion.is_some_and(|assertion| formulas.extremes_only_harm(assertion))
+            && scope.is_none_or(|scope| !formulas.facts(scope).picks_an_extreme);
+        if only_harm { Tied::Extremes } else { Tied::Unknown }
     }
 
     fn new_monitor(&mut self, form: &Form, grace: Grace) -> CheckMonitor {

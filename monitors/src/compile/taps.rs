@@ -87,8 +87,10 @@ impl GraphBuilder<'_> {
     }
 
     fn violation(&mut self, scope: Option<FormulaId>, assertion: FormulaId, need: Need) -> Wire {
-        let (scope, holds) = self.when_wires(scope, assertion, need);
-        let broken = !holds;
-        scope.map_or(broken, |scope| self.connect(assertion, Connective::And, scope, broken))
+        self.with_tied(self.tied_in(scope, Some(assertion)), |this| {
+            let (scope, holds) = this.when_wires(scope, assertion, need);
+            let broken = !holds;
+            scope.map_or(broken, |scope| this.connect(assertion, Connective::And, scope, broken))
+        })
     }
 }

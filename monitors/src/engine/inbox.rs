@@ -69,7 +69,17 @@ impl Inbox {
 
     /// Takes in the latest stretch, and hands `work` all that is ready and comes before `cap`.
     pub fn release<T>(&mut self, view: &View, cap: Time, work: impl FnOnce(&Frame) -> T) -> T {
-        let until = self.inputs.receive(view).min(cap).max(self.from);
+        let until = self.receive(view).min(cap);
+        self.release_received(view, until, work)
+    }
+
+    /// The first half of [`Inbox::release`]. Returns how far all the inputs reach.
+    pub fn receive(&mut self, view: &View) -> Time {
+        self.inputs.receive(view)
+    }
+
+    pub fn release_received<T>(&mut self, view: &View, until: Time, work: impl FnOnce(&Frame) -> T) -> T {
+        let until = until.max(self.from);
         let mut records = view.feed.records;
         if !self.records.is_empty() || until < view.feed.until {
             self.records.extend(records.iter().filter(|record| self.events.contains(&record.name)).cloned());

@@ -32,7 +32,9 @@ fn seeds() -> std::ops::Range<u64> {
 /// 29818: an observation that is not yet decided. 39622: a record with only one of two keys, in an unbounded window.
 /// 57437: a gap that hides a signal's first sample.
 /// 7482: an absence in a gap, at the instant of the next sample. 22920: an interval that may open and close in one instant.
-const RARE_SEEDS: [u64; 8] = [7_482, 10_945, 12_037, 22_920, 25_599, 29_818, 39_622, 57_437];
+/// 32213 and 54428: a scope's condition that is true after being unknown.
+/// 11253: data that lags into an interval's trimmed end. 24572: a trace of an extreme over samples that share an instant.
+const RARE_SEEDS: [u64; 12] = [7_482, 10_945, 11_253, 12_037, 22_920, 24_572, 25_599, 29_818, 32_213, 39_622, 54_428, 57_437];
 
 struct Case {
     checks: Vec<Check>,

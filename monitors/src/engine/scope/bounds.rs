@@ -29,6 +29,9 @@ pub(crate) struct Bounds {
     /// Whether `opens` and `closes` are the same, so that each interval ends where the next begins.
     pub closes_as_it_opens: bool,
     pub was_opening: bool,
+    /// Whether the condition that opens one was unknown at the instant before.
+    pub was_unsure: bool,
+
     pub warmup: Time,
     /// Whether an interval may have opened, or stayed open, where that was unknown.
     pub may_be_open: bool,
@@ -92,9 +95,12 @@ impl Bounds {
         let level = if self.opens.is_none() { Level::TRUE } else { level };
         let opens =
             if std::mem::replace(&mut self.was_opening, level.is_true()) && level.is_true() { Level::FALSE } else { level };
-        let (closes, closes_again) = if self.closes_as_it_opens { (opens, Level::FALSE) } else { (closes, closes) };
+        // A condition that is true after being unknown may have been true already.
+        let begins = if std::mem::replace(&mut self.was_unsure, level.is_unknown()) { opens.min(Level::UNKNOWN) } else { opens };
+        let (closes, closes_again) = if self.closes_as_it_opens { (begins, Level::FALSE) } else { (closes, closes) };
         self.end((time, 0), [closes, abort]);
-        self.open((time, 0), opens);
+        self.open((time, 0), if self.may_be_open { opens } else { begins });
+
         self.end((time, 0), [closes_again, abort]);
         for record in records {
             // An interval that a record of this instant closes can still hold the records before it.

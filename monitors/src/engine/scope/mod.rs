@@ -69,7 +69,10 @@ impl ScopeMonitor {
         if let Some((ending, interval)) = feed.ending.zip(self.bounds.open_interval()) {
             interval.end = Some(((reach, 0), if ending == Ending::Complete { End::WithTheRun } else { End::Unknown }));
         }
+        // The data lags behind the bounds while it is undecided whether a pause is a silence.
+        let reach = reach.min(self.data_inbox.receive(view));
         let cap = if feed.ending.is_some() { reach } else { self.settled_until(reach) };
+
         let signals = self
             .plan
             .sources
@@ -78,7 +81,7 @@ impl ScopeMonitor {
         let mut ties: Vec<_> = signals.flat_map(|signal| feed.ties_of(signal)).cloned().collect();
         ties.sort_by_key(|tie| tie.time);
         self.ties.extend(ties);
-        self.data_inbox.release(view, cap, |frame| {
+        self.data_inbox.release_received(view, cap, |frame| {
             let ties: Vec<_> = self.ties.drain(..self.ties.partition_point(|tie| tie.time < frame.until)).collect();
             while let Some(&interval) = self.bounds.intervals.front() {
                 let mut visit = Visit { plan: &self.plan, interval, frame, ties: &ties, feed, scratch };
