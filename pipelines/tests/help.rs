@@ -1,4 +1,5 @@
-//! Having a test here also makes `cargo test` build the binary that the end-to-end tests run.
+//! Tests the help texts. This target has the name of the end-to-end tests, so that choosing those
+//! makes Cargo build the binary that they run.
 
 use std::process::Command;
 

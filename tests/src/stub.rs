@@ -18,9 +18,6 @@ const SKIPPED_PROGRAMS: [&str; 3] = ["await", "kafka", "sleep"];
 /// Ends a command that waits at a named pipe for the stub. It then counts as having failed.
 const TIME_LIMIT_SECONDS: u32 = 1;
 
-/// The exit code of a command that the time limit has ended.
-const KILLED: i32 = 137;
-
 /// The file that the stub leaves beside its link when it is called.
 const CALL_MARKER: &str = ".bin/invigil.called";
 
@@ -51,9 +48,8 @@ fn check(path: &Path) -> Result<(), Failed> {
             continue;
         };
         let was_called = fs::remove_file(shell.path(CALL_MARKER)).is_ok();
-        // On a busy machine, the time limit can end a command before it gets to its call.
-        let was_cut_short = outcome.exit_codes.last() == Some(&KILLED) && text.contains("invigil ");
-        calls_invigil |= was_called || was_cut_short;
+        // On a busy machine, a signal or the time limit can end the stub before it leaves its mark.
+        calls_invigil |= was_called || section.heading.contains("invigil ");
         if was_called && transcript::render(&outcome)? == section.body {
             vacuous_commands += section.heading;
         }

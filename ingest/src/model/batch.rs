@@ -71,6 +71,8 @@ pub struct ClockGuess {
     pub(crate) is_in_seconds: bool,
     /// Dates with no offset were taken for UTC.
     pub(crate) is_in_utc: bool,
+    /// Dates with no year were read without summer time.
+    pub(crate) is_yearless: bool,
     /// The first time is before this century, as on a clock that has yet to be set.
     pub(crate) may_be_unset: bool,
     /// A field of dates was chosen by its first cell, and may be the same in every record.

@@ -29,6 +29,10 @@ pub enum DoubtScope {
     Durations,
     /// The checks that read this signal.
     Signal(String),
+    /// The checks that read this signal, and also the comparisons of it with a gold standard.
+    Values(String),
+    /// The checks that read this event or its fields.
+    Records(String),
     /// The checks that read a field of this event.
     Fields(String),
     /// The checks that measure time and read this event or its fields.

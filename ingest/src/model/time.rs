@@ -129,35 +129,36 @@ impl fmt::Display for TimeUnit {
 /// a number, or the time needs more than 64 bits.
 #[inline(always)]
 pub fn parse_decimal_time(text: &[u8], unit: TimeUnit) -> Option<Time> {
-    match PlainDecimal::parse(text) {
+    match PlainDecimal::parse(text, b'.') {
         Some(plain) if let Some(time) = plain_time(plain, unit) => Some(time),
         _ => parse_any_decimal(str::from_utf8(text).ok()?, unit),
     }
 }
 
-/// Converts a plain decimal exactly. Returns `None` if it would have to be rounded, is too large,
-/// or is in a unit above seconds.
+/// Converts a plain decimal to the nearest nanosecond. Returns `None` if it is too large or too
+/// small, or is in a unit above seconds.
 #[inline(always)]
 pub(crate) fn plain_time(plain: PlainDecimal, unit: TimeUnit) -> Option<Time> {
-    const POWERS_OF_TEN: [Time; 10] = [
-        1,
-        10,
-        100,
-        1_000,
-        10_000,
-        100_000,
-        1_000_000,
-        10_000_000,
-        100_000_000,
-        SECOND,
-    ];
-    let zeros = (3 * unit as u32).checked_sub(plain.decimals)?;
+    const POWERS_OF_TEN: [Time; 19] = {
+        let mut powers = [1; 19];
+        let mut zeros = 1;
+        while zeros < powers.len() {
+            powers[zeros] = 10 * powers[zeros - 1];
+            zeros += 1;
+        }
+        powers
+    };
     if unit as u32 > TimeUnit::Seconds as u32 {
         return None;
     }
-    let magnitude = Time::try_from(plain.digits)
-        .ok()?
-        .checked_mul(POWERS_OF_TEN[zeros as usize])?;
+    let zeros = 3 * unit as i32 + plain.exponent;
+    let power = *POWERS_OF_TEN.get(zeros.unsigned_abs() as usize)?;
+    let digits = Time::try_from(plain.digits).ok()?;
+    let magnitude = if zeros >= 0 {
+        digits.checked_mul(power)?
+    } else {
+        digits.checked_add(power / 2)? / power
+    };
     Some(if plain.negative {
         -magnitude
     } else {

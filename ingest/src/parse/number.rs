@@ -9,7 +9,7 @@ use crate::model::decimal::PlainDecimal;
 /// Parses the common case of [`parse_number`], for hot loops.
 #[inline(always)]
 pub(crate) fn parse_plain(text: &[u8]) -> Option<f64> {
-    PlainDecimal::parse(text)?.to_f64()
+    PlainDecimal::parse(text, b'.')?.to_f64()
 }
 
 /// Reads an integer exactly, and anything else (`1.5e3`, `NaN`, `-inf`) as the nearest float.

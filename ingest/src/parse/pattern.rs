@@ -34,7 +34,7 @@ pub struct Pattern {
 
 /// Compiles an expression. Bytes that are not UTF-8 must not stop `.` short, so Unicode classes are
 /// off unless `(?u)` asks for them.
-fn compile(expression: &str) -> Result<Regex, regex::Error> {
+pub(crate) fn compile(expression: &str) -> Result<Regex, regex::Error> {
     RegexBuilder::new(expression).unicode(false).build()
 }
 
@@ -153,6 +153,11 @@ impl Pattern {
 
     pub(crate) fn has_time(&self) -> bool {
         self.time.is_some()
+    }
+
+    /// Returns the index of the time's group.
+    pub(crate) fn time_group(&self) -> Option<usize> {
+        Some(self.time?.0)
     }
 
     pub(crate) fn time_unit(&self) -> Option<TimeUnit> {

@@ -12,7 +12,7 @@ use crate::model::{
 };
 
 /// How many elements of an array are read when every signal is wanted. Later ones are read only if
-/// they are asked for by name.
+/// they are asked for by name. The first of those is visited, to find out what is left out.
 pub(crate) const LISTED_ELEMENTS: usize = 4096;
 /// How many elements are registered even if they are not wanted, so that a misspelt name can be
 /// matched with them.
@@ -66,8 +66,9 @@ pub(crate) struct FieldTree {
     last_wanted_element: usize,
     /// Whether no message has been visited yet. The first is visited whole, to register its fields.
     is_new: bool,
-    /// Whether every signal is wanted, but an array had more than [`LISTED_ELEMENTS`].
-    pub has_cut_an_array: bool,
+    /// The fields of each array's first element beyond [`LISTED_ELEMENTS`], if every signal is
+    /// wanted.
+    pub left_out: Vec<String>,
 }
 
 /// What one message gave.
@@ -133,7 +134,7 @@ impl FieldTree {
             stamp,
             last_wanted_element: catalog.last_wanted_element(),
             is_new: true,
-            has_cut_an_array: false,
+            left_out: Vec::new(),
         }
     }
 
@@ -150,6 +151,11 @@ impl FieldTree {
     pub fn end_visit(&mut self) {
         self.is_new = false;
     }
+}
+
+#[cold]
+fn is_beyond_the_listed(name: &str) -> bool {
+    name.contains(&format!("[{LISTED_ELEMENTS}]"))
 }
 
 impl Visitor<'_> {
@@ -184,7 +190,6 @@ impl Visitor<'_> {
     /// Gives an array of varying length the signal `name.length`.
     #[inline]
     pub fn length(&mut self, array: NodeIndex, length: usize) {
-        self.tree.has_cut_an_array |= self.catalog.wants_everything() && length > LISTED_ELEMENTS;
         let place = self.member(array, 0, "length");
         self.value(place, || Value::Number(length as f64));
     }
@@ -220,7 +225,7 @@ impl Visitor<'_> {
             return 0;
         }
         match self.tree.last_wanted_element {
-            usize::MAX => LISTED_ELEMENTS,
+            usize::MAX => LISTED_ELEMENTS + 1,
             last if self.tree.is_new => (last + 1).max(SUGGESTED_ELEMENTS),
             last => last + 1,
         }
@@ -288,6 +293,10 @@ impl Visitor<'_> {
         let Some(place) = place else { return };
         let node = &mut self.tree.nodes[place];
         let signal = *node.signal.get_or_insert_with(|| {
+            if self.tree.last_wanted_element == usize::MAX && is_beyond_the_listed(&node.name) {
+                self.tree.left_out.push(node.name.clone());
+                return None;
+            }
             self.message_values
                 .register(self.tree.event, &node.name, self.catalog)
         });

@@ -18,7 +18,7 @@ pub(crate) struct JsonReader {
 
 fn last_element_to_read(catalog: &Catalog) -> usize {
     match catalog.last_wanted_element() {
-        usize::MAX => LISTED_ELEMENTS - 1,
+        usize::MAX => LISTED_ELEMENTS,
         last => last.max(line::LISTED_ELEMENTS),
     }
 }

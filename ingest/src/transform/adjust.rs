@@ -156,8 +156,26 @@ impl Adjuster {
         if is_last && !self.wanted.is_empty() {
             self.finish_signals(catalog, batch);
         }
+        self.pass_doubts_on(batch);
         self.hold_back_idle_doubts(catalog, batch);
         Ok(())
+    }
+
+    /// Repeats each doubt about a signal for those that are made from it.
+    fn pass_doubts_on(&self, batch: &mut Batch) {
+        let renamed = self.adjustments.signals.iter();
+        for signal in renamed.filter(|signal| signal.name != signal.from) {
+            let passed_on = batch.notes.iter().filter_map(|note| {
+                let scope = match note.concern.as_deref()? {
+                    DoubtScope::Signal(name) if *name == signal.from => DoubtScope::Signal,
+                    DoubtScope::Values(name) if *name == signal.from => DoubtScope::Values,
+                    _ => return None,
+                };
+                Some(note.clone().concerning(scope(signal.name.clone())))
+            });
+            let mut passed_on: Vec<_> = passed_on.collect();
+            batch.notes.append(&mut passed_on);
+        }
     }
 
     /// Makes the values unknown that mean "no reading".

@@ -56,7 +56,10 @@ pub(crate) fn qualify<'a>(
         let applies = match concern {
             DoubtScope::Everything => true,
             DoubtScope::Durations => check.is_timed,
-            DoubtScope::Signal(name) => signals().any(|other| other == name),
+            DoubtScope::Signal(name) | DoubtScope::Values(name) => {
+                signals().any(|other| other == name)
+            }
+            DoubtScope::Records(event) => reads_fields_of(event) || reads_event(event),
             DoubtScope::Fields(event) => reads_fields_of(event),
             DoubtScope::Times(event) => {
                 check.is_timed && (reads_fields_of(event) || reads_event(event))

@@ -18,6 +18,7 @@ const CAST_BIAS: f64 = (3u64 << 51) as f64;
 pub(super) fn convert<T: Pod>(
     bytes: &[u8],
     spans: &[Span; 4],
+    point: u8,
     unit: Option<i32>,
 ) -> Option<[T; 4]> {
     // A column of long numbers leaves at once.
@@ -40,7 +41,7 @@ pub(super) fn convert<T: Pod>(
     let bounds: __m256i = cast(spans.map(|span| [span.start, span.end]));
     let lengths =
         _mm256_srli_epi64::<32>(_mm256_sub_epi32(bounds, _mm256_slli_epi64::<32>(bounds)));
-    let (digits, scale) = parse(words, lengths)?;
+    let (digits, scale) = parse(words, lengths, point)?;
     let Some(unit) = unit else {
         // Both operands are exact, so the one rounding gives the nearest float.
         return Some(cast(_mm256_div_pd(to_floats(digits), scale)));
@@ -57,7 +58,7 @@ pub(super) fn convert<T: Pod>(
 /// number's sign.
 #[inline]
 #[target_feature(enable = "avx2")]
-fn parse(words: __m256i, lengths: __m256i) -> Option<(__m256i, __m256d)> {
+fn parse(words: __m256i, lengths: __m256i, mark: u8) -> Option<(__m256i, __m256d)> {
     let lanes = |value: i64| _mm256_set1_epi64x(value);
     let bytes = |byte: u8| _mm256_set1_epi8(byte as i8);
     // Flags and modes are common, and need none of the rest.
@@ -80,7 +81,7 @@ fn parse(words: __m256i, lengths: __m256i) -> Option<(__m256i, __m256d)> {
         _mm256_xor_si256(unsigned, bytes(b'0')),
         _mm256_sub_epi64(lanes(64), _mm256_slli_epi64::<3>(lengths)),
     );
-    let is_point = _mm256_cmpeq_epi8(values, bytes(b'.' ^ b'0'));
+    let is_point = _mm256_cmpeq_epi8(values, bytes(mark ^ b'0'));
     let values = _mm256_andnot_si256(is_point, values);
     let point = _mm256_and_si256(is_point, bytes(1));
     let is_whole = _mm256_cmpeq_epi64(point, lanes(0));

@@ -4,8 +4,9 @@
 use multiversion::multiversion;
 
 use super::scan::LineStart;
+use super::split::unpadded;
 
-/// A run of lines that all have `width` cells and no quotes.
+/// A run of lines that all have `width` cells on one line each.
 pub(super) struct Block<'a> {
     bytes: &'a [u8],
     /// A bit for each byte, which is set if that ends a cell.
@@ -48,6 +49,35 @@ impl<'a> Block<'a> {
         self.lines.len()
     }
 
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// Returns a row's cells, for which `spans` is the room.
+    pub fn row<'s>(&self, row: usize, spans: &'s mut Vec<Span>) -> Cells<'s>
+    where
+        'a: 's,
+    {
+        let mut start = self.lines[row].offset;
+        spans.clear();
+        spans.extend((0..self.width).map(|_| {
+            let span = cell_from(start, self.ends, 0);
+            start = span.end + 1;
+            span
+        }));
+        Cells {
+            bytes: self.bytes,
+            spans,
+        }
+    }
+
+    /// Drops the rows from the first one on whose cell in this column is not accepted.
+    pub fn keep_while(&mut self, column: usize, accepts: impl Fn(&[u8]) -> bool) {
+        let rows = self.column(column).texts().take_while(|cell| accepts(cell));
+        let count = rows.count();
+        self.keep_first(count);
+    }
+
     pub fn keep_first(&mut self, rows: usize) {
         self.lines = &self.lines[..rows];
         self.spans.truncate(rows);
@@ -57,6 +87,7 @@ impl<'a> Block<'a> {
     /// taken from left to right.
     pub fn column(&mut self, column: usize) -> Cells<'_> {
         let next = match self.column.replace(column) {
+            Some(before) if before == column => return self.cells(),
             Some(before) if before < column => before + 1,
             _ => {
                 // As if a cell ended just before each line.
@@ -78,6 +109,10 @@ impl<'a> Block<'a> {
                 span.end -= u32::from(has_return(span));
             }
         }
+        self.cells()
+    }
+
+    fn cells(&self) -> Cells<'_> {
         Cells {
             bytes: self.bytes,
             spans: &self.spans,
@@ -94,12 +129,27 @@ impl<'a> Cells<'a> {
         }
     }
 
-    /// Returns each cell's text, without padding.
+    /// Returns a cell's text, without padding or the quotes around it.
+    #[inline(always)]
+    pub fn text(self, index: usize) -> &'a [u8] {
+        self.text_in(self.spans[index])
+    }
+
     #[inline(always)]
     pub fn texts(self) -> impl Iterator<Item = &'a [u8]> {
-        self.spans
-            .iter()
-            .map(|span| self.bytes[span.start as usize..span.end as usize].trim_ascii())
+        self.spans.iter().map(move |&span| self.text_in(span))
+    }
+
+    #[inline(always)]
+    fn text_in(self, span: Span) -> &'a [u8] {
+        match &self.bytes[span.start as usize..span.end as usize] {
+            // Padding and quotes come before `#` in ASCII.
+            bare @ [first, .., last] if *first >= b'#' && *last >= b'#' => bare,
+            cell => match cell.trim_ascii() {
+                [b'"', quoted @ .., b'"'] => unpadded(quoted),
+                text => text,
+            },
+        }
     }
 }
 

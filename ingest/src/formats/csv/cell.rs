@@ -4,30 +4,32 @@ use std::borrow::Cow;
 
 use compact_str::CompactString;
 
+use super::block::{Cells, Span};
 use super::hex;
-use crate::model::error::excerpt;
-use crate::model::{Column, InputError, Value};
+use super::mark::{NumberStyle, looks_numeric, two_readings};
+use super::split::undoubled;
+use crate::model::decimal::PlainDecimal;
+use crate::model::{Batch, Catalog, Column, DoubtScope, InputError, SignalId, Value, Values};
 use crate::parse::DecimalMark;
-use crate::parse::number::{parse_plain, parse_reading};
+use crate::parse::number::parse_reading;
 
 /// What loggers and spreadsheets put in a numeric column where there was no reading.
 const NO_READING: [&str; 15] = [
     "-", "--", "---", "–", "—", "n/a", "na", "#n/a", "#nv", "#value!", "#div/0!", "#num!", "#ref!",
     "#name?", "#null!",
 ];
-/// How many rows are searched for a number that shows the decimal mark.
-const ROWS_SEARCHED: u32 = 1000;
 
-/// Turns cells into values, and learns the table's decimal mark and each column's type as it goes.
+/// Turns cells into values, and learns each column's type as it goes.
 #[derive(Clone)]
 pub(super) struct CellReader {
-    separator: u8,
-    mark: Option<DecimalMark>,
-    /// Whether the other mark is known to group thousands.
-    groups_thousands: bool,
-    /// How many rows have been searched for the decimal mark.
-    rows_searched: u32,
-    has_noted_a_guess: bool,
+    pub style: NumberStyle,
+    /// The signals that have had a number with two readings.
+    doubted: Vec<SignalId>,
+    /// Such numbers, until they are reported.
+    new_doubts: Vec<(SignalId, String)>,
+    /// Room for the cells of a column that are not empty, and for their rows.
+    filled_spans: Vec<Span>,
+    filled_rows: Vec<u32>,
     /// Whether each column has held text.
     has_text: Vec<bool>,
     /// Each column's latest word, which a mode repeats for many rows.
@@ -38,41 +40,11 @@ pub(super) struct CellReader {
     first_digits: Vec<usize>,
 }
 
-/// Returns true if the mark could be grouping thousands, as in `-12,345`.
-fn is_grouped(number: &str, mark: char) -> bool {
-    let mut groups = number.trim_start_matches(['-', '+']).split(mark);
-    let is_digits = |group: &str, lengths: std::ops::RangeInclusive<usize>| {
-        lengths.contains(&group.len()) && group.bytes().all(|byte| byte.is_ascii_digit())
-    };
-    number.contains(mark)
-        && groups
-            .next()
-            .is_some_and(|first| is_digits(first, 1..=3) && !first.starts_with('0'))
-        && groups.all(|group| is_digits(group, 3..=3))
-}
-
-/// Reads a number that has `decimal` as its mark, and may group its thousands.
-fn parse_with_mark(number: &str, decimal: char) -> Option<Value> {
-    let (whole, fraction) = number
-        .split_once(decimal)
-        .map_or((number, None), |(whole, fraction)| (whole, Some(fraction)));
-    let grouping = [',', '.', ' ', '\u{a0}', '\u{202f}', '\'']
-        .into_iter()
-        .find(|&mark| is_grouped(whole, mark));
-    let whole = grouping.map_or(whole.to_owned(), |mark| whole.replace(mark, ""));
-    let plain = fraction.map_or(whole.clone(), |fraction| format!("{whole}.{fraction}"));
-    if whole.contains('.') {
-        return None;
-    }
-    parse_reading(plain.as_bytes())
-}
-
-/// Returns true if a cell has a digit, and only characters that numbers have in some locale.
-pub(super) fn looks_numeric(cell: &str) -> bool {
-    cell.contains(|symbol: char| symbol.is_ascii_digit())
-        && cell
-            .chars()
-            .all(|symbol| symbol.is_ascii_digit() || "+-−.,' \u{a0}\u{202f}eE".contains(symbol))
+/// A column, and the signal that its cells are samples of.
+#[derive(Clone, Copy)]
+pub(super) struct Target {
+    pub column: usize,
+    pub signal: SignalId,
 }
 
 fn is_no_reading(cell: &[u8]) -> bool {
@@ -117,11 +89,11 @@ pub(super) fn with_decimal_point(cell: &[u8]) -> Cow<'_, [u8]> {
 impl CellReader {
     pub fn new(separator: u8, stated_mark: Option<DecimalMark>, columns: usize) -> CellReader {
         CellReader {
-            separator,
-            mark: stated_mark,
-            groups_thousands: stated_mark.is_some(),
-            rows_searched: 0,
-            has_noted_a_guess: false,
+            style: NumberStyle::new(separator, stated_mark),
+            doubted: Vec::new(),
+            new_doubts: Vec::new(),
+            filled_spans: Vec::new(),
+            filled_rows: Vec::new(),
             has_text: vec![false; columns],
             words: vec![CompactString::default(); columns],
             hex_widths: vec![0; columns],
@@ -142,93 +114,24 @@ impl CellReader {
         }
     }
 
-    /// Returns true if digits in this column, with or without a point, are the decimal that they
-    /// seem.
-    #[inline(always)]
-    pub fn trusts_digits(&self, column: usize) -> bool {
-        self.trusts_points() && self.hex_widths[column] == 0
-    }
-
-    /// Returns true if a point between digits is a decimal point.
-    #[inline(always)]
-    fn trusts_points(&self) -> bool {
-        self.mark != Some(DecimalMark::Comma)
-    }
-
-    /// Returns true if rows should still be shown to [`CellReader::learn`]. Where commas separate
-    /// cells, only a quoted cell can have a decimal comma.
-    #[inline(always)]
-    pub fn is_learning(&self) -> bool {
-        self.separator != b',' && self.mark.is_none() && self.rows_searched < ROWS_SEARCHED
-    }
-
-    /// Learns the decimal mark from a row. It looks at every cell, wanted or not, so that the mark
-    /// does not depend on what the rules read.
-    pub fn learn(&mut self, cells: &[Cow<[u8]>], notes: &mut Vec<InputError>) {
-        if self.rows_searched < ROWS_SEARCHED {
-            self.rows_searched += 1;
-        }
-        if self.rows_searched == ROWS_SEARCHED {
-            return;
-        }
-
-        let mut unclear = None;
-        let numbers = cells
-            .iter()
-            .filter_map(|cell| str::from_utf8(cell).ok())
-            .filter(|cell| looks_numeric(cell));
-        for number in numbers {
-            let mark = match (
-                parse_with_mark(number, '.').is_some(),
-                parse_with_mark(number, ',').is_some(),
-            ) {
-                (true, false) => DecimalMark::Point,
-                (false, true) => DecimalMark::Comma,
-                (true, true) if self.separator == b';' && number.contains([',', '.']) => {
-                    unclear = unclear.or(Some(number));
-                    continue;
-                }
-                _ => continue,
-            };
-            self.groups_thousands |= *self.mark.get_or_insert(mark) == mark
-                && number.contains(',')
-                && number.contains('.');
-        }
-
-        if let Some(number) = unclear
-            && self.mark.is_none()
-            && !self.has_noted_a_guess
-        {
-            let (mark, other) = if number.contains(',') {
-                ("comma", "point")
-            } else {
-                ("point", "comma")
-            };
-            let message = format!(
-                "{} is read with a decimal {mark}",
-                excerpt(number.as_bytes())
-            );
-            notes.push(InputError::new(
-                message,
-                format!("if its {mark} groups thousands, use --decimal-mark {other}"),
-            ));
-            self.has_noted_a_guess = true;
-        }
-        if self.mark.is_none() && unclear.is_some_and(|number| number.contains(',')) {
-            self.mark = Some(DecimalMark::Comma);
-        }
-    }
-
     /// Returns, as bytes to compare, all that has been learnt and that bears on what a cell means.
     pub fn learnt_settings(&self) -> Vec<u8> {
-        let mark = [
-            self.mark.map_or(0, |mark| mark as u8 + 1),
-            self.groups_thousands.into(),
-        ];
-        mark.into_iter()
-            .chain(self.rows_searched.to_le_bytes())
-            .chain(self.has_text.iter().map(|&flag| flag.into()))
-            .collect()
+        let mut settings: Vec<u8> = self.has_text.iter().map(|&flag| flag.into()).collect();
+        self.style.write_settings(&mut settings);
+        settings.extend(self.doubted.len().to_le_bytes());
+        settings
+    }
+
+    /// Adds a doubt for each signal that has had its first number with two readings.
+    pub fn report_doubts(&mut self, catalog: &Catalog, batch: &mut Batch) {
+        for (signal, number) in self.new_doubts.drain(..) {
+            let name = catalog.signal_name(signal);
+            let mut doubt = two_readings(&number);
+            doubt.message = format!("in `{name}`, {}, and is read as the first", doubt.message);
+            batch
+                .notes
+                .push(doubt.concerning(DoubtScope::Values(name.to_owned())));
+        }
     }
 
     /// Appends the cell's value to `samples`, if it has one.
@@ -236,18 +139,95 @@ impl CellReader {
     pub fn push(
         &mut self,
         text: &[u8],
-        column: usize,
+        target: Target,
         row: u32,
         samples: &mut Column,
     ) -> Result<(), InputError> {
-        if let Some(number) = parse_plain(text).filter(|_| self.trusts_digits(column)) {
+        if text.is_empty() {
+            return Ok(());
+        }
+        let plain = PlainDecimal::parse(text, self.style.point()).and_then(PlainDecimal::to_f64);
+        if let Some(number) = plain.filter(|_| self.hex_widths[target.column] == 0) {
             samples.push_number(row, number);
-        } else if !text.is_empty()
-            && let Some(value) = self.read(text, column)?
-        {
+        } else if let Some(value) = self.read(text, target)? {
             samples.push(row, value);
         }
         Ok(())
+    }
+
+    /// Appends the values of a block's column, whose first row is `first_row`. An error comes with
+    /// its row.
+    pub fn push_all(
+        &mut self,
+        cells: Cells,
+        target: Target,
+        first_row: u32,
+        samples: &mut Column,
+    ) -> Result<(), (u32, InputError)> {
+        let plain = self.extend_plain(cells, target, samples) as u32;
+        samples.rows.extend(first_row..first_row + plain);
+        let rest = cells.after(plain as usize);
+        if rest.spans.is_empty() {
+            return Ok(());
+        }
+
+        // Empty cells are left out first, without a branch, so that the others come in runs.
+        let mut spans = std::mem::take(&mut self.filled_spans);
+        let mut rows = std::mem::take(&mut self.filled_rows);
+        rest.spans.clone_into(&mut spans);
+        rows.resize(spans.len(), 0);
+        let mut count = 0;
+        for (&span, row) in rest.spans.iter().zip(first_row + plain..) {
+            spans[count] = span;
+            rows[count] = row;
+            count += usize::from(span.start < span.end);
+        }
+        let filled = Cells {
+            spans: &spans[..count],
+            ..cells
+        };
+        let result = self.push_runs(filled, &rows[..count], target, samples);
+        self.filled_spans = spans;
+        self.filled_rows = rows;
+        result
+    }
+
+    /// Takes each run of plain numbers at once, and the cell after it by itself.
+    fn push_runs(
+        &mut self,
+        cells: Cells,
+        rows: &[u32],
+        target: Target,
+        samples: &mut Column,
+    ) -> Result<(), (u32, InputError)> {
+        let mut done = 0;
+        loop {
+            let plain = self.extend_plain(cells.after(done), target, samples);
+            samples.rows.extend_from_slice(&rows[done..done + plain]);
+            done += plain;
+            let Some(&row) = rows.get(done) else {
+                return Ok(());
+            };
+            let text = cells.text(done);
+            let pushed = if text.contains(&b'"') {
+                self.push(&undoubled(text), target, row, samples)
+            } else {
+                self.push(text, target, row, samples)
+            };
+            pushed.map_err(|problem| (row, problem))?;
+            done += 1;
+        }
+    }
+
+    /// Appends the values of the leading plain numbers, but not their rows. Returns their count.
+    #[inline(always)]
+    fn extend_plain(&self, cells: Cells, target: Target, samples: &mut Column) -> usize {
+        match &mut samples.values {
+            Values::Numbers(numbers) if self.hex_widths[target.column] == 0 => {
+                cells.extend_numbers(self.style.point(), numbers)
+            }
+            _ => 0,
+        }
     }
 
     pub fn forget_text(&mut self, column: usize) {
@@ -255,7 +235,9 @@ impl CellReader {
     }
 
     /// Reads a cell that is not a plain number. Returns `None` if it is no sample.
-    fn read(&mut self, cell: &[u8], column: usize) -> Result<Option<Value>, InputError> {
+    fn read(&mut self, cell: &[u8], target: Target) -> Result<Option<Value>, InputError> {
+        let Target { column, signal } = target;
+        let trusts_points = self.style.point() == b'.';
         if self.has_text[column] && !cell.is_empty() && self.words[column].as_bytes() == cell {
             return Ok(Some(Value::Text(self.words[column].clone())));
         }
@@ -266,13 +248,9 @@ impl CellReader {
             _ if hex::has_width(cell, self.hex_widths[column]) || hex::is_surely_hex(cell) => None,
             _ if hex::is_like_first(cell, self.first_digits[column]) => None,
             _ if !self.has_text[column] && is_no_reading(cell) => Some(Value::UNKNOWN),
-            _ if self.trusts_points()
-                && let Some(number) = parse_reading(cell) =>
-            {
-                Some(number)
-            }
-            Ok(text) if looks_numeric(text) => self.number(&text.replace('−', "-"))?,
-            _ if self.trusts_points() => None,
+            _ if trusts_points && let Some(number) = parse_reading(cell) => Some(number),
+            Ok(text) if looks_numeric(text) => self.number(text, signal)?,
+            _ if trusts_points => None,
             _ => parse_reading(cell),
         };
 
@@ -289,34 +267,13 @@ impl CellReader {
         Ok(Some(value))
     }
 
-    /// Reads a number that has a comma or grouped digits. Fails if it could have two values.
-    fn number(&self, text: &str) -> Result<Option<Value>, InputError> {
-        let number = match (parse_with_mark(text, '.'), parse_with_mark(text, ',')) {
-            (Some(with_point), Some(with_comma)) if with_point != with_comma => {
-                match (self.mark, text.contains(',')) {
-                    (Some(DecimalMark::Point), _) => Some(with_point),
-                    (Some(DecimalMark::Comma), true) => Some(with_comma),
-                    (Some(DecimalMark::Comma), false) if self.groups_thousands => Some(with_comma),
-                    (None, true) if self.separator == b';' => Some(with_comma),
-                    (None, false) => Some(with_point),
-                    _ => {
-                        let message = format!(
-                            "{} could be {with_point} or {with_comma}",
-                            excerpt(text.as_bytes())
-                        );
-                        return Err(InputError::new(
-                            message,
-                            "say which with --decimal-mark point or --decimal-mark comma",
-                        ));
-                    }
-                }
-            }
-            // Beside decimal points, a quoted `1,5` is a list.
-            (None, Some(_)) if self.separator == b',' && self.mark == Some(DecimalMark::Point) => {
-                None
-            }
-            (with_point, with_comma) => with_point.or(with_comma),
-        };
-        Ok(number)
+    /// Reads a cell that has only the characters of a number.
+    fn number(&mut self, text: &str, signal: SignalId) -> Result<Option<Value>, InputError> {
+        let text = text.replace('−', "-");
+        if self.style.is_in_doubt(&text) && !self.doubted.contains(&signal) {
+            self.doubted.push(signal);
+            self.new_doubts.push((signal, text.clone()));
+        }
+        self.style.read(&text)
     }
 }

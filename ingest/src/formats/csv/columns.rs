@@ -1,11 +1,12 @@
 //! What each column of a table is for, and how a row's cells become samples.
 
 use super::block::Block;
-use super::cell::{CellReader, unescaped};
+use super::cell::{CellReader, Target, unescaped};
 use super::header::Header;
 use super::header_rows::is_number;
+use super::name_cache::NameCache;
 use crate::model::reserved::{GAP_FIELD, LOG_FIELD, UNTIMED_FIELD, field_of_key};
-use crate::model::{Batch, Catalog, Event, EventId, InputError, SignalId, Values};
+use crate::model::{Batch, Catalog, Event, EventId, InputError, SignalId};
 use crate::parse::InputOptions;
 use crate::parse::name_columns::{NameColumns, find_column, may_name_events_by_chance};
 
@@ -27,11 +28,13 @@ pub(super) struct Columns {
     may_name_by_chance: bool,
     /// The columns of a signal's name and of its value, if each row is one sample.
     long: Option<[usize; 2]>,
+    /// The signal of each name in such a table, if it is wanted.
+    long_names: NameCache<Option<SignalId>>,
     pub cells: CellReader,
     /// The wanted columns of an unnamed record, with their signals.
-    unnamed: Vec<(usize, SignalId)>,
+    unnamed: Vec<Target>,
     /// The same for each event's records, indexed by event.
-    named: Vec<Option<Vec<(usize, SignalId)>>>,
+    named: Vec<Option<Vec<Target>>>,
     /// The wanted columns whose samples an event would take from their plain signals, and has not
     /// yet.
     unrenamed: Vec<usize>,
@@ -70,6 +73,7 @@ impl Columns {
             log: find(LOG_FIELD),
             naming,
             long,
+            long_names: NameCache::default(),
             cells: CellReader::new(header.dialect.separator, options.decimal_mark, names.len()),
             unnamed: Vec::new(),
             named: Vec::new(),
@@ -82,8 +86,9 @@ impl Columns {
             let plain = columns
                 .unnamed
                 .iter()
-                .filter(|&&(column, _)| !field_of_key(&columns.names[column]).1);
-            columns.unrenamed = plain.map(|&(column, _)| column).collect();
+                .map(|target| target.column)
+                .filter(|&column| !field_of_key(&columns.names[column]).1);
+            columns.unrenamed = plain.collect();
         }
         Ok(columns)
     }
@@ -102,7 +107,7 @@ impl Columns {
         &self,
         event: Option<EventId>,
         catalog: &mut Catalog,
-    ) -> Result<Vec<(usize, SignalId)>, InputError> {
+    ) -> Result<Vec<Target>, InputError> {
         let mut wanted = Vec::new();
         if self.long.is_some() {
             return Ok(wanted);
@@ -121,7 +126,7 @@ impl Columns {
             let (field, is_whole_name) = field_of_key(name);
             let owner = if is_whole_name { None } else { event };
             if let Some(signal) = catalog.see_field(owner, field)? {
-                wanted.push((column, signal));
+                wanted.push(Target { column, signal });
                 if let Some(unit) = self.units.get(column) {
                     catalog.state_unit(signal, unit);
                 }
@@ -153,8 +158,12 @@ impl Columns {
                 .see_field(None, &self.names[column])?
                 .filter(|_| column == self.naming[0])
             {
-                self.cells
-                    .push(number, column, row, batch.column_mut(signal))?;
+                self.cells.push(
+                    number,
+                    Target { column, signal },
+                    row,
+                    batch.column_mut(signal),
+                )?;
             }
         } else if let Some((_, name)) = naming {
             let name = *event.insert(self.see_event(unescaped(name), catalog)?);
@@ -175,27 +184,39 @@ impl Columns {
             (None, None) => &self.unnamed,
             (None, Some(event)) => self.named[event.index()].as_deref().unwrap_or_default(),
             (Some([name, value]), _) => {
-                let name = Some(cell(name))
-                    .filter(|name| !name.is_empty())
-                    .map(String::from_utf8_lossy);
-                only_sample = name
-                    .map(|name| catalog.see_field(event, &name))
-                    .transpose()?
-                    .flatten()
-                    .map(|signal| (value, signal));
-                if let Some(((_, signal), unit)) = only_sample.zip(self.units.get(value)) {
-                    catalog.state_unit(signal, unit);
-                }
+                let signal = self.see_long_name(event, cell(name), catalog)?;
+                only_sample = signal.map(|signal| Target {
+                    column: value,
+                    signal,
+                });
                 // Each signal has its own type, which the column as a whole does not show.
                 self.cells.forget_text(value);
                 only_sample.as_slice()
             }
         };
-        for &(column, signal) in wanted {
-            self.cells
-                .push(cell(column), column, row, batch.column_mut(signal))?;
+        for &target in wanted {
+            let samples = batch.column_mut(target.signal);
+            self.cells.push(cell(target.column), target, row, samples)?;
         }
         Ok(())
+    }
+
+    /// Registers the signal that a row names, and returns it if it is wanted.
+    fn see_long_name(
+        &self,
+        event: Option<EventId>,
+        name: &[u8],
+        catalog: &mut Catalog,
+    ) -> Result<Option<SignalId>, InputError> {
+        if name.is_empty() {
+            return Ok(None);
+        }
+        let signal = catalog.see_field(event, &String::from_utf8_lossy(name))?;
+        let unit = self.long.and_then(|[_, value]| self.units.get(value));
+        if let Some((signal, unit)) = signal.zip(unit) {
+            catalog.state_unit(signal, unit);
+        }
+        Ok(signal)
     }
 
     /// Returns true if each row is one sample.
@@ -208,39 +229,102 @@ impl Columns {
         self.long.is_none() && self.naming.is_empty()
     }
 
-    /// Fills the batch's last rows column by column, which is quicker. An error comes with its row
+    /// Fills the batch's last rows with the block's events and samples. An error comes with its row
     /// in the block.
-    #[inline(always)]
     pub fn push_block(
         &mut self,
-        mut block: Block,
+        block: Block,
+        catalog: &mut Catalog,
         batch: &mut Batch,
-    ) -> Result<(), (usize, InputError)> {
-        let first = batch.times.len() - block.rows();
+    ) -> Result<(), (u32, InputError)> {
+        let first = (batch.times.len() - block.rows()) as u32;
+        let pushed = match self.long {
+            _ if !self.naming.is_empty() => self.push_by_row(&block, first, catalog, batch),
+            Some(columns) => self.push_long(block, columns, first, catalog, batch),
+            None => self.push_by_column(block, first, batch),
+        };
+        pushed.map_err(|(row, problem)| {
+            batch.keep_rows(0..row as usize + 1);
+            (row - first, problem)
+        })
+    }
+
+    fn push_by_column(
+        &mut self,
+        mut block: Block,
+        first: u32,
+        batch: &mut Batch,
+    ) -> Result<(), (u32, InputError)> {
         let mut result = Ok(());
-        for &(column, signal) in &self.unnamed {
-            let cells = block.column(column);
-            let samples = batch.column_mut(signal);
-            let plain = match &mut samples.values {
-                Values::Numbers(numbers) if self.cells.trusts_digits(column) => {
-                    cells.extend_numbers(numbers)
-                }
-                _ => 0,
-            };
-            samples.rows.extend(first as u32..(first + plain) as u32);
-            let pushed = (plain..)
-                .zip(cells.after(plain).texts())
-                .try_for_each(|(place, text)| {
-                    self.cells
-                        .push(text, column, (first + place) as u32, samples)
-                        .map_err(|problem| (place, problem))
-                });
-            if let Err((place, _)) = pushed {
-                block.keep_first(place);
-                result = pushed;
+        for &target in &self.unnamed {
+            let samples = batch.column_mut(target.signal);
+            let cells = block.column(target.column);
+            if let Err((row, problem)) = self.cells.push_all(cells, target, first, samples) {
+                // A later column may have an error in an earlier row.
+                block.keep_first((row - first) as usize);
+                result = Err((row, problem));
             }
         }
-        result.inspect_err(|(place, _)| batch.keep_rows(0..first + place + 1))
+        result
+    }
+
+    fn push_by_row(
+        &mut self,
+        block: &Block,
+        first: u32,
+        catalog: &mut Catalog,
+        batch: &mut Batch,
+    ) -> Result<(), (u32, InputError)> {
+        let mut spans = Vec::new();
+        for (index, row) in (0..block.rows()).zip(first..) {
+            let cells = block.row(index, &mut spans);
+            self.push_fields(row, |column| cells.text(column), catalog, batch)
+                .map_err(|problem| (row, problem))?;
+        }
+        Ok(())
+    }
+
+    /// Reads rows that are one sample each. The values of unwanted names are not converted.
+    fn push_long(
+        &mut self,
+        mut block: Block,
+        [name_column, column]: [usize; 2],
+        first: u32,
+        catalog: &mut Catalog,
+        batch: &mut Batch,
+    ) -> Result<(), (u32, InputError)> {
+        let mut result = Ok(());
+        let mut wanted = Vec::with_capacity(block.rows());
+        for (name, row) in block.column(name_column).texts().zip(first..) {
+            let signal = match self.long_names.get(name) {
+                Some(signal) => signal,
+                None => match self.see_long_name(None, name, catalog) {
+                    Ok(signal) => self.long_names.insert(name, signal),
+                    Err(problem) => {
+                        result = Err((row, problem));
+                        break;
+                    }
+                },
+            };
+            if let Some(signal) = signal {
+                wanted.push((row, signal));
+            }
+        }
+
+        let values = block.column(column);
+        for (row, signal) in wanted {
+            let text = values.text((row - first) as usize);
+            self.cells
+                .push(
+                    text,
+                    Target { column, signal },
+                    row,
+                    batch.column_mut(signal),
+                )
+                .map_err(|problem| (row, problem))?;
+            self.cells.forget_text(column);
+        }
+        result
     }
 
     fn see_event(&mut self, name: &[u8], catalog: &mut Catalog) -> Result<EventId, InputError> {

@@ -1,8 +1,9 @@
 //! Tells the further rows of a header, such as units, aliases and channel numbers, from rows that
 //! lack their time.
 
-use super::cell::{looks_numeric, with_decimal_point};
+use super::cell::with_decimal_point;
 use super::header::least_cells;
+use super::mark::looks_numeric;
 use crate::parse::clock::{CellKind, describes_a_time};
 use crate::parse::number::parse_reading;
 

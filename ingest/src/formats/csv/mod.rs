@@ -18,18 +18,17 @@
 //!
 //! # Reading the rows
 //!
-//! `scan` indexes every separator and line break. `rows` then takes each line by the fastest of
-//! three paths that suits it:
+//! `scan` indexes the separators and line breaks of regular lines. `rows` takes those in `block`s,
+//! and converts a column at a time: the times by `block_times`, and numbers by `plain` and `avx2`.
+//! Any other record is `split` byte by byte, with its line breaks in quotes, comments and losses.
 //!
-//! - A `block` of regular lines is converted a column at a time, by `plain` and `avx2`.
-//! - A single line without quotes is read from the index.
-//! - Any other record is `split` byte by byte, with quotes, comments and losses.
-//!
-//! `columns` knows what each column is for, and `cell` what a cell's text means.
+//! `columns` knows what each column is for, `cell` what a cell's text means, and `mark` which
+//! decimal mark the table has.
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
 mod block;
+mod block_times;
 mod candidate;
 mod cell;
 mod columns;
@@ -37,6 +36,8 @@ mod header;
 mod header_rows;
 mod headerless;
 mod hex;
+mod mark;
+mod name_cache;
 mod plain;
 mod rows;
 mod scan;

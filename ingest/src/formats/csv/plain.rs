@@ -10,20 +10,27 @@ use crate::model::time::plain_time;
 use crate::model::{Time, TimeUnit};
 
 impl Cells<'_> {
-    /// Appends the leading cells that are plain numbers, and returns how many it took.
-    pub fn extend_numbers(self, out: &mut Vec<f64>) -> usize {
-        extend(self, out, None, PlainDecimal::to_f64)
+    /// Appends the leading cells that are plain numbers, and returns how many it took. `point` is
+    /// their decimal mark.
+    pub fn extend_numbers(self, point: u8, out: &mut Vec<f64>) -> usize {
+        extend(self, point, out, None, PlainDecimal::to_f64)
     }
 
     /// Appends the leading cells that are plain times, and returns how many it took. It also stops
     /// at a time that is before the one above it, or before `latest`.
-    pub fn extend_times(self, unit: TimeUnit, latest: Time, out: &mut Vec<Time>) -> usize {
+    pub fn extend_times(
+        self,
+        point: u8,
+        unit: TimeUnit,
+        latest: Time,
+        out: &mut Vec<Time>,
+    ) -> usize {
         // Minutes and longer units are left to the clock.
         let Ok(nanoseconds) = i32::try_from(unit.nanoseconds()) else {
             return 0;
         };
         let before = out.len();
-        extend(self, out, Some(nanoseconds), |plain| {
+        extend(self, point, out, Some(nanoseconds), |plain| {
             plain_time(plain, unit)
         });
         let count = count_in_order(&out[before..], latest);
@@ -37,6 +44,7 @@ impl Cells<'_> {
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2"))]
 fn extend<T: Pod, F: Fn(PlainDecimal) -> Option<T>>(
     cells: Cells,
+    point: u8,
     out: &mut Vec<T>,
     unit: Option<i32>,
     convert: F,
@@ -46,7 +54,7 @@ fn extend<T: Pod, F: Fn(PlainDecimal) -> Option<T>>(
         let four: Option<[T; 4]> = match_target! {
             "x86_64+avx2" => spans
                 .first_chunk()
-                .and_then(|spans| super::avx2::convert(cells.bytes, spans, unit)),
+                .and_then(|spans| super::avx2::convert(cells.bytes, spans, point, unit)),
             _ => unit.and(None),
         };
         if let Some(four) = four {
@@ -54,7 +62,7 @@ fn extend<T: Pod, F: Fn(PlainDecimal) -> Option<T>>(
             continue;
         }
         for text in (Cells { spans, ..cells }).texts() {
-            let Some(value) = PlainDecimal::parse(text).and_then(&convert) else {
+            let Some(value) = PlainDecimal::parse(text, point).and_then(&convert) else {
                 return out.len() - before;
             };
             out.push(value);
@@ -113,11 +121,11 @@ mod tests {
                 bytes: line.as_bytes(),
                 spans: &spans,
             };
-            let plain = PlainDecimal::parse(text.as_bytes());
+            let plain = PlainDecimal::parse(text.as_bytes(), b'.');
             let mut numbers = Vec::new();
             let number = plain.and_then(PlainDecimal::to_f64);
             assert_eq!(
-                cells.extend_numbers(&mut numbers),
+                cells.extend_numbers(b'.', &mut numbers),
                 if number.is_some() { 4 } else { place },
                 "{text}"
             );
@@ -134,7 +142,7 @@ mod tests {
             ] {
                 let mut times = Vec::new();
                 let latest = -9 * unit.nanoseconds();
-                cells.extend_times(unit, latest, &mut times);
+                cells.extend_times(b'.', unit, latest, &mut times);
                 let time = plain
                     .and_then(|plain| plain_time(plain, unit))
                     .filter(|&time| time >= latest);

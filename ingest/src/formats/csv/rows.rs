@@ -1,5 +1,4 @@
-//! Reads the rows under a header: plain ones straight from the cell index, and the rest by
-//! splitting each record.
+//! Reads the rows under a header: regular ones in blocks, and the rest by splitting each record.
 
 use std::borrow::Cow;
 
@@ -7,13 +6,13 @@ use super::block::Block;
 use super::cell::with_decimal_point;
 use super::columns::Columns;
 use super::header::{Header, least_cells};
-use super::scan::CellIndex;
-use super::split::{Dialect, Ending, Record, SPACES};
-use super::{hex, series};
+use super::scan::{CellIndex, ScanRules};
+use super::split::{Dialect, Ending, Record};
+use super::{block_times, hex, series};
 use crate::model::decoder::DecoderState;
 use crate::model::{Batch, Catalog, DoubtScope, Gap, InputError, Time};
 use crate::parse::InputOptions;
-use crate::parse::clock::{Clock, TimeField};
+use crate::parse::clock::Clock;
 use crate::parse::damage::{cut_off, find_zero_bytes, zero_bytes};
 
 /// How far ahead a date is sought that shows whether the day or the month comes first.
@@ -66,9 +65,6 @@ impl Rows {
     }
 
     pub fn decoder_state(&self) -> Option<DecoderState> {
-        if self.columns.is_long() {
-            return None;
-        }
         self.clock
             .decoder_state(self.line, self.columns.cells.learnt_settings())
     }
@@ -167,123 +163,93 @@ impl Rows {
             return Ok(0);
         }
 
-        index.scan(
-            bytes,
-            self.header.dialect.separator,
-            self.header.dialect.line_break,
-        );
-        // Lines with a quote or a zero byte need care.
-        let find_quote = |from: usize| {
-            memchr::memchr2(b'"', 0, &bytes[from..]).map_or(usize::MAX, |found| from + found)
-        };
         let mut start = 0;
-        let mut next_quote = find_quote(0);
-        let width = self.columns.len();
-        let is_usual = [self.columns.gap, self.columns.untimed] == [None; 2]
-            && self.header.dialect.separator != SPACES
-            && !self.header.time.as_ref().is_some_and(TimeField::is_joined);
-        let is_by_column = is_usual && self.columns.is_uniform();
-
-        // `number` counts the lines of the index, and `start` is the offset of the next record.
-        let mut number = 0;
-        let mut blocks_from = 0;
-        while number < index.line_count() {
-            let end = index.line_end(number);
-            number += 1;
-            if end <= start {
-                continue; // A line break inside quotes, already read.
+        while start < bytes.len() {
+            if !self.columns.cells.style.learns_from_every_row() {
+                start += self.decode_regular_lines(&bytes[start..], index, catalog, batch)?;
             }
-            let is_plain = is_usual && end <= next_quote && !self.columns.cells.is_learning();
-
-            if is_plain && is_by_column && number > blocks_from {
-                let block = index.block(bytes, number - 1, width, next_quote);
-                // Measuring the rest of the block again after each odd row would take quadratic
-                // time.
-                blocks_from = number - 1 + block.rows();
-                if let Some(later_rows) = self.push_block(block, batch)?.checked_sub(1) {
-                    number += later_rows;
-                    start = index.line_end(number - 1);
-                    continue;
-                }
+            let rest = &bytes[start..];
+            let has_line = memchr::memchr(self.header.dialect.line_break, rest).is_some();
+            if rest.is_empty() || !(has_line || at_end) {
+                break;
             }
-
-            if is_plain
-                && let line = index.line(bytes, number - 1)
-                && line.width() >= width
-                && bytes[start] != b'#'
-                && (width..line.width()).all(|extra| line.cell(extra).is_empty())
-                && let Some(time) = self
-                    .columns
-                    .time
-                    .and_then(|time| self.clock.parse(line.cell(time)))
-                && self.clock.advance(time, self.line).is_ok()
-            {
-                self.columns
-                    .push_fields(
-                        batch.push_row(time),
-                        |column| line.cell(column),
-                        catalog,
-                        batch,
-                    )
-                    .map_err(|problem| problem.at_line(self.line))?;
-                start = end;
-                self.line += 1;
-                continue;
-            }
-
-            let Some(length) = self.decode_with_care(&bytes[start..], at_end, catalog, batch)?
-            else {
-                return Ok(start);
-            };
-            start += length;
-            if next_quote < start {
-                next_quote = find_quote(start);
+            match self.decode_with_care(rest, at_end, catalog, batch)? {
+                Some(length) => start += length,
+                None => break,
             }
         }
-
-        if at_end && start < bytes.len() {
-            start += self
-                .decode_with_care(&bytes[start..], at_end, catalog, batch)?
-                .unwrap_or(0);
-        }
+        self.columns.cells.report_doubts(catalog, batch);
         Ok(start)
     }
 
-    /// Reads the block's rows up to the first that is a comment or has no valid time, and returns
-    /// their count.
-    #[inline(never)]
-    fn push_block(&mut self, mut block: Block, batch: &mut Batch) -> Result<usize, InputError> {
-        let (Some(time), before) = (self.columns.time, batch.times.len()) else {
-            return Ok(0);
+    /// Decodes the lines that the index can cover, and returns how many bytes they took.
+    fn decode_regular_lines(
+        &mut self,
+        bytes: &[u8],
+        index: &mut CellIndex,
+        catalog: &mut Catalog,
+        batch: &mut Batch,
+    ) -> Result<usize, InputError> {
+        let rules = ScanRules {
+            dialect: self.header.dialect,
+            odd_byte: self.columns.cells.style.telling_byte(),
+            allows_doubled_quotes: self.columns.is_uniform(),
         };
-        // Where the time comes first, a comment shows by having none.
-        if time > 0 {
-            let rows = block
-                .column(0)
-                .texts()
-                .take_while(|cell| !cell.starts_with(b"#"))
-                .count();
-            block.keep_first(rows);
-        }
+        index.scan(bytes, rules);
 
-        let mut rest = block.column(time);
-        if let Some((unit, latest)) = self.clock.counting() {
-            rest = rest.after(rest.extend_times(unit, latest, &mut batch.times));
-            self.clock
-                .skip_to(batch.times[before..].last().copied().unwrap_or(latest));
-        }
-        for text in rest.texts() {
-            match self.clock.parse(text) {
-                Some(time) if self.clock.advance(time, self.line).is_ok() => batch.times.push(time),
-                _ => break,
+        let mut line = 0;
+        let mut most_rows = usize::MAX;
+        while line < index.line_count() {
+            let mut rows = self.push_block(index.block(bytes, line, most_rows), catalog, batch)?;
+            // Measuring all the rest again after each odd row would take quadratic time.
+            most_rows = 4 * rows + 4;
+            if rows == 0 {
+                let start = index.line_start(line);
+                if self
+                    .decode_with_care(&bytes[start..], false, catalog, batch)?
+                    .is_none()
+                {
+                    break;
+                }
+                rows = 1;
             }
+            line += rows;
+        }
+        Ok(index.line_start(line))
+    }
+
+    /// Reads the block's rows up to the first that needs care, and returns their count.
+    fn push_block(
+        &mut self,
+        mut block: Block,
+        catalog: &mut Catalog,
+        batch: &mut Batch,
+    ) -> Result<usize, InputError> {
+        if block.width() < self.columns.len() {
+            return Ok(0);
+        }
+        // Where the time comes first, a comment or a repeated header shows by having none.
+        if self.columns.time != Some(0) || self.clock.has_period() {
+            let name = self.header.cells.first().map(AsRef::as_ref);
+            let is_only_cell = block.width() == 1;
+            block.keep_while(0, |cell| {
+                let is_comment = cell.starts_with(b"#") || cell.starts_with(b"//");
+                !(is_comment || Some(cell) == name || (is_only_cell && cell.is_empty()))
+            });
+        }
+        let special = [self.columns.gap, self.columns.untimed, self.columns.log];
+        let extra = self.columns.len()..block.width();
+        for column in special.into_iter().flatten().chain(extra) {
+            block.keep_while(column, <[u8]>::is_empty);
         }
 
-        let rows = batch.times.len() - before;
+        let point = self.columns.cells.style.point();
+        let time = self.header.time.as_ref();
+        let rows = block_times::push(&mut block, time, point, &mut self.clock, &mut batch.times);
         block.keep_first(rows);
         self.columns
-            .push_block(block, batch)
-            .map_err(|(row, problem)| problem.at_line(self.line + row as u64))?;
+            .push_block(block, catalog, batch)
+            .map_err(|(row, problem)| problem.at_line(self.line + u64::from(row)))?;
         self.line += rows as u64;
         Ok(rows)
     }
@@ -323,9 +289,16 @@ impl Rows {
                 );
             }
             Ending::OpenQuote => self.clock.lose(cut_off(self.line), batch),
-            _ => self
-                .push_record(&record, catalog, batch)
-                .map_err(|problem| problem.or_at_line(self.line))?,
+            _ if !self.is_whole_row(&record, batch) => {}
+            _ => {
+                let style = &mut self.columns.cells.style;
+                let has_learnt = style.learn(&record.cells, &bytes[length..], dialect, at_end);
+                if !has_learnt.map_err(|problem| problem.at_line(self.line))? {
+                    return Ok(None);
+                }
+                self.push_record(&record.cells, catalog, batch)
+                    .map_err(|problem| problem.or_at_line(self.line))?;
+            }
         }
 
         if length > first_line.len() && !self.has_noted_quoted_rows {
@@ -378,13 +351,9 @@ impl Rows {
             && (is_error_value || self.clock.looks_like_time(&time))
     }
 
-    /// Appends a record that has been split into cells, or reports it as lost.
-    fn push_record(
-        &mut self,
-        record: &Record,
-        catalog: &mut Catalog,
-        batch: &mut Batch,
-    ) -> Result<(), InputError> {
+    /// Returns false for a blank line or a repeated header, and for a record with the wrong number of
+    /// cells, which it reports as lost.
+    fn is_whole_row(&mut self, record: &Record, batch: &mut Batch) -> bool {
         let cells = &record.cells;
         let width = self.columns.len();
         let filled = cells
@@ -396,10 +365,10 @@ impl Rows {
         let is_short =
             cells.len() < least_cells(&self.header.cells) && self.options.columns.is_none();
         if is_blank || self.header.is_repeated_by(cells) {
-            return Ok(());
+            return false;
         } else if is_short && record.ending == Ending::EndOfBytes {
             self.clock.lose(cut_off(self.line), batch);
-            return Ok(());
+            return false;
         } else if is_short || filled > width {
             let message = format!(
                 "the header has {width} cells, but this row has {}",
@@ -413,10 +382,18 @@ impl Rows {
                 .at_line(self.line),
                 batch,
             );
-            return Ok(());
+            return false;
         }
+        true
+    }
 
-        self.columns.cells.learn(cells, &mut batch.notes);
+    /// Appends a record that has been split into cells.
+    fn push_record(
+        &mut self,
+        cells: &[Cow<[u8]>],
+        catalog: &mut Catalog,
+        batch: &mut Batch,
+    ) -> Result<(), InputError> {
         if let Some(json) = self
             .columns
             .log
@@ -460,7 +437,7 @@ impl Rows {
     /// Adds a remedy to a step back in time, if the table seems to have one series after another.
     /// Time starts again with each of those.
     fn with_series_remedy(
-        &self,
+        &mut self,
         problem: InputError,
         time: &[u8],
         cells: &[Cow<[u8]>],

@@ -1,10 +1,14 @@
 //! Finds every separator and line break in a stretch of bytes, 64 at a time.
+//!
+//! The index covers only *regular* lines. In those, a quote either opens a cell or closes it on the
+//! same line, and there is no zero byte. The scan stops at the first line of any other kind.
 
 use multiversion::multiversion;
 use multiversion::target::match_target;
 use wide::u8x16;
 
 use super::block::Block;
+use super::split::{Dialect, SPACES};
 
 /// The positions of the cells and lines in a stretch of bytes.
 #[derive(Default)]
@@ -12,11 +16,8 @@ pub(super) struct CellIndex {
     /// A bit for each byte, which is set if that ends a cell. Then a spare word, so that eight
     /// bytes can be read anywhere.
     ends: Vec<[u8; 8]>,
-    /// The start of each line. The last is that of a line that has not ended.
+    /// The start of each line. The last is that of a line that has not ended, or is not regular.
     lines: Vec<LineStart>,
-    /// The offset at which each cell starts, then scratch space. Only reading by row needs them.
-    starts: Vec<u32>,
-    has_starts: bool,
 }
 
 /// Where a line starts, in bytes and in cells.
@@ -26,183 +27,191 @@ pub(super) struct LineStart {
     pub cells_before: u32,
 }
 
-/// One line of the index, whose cells can be read in any order.
+/// What a scan takes for a regular line.
 #[derive(Clone, Copy)]
-pub(super) struct Line<'a> {
-    bytes: &'a [u8],
-    /// The offsets at which the line's cells start, and then that of the next line.
-    starts: &'a [u32],
+pub(super) struct ScanRules {
+    pub dialect: Dialect,
+    /// A further byte that a regular line does not have, or else 0.
+    pub odd_byte: u8,
+    /// Whether a quoted cell may have doubled quotes in it.
+    pub allows_doubled_quotes: bool,
 }
 
 impl CellIndex {
-    /// Indexes the bytes. It ignores quotes, so the caller must read a line that has one by other
-    /// means.
-    pub fn scan(&mut self, bytes: &[u8], separator: u8, line_break: u8) {
-        self.ends.resize(bytes.len() / 64 + 2, [0; 8]);
+    /// Indexes the regular lines at the start of the bytes.
+    pub fn scan(&mut self, bytes: &[u8], rules: ScanRules) {
+        let words = self.ends.len().max(bytes.len() / 64 + 2);
+        self.ends.resize(words, [0; 8]);
         self.lines.clear();
         self.lines.push(LineStart::default());
-        self.has_starts = false;
-        scan(
-            bytes,
-            separator,
-            line_break,
-            &mut self.ends,
-            &mut self.lines,
-        );
+        scan(bytes, rules, &mut self.ends, &mut self.lines);
     }
 
     pub fn line_count(&self) -> usize {
         self.lines.len() - 1
     }
 
-    /// Returns the offset at which the next line starts.
-    #[inline(always)]
-    pub fn line_end(&self, line: usize) -> usize {
-        self.lines[line + 1].offset as usize
+    pub fn line_start(&self, line: usize) -> usize {
+        self.lines[line].offset as usize
     }
 
-    #[inline(always)]
-    pub fn line<'a>(&'a mut self, bytes: &'a [u8], line: usize) -> Line<'a> {
-        if !self.has_starts {
-            self.has_starts = true;
-            self.starts
-                .resize(self.starts.len().max(bytes.len() + 129), 0);
-            list_starts(&self.ends[..=bytes.len() / 64], &mut self.starts);
-        }
-        Line {
-            bytes,
-            starts: &self.starts[self.lines[line].cells_before as usize
-                ..=self.lines[line + 1].cells_before as usize],
-        }
-    }
-
-    /// Returns the lines from this one on, for as long as they have `width` cells and end before
-    /// `limit`.
-    #[inline(always)]
-    pub fn block<'a>(
-        &'a self,
-        bytes: &'a [u8],
-        line: usize,
-        width: usize,
-        limit: usize,
-    ) -> Block<'a> {
-        let is_regular = |[own, next]: &&[LineStart; 2]| {
-            (next.cells_before - own.cells_before) as usize == width
-                && next.offset as usize <= limit
-        };
-        let rows = self.lines[line..]
+    /// Returns the lines from this one on, for as long as they have as many cells as it has, but at
+    /// most `most`.
+    pub fn block<'a>(&'a self, bytes: &'a [u8], line: usize, most: usize) -> Block<'a> {
+        let mut widths = self.lines[line..]
             .array_windows()
-            .take_while(is_regular)
-            .count();
+            .map(|[own, next]| next.cells_before - own.cells_before)
+            .take(most);
+        let width = widths.next().unwrap_or(0);
+        let rows = 1 + widths.take_while(|&other| other == width).count();
         Block::new(
             bytes,
             self.ends.as_flattened(),
             &self.lines[line..][..rows],
-            width,
+            width as usize,
         )
     }
 }
 
-impl<'a> Line<'a> {
-    pub fn width(self) -> usize {
-        self.starts.len() - 1
-    }
-
-    /// Returns a cell's text, without padding.
-    #[inline(always)]
-    pub fn cell(self, column: usize) -> &'a [u8] {
-        self.bytes[self.starts[column] as usize..self.starts[column + 1] as usize - 1].trim_ascii()
-    }
+/// What a scan carries from 64 bytes to the next. Each is a bit for the last byte.
+#[derive(Default)]
+struct Carry {
+    is_quoted: u64,
+    is_closing_quote: u64,
+    /// Whether the byte lets a cell go on, as a separator or a line break does not.
+    is_in_cell: u64,
+    /// Whether the byte is neither a blank nor a line break.
+    is_text: u64,
 }
 
 /// Sets a bit in `all_ends` for each byte that ends a cell, and appends the start of each new line.
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]
-fn scan(
-    bytes: &[u8],
-    separator: u8,
-    line_break: u8,
-    all_ends: &mut [[u8; 8]],
-    lines: &mut Vec<LineStart>,
-) {
+fn scan(bytes: &[u8], rules: ScanRules, all_ends: &mut [[u8; 8]], lines: &mut Vec<LineStart>) {
     let positions = match_target! {
         // `wide` has only the lanes that every processor of the target has.
-        "x86_64+avx2" => |block: &[u8; 64], byte: u8| {
-            use std::arch::x86_64::{
-                __m256i, _mm256_cmpeq_epi8, _mm256_movemask_epi8, _mm256_set1_epi8,
-            };
+        "x86_64+avx2" => |block: &[u8; 64], wanted: &[u8]| {
+            use std::arch::x86_64::*;
             let [low, high]: [__m256i; 2] = wide::bytemuck::cast(*block);
             let bits = |half| {
-                let matches = _mm256_cmpeq_epi8(half, _mm256_set1_epi8(byte as i8));
+                let mut matches = _mm256_setzero_si256();
+                for &byte in wanted {
+                    let equal = _mm256_cmpeq_epi8(half, _mm256_set1_epi8(byte as i8));
+                    matches = _mm256_or_si256(matches, equal);
+                }
                 u64::from(_mm256_movemask_epi8(matches) as u32)
             };
             bits(low) | bits(high) << 32
         },
         _ => portable_positions,
     };
+    let Dialect {
+        separator,
+        line_break,
+    } = rules.dialect;
     let (blocks, rest) = bytes.as_chunks::<64>();
     let mut last = [0; 64];
     last[..rest.len()].copy_from_slice(rest);
+    let mut carry = Carry::default();
     // A line starts one byte after its break.
-    let mut offset = 1;
-    let mut cells = 0;
+    let mut next = LineStart {
+        offset: 1,
+        cells_before: 0,
+    };
     let (whole_ends, last_ends) = all_ends.split_at_mut(blocks.len());
     for (blocks, all_ends) in [(blocks, whole_ends), (&[last], last_ends)] {
         for (block, slot) in blocks.iter().zip(all_ends) {
-            let mut breaks = positions(block, line_break);
-            let ends = breaks | positions(block, separator);
+            let mut breaks = positions(block, &[line_break]);
+            let mut ends = breaks | positions(block, &[separator]);
+            if separator == SPACES {
+                // Only the first blank after a cell's text ends it.
+                let blanks = positions(block, b" \t");
+                let text = !(blanks | breaks);
+                ends = breaks | blanks & (text << 1 | carry.is_text);
+                carry.is_text = text >> 63;
+            }
+            let mut irregular = positions(block, &[b'"', 0, rules.odd_byte]);
+            if irregular | carry.is_quoted | carry.is_closing_quote != 0 {
+                let returns = positions(block, b"\r") & breaks >> 1;
+                let quotes = positions(block, b"\"");
+                irregular = positions(block, &[0, rules.odd_byte])
+                    | carry.follow_quotes(quotes, breaks, returns, &mut ends, rules);
+                breaks &= irregular.wrapping_sub(1) & !irregular;
+            }
+            carry.is_in_cell = !ends >> 63;
             *slot = ends.to_le_bytes();
-            // Taking back a line that is not there is cheaper than a branch that cannot be
-            // foreseen.
-            loop {
-                let count = lines.len() + usize::from(breaks != 0);
-                let through = breaks ^ breaks.wrapping_sub(1);
-                lines.push(LineStart {
-                    offset: offset + breaks.trailing_zeros(),
-                    cells_before: cells + (ends & through).count_ones(),
-                });
-                lines.truncate(count);
-                breaks &= breaks.wrapping_sub(1);
-                if breaks == 0 {
-                    break;
-                }
+            push_lines(breaks, ends, next, lines);
+            if irregular != 0 {
+                return;
             }
-            offset += 64;
-            cells += ends.count_ones();
+            next.offset += 64;
+            next.cells_before += ends.count_ones();
         }
     }
 }
 
-/// Returns a bit for each place at which the block has this byte.
+impl Carry {
+    /// Takes the quoted separators out of `ends`, and returns the bytes that make a line irregular.
+    /// `returns` are the carriage returns just before a line break.
+    #[inline(always)]
+    fn follow_quotes(
+        &mut self,
+        quotes: u64,
+        breaks: u64,
+        returns: u64,
+        ends: &mut u64,
+        rules: ScanRules,
+    ) -> u64 {
+        // A byte is quoted if an odd number of quotes have come, up to and including it.
+        let mut quoted = quotes ^ self.is_quoted;
+        for shift in [1, 2, 4, 8, 16, 32] {
+            quoted ^= quoted << shift;
+        }
+        *ends &= !quoted;
+        let opening = quotes & quoted;
+        let closing = quotes & !quoted;
+        let after_closing = closing << 1 | self.is_closing_quote;
+        let within_cell = !*ends << 1 | self.is_in_cell;
+        let doubled = if rules.allows_doubled_quotes {
+            opening & after_closing
+        } else {
+            0
+        };
+        self.is_quoted = quoted >> 63;
+        self.is_closing_quote = closing >> 63;
+        let misplaced = opening & within_cell | after_closing & !(*ends | returns);
+        misplaced & !doubled | breaks & quoted
+    }
+}
+
+/// Appends the start of the line after each break. `first` is where a line would start after a
+/// break in the first byte, with the cells before that byte.
 #[inline(always)]
-fn portable_positions(block: &[u8; 64], byte: u8) -> u64 {
-    let lanes = block.as_chunks::<16>().0.iter().enumerate();
-    lanes.fold(0, |mask, (lane, bytes)| {
-        mask | u64::from(
-            u8x16::from_array(*bytes)
-                .simd_eq(u8x16::splat(byte))
-                .to_bitmask(),
-        ) << (16 * lane)
-    })
+fn push_lines(mut breaks: u64, ends: u64, first: LineStart, lines: &mut Vec<LineStart>) {
+    // Taking back a line that is not there is cheaper than a branch that cannot be foreseen.
+    loop {
+        let count = lines.len() + usize::from(breaks != 0);
+        let through = breaks ^ breaks.wrapping_sub(1);
+        lines.push(LineStart {
+            offset: first.offset + breaks.trailing_zeros(),
+            cells_before: first.cells_before + (ends & through).count_ones(),
+        });
+        lines.truncate(count);
+        breaks &= breaks.wrapping_sub(1);
+        if breaks == 0 {
+            break;
+        }
+    }
 }
 
-/// Writes the offset at which each cell starts, from the second cell on.
-#[multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]
-fn list_starts(all_ends: &[[u8; 8]], starts: &mut [u32]) {
-    let mut cells = 0;
-    for (number, mut ends) in all_ends.iter().copied().map(u64::from_le_bytes).enumerate() {
-        let found = ends.count_ones() as usize;
-        // Writing past the last one, in groups of four, is cheaper than a branch for each.
-        for group in starts[cells + 1..cells + 65]
-            .as_chunks_mut::<4>()
-            .0
-            .iter_mut()
-            .take(found.div_ceil(4))
-        {
-            for slot in group {
-                *slot = number as u32 * 64 + 1 + ends.trailing_zeros();
-                ends &= ends.wrapping_sub(1);
-            }
+/// Returns a bit for each place at which the block has one of these bytes.
+#[inline(always)]
+fn portable_positions(block: &[u8; 64], wanted: &[u8]) -> u64 {
+    let mut mask = 0;
+    for (lane, bytes) in block.as_chunks::<16>().0.iter().enumerate() {
+        for &byte in wanted {
+            let equal = u8x16::from_array(*bytes).simd_eq(u8x16::splat(byte));
+            mask |= u64::from(equal.to_bitmask()) << (16 * lane);
         }
-        cells += found;
     }
+    mask
 }

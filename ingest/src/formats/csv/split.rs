@@ -114,12 +114,19 @@ impl Dialect {
 
 /// Trims a quoted cell, unless it starts with an apostrophe, after which text is meant just as it
 /// stands.
-fn unpadded(text: &[u8]) -> &[u8] {
+#[inline(always)]
+pub(super) fn unpadded(text: &[u8]) -> &[u8] {
     if text.starts_with(b"'") {
         text
     } else {
         text.trim_ascii()
     }
+}
+
+/// Returns the text between a cell's quotes with each doubled quote as one.
+pub(super) fn undoubled(text: &[u8]) -> Vec<u8> {
+    let parts = text.split(|&byte| byte == b'"').step_by(2);
+    parts.collect::<Vec<_>>().join(&b'"')
 }
 
 /// Returns the text up to the closing quote, and how many bytes that took, with the quote.

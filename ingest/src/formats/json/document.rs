@@ -1,13 +1,15 @@
 //! Finds the records in a JSON object that holds a whole log, as data frames and web services write
 //! them.
 //!
-//! An object that has a time field of its own is a record. In any other, a table is sought at each
-//! level in turn: lists side by side, `columns` beside rows, a data frame's indexed objects, and
+//! An object that has a time field of its own is a record, unless it is the whole file and names no
+//! event: an export may say when it was made. In any other object, a table is sought at each level
+//! in turn: lists side by side, `columns` beside rows, a data frame's indexed objects, and
 //! then a list of records. A table counts only if it has a time.
 
 use super::structure::{is_single, members, parts, unquoted};
 use crate::model::InputError;
 use crate::model::error::excerpt;
+use crate::model::reserved::NAME_FIELDS;
 use crate::parse::InputOptions;
 use crate::parse::clock::{CellKind, Evidence, TimeField};
 
@@ -30,8 +32,13 @@ pub(super) enum Table<'a> {
 }
 
 /// Returns each table with the path of keys that leads to it. There is none if the object is a
-/// record itself.
-pub(super) fn tables<'a>(object: &'a [u8], options: &InputOptions) -> Vec<(String, Table<'a>)> {
+/// record itself. Returns `None` if that depends on more bytes than `following`.
+pub(super) fn tables<'a>(
+    object: &'a [u8],
+    following: &[u8],
+    at_end: bool,
+    options: &InputOptions,
+) -> Option<Vec<(String, Table<'a>)>> {
     let members = members(object);
     let is_stamp = |value: &[u8]| {
         parts(value)
@@ -44,10 +51,16 @@ pub(super) fn tables<'a>(object: &'a [u8], options: &InputOptions) -> Vec<(Strin
     });
     let single: Vec<_> = single.collect();
     let mut found = Vec::new();
-    if options.period.is_none() && !time_among(&single, options).is_some_and(|time| time.is_named) {
+    let has_own_time = time_among(&single, options).is_some_and(|time| time.is_named);
+    let names_event = single
+        .iter()
+        .any(|(key, _)| NAME_FIELDS.map(str::as_bytes).contains(key));
+    let is_record = has_own_time && (names_event || !following.trim_ascii().is_empty());
+    if options.period.is_none() && !is_record {
         search(String::new(), &members, options, 0, &mut found);
     }
-    found
+    found.retain(|(_, table)| !has_own_time || table.has_several_records());
+    (at_end || !has_own_time || found.is_empty()).then_some(found)
 }
 
 fn time_among(cells: &[Member], options: &InputOptions) -> Option<TimeField> {
@@ -220,6 +233,13 @@ fn of_indexed_objects<'a>(own: &[Member<'a>], options: &InputOptions) -> Option<
 }
 
 impl Table<'_> {
+    fn has_several_records(&self) -> bool {
+        match self {
+            Table::Records(list) => parts(list).nth(1).is_some(),
+            Table::Columns(columns) => columns[0].1.len() > 1,
+        }
+    }
+
     /// Gives each record as an object, and returns a note on each column that does not fit.
     pub fn each_record(
         self,

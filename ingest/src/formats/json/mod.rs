@@ -13,6 +13,7 @@
 mod document;
 mod structure;
 
+use document::Table;
 use structure::{Scanned, Scanner};
 
 use super::jsonl::{JsonLinesDecoder, is_comment};
@@ -92,7 +93,7 @@ fn layout_of(bytes: &[u8], at_end: bool, options: &InputOptions) -> Option<Layou
     {
         Some(Scanned::Whole(length)) => {
             matches!(line[length..].trim_ascii(), [b',' | b'{', ..])
-                || !document::tables(&line[..length], options).is_empty()
+                || !document::tables(&line[..length], &bytes[length..], at_end, options)?.is_empty()
         }
         // A line that was cut off is followed by a whole record.
         Some(Scanned::Unfinished) if line.ends_with(b",") || line.ends_with(b"{") => {
@@ -146,7 +147,14 @@ impl JsonDecoder {
                 }
                 (b'{', _) => match self.scanner.scan(rest) {
                     Scanned::Whole(length) => {
-                        self.push_object(&rest[..length], catalog, batch)?;
+                        let (object, following) = rest.split_at(length);
+                        let tables = if self.is_in_list || self.has_had_record {
+                            Some(Vec::new())
+                        } else {
+                            document::tables(object, following, at_end, &self.options)
+                        };
+                        let Some(tables) = tables else { break };
+                        self.push_object(object, tables, catalog, batch)?;
                         length
                     }
                     Scanned::Unfinished => break,
@@ -183,15 +191,10 @@ impl JsonDecoder {
     fn push_object(
         &mut self,
         object: &[u8],
+        mut tables: Vec<(String, Table)>,
         catalog: &mut Catalog,
         batch: &mut Batch,
     ) -> Result<(), InputError> {
-        let is_record = self.is_in_list || self.has_had_record;
-        let mut tables = if is_record {
-            Vec::new()
-        } else {
-            document::tables(object, &self.options)
-        };
         if let [(one, _), (other, _), ..] = &tables[..] {
             let [one, other] = [one, other].map(|path| excerpt(path.as_bytes()));
             return Err(InputError::new(

@@ -340,17 +340,28 @@ impl Channels {
 
     /// Adds the notes that concern the whole file.
     pub fn finish(&self, catalog: &Catalog, batch: &mut Batch) -> Result<(), InputError> {
-        let has_cut_an_array = self
+        let mut left_out: Vec<_> = self
             .channels
             .values()
             .filter_map(|channel| channel.decoding.as_ref())
-            .any(|decoding| decoding.fields.has_cut_an_array);
-        if has_cut_an_array {
-            batch.notes.push(InputError::new(
-                format!("only the first {LISTED_ELEMENTS} elements of each array are listed"),
-                "rules can still read the rest from this file",
-            ));
-        }
+            .flat_map(|decoding| {
+                let topic = catalog.event_name(decoding.fields.event);
+                let fields = decoding.fields.left_out.iter();
+                fields.map(move |field| format!("{topic}.{field}"))
+            })
+            .collect();
+        left_out.sort_unstable();
+        batch.notes.extend(left_out.into_iter().map(cut_array));
         self.times.finish(catalog, batch)
     }
+}
+
+/// Returns the doubt about an array of which `element` is the first that is left out.
+fn cut_array(element: String) -> InputError {
+    let all_elements = element.replace(&format!("[{LISTED_ELEMENTS}]"), "[*]");
+    InputError::new(
+        format!("`{element}` and the elements after it are left out"),
+        format!("rules can still read them from this file; a diff needs `ignore {all_elements}`"),
+    )
+    .concerning(DoubtScope::Values(element))
 }

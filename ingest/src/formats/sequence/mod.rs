@@ -17,7 +17,7 @@ pub(crate) use seqjson::starts_seq_json;
 pub use seqjson::write_seq_json;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Batch, Catalog, Decoder, Event, InputError, Time};
+use crate::model::{Batch, Catalog, Decoder, DoubtScope, Event, InputError, Time};
 use crate::parse::damage::{find_zero_bytes, zero_bytes};
 use crate::parse::{ArgumentNames, InputOptions};
 
@@ -160,9 +160,12 @@ impl Decoder for SequenceDecoder {
                 "it starts other sequences or activities, such as {}, whose commands are not in it",
                 step.name
             );
+            let remedy = "check a log of all the commands as they were sent; if these rules are \
+                 about this sequence alone, declare `assume complete_log`";
+            let commands = DoubtScope::Records("Command".to_owned());
             batch
                 .notes
-                .push(InputError::new(message, "check those too"));
+                .push(InputError::new(message, remedy).concerning(commands));
         }
         for step in &steps {
             step.record(&self.dictionary, catalog, batch)?;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use regex::bytes::{Regex, RegexSet};
 
 use super::presets::{Definition, LineForm};
+use super::relaxed::relaxed;
 use super::repeats;
 use crate::model::Description;
 use crate::parse::pattern::{Found, Pattern, fixed_regex, fixed_regex_set};
@@ -16,6 +17,8 @@ pub(super) enum Line<'a> {
     Channel(Found<'a>),
     /// A line that the console wrote, but that cannot be read.
     Fragment,
+    /// A line that one of the user's patterns would match, but for the text of a field.
+    NearMatch,
     /// A line that something else wrote, such as a banner or a stack trace.
     Foreign,
 }
@@ -47,6 +50,8 @@ struct FlagFinder {
 /// The compiled patterns by which a log is read.
 pub(super) struct Grammar {
     user_patterns: Vec<Pattern>,
+    /// The user's patterns with any text for their fields.
+    relaxed_patterns: Vec<Regex>,
     preset_forms: Vec<Form>,
     /// The forms after the first. Most lines that get so far are foreign, and this finds that out
     /// in one pass.
@@ -117,19 +122,21 @@ impl Grammar {
             preset_forms: forms,
             later_forms,
             sign_finder: preset.map(FlagFinder::new),
+            relaxed_patterns: user_patterns.iter().filter_map(relaxed).collect(),
             user_patterns,
         }
     }
 
     /// Reads a line by the user's patterns, and then by the preset's.
     pub fn read<'a>(&'a self, line: &'a [u8]) -> Line<'a> {
-        match self
-            .user_patterns
-            .iter()
-            .find_map(|pattern| pattern.find(line))
-        {
-            Some(found) => Line::Record(found),
-            None => self.read_by_preset(line),
+        let mut patterns = self.user_patterns.iter();
+        if let Some(found) = patterns.find_map(|pattern| pattern.find(line)) {
+            return Line::Record(found);
+        }
+        let mut relaxed = self.relaxed_patterns.iter();
+        match self.read_by_preset(line) {
+            Line::Foreign if relaxed.any(|regex| regex.is_match(line)) => Line::NearMatch,
+            read => read,
         }
     }
 

@@ -2,14 +2,16 @@
 //!
 //! `lines` cuts the text into lines. The `grammar` tries the user's patterns on each (`pattern`),
 //! and then those of a console's preset (`presets`). A line that the console wrote but that cannot
-//! be read is a loss, and any other unmatched line is only counted. `repeats` restores the lines
-//! that syslog has folded, and `channels` and `members` take values out of formatted text.
+//! be read is a loss, and so is one that a user's pattern nearly matches (`relaxed`). Any other
+//! unmatched line is only counted. `repeats` restores the lines that syslog has folded, and
+//! `channels` and `members` take values out of formatted text.
 
 mod channels;
 mod grammar;
 mod lines;
 mod members;
 mod presets;
+mod relaxed;
 mod repeats;
 
 use channels::Channels;
@@ -192,7 +194,7 @@ impl LineReader {
             Line::Channel(found) => self.push_channel(&found, catalog, batch)?,
             Line::Fragment if flags.is_run_together => self.count_unmatched(),
             unread => {
-                self.pass_over(&line, matches!(unread, Line::Fragment), has_break, batch);
+                self.pass_over(&line, &unread, has_break, batch);
                 return Ok(());
             }
         }
@@ -211,22 +213,26 @@ impl LineReader {
     }
 
     /// Deals with a line that gives no record.
-    fn pass_over(&mut self, line: &[u8], is_fragment: bool, has_break: bool, batch: &mut Batch) {
+    fn pass_over(&mut self, line: &[u8], unread: &Line, has_break: bool, batch: &mut Batch) {
         self.count_unmatched();
         if let Some(other_presets) = &mut self.other_presets {
             other_presets.count_unmatched(line);
         }
-        if !has_break && self.counts.timed + self.counts.untimed > 0 {
-            self.clock.lose(cut_off(self.line), batch);
-        } else if is_fragment {
-            let remedy = "if it is torn, mend it; if it is whole, read it with a --pattern beside \
-                 --input-format";
-            self.clock.lose(
-                InputError::new("the line looks like a record, but cannot be read", remedy)
-                    .at_line(self.line),
-                batch,
-            );
-        }
+        let loss = match unread {
+            _ if !has_break && self.counts.timed + self.counts.untimed > 0 => cut_off(self.line),
+            Line::Fragment => InputError::new(
+                "the line looks like a record, but cannot be read",
+                "if it is torn, mend it; if it is whole, read it with a --pattern beside \
+                 --input-format",
+            ),
+            Line::NearMatch => InputError::new(
+                "a pattern fits the line, but for the text of a field",
+                "widen that pattern's groups; if the line is something else, give it a pattern of \
+                 its own, such as '@Other started'",
+            ),
+            _ => return,
+        };
+        self.clock.lose(loss.at_line(self.line), batch);
     }
 
     /// Starts a line's record. Returns `None` if the line is lost, because its time cannot be read.

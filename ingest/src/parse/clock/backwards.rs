@@ -62,7 +62,7 @@ impl Clock {
 
     /// Returns how far the time in this cell goes back, if it starts the run again, as the next of
     /// several series would.
-    pub fn restart(&self, text: &[u8]) -> Option<Time> {
+    pub fn restart(&mut self, text: &[u8]) -> Option<Time> {
         let from = self.latest?;
         let to = self.parse(text)?;
         (to < from && matches!(self.cause(from, to), Cause::Restart | Cause::TimeOfDay))

@@ -68,6 +68,13 @@ fn year_of(time: Time) -> Option<i16> {
     )
 }
 
+/// Returns the same day and time of day in another year.
+pub(super) fn in_year(time: Time, year: i16) -> Option<Time> {
+    let instant = jiff::Timestamp::from_nanosecond(time.into()).ok()?;
+    let date = jiff::tz::Offset::UTC.to_datetime(instant).date();
+    Some(dates::midnight(date.with().year(year).build().ok()?)? + time.rem_euclid(DAY))
+}
+
 /// Reads a date such as `240312` in each [`DateOrder`] that gives a valid date.
 fn compact_readings(date: &[u8]) -> Option<[Option<Time>; 3]> {
     if !(5..=6).contains(&date.len()) || !date.iter().all(u8::is_ascii_digit) {

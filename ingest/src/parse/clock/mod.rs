@@ -26,6 +26,7 @@
 mod backwards;
 mod calendar;
 mod field;
+mod minute;
 mod names;
 mod notation;
 mod period;
@@ -34,6 +35,7 @@ mod validation;
 pub use calendar::parse_full_date;
 pub(crate) use calendar::parse_local_date;
 pub(crate) use field::{CellKind, Evidence, TimeField, no_time_field};
+use minute::Minute;
 pub(crate) use names::describes_a_time;
 use notation::Notation;
 pub(crate) use period::Period;
@@ -80,6 +82,8 @@ pub(crate) struct Clock {
     first_compact_date: Option<[Option<Time>; 3]>,
     /// A made-up year in which the log has had a 29 February.
     leap_year: Option<i16>,
+    #[serde(skip)]
+    minute: Minute,
     latest: Option<Time>,
 }
 
@@ -112,6 +116,7 @@ impl Clock {
             first_step: 0,
             first_compact_date: None,
             leap_year: None,
+            minute: Minute::default(),
             latest: if period.is_some() {
                 continues_from
             } else {
@@ -187,7 +192,7 @@ impl Clock {
 
     /// Returns the time in a cell, if it is written as the earlier ones were.
     #[inline(always)]
-    pub fn parse(&self, text: &[u8]) -> Option<Time> {
+    pub fn parse(&mut self, text: &[u8]) -> Option<Time> {
         match self.notation? {
             Notation::Decimal(unit) => parse_decimal_time(text, unit),
             Notation::Counter(unit, cycle) => wrap::unwrap_counter(
@@ -197,8 +202,33 @@ impl Clock {
                 self.latest.or(self.continues_from),
                 self.lateness,
             ),
-            notation => self.parse_date(notation, text),
+            notation => self.in_same_minute(text).or_else(|| {
+                let time = self.parse_date(notation, text)?;
+                self.remember_minute(text, time);
+                Some(time)
+            }),
         }
+    }
+
+    /// Returns the time of a date that differs from the last one only in its seconds. A step back
+    /// is left to the full reading, as it may cross midnight or a change of summer time.
+    #[inline(always)]
+    pub fn in_same_minute(&self, text: &[u8]) -> Option<Time> {
+        self.minute
+            .read(text)
+            .filter(|&time| Some(time) >= self.latest)
+    }
+
+    /// Remembers how a date was written. In the user's own format, any digits may be the seconds.
+    pub fn remember_minute(&mut self, text: &[u8], time: Time) {
+        if self.format.is_none() {
+            self.minute.remember(text, time);
+        }
+    }
+
+    /// Returns the time of the next record in a log that has a period.
+    pub fn next_period(&mut self) -> Option<Time> {
+        self.period.as_mut()?.take()
     }
 
     /// Returns the unit and the latest time, once times are known to be plain numbers.

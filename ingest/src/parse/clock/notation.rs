@@ -7,6 +7,7 @@ use crate::model::error::excerpt;
 use crate::model::time::{SECOND, THIS_CENTURY};
 use crate::model::{Batch, ClockGuess, DoubtScope, InputError, Time, TimeUnit, parse_decimal_time};
 use crate::parse::timestamp::dates::{self, DAY, DateForm, ParsedDate};
+use crate::parse::timestamp::zone::Zone;
 
 /// How a log writes its times. The first time decides, so that a damaged cell cannot change the
 /// scale.
@@ -156,6 +157,9 @@ impl Clock {
             && matches!(written, DateForm::Date(_) | DateForm::Numbered { .. });
         batch.clock_guess = Some(ClockGuess {
             is_in_utc: self.has_unzoned_dates,
+            is_yearless: is_local
+                && matches!(written, DateForm::Yearless(_))
+                && self.zone.as_ref().and_then(Zone::fixed_offset).is_none(),
             may_stand_still: self.is_guessed,
             ..ClockGuess::default()
         });

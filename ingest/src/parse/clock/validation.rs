@@ -3,6 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::calendar::in_year;
 use crate::model::time::{SECOND, THIS_CENTURY};
 use crate::model::{Batch, DoubtScope, InputError, Time, format_seconds, format_time};
 use crate::parse::timestamp::zone::{HOUR, zone_with_a_change};
@@ -13,6 +14,8 @@ const ENOUGH_TIMES: usize = 50;
 /// A run seldom starts more than a day into a clock of seconds, but a clock of milliseconds gets
 /// here in two minutes.
 const LATE_START: Time = 100_000 * SECOND;
+/// A log that is written by hand in whole seconds seldom lasts longer.
+const BRIEF_LOG: Time = 300 * SECOND;
 /// Tells steps of ticks from those of a slow logger that counts seconds.
 struct TickRule {
     /// The shortest step that the rule applies to, in seconds.
@@ -54,6 +57,8 @@ pub(crate) struct ClockValidator {
     compact_times: Option<Steps>,
     /// The state of the test for a change to summer time.
     local_times: Option<Steps>,
+    /// The same, for dates without a year.
+    yearless_times: Option<Steps>,
     /// The latest time, for as long as the times lie before this century.
     early_time: Option<Time>,
     /// The only time so far and how many records have it, for as long as all have the same.
@@ -83,17 +88,19 @@ impl ClockValidator {
             self.first_times = guess.is_in_seconds.then(Vec::new);
             self.compact_times = guess.is_in_seconds.then(Steps::default);
             self.local_times = guess.is_in_utc.then(Steps::default);
+            self.yearless_times = guess.is_yearless.then(Steps::default);
             self.early_time = guess.may_be_unset.then_some(Time::MAX);
             self.only_time = guess.may_stand_still.then_some((0, 0));
         }
 
         let compact = follow(&mut self.compact_times, &batch.times, find_compact_times);
         let local = follow(&mut self.local_times, &batch.times, find_clock_change);
+        let yearless = follow(&mut self.yearless_times, &batch.times, find_yearless_change);
         let ticks = self.find_ticks(&batch.times, at_end);
         let jump = self.find_jump(&batch.times);
         let standstill = self.find_standstill(&batch.times, at_end);
         batch.notes.extend(
-            [ticks, compact, local, jump, standstill]
+            [ticks, compact, local, yearless, jump, standstill]
                 .into_iter()
                 .flatten()
                 .map(|doubt| doubt.concerning(DoubtScope::Durations)),
@@ -220,15 +227,18 @@ fn could_be_ticks(times: &[Time]) -> bool {
     let is_round = |multiple: Time| {
         step % multiple == 0 && (step <= 3600 || step % 3600 == 0) && least_step <= LONGEST_STEP
     };
-    // Whoever writes a short log by hand starts it near 0, and a list of events keeps no steady
-    // pace.
+    // A log that is written by hand is brief, or has round times. It also starts near 0, or lists
+    // events at no steady pace.
     let is_steady = steps().all(|step| step <= least_step.saturating_mul(2));
+    let is_brief = times[times.len() - 1].saturating_sub(times[0]) <= BRIEF_LOG;
+    let are_round = times.iter().all(|time| time % (5 * SECOND) == 0);
+    let may_be_by_hand = (is_brief || are_round) && (times[0] < 1000 * SECOND || !is_steady);
     let is_long_enough = |needed: usize| {
         times.len()
-            >= if times[0] >= 1000 * SECOND && is_steady {
-                needed.min(4)
-            } else {
+            >= if may_be_by_hand {
                 needed
+            } else {
+                needed.min(4)
             }
     };
     times[0] >= LATE_START
@@ -277,12 +287,32 @@ fn find_compact_times(steps: &Steps, from: Time, to: Time) -> Finding {
     ))
 }
 
+fn may_be_an_hour_too_long(steps: &Steps, step: Time) -> bool {
+    step > HOUR && step <= 7 * HOUR && (steps.count == 0 || step > steps.previous)
+}
+
+/// Judges whether a step skips the hour in which summer time begins in some year. The day of that
+/// differs from year to year, but every day that it can be comes up within eleven years.
+fn find_yearless_change(steps: &Steps, from: Time, to: Time) -> Finding {
+    let step = to.saturating_sub(from);
+    let has_change_in = |year: i16| {
+        let from = in_year(from, year)?;
+        zone_with_a_change(from, from + step)
+    };
+    if !may_be_an_hour_too_long(steps, step) || (2015..=2025).find_map(has_change_in).is_none() {
+        return Finding::Undecided;
+    }
+    let [from, to] = [from, to].map(|time| format_time(time)[5..].replace('Z', ""));
+    Finding::Doubt(InputError::new(
+        format!("its dates have no year, and go from {from} to {to} as if summer time began"),
+        "if the clock did not change then, give --time-zone a fixed offset, such as +01:00; if it \
+         did, check each side by itself, with --to and --from",
+    ))
+}
+
 /// Judges whether a step skips the hour in which summer time begins.
 fn find_clock_change(steps: &Steps, from: Time, to: Time) -> Finding {
-    let step = to.saturating_sub(from);
-    let is_an_hour_too_long =
-        step > HOUR && step <= 7 * HOUR && (steps.count == 0 || step > steps.previous);
-    if !is_an_hour_too_long {
+    if !may_be_an_hour_too_long(steps, to.saturating_sub(from)) {
         return Finding::Undecided;
     }
     let Some(zone) = zone_with_a_change(from, to) else {

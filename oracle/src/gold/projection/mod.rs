@@ -18,8 +18,8 @@ pub use event::Event;
 use event::MASK;
 use indexmap::IndexMap;
 use invigil_ingest::{Batch, Catalog, EventId, SignalId, Time, Value, Values};
-pub(crate) use roles::reads_records_of;
 use roles::{Role, Roles, StreamAssignment};
+pub(crate) use roles::{reads_records_of, reads_values_of};
 use serde::{Deserialize, Serialize};
 
 use crate::gold::abstraction::Abstraction;

@@ -77,6 +77,20 @@ pub(crate) fn reads_records_of(abstraction: &Abstraction, event: &str) -> bool {
         && !is_among(&abstraction.ignored, false, &[&format!("{event}.*")])
 }
 
+/// Returns true if the values of that signal may be compared.
+pub(crate) fn reads_values_of(abstraction: &Abstraction, signal: &str) -> bool {
+    let is_read = |event| {
+        matches!(
+            column_role(abstraction, signal, event),
+            Role::Signal | Role::Field { .. }
+        )
+    };
+    match signal.split_once('.') {
+        Some((event, _)) => is_read(Some(event)),
+        None => is_read(None),
+    }
+}
+
 /// Returns the index of the first `stream` line that names the event, and whose key is accepted.
 fn first_rule(
     abstraction: &Abstraction,

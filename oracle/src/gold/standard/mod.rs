@@ -20,7 +20,7 @@ pub(crate) use recording::Stream;
 pub use recording::{Recorder, Recording};
 
 use crate::gold::abstraction::Abstraction;
-use crate::gold::projection::reads_records_of;
+use crate::gold::projection::{reads_records_of, reads_values_of};
 use crate::gold::tube::Tube;
 use crate::quality::concerns::concerns;
 
@@ -97,8 +97,9 @@ impl Gold {
                     abstraction.measures_time() && reads_records_of(abstraction, event)
                 }
                 DoubtScope::Fields(event) => reads_records_of(abstraction, event),
-                // Both runs are read alike.
-                DoubtScope::Signal(_) => false,
+                DoubtScope::Values(signal) => reads_values_of(abstraction, signal),
+                // Both runs are read alike, and a diff says only that the two files agree.
+                DoubtScope::Signal(_) | DoubtScope::Records(_) => false,
             }
     }
 

@@ -221,6 +221,9 @@ impl<'a> Candidate<'a> {
             return;
         }
 
+        if self.dialect.separator == SPACES && self.first_row.is_none() {
+            self.name_split_time(&cells);
+        }
         let fits = self.is_fitted_by(&record, line.text);
         let kind = if self.is_timed {
             self.kind_of_time(&cells, fits, options)
@@ -251,6 +254,21 @@ impl<'a> Candidate<'a> {
                     self.between.push((*line, cells));
                 }
             }
+        }
+    }
+
+    /// Adds a name if a row has one cell too many, because a space has split a date from its time
+    /// of day.
+    fn name_split_time(&mut self, cells: &[Vec<u8>]) {
+        let Some(time) = self.time.as_ref().map(|time| time.index) else {
+            return;
+        };
+        let kind = |index: usize| CellKind::of(&cells[index], None);
+        if cells.len() == self.names.len() + 1
+            && [kind(time), kind(time + 1)] == [CellKind::Date, CellKind::TimeOfDay]
+        {
+            self.names
+                .splice(time..=time, ["date", "time"].map(str::to_owned));
         }
     }
 

@@ -2,25 +2,25 @@
 //!
 //! Each field is ranked by its [`Evidence`], and the best is taken. A time may also be spread over
 //! several fields: a date beside a time of day, `AM` or `PM` after one, or columns from the year to
-//! the second. `notes` tells the user of a choice that may be wrong.
+//! the second, which `parts` finds. `notes` tells the user of a choice that may be wrong.
 
 mod notes;
+mod parts;
 
 use std::borrow::Cow;
-use std::ops::Range;
 
 pub(crate) use notes::no_time_field;
 use notes::{note_on_the_choice, unknown_unit};
+use parts::{calendar_parts, date_beside, holds_milliseconds, is_compact_time};
 
 use super::Clock;
-use super::calendar::is_compact_date;
 use super::names::Name;
 use crate::model::{InputError, TimeUnit, parse_decimal_time};
 use crate::parse::name_columns::find_column;
 use crate::parse::number::parse_number;
 use crate::parse::options::InputOptions;
 use crate::parse::timestamp::dates::{self, DateForm};
-use crate::parse::timestamp::{TimeFormat, Zone};
+use crate::parse::timestamp::{TimeFormat, Zone, with_fraction};
 
 /// What a field's first cell could be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,6 +94,8 @@ pub(crate) struct TimeField {
     pub earlier_parts: Vec<usize>,
     /// A field of dates, in case this one has only times of day.
     pub date: Option<usize>,
+    /// A field with the milliseconds of a time in whole seconds.
+    milliseconds: Option<usize>,
     pub evidence: Evidence,
     /// Whether the user has named the field, or its name is one that the time usually has.
     pub is_named: bool,
@@ -292,6 +294,7 @@ impl TimeField {
             index,
             earlier_parts,
             date,
+            milliseconds: Some(index + 1).filter(|&next| holds_milliseconds(fields, next)),
             evidence,
             is_named: evidence <= Evidence::UsualName(usize::MAX)
                 || field.name.is_short()
@@ -313,27 +316,38 @@ impl TimeField {
 
     /// Returns true if that field holds the time, or a part of it.
     pub fn has_column(&self, column: usize) -> bool {
-        column == self.index || self.date == Some(column) || self.earlier_parts.contains(&column)
+        self.columns().any(|own| own == column)
+    }
+
+    /// Returns the fields that hold the time, in the order of its parts.
+    pub fn columns(&self) -> impl Iterator<Item = usize> {
+        let earlier = self.date.iter().chain(&self.earlier_parts);
+        earlier
+            .copied()
+            .chain([self.index])
+            .chain(self.milliseconds)
     }
 
     /// Returns true if the time is made of several cells.
     pub fn is_joined(&self) -> bool {
-        self.date.is_some() || !self.earlier_parts.is_empty()
+        self.columns().count() > 1
     }
 
     /// Returns the text of a record's time, from all the cells that hold a part of it.
     pub fn join<'a>(&self, clock: &mut Clock, cell: impl Fn(usize) -> &'a [u8]) -> Cow<'a, [u8]> {
-        if let Some(date) = self.date.map(&cell) {
+        let whole = if let Some(date) = self.date.map(&cell) {
             clock.note_date(date);
-            return clock.with_date(date, cell(self.index));
+            clock.with_date(date, cell(self.index))
+        } else {
+            let parts = self.earlier_parts.iter().chain([&self.index]);
+            let parts: Vec<_> = parts.map(|&part| cell(part)).collect();
+            parts.join(&b' ').into()
+        };
+        match self.milliseconds.map(cell) {
+            None => whole,
+            Some(fraction) if fraction.len() <= 3 => with_fraction(&whole, fraction, 3).into(),
+            Some(fraction) => [&whole, &b" and "[..], fraction, b" ms"].concat().into(),
         }
-        self.earlier_parts
-            .iter()
-            .chain([&self.index])
-            .map(|&part| cell(part))
-            .collect::<Vec<_>>()
-            .join(&b' ')
-            .into()
     }
 }
 
@@ -419,48 +433,6 @@ fn could_be_a_temperature(cell: &[u8]) -> bool {
 fn is_element(name: &str) -> bool {
     name.strip_suffix(']')
         .is_some_and(|name| name.ends_with(|last: char| last.is_ascii_digit()))
-}
-
-/// Finds the neighbouring fields for the year, the month, the day, and perhaps the hour, the minute
-/// and the second.
-fn calendar_parts(fields: &[Field]) -> Option<Range<usize>> {
-    let year = fields
-        .iter()
-        .position(|field| field.name.is_calendar_part(0))?;
-    let count = fields[year..]
-        .iter()
-        .zip(0..)
-        .take_while(|(field, part)| field.name.is_calendar_part(*part))
-        .count();
-    (count >= 3).then_some(year..year + count)
-}
-
-/// Finds the field that holds the date of the times of day in `time`, by its name or else by its
-/// cell.
-fn date_beside(fields: &[Field], time: usize) -> Option<usize> {
-    let could_be_date = |field: &Field| match field.kind {
-        CellKind::Date | CellKind::Unknown => true,
-        CellKind::DateAndTime => field.cell.ends_with(b"00:00"),
-        _ => is_compact_date(field.cell),
-    };
-    let others =
-        || (0..fields.len()).filter(|&index| index != time && could_be_date(&fields[index]));
-    let by_cell = || others().find(|&index| fields[index].kind == CellKind::Date);
-    let by_word = || others().find(|&index| fields[index].name.mentions_date());
-    others()
-        .find(|&index| fields[index].name.is_date())
-        .or_else(by_word)
-        .or_else(by_cell)
-}
-
-/// Returns true if the field holds `hhmmss`. Six digits beside a date do, since a day has fewer
-/// seconds than that.
-fn is_compact_time(fields: &[Field], time: usize) -> bool {
-    let cell = fields[time].cell;
-    let has_date = || date_beside(fields, time).is_some_and(|date| !fields[date].cell.is_empty());
-    cell.iter().take_while(|byte| byte.is_ascii_digit()).count() == 6
-        && has_date()
-        && TimeFormat::hhmmss().respell(cell).is_some()
 }
 
 #[cfg(test)]

@@ -72,6 +72,10 @@ pub(super) fn note_on_the_choice(
             field.kind == CellKind::Date && other.evidence == Evidence::TimeWord
         }
         (Evidence::TimeWord, Some(other)) => other.evidence == evidence && index > 0,
+        (Evidence::UsualName(_), Some(other)) => may_keep_another_pace(field, &fields[other.index]),
+        (Evidence::ShortNameOrInstant, Some(other)) => {
+            other.evidence == evidence && may_keep_another_pace(field, &fields[other.index])
+        }
         _ => false,
     };
 
@@ -94,6 +98,24 @@ pub(super) fn note_on_the_choice(
     } else {
         note
     })
+}
+
+/// Returns true if two clocks may differ in more than their origin, as a simulation's and a wall
+/// clock do. Two that both tell the date, or the time of day, keep the same pace.
+fn may_keep_another_pace(chosen: &Field, rival: &Field) -> bool {
+    let tells_real_time = |field: &Field| {
+        let is_date_in = |unit: TimeUnit| {
+            parse_decimal_time(field.cell, unit).is_some_and(|time| THIS_CENTURY.contains(&time))
+        };
+        let units = [
+            TimeUnit::Seconds,
+            TimeUnit::Milliseconds,
+            TimeUnit::Microseconds,
+            TimeUnit::Nanoseconds,
+        ];
+        field.kind.is_date_or_time_of_day() || units.into_iter().any(is_date_in)
+    };
+    rival.kind != CellKind::Other && !(tells_real_time(chosen) && tells_real_time(rival))
 }
 
 /// Returns the error for a log in which no field holds the time.
