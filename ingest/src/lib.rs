@@ -38,13 +38,9 @@ mod summary;
 mod transform;
 mod wording;
 
+pub use export::{CsvLayout, DescriptionWriter, csv_text, plain_field, write_json_lines};
 #[cfg(feature = "parquet")]
-pub use export::ParquetPurpose;
-#[cfg(feature = "parquet")]
-pub use export::ParquetWriter;
-pub use export::{
-    CsvLayout, DescriptionWriter, RowBlockWriter, csv_text, plain_field, write_json_lines,
-};
+pub use export::{RunTable, TablePurpose, TypedCells, TypedValues};
 pub use formats::{
     Argument, ArgumentValue, Field, FieldKind, Preset, ProgressCallback, Request, RowBlock,
     SeekableFile, Sequence, Step, StepKind, Storage, Table, TableSource, file_stem, has_log_name,

@@ -21,6 +21,11 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::error::{FULL_BUILD, Result};
 
+/// The system's allocator is slower for small blocks, and gives large ones back only to have their
+/// pages cleared again.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// The commands that only a build with the `kafka` or the `polars` feature has.
 const OPTIONAL_COMMANDS: [&str; 8] = [
     "publish",

@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use indexmap::IndexSet;
 
 use super::csv_cell::log_cell;
-use super::{LossReport, each_line};
+use super::lines::{Lines, LossReport};
+use super::number::write_number;
 use crate::model::reserved::{
     GAP_FIELD, LOG_FIELD, NAME_FIELDS, TIME_FIELD, UNORDERED, UNTIMED_FIELD,
 };
@@ -25,12 +26,14 @@ pub struct CsvLayout {
 impl CsvLayout {
     /// Adds the columns that a batch needs.
     pub fn learn(&mut self, batch: &Batch, catalog: &Catalog) -> io::Result<()> {
-        each_line(batch, catalog, 0, |line| {
+        let lines = Lines::new(batch, catalog);
+        let mut is_known = vec![false; lines.keys.len()];
+        lines.each(0, |line| {
             let needs = [line.event.is_some(), line.is_untimed, line.gap.is_some()];
             self.special = std::array::from_fn(|index| self.special[index] || needs[index]);
-            for (field, _) in line.cells() {
-                if !self.fields.contains(&*field) {
-                    self.fields.insert(field.into_owned());
+            for (key, _) in line.cells() {
+                if !std::mem::replace(&mut is_known[key], true) {
+                    self.fields.insert(lines.keys[key].name().into_owned());
                 }
             }
             Ok(())
@@ -46,7 +49,7 @@ impl CsvLayout {
         &self,
         time: &str,
         special: [&str; 3],
-        fields: impl Iterator<Item = impl AsRef<str>>,
+        fields: impl Iterator<Item = impl AsRef<[u8]>>,
         out: &mut impl Write,
     ) -> io::Result<()> {
         out.write_all(time.as_bytes())?;
@@ -57,7 +60,7 @@ impl CsvLayout {
         }
         for cell in fields {
             out.write_all(b",")?;
-            out.write_all(cell.as_ref().as_bytes())?;
+            out.write_all(cell.as_ref())?;
         }
         writeln!(out)
     }
@@ -67,7 +70,8 @@ impl CsvLayout {
             .fields
             .iter()
             .map(|field| log_cell(field))
-            .chain(self.description.as_ref().map(|_| LOG_FIELD.into()));
+            .chain(self.description.as_ref().map(|_| LOG_FIELD.into()))
+            .map(String::from);
         self.write_row(
             TIME_FIELD,
             [NAME_FIELDS[0], UNTIMED_FIELD, GAP_FIELD],
@@ -89,20 +93,21 @@ impl CsvLayout {
         } else {
             "true"
         };
-        let mut cells = vec![String::new(); self.fields.len()];
-        each_line(batch, catalog, latest, |line| {
-            for cell in &mut cells {
+        let lines = Lines::new(batch, catalog);
+        let names = lines.keys.iter().map(|key| key.name());
+        let columns: Vec<_> = names.map(|name| self.fields.get_index_of(&*name)).collect();
+        let mut cells = vec![Vec::new(); self.fields.len()];
+        let mut text = Vec::new();
+        lines.each(latest, |line| {
+            for (key, value) in line.cells() {
+                let Some(column) = columns[key] else { continue };
+                let cell = &mut cells[column];
                 cell.clear();
-            }
-            for (column, value) in line
-                .cells()
-                .filter_map(|(field, value)| Some((self.fields.get_index_of(&*field)?, value)))
-            {
-                cells[column] = if let Value::Text(text) = value {
-                    log_cell(text).into_owned()
-                } else {
-                    value.to_string()
-                };
+                match value {
+                    Value::Number(number) => write_number(number, cell),
+                    Value::Text(text) => cell.extend(log_cell(&text).as_bytes()),
+                    value => write!(cell, "{value}")?,
+                }
             }
             let gap = match line.gap {
                 Some(LossReport::Until(until)) => until.to_string(),
@@ -115,12 +120,16 @@ impl CsvLayout {
                 &gap,
             ];
             let description = self.description.as_mut().map(std::mem::take);
+            let description = description.map(String::into_bytes);
+            text.clear();
             self.write_row(
-                &line.time.to_string(),
+                itoa::Buffer::new().format(line.time),
                 special,
                 cells.iter().chain(&description),
-                out,
-            )
+                &mut text,
+            )?;
+            cells.iter_mut().for_each(Vec::clear);
+            out.write_all(&text)
         })
     }
 }

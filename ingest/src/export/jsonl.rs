@@ -2,11 +2,15 @@
 
 use std::io::{self, Write};
 
-use super::{Line, LossReport, each_line};
+use super::lines::{Line, Lines, LossReport};
+use super::number::write_number;
 use crate::model::reserved::{
     GAP_FIELD, LOG_FIELD, NAME_FIELDS, TIME_FIELD, UNORDERED, UNTIMED_FIELD,
 };
 use crate::model::{Batch, Catalog, Description, Time, Value};
+
+/// Lines are gathered until they have this many bytes, so that the writer is seldom called.
+const WRITE_BYTES: usize = 64 << 10;
 
 /// Writes a batch. `latest` is the time of the last record before this batch. The description goes
 /// with the first line, or on one of its own.
@@ -19,17 +23,25 @@ pub fn write_json_lines(
 ) -> io::Result<()> {
     let mut member =
         (!description.is_empty()).then(|| format!("\"{LOG_FIELD}\":{}", description.to_json()));
-    each_line(batch, catalog, latest, |line| {
-        write_members(line, batch.is_order_open, out)?;
+    let lines = Lines::new(batch, catalog);
+    let labels = labels(&lines);
+    let mut text = Vec::new();
+    lines.each(latest, |line| {
+        write_members(line, &labels, batch.is_order_open, &mut text)?;
         if let Some(member) = member.take() {
-            write!(out, ",{member}")?;
+            write!(text, ",{member}")?;
         }
-        out.write_all(b"}\n")
+        text.extend(b"}\n");
+        if text.len() >= WRITE_BYTES {
+            out.write_all(&text)?;
+            text.clear();
+        }
+        Ok(())
     })?;
     if let Some(member) = member {
-        writeln!(out, "{{{member}}}")?;
+        writeln!(text, "{{{member}}}")?;
     }
-    Ok(())
+    out.write_all(&text)
 }
 
 /// Hands `take` each record's time and line, and leaves out the losses.
@@ -39,26 +51,45 @@ pub(crate) fn each_json_record(
     mut take: impl FnMut(Time, &[u8]) -> io::Result<()>,
 ) -> io::Result<()> {
     let mut text = Vec::new();
-    each_line(batch, catalog, 0, |line| {
+    let lines = Lines::new(batch, catalog);
+    let labels = labels(&lines);
+    lines.each(0, |line| {
         if matches!(line.gap, Some(LossReport::Unbounded { .. })) {
             return Ok(());
         }
         text.clear();
-        write_members(line, batch.is_order_open, &mut text)?;
+        write_members(line, &labels, batch.is_order_open, &mut text)?;
         text.extend(b"}\n");
         take(line.time, &text)
     })
 }
 
+/// Returns the text that comes before a value of each key.
+fn labels(lines: &Lines) -> Vec<String> {
+    let names = lines
+        .keys
+        .iter()
+        .map(|key| serde_json::Value::from(key.name()));
+    names.map(|name| format!(",{name}:")).collect()
+}
+
 /// Writes a record's object, except for the closing brace.
-fn write_members(line: &Line, is_order_open: bool, out: &mut impl Write) -> io::Result<()> {
+fn write_members(
+    line: &Line,
+    labels: &[String],
+    is_order_open: bool,
+    out: &mut Vec<u8>,
+) -> io::Result<()> {
     let quoted = |text: &str| serde_json::Value::from(text);
     let mut digits = itoa::Buffer::new();
     for part in ["{\"", TIME_FIELD, "\":", digits.format(line.time)] {
         out.write_all(part.as_bytes())?;
     }
     if let Some(event) = line.event {
-        write!(out, ",\"{}\":{}", NAME_FIELDS[0], quoted(event))?;
+        for part in [",\"", NAME_FIELDS[0], "\":"] {
+            out.extend(part.as_bytes());
+        }
+        serde_json::to_writer(&mut *out, event)?;
     }
     if line.is_untimed {
         write!(
@@ -80,19 +111,11 @@ fn write_members(line: &Line, is_order_open: bool, out: &mut impl Write) -> io::
     }
 
     for (key, value) in line.cells() {
-        out.write_all(b",")?;
-        serde_json::to_writer(&mut *out, &key)?;
-        out.write_all(b":")?;
-        match *value {
-            // In this range the quick way spells a number as the general one does.
-            Value::Number(number) if number == 0.0 || (1e-4..1e15).contains(&number.abs()) => out
-                .write_all(
-                zmij::Buffer::new()
-                    .format_finite(number)
-                    .trim_end_matches(".0")
-                    .as_bytes(),
-            )?,
-            _ => write!(out, "{}", value.to_json_lines())?,
+        out.extend(labels[key].as_bytes());
+        match value {
+            Value::Number(number) if number.is_finite() => write_number(number, out),
+            Value::Text(text) => serde_json::to_writer(&mut *out, text.as_str())?,
+            value => write!(out, "{}", value.to_json_lines())?,
         }
     }
     Ok(())

@@ -324,6 +324,20 @@ impl Column {
         self.rows.push(row);
     }
 
+    /// Appends another column's samples, whose rows count from `first_row`.
+    pub fn append(&mut self, other: &Column, first_row: u32) {
+        if let (Values::Numbers(own), Values::Numbers(numbers)) = (&mut self.values, &other.values)
+        {
+            own.extend_from_slice(numbers);
+            self.rows
+                .extend(other.rows.iter().map(|row| first_row + row));
+            return;
+        }
+        for (row, value) in other.samples() {
+            self.push(first_row + row, value);
+        }
+    }
+
     /// Returns each sample's row and value.
     pub fn samples(&self) -> impl Iterator<Item = (u32, Value)> {
         self.rows
@@ -354,6 +368,13 @@ impl Column {
 }
 
 impl Values {
+    pub fn count(&self) -> usize {
+        match self {
+            Values::Numbers(numbers) => numbers.len(),
+            Values::Mixed(values) => values.len(),
+        }
+    }
+
     #[inline(always)]
     pub fn get(&self, index: usize) -> Value {
         match self {

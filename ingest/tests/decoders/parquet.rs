@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use invigil_ingest::{
-    Batch, Catalog, Description, Format, InputOptions, ParquetPurpose, ParquetWriter, TimeUnit,
+    Batch, Catalog, Description, Format, InputOptions, RunTable, TablePurpose, TimeUnit,
     parse_decimal_time,
 };
 use parquet::basic::ColumnOrder;
@@ -246,10 +246,11 @@ fn write_floats(numbers: &[f64]) -> Vec<u8> {
             .push_record(0, None, fields.into_iter(), &mut catalog)
             .unwrap();
     }
-    let mut writer = ParquetWriter::new(ParquetPurpose::Log).unwrap();
+    let mut writer = RunTable::new(TablePurpose::Log);
     writer.push(&batch, &catalog, 0).unwrap();
     let mut bytes = Vec::new();
-    writer.finish(&Description::default(), &mut bytes).unwrap();
+    writer.finish(&Description::default()).unwrap();
+    writer.write_parquet(&mut bytes).unwrap();
     bytes
 }
 

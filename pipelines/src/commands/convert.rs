@@ -101,7 +101,7 @@ impl Convert {
             #[cfg(feature = "parquet")]
             OutputFormat::Parquet => {
                 terminal::refuse_terminal(self.output.as_deref())?;
-                export::write_parquet(run, export::ParquetPurpose::Log, out, &Terminal)
+                export::write_parquet(run, out, &Terminal)
             }
             #[cfg(not(feature = "parquet"))]
             OutputFormat::Parquet => Err(io::Error::other(crate::error::LEAN_BUILD)),

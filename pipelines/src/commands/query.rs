@@ -78,7 +78,7 @@ impl Query {
         for (index, log) in self.logs.iter().enumerate() {
             tables.require_free_name(&log.name)?;
             let run = self.run_of_log(index)?;
-            let reading = tables.add_log(&log.name, &run, &Terminal)?;
+            let reading = tables.add_log(&log.name, &run, &sql, &Terminal)?;
             terminal::losses(&reading.losses);
             if let Some(error) = reading.error {
                 return Err(error.into());

@@ -11,7 +11,6 @@ mod rows;
 mod samples;
 mod source;
 
-use serde::{Deserialize, Serialize};
 pub use source::TableSource;
 
 use crate::model::{Column, InputError, Value};
@@ -57,7 +56,7 @@ pub struct Request {
 }
 
 /// A *row block*: consecutive rows of a table, as named columns. A null has no sample.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct RowBlock {
     pub rows: u32,
     pub columns: Vec<(String, Column)>,
@@ -103,16 +102,21 @@ impl Storage {
         }
     }
 
+    /// Returns the integer as which a float is stored, if it is one beyond doubt.
+    #[inline(always)]
+    pub(crate) fn integer_in(number: f64) -> Option<i64> {
+        // Comparing the bits tells -0 from 0.
+        let integer = number as i64;
+        let is_same = (integer as f64).to_bits() == number.to_bits();
+        (is_same && number.abs() <= Value::EXACT_LIMIT).then_some(integer)
+    }
+
     /// Returns the first type that holds the value exactly.
     pub fn of(value: &Value) -> Storage {
         match (value, value.to_integer()) {
             (Value::Bool(_), _) => Storage::Bool,
             (Value::Text(_), _) => Storage::Text,
-            (Value::Number(number), _)
-                if number.abs() > Value::EXACT_LIMIT || number.to_bits() == (-0f64).to_bits() =>
-            {
-                Storage::Float
-            }
+            (&Value::Number(number), _) if Storage::integer_in(number).is_none() => Storage::Float,
             (_, Some(integer)) if i64::try_from(integer).is_ok() => Storage::Integer,
             (_, Some(0..)) => Storage::Unsigned,
             _ => Storage::Float,

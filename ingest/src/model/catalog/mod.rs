@@ -153,6 +153,9 @@ pub struct Catalog {
     /// The signals that are not wanted even if everything else is.
     #[serde(skip)]
     passed_over: foldhash::HashSet<usize>,
+    /// If it is there, a signal that was not asked for is wanted only if it has one of these words.
+    #[serde(skip)]
+    mentioned: Option<foldhash::HashSet<String>>,
     /// Whether every marker is wanted. Otherwise, only those that have been asked for by name are.
     wants_markers: bool,
     /// The signals that are markers rather than fields of the log.
@@ -169,6 +172,13 @@ fn marker_in_rules(name: &str) -> Option<CompactString> {
     }
 }
 
+/// Splits a text into its runs of letters, digits and underscores.
+fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+    let is_in_word = |symbol: char| symbol.is_alphanumeric() || symbol == '_';
+    text.split(move |symbol| !is_in_word(symbol))
+        .filter(|word| !word.is_empty())
+}
+
 impl Catalog {
     /// Returns a catalog that wants every signal.
     pub fn everything() -> Catalog {
@@ -176,6 +186,24 @@ impl Catalog {
             wanted: usize::MAX,
             ..Catalog::default()
         }
+    }
+
+    /// Returns a catalog that wants every record, but only the signals that this text may name. A
+    /// signal may be named if the text has the last word of its name, in any letter case.
+    pub fn mentioned_in(text: &str) -> Catalog {
+        Catalog {
+            mentioned: Some(words(text).map(str::to_lowercase).collect()),
+            ..Catalog::everything()
+        }
+    }
+
+    fn is_mentioned(&self, name: &str) -> bool {
+        let Some(mentioned) = &self.mentioned else {
+            return true;
+        };
+        words(name)
+            .next_back()
+            .is_none_or(|last| mentioned.contains(&last.to_lowercase()))
     }
 
     /// Returns a catalog that wants all that a copy of the run needs to get the same verdicts.
@@ -370,17 +398,25 @@ impl Catalog {
                 &[self.event_name(event), ".", field]
                     .into_iter()
                     .collect::<CompactString>(),
+                false,
             ),
-            None => self.see_signal(field),
+            // In a log of events, a renamed signal may make a row of its own, so it always counts.
+            None if self.events.seen > 0 => self.see_signal(field, true),
+            None => self.see_signal(field, false),
         }
     }
 
-    fn see_signal(&mut self, name: &str) -> Result<Option<SignalId>, InputError> {
+    fn see_signal(
+        &mut self,
+        name: &str,
+        needs_no_mention: bool,
+    ) -> Result<Option<SignalId>, InputError> {
         if name.ends_with(LENGTH_MARKER) || name.ends_with(ABSENT_MARKER) {
             return self.see_marker(name);
         }
         let signal = SignalId(self.signals.see(name)?);
-        if !self.wants(signal) {
+        let is_asked = signal.index() < self.asked;
+        if !self.wants(signal) || !(is_asked || needs_no_mention || self.is_mentioned(name)) {
             return Ok(None);
         }
         self.note_named(signal);

@@ -3,7 +3,7 @@
 //! [`Tables::answer`] takes a query through these modules:
 //!
 //! 1. `statement` parses it with the grammar in `dialect`, and finds the tables that it names.
-//! 2. `views` reads those tables from the store, at one moment.
+//! 2. `views` reads those tables from the store, at one moment. `logs` has made the others.
 //! 3. `plan` builds a Polars plan and runs it, or refuses the query. `hints` adds to a refusal the
 //!    columns that there are.
 //! 4. `answer` writes the rows in the format that the caller chooses.
@@ -11,6 +11,7 @@
 mod answer;
 mod dialect;
 mod hints;
+mod logs;
 mod plan;
 mod statement;
 mod views;
@@ -21,15 +22,17 @@ use std::thread;
 pub use answer::{Answer, AnswerFormat};
 use indexmap::IndexMap;
 use invigil_core::Observer;
-use invigil_core::export::{Exported, ParquetPurpose, write_parquet};
+use invigil_core::export::{Exported, read_table};
 use invigil_core::input::RunInput;
+use invigil_ingest::{Catalog, TablePurpose};
+use logs::LogTable;
 use plan::{Planned, Planner};
 use polars::prelude::*;
 use statement::{Kind, Statement};
 use views::Snapshot;
 
 use crate::error::{Error, Result};
-use crate::frame::{guarded, scan};
+use crate::frame::guarded;
 use crate::store::Store;
 
 /// A query is parsed and planned by recursion, as deep as a chain such as `a OR b OR c` is long.
@@ -40,7 +43,7 @@ const STACK_BYTES: usize = 512 << 20;
 pub struct Tables<'a> {
     pub(crate) store: Option<Store<'a>>,
     /// The logs, by their tables' names.
-    logs: IndexMap<String, LazyFrame>,
+    logs: IndexMap<String, LogTable>,
     /// Whether to use Polars' streaming engine. That is faster on large tables, but gives rows in
     /// no fixed order unless it is told one.
     pub(crate) is_streamed: bool,
@@ -81,20 +84,28 @@ impl<'a> Tables<'a> {
         Ok(())
     }
 
-    /// Reads a log into memory as a table. Returns what was lost of it, and what stopped it from
-    /// being read to its end. A log that was so stopped does not become a table.
+    /// Reads a log into memory as a table, with at least the columns that `sql` needs. Returns what
+    /// was lost of it, and what stopped it from being read to its end. A log that was so stopped
+    /// does not become a table.
     pub fn add_log(
         &mut self,
         name: &str,
         run: &RunInput,
+        sql: &str,
         observer: &dyn Observer,
     ) -> Result<Exported> {
         self.require_free_name(name)?;
-        let mut bytes = Vec::new();
-        let reading = write_parquet(run, ParquetPurpose::Sql, &mut bytes, observer)
-            .map_err(|error| invigil_core::Error::io(&run.name, &error))?;
+        let mut catalog = if on_large_stack(|| statement::names_all_its_columns(sql))? {
+            Catalog::mentioned_in(sql)
+        } else {
+            Catalog::everything()
+        };
+        let failed = |error| invigil_core::Error::io(&run.name, &error);
+        let (table, reading) =
+            read_table(run, TablePurpose::Sql, &mut catalog, observer).map_err(failed)?;
         if reading.error.is_none() {
-            self.logs.insert(name.to_owned(), scan(&[bytes.into()])?);
+            let log = LogTable::new(table, &catalog).map_err(failed)?;
+            self.logs.insert(name.to_owned(), log);
         }
         Ok(reading)
     }
@@ -114,7 +125,7 @@ impl<'a> Tables<'a> {
         let mut frames = IndexMap::new();
         for name in names {
             let frame = match (self.logs.get(name), &snapshot) {
-                (Some(log), _) => log.clone(),
+                (Some(log), _) => log.frame.clone(),
                 (None, Some(snapshot)) => guarded(|| snapshot.view(name))?,
                 (None, None) => LazyFrame::default(),
             };
@@ -125,15 +136,7 @@ impl<'a> Tables<'a> {
 
     /// Answers one `SELECT`, `SHOW TABLES` or `DESCRIBE`. A mistake in it is an [`Error::Sql`].
     pub fn answer(&self, sql: &str) -> Result<Answer> {
-        let frame = thread::scope(|scope| {
-            let worker = thread::Builder::new()
-                .stack_size(STACK_BYTES)
-                .spawn_scoped(scope, || self.answer_here(sql))
-                .map_err(|error| invigil_core::Error::io("cannot start the query", &error))?;
-            worker
-                .join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })?;
+        let frame = on_large_stack(|| self.answer_here(sql))??;
         Ok(Answer { frame })
     }
 
@@ -151,6 +154,11 @@ impl<'a> Tables<'a> {
             Err(panic) => Err(panic.into()),
         };
         answer.map_err(|query_error| {
+            for (name, schema) in &mut schemas {
+                if let Some(log) = self.logs.get(name) {
+                    *schema = log.with_all_fields(schema).into();
+                }
+            }
             statement.refuse(&hints::with_hint(query_error, &statement, &schemas))
         })
     }
@@ -179,6 +187,19 @@ impl<'a> Tables<'a> {
             }
         }
     }
+}
+
+/// Does the work on a thread that has a stack of [`STACK_BYTES`].
+fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
+    thread::scope(|scope| {
+        let worker = thread::Builder::new()
+            .stack_size(STACK_BYTES)
+            .spawn_scoped(scope, work)
+            .map_err(|error| invigil_core::Error::io("cannot start the query", &error))?;
+        Ok(worker
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
 }
 
 /// Writes any text as an SQL literal.

@@ -4,7 +4,7 @@ use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
 use invigil_ingest::{Diagnostic, SourceFile};
-use sqlparser::ast::{self, ObjectName};
+use sqlparser::ast::{self, ObjectName, SelectItem, TableFactor, Visit, Visitor};
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan, Tokenizer};
@@ -88,6 +88,53 @@ impl<'a> Statement<'a> {
     /// Returns the error that shows the planner's refusal at its place in the statement.
     pub fn refuse(&self, query_error: &QueryError) -> Error {
         self.text.refuse(query_error)
+    }
+}
+
+/// Returns true if the text is a query that reads no column without naming it, as `*` does.
+pub(super) fn names_all_its_columns(sql: &str) -> bool {
+    match Statement::parse(sql, &[]).map(|statement| statement.kind) {
+        Ok(Kind::Select(query)) => query.visit(&mut UnnamedColumns).is_continue(),
+        _ => false,
+    }
+}
+
+/// Stops at the first part of a query that reads columns without naming them.
+struct UnnamedColumns;
+
+fn stop_if(condition: bool) -> ControlFlow<()> {
+    if condition {
+        ControlFlow::Break(())
+    } else {
+        ControlFlow::Continue(())
+    }
+}
+
+impl Visitor for UnnamedColumns {
+    type Break = ();
+
+    fn pre_visit_select(&mut self, select: &ast::Select) -> ControlFlow<()> {
+        let is_wildcard = |item: &SelectItem| {
+            matches!(
+                item,
+                SelectItem::Wildcard(_) | SelectItem::QualifiedWildcard(..)
+            )
+        };
+        let mut joins = select.from.iter().flat_map(|table| &table.joins);
+        stop_if(
+            select.projection.is_empty()
+                || select.projection.iter().any(is_wildcard)
+                || joins.any(|join| join.to_string().starts_with("NATURAL")),
+        )
+    }
+
+    fn pre_visit_table_factor(&mut self, table: &TableFactor) -> ControlFlow<()> {
+        stop_if(match table {
+            // An alias such as `t(a, b)` takes the columns by their places.
+            TableFactor::Table { alias, .. } => alias.iter().any(|alias| !alias.columns.is_empty()),
+            TableFactor::Derived { .. } => false,
+            _ => true,
+        })
     }
 }
 

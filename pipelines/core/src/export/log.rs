@@ -29,7 +29,7 @@ pub fn write_jsonl(
 ) -> io::Result<Exported> {
     export(
         run,
-        Catalog::for_a_copy(),
+        &mut Catalog::for_a_copy(),
         observer,
         |batch, catalog, latest, description| {
             write_json_lines(batch, catalog, latest, description, &mut out)
@@ -48,7 +48,7 @@ pub fn write_csv(
     let mut spool = BufWriter::new(tempfile::tempfile()?);
     let exported = export(
         run,
-        Catalog::for_a_copy(),
+        &mut Catalog::for_a_copy(),
         observer,
         |batch, catalog, latest, _| {
             layout.learn(batch, catalog)?;
@@ -89,7 +89,7 @@ pub fn write_csv(
 /// its losses if it has no record, and whatever is new in the run's description.
 pub fn export(
     run: &RunInput,
-    mut catalog: Catalog,
+    catalog: &mut Catalog,
     observer: &dyn Observer,
     write: impl FnMut(&Batch, &Catalog, Time, &Description) -> io::Result<()>,
 ) -> io::Result<Exported> {
@@ -102,7 +102,7 @@ pub fn export(
     };
     let mut losses = Losses::default();
     let mut write_error = None;
-    let read = run.read(&mut catalog, &run.progress(observer), |batch, catalog| {
+    let read = run.read(catalog, &run.progress(observer), |batch, catalog| {
         for note in &batch.notes {
             observer.note(note);
         }
@@ -119,13 +119,13 @@ pub fn export(
                 losses: vec![error.clone()],
                 ..Batch::default()
             },
-            &catalog,
+            catalog,
         )?;
     }
     Ok(Exported {
         losses,
         error: read.err(),
-        description: exporter.finish(&catalog)?,
+        description: exporter.finish(catalog)?,
     })
 }
 

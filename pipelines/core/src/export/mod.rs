@@ -7,4 +7,4 @@ pub mod sequence;
 
 pub use log::{Exported, export, write_csv, write_jsonl};
 #[cfg(feature = "parquet")]
-pub use parquet::{ParquetPurpose, write_parquet};
+pub use parquet::{read_table, write_parquet};

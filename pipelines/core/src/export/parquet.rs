@@ -1,28 +1,36 @@
-//! Writes a run as Parquet.
+//! Reads a run into a table, and writes that as Parquet.
 
 use std::io::{self, Write};
 
-pub use invigil_ingest::ParquetPurpose;
-use invigil_ingest::ParquetWriter;
+use invigil_ingest::{Catalog, RunTable, TablePurpose};
 
 use super::log::{Exported, export};
 use crate::input::RunInput;
 use crate::observer::Observer;
 
+/// Reads those signals of a run that the catalog wants into a table.
+pub fn read_table(
+    run: &RunInput,
+    purpose: TablePurpose,
+    catalog: &mut Catalog,
+    observer: &dyn Observer,
+) -> io::Result<(RunTable, Exported)> {
+    let mut table = RunTable::new(purpose);
+    let exported = export(run, catalog, observer, |batch, catalog, latest, _| {
+        table.push(batch, catalog, latest)
+    })?;
+    table.finish(&exported.description)?;
+    Ok((table, exported))
+}
+
 /// Writes a run as Parquet. Nothing is written until the whole run has been read.
 pub fn write_parquet(
     run: &RunInput,
-    purpose: ParquetPurpose,
     out: &mut dyn Write,
     observer: &dyn Observer,
 ) -> io::Result<Exported> {
-    let mut writer = ParquetWriter::new(purpose)?;
-    let exported = export(
-        run,
-        purpose.catalog(),
-        observer,
-        |batch, catalog, latest, _| writer.push(batch, catalog, latest),
-    )?;
-    writer.finish(&exported.description, out)?;
+    let (table, exported) =
+        read_table(run, TablePurpose::Log, &mut Catalog::for_a_copy(), observer)?;
+    table.write_parquet(out)?;
     Ok(exported)
 }
