@@ -225,9 +225,9 @@ impl SteadyRhythm {
 #[multiversion(targets("x86_64+avx2+bmi2"))]
 fn keep_pace(pace: &mut SteadyRhythm, times: &[Time]) -> usize {
     let mut taken = 0;
-    while let Some(stride) = times
-        .get(taken..=taken + EPOCH_SAMPLES.saturating_sub(pace.epoch_intervals).max(1) as usize)
-    {
+    while taken + 1 < times.len() {
+        let rest_of_epoch = EPOCH_SAMPLES.saturating_sub(pace.epoch_intervals).max(1) as usize;
+        let stride = &times[taken..times.len().min(taken + rest_of_epoch + 1)];
         let mut longest = 0;
         let mut intervals = 0u64;
         for (time, next) in stride.iter().zip(&stride[1..]) {

@@ -16,6 +16,9 @@ const FURTHER_TEXT: &str = "…";
 /// all.
 const MAX_STATES: usize = 32;
 
+/// Fewer samples than this are not worth merging in one go.
+const FEW_SAMPLES: usize = 8;
+
 /// A piece of a curve, which lasts until the next. Its values lie between `low` and `high`, both of
 /// which it had. Those are NaN where no value is known.
 #[derive(Clone, Copy, Debug)]
@@ -90,18 +93,44 @@ impl Curve {
         self.hold(time, number);
     }
 
-    /// Adds numeric samples, more quickly than [`Curve::sample`] does.
-    #[inline]
-    pub fn sample_numbers(&mut self, samples: impl Iterator<Item = (Time, f64)>) {
-        match self.scale {
-            // This is a hot loop, and `for_each` lets a chain of adapters drive it.
-            Some(Scale::Numbers) => samples.for_each(|(time, number)| self.hold(time, number)),
-            _ => {
-                for (time, number) in samples {
-                    self.sample(time, &Value::Number(number));
-                }
+    /// Adds numeric samples, more quickly than [`Curve::sample`] does. `shift` is added to their
+    /// times, which must rise unless the curve keeps every sample.
+    pub fn sample_numbers(&mut self, times: &[Time], shift: Time, numbers: &[f64]) {
+        let time = |index: usize| times[index].saturating_add(shift);
+        let mut index = 0;
+        while index < numbers.len() {
+            if self.scale != Some(Scale::Numbers) {
+                self.sample(time(index), &Value::Number(numbers[index]));
+                index += 1;
+                continue;
             }
+            self.hold(time(index), numbers[index]);
+            let merges_until = self.merges_until.saturating_sub(shift);
+            let later = &times[index..numbers.len()];
+            if later
+                .get(FEW_SAMPLES)
+                .is_some_and(|&time| time <= merges_until)
+            {
+                let count = later.partition_point(|&time| time <= merges_until);
+                index += self.merge(&later[..count], shift, &numbers[index..][..count]);
+            }
+            index += 1;
         }
+    }
+
+    /// Takes samples that all come in time to be merged into the last segment. The first is the open
+    /// one. Returns how many more it took.
+    fn merge(&mut self, times: &[Time], shift: Time, numbers: &[f64]) -> usize {
+        let mut pairs = numbers.array_windows();
+        let last_change = pairs.rposition(|[one, next]| one.to_bits() != next.to_bits());
+        if let (Some(before), Some(last)) = (last_change, self.stretches.last_mut()) {
+            if let Some((low, high)) = extremes(&numbers[..=before]) {
+                last.low = last.low.min(low);
+                last.high = last.high.max(high);
+            }
+            self.open = Some((times[before + 1].saturating_add(shift), numbers[before + 1]));
+        }
+        numbers.len() - 1
     }
 
     /// Turns a curve of texts into one of numbers. The texts that are not numbers become unknown.
@@ -239,6 +268,25 @@ impl Curve {
                 .map(Value::Text),
         }
     }
+}
+
+/// Returns the least and the greatest number that is not NaN.
+fn extremes(numbers: &[f64]) -> Option<(f64, f64)> {
+    // Each lane has its own extremes, so that the loop is vectorised.
+    let mut lows = [f64::INFINITY; 4];
+    let mut highs = [f64::NEG_INFINITY; 4];
+    let mut take = |four: &[f64]| {
+        for ((low, high), &number) in lows.iter_mut().zip(&mut highs).zip(four) {
+            *low = if number < *low { number } else { *low };
+            *high = if number > *high { number } else { *high };
+        }
+    };
+    let (groups, rest) = numbers.as_chunks::<4>();
+    groups.iter().for_each(|four| take(four));
+    take(rest);
+    let low = lows.into_iter().fold(f64::INFINITY, f64::min);
+    let high = highs.into_iter().fold(f64::NEG_INFINITY, f64::max);
+    (low <= high).then_some((low, high))
 }
 
 impl Downsample for Curve {

@@ -104,8 +104,8 @@ impl Resolution {
 }
 
 /// Downsamples the largest series, in proportion to their weights, until all fit the budget. One
-/// that takes less than its share stays exact.
-pub fn distribute_budget(mut claims: Vec<Claim>, budget: usize) {
+/// that takes less than its share stays exact. Each is expected to grow by the factor `growth`.
+pub fn distribute_budget(mut claims: Vec<Claim>, budget: usize, growth: usize) {
     claims.sort_by_key(|claim| claim.item.size() / claim.weight);
     let mut left = budget;
     let mut weights = claims.iter().map(|claim| claim.weight).sum::<usize>();
@@ -116,8 +116,9 @@ pub fn distribute_budget(mut claims: Vec<Claim>, budget: usize) {
     } in claims
     {
         let share = left * weight / weights;
-        let taken = item.size().min(share);
-        if item.size() > share {
+        let size = item.size().saturating_mul(growth);
+        let taken = size.min(share);
+        if size > share {
             item.downsample(share, interest);
         }
         left -= taken;
@@ -131,6 +132,34 @@ mod tests {
 
     use super::*;
     use crate::model::Value;
+
+    #[test]
+    fn samples_in_bulk_give_the_curve_that_single_ones_do() {
+        let random = &mut StdRng::seed_from_u64(1);
+        let values = [1.0, 1.0, 1.0, 2.0, -3.0, f64::NAN];
+        let times: Vec<Time> = (0..20_000).map(|index| index / 2 * 7).collect();
+        let numbers: Vec<f64> = times
+            .iter()
+            .map(|_| *values.choose(random).unwrap())
+            .collect();
+        let interest = DownsampleHints {
+            length: 70_000,
+            foci: &[30_000],
+            least_sharpness: 2,
+            is_open: false,
+        };
+        let mut single = Curve::of_every_sample();
+        single.downsample(500, interest);
+        let mut bulk = single.clone();
+        for (times, numbers) in times.chunks(333).zip(numbers.chunks(333)) {
+            bulk.sample_numbers(times, 5, numbers);
+            for (time, &number) in times.iter().zip(numbers) {
+                single.sample(time + 5, &Value::Number(number));
+            }
+        }
+        assert_eq!(format!("{bulk:?}"), format!("{single:?}"));
+        assert!((100..1000).contains(&bulk.size()));
+    }
 
     #[test]
     fn thinning_hides_no_value_and_no_interval_and_is_exact_at_a_focus() {

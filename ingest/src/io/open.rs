@@ -180,7 +180,7 @@ impl<R: Read + Send + 'static> Stream<R> {
         if helper_threads == 0 || !(self.is_text || self.was_compressed) {
             return self.into_source(name, Rc::default());
         }
-        let reader = ReadAhead::new(Box::new(self.bytes), helper_threads);
+        let reader = ReadAhead::new(Box::new(self.bytes), helper_threads, self.was_compressed);
         let bytes = StreamBytes::Parallel(Box::new(reader));
         Box::new(StreamSource::new(
             name,

@@ -18,6 +18,9 @@ const WANTED_RECORDS: usize = 400;
 /// Each signal that is read has a cost in every batch, so thousands of them need larger batches to
 /// share it.
 const BYTES_PER_SIGNAL: usize = 512;
+/// While reads stay below [`AMPLE_READ_BYTES`], each signal gets this many bytes instead.
+const AMPLE_BYTES_PER_SIGNAL: usize = 2048;
+const AMPLE_READ_BYTES: usize = 1 << 20;
 const MAX_READ_BYTES: usize = 16 << 20;
 
 /// Where a stream's bytes come from.
@@ -146,7 +149,9 @@ impl<'a> StreamSource<'a> {
     fn adapt_read_size(&mut self, used: usize, batch: &Batch) {
         let record_bytes = used / batch.times.len().max(1);
         let for_records = (record_bytes * WANTED_RECORDS).clamp(READ_BYTES, 4 * READ_BYTES);
-        let for_signals = (batch.columns.len() * BYTES_PER_SIGNAL).min(MAX_READ_BYTES);
+        let signals = batch.columns.len();
+        let ample = (signals * AMPLE_BYTES_PER_SIGNAL).min(AMPLE_READ_BYTES);
+        let for_signals = (signals * BYTES_PER_SIGNAL).clamp(ample, MAX_READ_BYTES);
         self.read_bytes = for_records.max(for_signals);
         if let StreamBytes::Parallel(parallel) = &self.input {
             parallel.grow_pieces_to(for_signals);

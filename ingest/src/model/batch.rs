@@ -1,5 +1,6 @@
 //! Consecutive records of a run, held by column.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use compact_str::CompactString;
@@ -159,11 +160,19 @@ impl Batch {
                 continue;
             }
             let copy = self.column_mut(SignalId::from_index(signal));
-            for (index, &row) in column.rows.iter().enumerate() {
-                let Some(row) = new_row(row) else { continue };
-                match &column.values {
-                    Values::Numbers(numbers) => copy.push_number(row, numbers[index]),
-                    Values::Mixed(values) => copy.push(row, values[index].clone()),
+            if let (Values::Numbers(own), Values::Numbers(numbers)) =
+                (&mut copy.values, &column.values)
+            {
+                copy_samples(&column.rows, numbers, &new_row, &mut copy.rows, own);
+            } else if let (Values::Mixed(own), Values::Mixed(values)) =
+                (&mut copy.values, &column.values)
+            {
+                copy_samples(&column.rows, values, &new_row, &mut copy.rows, own);
+            } else {
+                for (row, value) in column.samples() {
+                    if let Some(row) = new_row(row) {
+                        copy.push(row, value);
+                    }
                 }
             }
         }
@@ -176,15 +185,21 @@ impl Batch {
     /// Returns a copy of the given rows, without the losses and the notes.
     pub fn slice(&self, rows: Range<usize>) -> Batch {
         let mut slice = Batch {
-            times: self.times[rows.clone()].to_vec(),
             is_order_open: self.is_order_open,
             ..Batch::default()
         };
-        slice.copy_fields(self, |row| {
-            rows.contains(&(row as usize))
-                .then(|| row - rows.start as u32)
-        });
+        slice.append_rows(self, rows);
         slice
+    }
+
+    /// Appends a copy of some of another batch's rows.
+    pub(crate) fn append_rows(&mut self, other: &Batch, rows: Range<usize>) {
+        let first = self.times.len() as u32;
+        self.times.extend_from_slice(&other.times[rows.clone()]);
+        let rows = rows.start as u32..rows.end as u32;
+        self.copy_fields(other, |row| {
+            rows.contains(&row).then(|| first + (row - rows.start))
+        });
     }
 
     /// Drops all other rows, and keeps the losses and the notes.
@@ -217,7 +232,7 @@ impl Batch {
         for column in self
             .columns
             .iter_mut()
-            .filter(|column| !column.rows.is_sorted())
+            .filter(|column| !is_sorted(&column.rows))
         {
             let unsorted = std::mem::take(column);
             let mut order: Vec<usize> = (0..unsorted.rows.len()).collect();
@@ -272,6 +287,21 @@ impl Batch {
             .map(|index| column.values.get(index))
     }
 
+    /// Returns the time of each sample in one of the batch's columns.
+    pub fn times_of(&self, column: &Column) -> Cow<'_, [Time]> {
+        let rows = column.rows.iter().zip(0..);
+        if column.rows.len() == self.times.len()
+            && rows.fold(true, |all, (&row, own)| all & (row == own))
+        {
+            return Cow::Borrowed(&self.times);
+        }
+        column
+            .rows
+            .iter()
+            .map(|&row| self.times[row as usize])
+            .collect()
+    }
+
     /// Returns the signal's column, which is empty if the batch has no sample of it.
     pub fn column(&self, signal: SignalId) -> &Column {
         static EMPTY: Column = Column {
@@ -279,6 +309,35 @@ impl Batch {
             values: Values::Numbers(Vec::new()),
         };
         self.columns.get(signal.index()).unwrap_or(&EMPTY)
+    }
+}
+
+/// Unlike the standard `is_sorted`, this is vectorised.
+fn is_sorted(rows: &[u32]) -> bool {
+    let pairs = rows.iter().zip(rows.iter().skip(1));
+    pairs.fold(true, |all, (row, next)| all & (row <= next))
+}
+
+/// Appends the samples for which `new_row` gives a row.
+#[inline(always)]
+fn copy_samples<T: Clone>(
+    rows: &[u32],
+    values: &[T],
+    new_row: impl Fn(u32) -> Option<u32>,
+    new_rows: &mut Vec<u32>,
+    new_values: &mut Vec<T>,
+) {
+    // The samples that are kept mostly come in a few runs, and the values of a run are copied at once.
+    let mut start = 0;
+    while start < rows.len() {
+        let before = new_rows.len();
+        new_rows.extend(rows[start..].iter().map_while(|&row| new_row(row)));
+        let end = start + new_rows.len() - before;
+        new_values.extend_from_slice(&values[start..end]);
+        let dropped = rows[end..]
+            .iter()
+            .take_while(|&&row| new_row(row).is_none());
+        start = end + dropped.count();
     }
 }
 
@@ -290,6 +349,25 @@ impl Column {
             Values::Numbers(numbers) => numbers.push(number),
             Values::Mixed(values) => values.push(Value::Number(number)),
         }
+    }
+
+    #[inline(always)]
+    pub(crate) fn push_flag(&mut self, row: u32, flag: bool) {
+        let Values::Mixed(values) = &mut self.values else {
+            return self.push(row, Value::Bool(flag));
+        };
+        self.rows.push(row);
+        // The value is built in place, for the reason that `push_text` gives.
+        values.extend(std::iter::once_with(|| Value::Bool(flag)));
+    }
+
+    #[inline(always)]
+    pub(crate) fn push_word(&mut self, row: u32, word: &CompactString) {
+        let Values::Mixed(values) = &mut self.values else {
+            return self.push(row, Value::Text(word.clone()));
+        };
+        self.rows.push(row);
+        values.extend(std::iter::once_with(|| Value::Text(word.clone())));
     }
 
     #[inline(always)]
@@ -305,22 +383,9 @@ impl Column {
         }
     }
 
-    /// Appends a sample. The first value that is not a float turns the column into a mixed one.
     #[inline]
     pub fn push(&mut self, row: u32, value: Value) {
-        match (&mut self.values, value) {
-            (Values::Mixed(values), value) => values.push(value),
-            (Values::Numbers(numbers), Value::Number(number)) => numbers.push(number),
-            (Values::Numbers(numbers), value) => {
-                self.values = Values::Mixed(
-                    numbers
-                        .drain(..)
-                        .map(Value::Number)
-                        .chain([value])
-                        .collect(),
-                );
-            }
-        }
+        self.values.push(value);
         self.rows.push(row);
     }
 
@@ -368,6 +433,19 @@ impl Column {
 }
 
 impl Values {
+    /// Appends a value. The first that is not a float turns the list into a mixed one.
+    #[inline]
+    pub fn push(&mut self, value: Value) {
+        match (&mut *self, value) {
+            (Values::Mixed(values), value) => values.push(value),
+            (Values::Numbers(numbers), Value::Number(number)) => numbers.push(number),
+            (Values::Numbers(numbers), value) => {
+                let earlier = numbers.drain(..).map(Value::Number);
+                *self = Values::Mixed(earlier.chain([value]).collect());
+            }
+        }
+    }
+
     pub fn count(&self) -> usize {
         match self {
             Values::Numbers(numbers) => numbers.len(),

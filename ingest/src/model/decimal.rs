@@ -77,6 +77,10 @@ impl PlainDecimal {
     pub fn to_f64(self) -> Option<f64> {
         let power = self.exponent.unsigned_abs() as usize;
         let magnitude = match POWERS_OF_TEN.get(power) {
+            // Of a column of full floats, only some fit a division. One path for all is quicker.
+            _ if self.exponent < 0 && self.digits >= 1 << 44 => {
+                multiply(self.digits, *RECIPROCALS.get(power - 1)?)?
+            }
             // Both operands are exact, so there is only one rounding.
             Some(scale) if self.digits <= 1 << 53 && self.exponent <= 0 => {
                 self.digits as i64 as f64 / scale
@@ -92,7 +96,7 @@ impl PlainDecimal {
 }
 
 /// Multiplies in 64 bits, as Eisel and Lemire do. Returns `None` if the product lies so near to the
-/// middle between two floats that its last bit could change the rounding.
+/// middle between two floats that its last two bits could change the rounding.
 #[inline(always)]
 fn multiply(digits: u64, by: Reciprocal) -> Option<f64> {
     let zeros = digits.leading_zeros();
@@ -100,11 +104,12 @@ fn multiply(digits: u64, by: Reciprocal) -> Option<f64> {
     // The product has 63 or 64 bits, of which a float keeps 53.
     let half = 0x200 << (product >> 63);
     let dropped = product & (2 * half - 1);
-    if dropped.wrapping_sub(half - 2) <= 2 {
+    if dropped.wrapping_sub(half - 2) <= 3 {
         return None;
     }
-    let scale = f64::from_bits(u64::from(1023 + 64 - by.shift - zeros) << 52);
-    Some(product as f64 * scale)
+    // A signed integer converts more quickly, and the last bit no longer matters.
+    let scale = f64::from_bits(u64::from(1023 + 65 - by.shift - zeros) << 52);
+    Some((product >> 1) as i64 as f64 * scale)
 }
 
 /// Takes an exponent of up to three digits off the end.

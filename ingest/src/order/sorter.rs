@@ -48,18 +48,18 @@ impl Sorter {
     /// Takes the rows of a batch for which `keep` holds.
     pub fn push(&mut self, batch: &Batch, keep: impl Fn(usize) -> bool) {
         let first = self.held.times.len();
-        self.places.clear();
-        self.places
-            .extend(batch.times.iter().enumerate().map(|(row, &time)| {
-                if keep(row) {
-                    self.held.push_row(time)
-                } else {
-                    u32::MAX
-                }
-            }));
-        self.held.copy_fields(batch, |row| {
-            Some(self.places[row as usize]).filter(|&place| place != u32::MAX)
-        });
+        if (0..batch.times.len()).all(&keep) {
+            self.held.append_rows(batch, 0..batch.times.len());
+        } else {
+            self.places.clear();
+            for (row, &time) in batch.times.iter().enumerate() {
+                let place = keep(row).then(|| self.held.push_row(time));
+                self.places.push(place.unwrap_or(u32::MAX));
+            }
+            self.held.copy_fields(batch, |row| {
+                Some(self.places[row as usize]).filter(|&place| place != u32::MAX)
+            });
+        }
         self.latest = self
             .latest
             .max(self.held.times[first..].iter().copied().max());
@@ -111,6 +111,18 @@ impl Sorter {
         let times = &self.held.times;
         self.due.clear();
         self.spare.clear();
+        if times.is_sorted() {
+            let due = times.partition_point(|&time| time <= through);
+            self.left_over = times.len() - due;
+            if due > 0 {
+                out.append_rows(&self.held, 0..due);
+                out.restore_order();
+                self.spare.append_rows(&self.held, due..times.len());
+                std::mem::swap(&mut self.held, &mut self.spare);
+            }
+            return;
+        }
+
         self.places.clear();
         for (&time, row) in times.iter().zip(0..) {
             self.places.push(self.spare.times.len() as u32);

@@ -7,6 +7,7 @@
 //! | `timestamp` | One date or time, in any of its spellings |
 //! | `clock` | Which field is the time, and each record's time |
 //! | `name_columns` | Which columns of a table name its events or its signals |
+//! | `name_cache` | Names and words that have come before |
 //! | `json` | One JSON object |
 //! | `pattern` | A line, by a regular expression |
 //!
@@ -16,6 +17,7 @@ pub(crate) mod bytes;
 pub(crate) mod clock;
 pub(crate) mod damage;
 pub(crate) mod json;
+pub(crate) mod name_cache;
 pub(crate) mod name_columns;
 pub(crate) mod number;
 pub(crate) mod options;

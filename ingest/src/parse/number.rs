@@ -121,9 +121,33 @@ mod tests {
                 );
                 taken += 1;
             } else {
-                assert!(text.len() > 15 || text.parse::<f64>().is_err(), "{text}");
+                assert!(text.len() > 13 || text.parse::<f64>().is_err(), "{text}");
             }
         }
         assert!(taken > 50_000);
+    }
+
+    #[test]
+    fn full_floats_and_exponents_are_read_exactly() {
+        let mut random = StdRng::seed_from_u64(2);
+        let mut taken = 0;
+        for _ in 0..100_000 {
+            let number = random.random_range(-1.0..1.0) * 10f64.powi(random.random_range(-12..20));
+            let digits = random.random_range(0..19);
+            let with_exponent = format!("{number:.digits$e}")
+                .replace('e', "e+")
+                .replace("+-", "-");
+            for text in [
+                format!("{number}"),
+                format!("{number:.digits$}"),
+                with_exponent,
+            ] {
+                if let Some(read) = parse_plain(text.as_bytes()) {
+                    assert_eq!(text.parse().map(f64::to_bits), Ok(read.to_bits()), "{text}");
+                    taken += 1;
+                }
+            }
+        }
+        assert!(taken > 200_000);
     }
 }

@@ -1,12 +1,13 @@
 //! A regular expression whose named groups are a line's time, event and fields.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::str::FromStr;
 
-use regex::bytes::{Captures, Regex, RegexBuilder, RegexSet, RegexSetBuilder};
+use regex::bytes::{Regex, RegexBuilder, RegexSet, RegexSetBuilder};
 
 use super::number::parse_spelt_number;
-use crate::model::{InputError, TimeUnit, Value};
+use crate::model::{TimeUnit, Value};
 use crate::parse::timestamp::with_fraction;
 
 /// Groups that are text even when they hold only digits.
@@ -30,6 +31,8 @@ pub struct Pattern {
     fields: Vec<(usize, String)>,
     /// A group that only marks where its field starts. The field runs to the end of the line.
     open_ended: Option<usize>,
+    /// A number that tells the pattern from the others by which one log is read.
+    pub(crate) number: usize,
 }
 
 /// Compiles an expression. Bytes that are not UTF-8 must not stop `.` short, so Unicode classes are
@@ -112,6 +115,7 @@ impl FromStr for Pattern {
             named_value,
             fields,
             open_ended: None,
+            number: 0,
         })
     }
 }
@@ -147,6 +151,11 @@ impl Pattern {
             .then_some(self.default_event.as_slice())
     }
 
+    /// Returns the group and the name of each field that the pattern itself names.
+    pub(crate) fn fields(&self) -> &[(usize, String)] {
+        &self.fields
+    }
+
     pub(crate) fn expression(&self) -> &str {
         self.regex.as_str()
     }
@@ -165,30 +174,43 @@ impl Pattern {
     }
 
     pub(crate) fn find<'a>(&'a self, line: &'a [u8]) -> Option<Found<'a>> {
-        self.regex.captures(line).map(|captures| Found {
+        Some(self.found(line, self.groups_in(line)?.into()))
+    }
+
+    /// Returns where each group is in the line, if the pattern matches.
+    pub(crate) fn groups_in(&self, line: &[u8]) -> Option<Vec<Group>> {
+        let captures = self.regex.captures(line)?;
+        let mut groups: Vec<_> = captures.iter().map(|group| Some(group?.range())).collect();
+        if let Some(open) = self.open_ended.and_then(|index| groups[index].as_mut()) {
+            open.end = line.len();
+        }
+        Some(groups)
+    }
+
+    /// Returns the match that has its groups in these places of the line.
+    pub(crate) fn found<'a>(&'a self, line: &'a [u8], groups: Cow<'a, [Group]>) -> Found<'a> {
+        Found {
             pattern: self,
             line,
-            captures,
-        })
+            groups,
+        }
     }
 }
+
+/// The bytes of a line that a group has matched, if it has taken part.
+pub(crate) type Group = Option<Range<usize>>;
 
 /// A line that a pattern has matched.
 pub(crate) struct Found<'a> {
     pattern: &'a Pattern,
     line: &'a [u8],
-    captures: Captures<'a>,
+    groups: Cow<'a, [Group]>,
 }
 
 impl<'a> Found<'a> {
-    fn group(&self, index: usize) -> Option<&'a [u8]> {
-        let found = self.captures.get(index)?;
-        let end = if self.pattern.open_ended == Some(index) {
-            self.line.len()
-        } else {
-            found.end()
-        };
-        Some(self.line[found.start()..end].trim_ascii())
+    #[inline]
+    pub fn group(&self, index: usize) -> Option<&'a [u8]> {
+        Some(self.line[self.groups[index].clone()?].trim_ascii())
     }
 
     /// Returns a field as it is written.
@@ -224,30 +246,20 @@ impl<'a> Found<'a> {
         named.or(self.pattern.default_event.as_ref().map(String::as_bytes))
     }
 
-    /// Hands `take` each field's name, and a function that converts its value.
-    pub fn each_field(
-        &self,
-        mut take: impl FnMut(&str, &dyn Fn() -> Value) -> Result<(), InputError>,
-    ) -> Result<(), InputError> {
-        let named = self
-            .pattern
-            .named_value
-            .and_then(|[name, value]| Some((value, String::from_utf8_lossy(self.group(name)?))));
-        for (group, name) in self
-            .pattern
-            .fields
-            .iter()
-            .map(|(group, name)| (*group, name.into()))
-            .chain(named)
-        {
-            match self.group(group) {
-                Some(text) if TEXT_GROUPS.contains(&&*name) => take(&name, &|| Value::text(text))?,
-                Some(text @ [_, ..]) => take(&name, &|| typed(text))?,
-                _ => {}
-            }
-        }
-        Ok(())
+    pub fn pattern(&self) -> &'a Pattern {
+        self.pattern
     }
+
+    /// Returns the name and the text of the field that the line itself names, if it has one.
+    pub fn named_value(&self) -> Option<[&'a [u8]; 2]> {
+        let [name, value] = self.pattern.named_value?;
+        Some([self.group(name)?, self.group(value)?])
+    }
+}
+
+/// Returns true if a field of this name is text even when it holds only digits, or nothing.
+pub(crate) fn is_text_field(name: &[u8]) -> bool {
+    TEXT_GROUPS.map(str::as_bytes).contains(&name)
 }
 
 /// Returns a number or a boolean if the text spells one, and otherwise the text.

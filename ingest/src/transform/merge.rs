@@ -1,5 +1,7 @@
 //! Joins several inputs into one run.
 
+use std::borrow::Cow;
+
 use super::overlap::Overlap;
 use crate::model::{Batch, Catalog, InputError, Source, Time};
 
@@ -90,22 +92,12 @@ impl Source for Merge<'_> {
             return Ok(true);
         };
 
-        let mut order = Vec::new();
-        for (number, input) in self.inputs.iter().enumerate() {
-            order.extend(
-                input
-                    .rest()
-                    .iter()
-                    .map(|&time| (time, number))
-                    .take_while(|&key| key <= limit),
-            );
-        }
-        order.sort();
-
-        let mut new_rows = vec![Vec::new(); self.inputs.len()];
-        for (time, number) in order {
-            new_rows[number].push(merged.push_row(time));
-        }
+        let due = self.inputs.iter().enumerate().map(|(number, input)| {
+            let rest = input.rest();
+            &rest[..rest.partition_point(|&time| (time, number) <= limit)]
+        });
+        let new_rows;
+        (merged.times, new_rows) = interleave(&due.collect::<Vec<_>>());
         for (input, rows) in self
             .inputs
             .iter_mut()
@@ -125,4 +117,64 @@ impl Source for Merge<'_> {
         }
         Ok(!has_ended)
     }
+}
+
+/// Merges lists of times that are each in order. Returns all the times, and the new rows of each
+/// list. Of equal times, those of the earlier list come first.
+fn interleave(lists: &[&[Time]]) -> (Vec<Time>, Vec<Vec<u32>>) {
+    if let [only] = lists {
+        return (only.to_vec(), vec![(0..only.len() as u32).collect()]);
+    }
+    let (earlier, later) = lists.split_at(lists.len() / 2);
+    let halves = [earlier, later].map(|half| match half {
+        [only] => (Cow::Borrowed(*only), None),
+        _ => {
+            let (times, rows) = interleave(half);
+            (Cow::Owned(times), Some(rows))
+        }
+    });
+    let (times, places) = interleave_two(&halves[0].0, &halves[1].0);
+
+    let mut all_rows = Vec::new();
+    for ((_, lists), places) in halves.into_iter().zip(places) {
+        let Some(mut lists) = lists else {
+            all_rows.push(places);
+            continue;
+        };
+        for row in lists.iter_mut().flatten() {
+            *row = places[*row as usize];
+        }
+        all_rows.append(&mut lists);
+    }
+    (times, all_rows)
+}
+
+/// Does what [`interleave`] does for two lists.
+fn interleave_two(left: &[Time], right: &[Time]) -> (Vec<Time>, [Vec<u32>; 2]) {
+    let mut times = vec![0; left.len() + right.len()];
+    let mut left_rows = vec![0; left.len()];
+    let mut right_rows = vec![0; right.len()];
+    let mut from_left = 0;
+    let mut from_right = 0;
+    // There is no branch on the times. Both rows are written, and the wrong one again later.
+    while from_left < left.len() && from_right < right.len() {
+        let row = from_left + from_right;
+        let is_left = left[from_left] <= right[from_right];
+        times[row] = left[from_left].min(right[from_right]);
+        left_rows[from_left] = row as u32;
+        right_rows[from_right] = row as u32;
+        from_left += usize::from(is_left);
+        from_right += usize::from(!is_left);
+    }
+    let rest = left[from_left..].iter().zip(&mut left_rows[from_left..]);
+    let rest = rest.chain(
+        right[from_right..]
+            .iter()
+            .zip(&mut right_rows[from_right..]),
+    );
+    for ((&time, new_row), row) in rest.zip(from_left + from_right..) {
+        times[row] = time;
+        *new_row = row as u32;
+    }
+    (times, [left_rows, right_rows])
 }

@@ -57,7 +57,10 @@ impl Track {
                 }
             }
             (Track::Values(curve), Series::Numbers(trace)) => {
-                curve.sample_numbers(starts.zip(trace.values.iter().copied()))
+                if let Some((first, later)) = trace.values.split_first() {
+                    curve.sample(origin + from, &Value::Number(*first));
+                    curve.sample_numbers(series.ends(), origin, later);
+                }
             }
             (Track::Values(curve), Series::Mixed(trace)) => {
                 for (at, value) in starts.zip(&trace.values) {

@@ -51,6 +51,8 @@ pub struct Evidence {
     is_open: bool,
     /// Whether it keeps more than its checks' traces.
     surveys: bool,
+    /// Whether the whole run will be read, and its final size has yet to be estimated.
+    may_fit_early: bool,
     /// How many entries it may keep.
     budget: usize,
 }
@@ -84,6 +86,7 @@ impl Evidence {
             foci: Vec::new(),
             is_open: true,
             surveys: true,
+            may_fit_early: false,
             budget,
         }
     }
@@ -93,7 +96,11 @@ impl Evidence {
         let tracer = oracles
             .rules
             .map(|rules| rules.tracer(0..rules.checks().len()));
-        Evidence::open(tracer, budget).focused_on(oracles, result, usize::MAX)
+        let evidence = Evidence {
+            may_fit_early: true,
+            ..Evidence::open(tracer, budget)
+        };
+        evidence.focused_on(oracles, result, usize::MAX)
     }
 
     /// Starts evidence that has only what it takes to say why each check first failed. Returns it
@@ -190,8 +197,16 @@ impl Evidence {
         if self.surveys {
             self.survey(batch, catalog, origin);
         }
-        if self.size() > 2 * self.budget {
-            self.fit();
+        let size = self.size();
+        if size > 2 * self.budget {
+            self.fit(1);
+        } else if self.may_fit_early && size > self.budget / 16 {
+            // Once the run is clearly too long, keeping its samples exact would be work in vain.
+            self.may_fit_early = false;
+            let growth = (self.length / last.saturating_sub(origin).max(1)) as usize;
+            if size.saturating_mul(growth) > 4 * self.budget {
+                self.fit(growth);
+            }
         }
     }
 
@@ -214,14 +229,13 @@ impl Evidence {
                 .signals
                 .entry(signal)
                 .or_insert_with(Curve::of_every_sample);
-            let times = column.rows.iter().map(|&row| time(row));
             match &column.values {
                 Values::Numbers(numbers) => {
-                    curve.sample_numbers(times.zip(numbers.iter().copied()))
+                    curve.sample_numbers(&batch.times_of(column), origin.saturating_neg(), numbers)
                 }
                 Values::Mixed(values) => {
-                    for (time, value) in times.zip(values) {
-                        curve.sample(time, value);
+                    for (&row, value) in column.rows.iter().zip(values) {
+                        curve.sample(time(row), value);
                     }
                 }
             }
@@ -237,7 +251,7 @@ impl Evidence {
         }
         self.is_open = false;
         if self.surveys && self.size() > self.budget {
-            self.fit();
+            self.fit(1);
         }
     }
 
@@ -245,7 +259,7 @@ impl Evidence {
     pub fn shrink(&mut self) -> bool {
         let before = self.size();
         self.budget = before * 2 / 3;
-        self.fit();
+        self.fit(1);
         self.size() < before * 9 / 10
     }
 
@@ -257,8 +271,9 @@ impl Evidence {
         traces + signals + events + self.gaps.size()
     }
 
-    /// Downsamples each part to its share of the budget.
-    fn fit(&mut self) {
+    /// Downsamples each part to its share of the budget, which it must keep to after growing by that
+    /// factor.
+    fn fit(&mut self, growth: usize) {
         // In a run that goes on, the present is a focus, as a finding may yet be made near it.
         let now = if self.is_open {
             vec![self.length]
@@ -298,7 +313,7 @@ impl Evidence {
             weight: TRACE_WEIGHT,
             interest,
         });
-        distribute_budget(claims, self.budget);
+        distribute_budget(claims, self.budget, growth);
         // Thousands of items each keep a little whatever the budget, and must not be downsampled
         // again and again.
         self.budget = self.budget.max(self.size() * 2 / 3);

@@ -1,6 +1,6 @@
 //! Tracks when a signal's samples come, to find where its last one cannot be trusted to hold.
 
-use invigil_ingest::{Time, Value, format_duration};
+use invigil_ingest::{Time, Value, Values, format_duration};
 use invigil_monitors::{Rhythm, Silence, quote_name, round_up};
 use serde::{Deserialize, Serialize};
 
@@ -10,6 +10,10 @@ pub(crate) struct Cadence {
     /// The times of the first and the latest sample.
     span: Option<(Time, Time)>,
     longest: Pause,
+    /// Whether two samples have had the same time.
+    pub shares_instants: bool,
+    /// Whether two samples have been at most a nanosecond apart, so that their edges run together.
+    pub has_adjacent_samples: bool,
     /// The engine's estimate of how often it is sampled, which finds its silences.
     rhythm: Rhythm,
     first_silence: Option<Silence>,
@@ -30,26 +34,54 @@ pub(crate) fn stale_at(sampled: Time, max_age: Time) -> Time {
 impl Cadence {
     /// Adds the next samples. A pause of up to `bridged` is never a silence.
     pub fn add(&mut self, track: &Track, bridged: Time) {
-        let Some(&(next, _)) = track.samples.first() else {
+        let Samples { times, values } = &track.samples;
+        self.add_times(
+            times,
+            |index| values.get(index),
+            track.may_have_rhythm,
+            bridged,
+        );
+    }
+
+    /// Does what [`Cadence::add`] does, for samples whose values `value_at` gives.
+    pub fn add_times(
+        &mut self,
+        times: &[Time],
+        value_at: impl Fn(usize) -> Value,
+        may_have_rhythm: bool,
+        bridged: Time,
+    ) {
+        let (Some(&next), Some(&newest)) = (times.first(), times.last()) else {
             return;
         };
-        let (first, mut last) = self.span.unwrap_or((next, next));
-        for &(time, _) in &track.samples {
-            if time - last > self.longest.length {
-                self.longest = Pause {
-                    length: time - last,
-                    start: last,
-                };
-            }
-            last = time;
+        let (first, last) = self.span.unwrap_or((next, next));
+
+        // The sign of a difference shows whether a step is longer, or none, and that is vectorised.
+        let mut has_longer = self.longest.length - (next - last);
+        let mut has_tie = self.span.map_or(0, |_| next - last - 1);
+        let mut has_adjacent = has_tie - i64::from(self.span.is_some());
+        for [time, later] in times.array_windows() {
+            has_longer |= self.longest.length - (later - time);
+            has_tie |= later - time - 1;
+            has_adjacent |= later - time - 2;
         }
-        self.span = Some((first, last));
-        if track.may_have_rhythm {
-            let times: Vec<_> = track.samples.iter().map(|&(time, _)| time).collect();
-            let value_at = |index: usize| Some(track.samples[index].1.clone());
+        self.span = Some((first, newest));
+        self.shares_instants |= has_tie < 0;
+        self.has_adjacent_samples |= has_adjacent < 0;
+        if has_longer < 0 {
+            for (&start, end) in [last].iter().chain(times).zip(times) {
+                if end - start > self.longest.length {
+                    let length = end - start;
+                    self.longest = Pause { length, start };
+                }
+            }
+        }
+
+        if may_have_rhythm {
             let mut found = Vec::new();
             self.rhythm.bridged = bridged;
-            self.rhythm.add(&times, value_at, &mut found);
+            self.rhythm
+                .add(times, |index| Some(value_at(index)), &mut found);
             self.first_silence = self.first_silence.or(found.first().copied());
         }
     }
@@ -147,11 +179,39 @@ impl SilentSignal {
     }
 }
 
+/// Values with their times, in time order.
+#[derive(Clone, Default)]
+pub(crate) struct Samples {
+    pub times: Vec<Time>,
+    pub values: Values,
+}
+
+impl Samples {
+    #[inline]
+    pub fn push(&mut self, time: Time, value: Value) {
+        self.times.push(time);
+        self.values.push(value);
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Time, Value)> {
+        let times = self.times.iter().enumerate();
+        times.map(|(index, &time)| (time, self.values.get(index)))
+    }
+}
+
+impl Extend<(Time, Value)> for Samples {
+    fn extend<I: IntoIterator<Item = (Time, Value)>>(&mut self, samples: I) {
+        for (time, value) in samples {
+            self.push(time, value);
+        }
+    }
+}
+
 /// Some samples of one signal.
 #[derive(Clone, Default)]
 pub(crate) struct Track {
     pub name: String,
-    pub samples: Vec<(Time, Value)>,
+    pub samples: Samples,
     /// Whether a long pause is suspect. It is not if the signal is logged on change, or if the
     /// abstraction says how long a sample holds.
     pub may_have_rhythm: bool,

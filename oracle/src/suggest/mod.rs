@@ -5,8 +5,8 @@
 //! 2. `signals` makes checks from each profile by itself, with limits that `round` widens and
 //!    tidies.
 //! 3. `responses` reads the run again, to find which events or switches answer which others.
-//! 4. The checks are tried on the run. `sampling` finds the lines that the inconclusive ones need,
-//!    and any that still does not pass is left out.
+//! 4. The checks are tried on the run, except for those that the profile proves. `sampling` finds the
+//!    lines that the inconclusive ones need, and any that still does not pass is left out.
 
 mod profile;
 mod responses;
@@ -14,6 +14,7 @@ mod round;
 mod sampling;
 mod signals;
 
+use std::borrow::Borrow;
 use std::collections::{BTreeSet, HashSet};
 
 use invigil_ingest::{Batch, Catalog, InputError, Time};
@@ -73,6 +74,8 @@ struct Suggestion {
     seen: String,
     /// The lines of its body.
     lines: Vec<String>,
+    /// Whether the profile shows that the check passes, so that it need not be tried.
+    is_proven: bool,
 }
 
 /// A suggestion as it is tried out.
@@ -117,7 +120,9 @@ fn in_a_comment(text: &str) -> String {
 pub fn suggest(run: &str, read: &mut Reread) -> Result<Suggestions, InputError> {
     let mut catalog = Catalog::everything();
     let mut profile = Profiles::default();
-    read(&mut catalog, &mut |batch, _| profile.add(batch))?;
+    read(&mut catalog, &mut |batch, catalog| {
+        profile.add(batch, catalog)
+    })?;
     let mut responses = Answers::new(&profile, &catalog);
     if responses.has_candidates() {
         read(&mut catalog.clone(), &mut |batch, _| responses.add(batch))?;
@@ -183,8 +188,15 @@ fn keep_those_that_pass(
         }
     }
 
-    let mut verdicts = settle(&mut checks, read)?.into_iter();
-    for check in checks.extract_if(.., |_| verdicts.next() != Some(Verdict::Pass)) {
+    let mut unproven: Vec<_> = checks
+        .iter_mut()
+        .filter(|check| !check.suggestion.is_proven)
+        .collect();
+    let mut verdicts = settle(&mut unproven, read)?.into_iter();
+    let fails = |check: &mut Candidate| {
+        !check.suggestion.is_proven && verdicts.next() != Some(Verdict::Pass)
+    };
+    for check in checks.extract_if(.., fails) {
         let name = check.suggestion.name;
         left_out.push(format!("{name}: this run does not bear it out"));
     }
@@ -208,16 +220,17 @@ fn unique_id(name: &str, taken: &mut HashSet<String>) -> String {
 }
 
 /// Returns the `signal` lines that the checks need.
-fn declarations(checks: &[Candidate]) -> BTreeSet<&String> {
+fn declarations(checks: &[impl Borrow<Candidate>]) -> BTreeSet<&String> {
     checks
         .iter()
-        .flat_map(|check| &check.declarations)
+        .flat_map(|check| &check.borrow().declarations)
         .collect()
 }
 
 /// Returns the rules file for some checks, without its introduction.
-fn text_of(checks: &[Candidate]) -> String {
-    let declarations = declarations(checks);
+fn text_of(checks: &[impl Borrow<Candidate>]) -> String {
+    let checks: Vec<&Candidate> = checks.iter().map(Borrow::borrow).collect();
+    let declarations = declarations(&checks);
     let mut text = String::new();
     if !declarations.is_empty() {
         text += ABOUT_DECLARATIONS;
@@ -233,7 +246,7 @@ fn text_of(checks: &[Candidate]) -> String {
 
 /// Gives the checks that are inconclusive the lines that they need, and returns each one's verdict
 /// with those.
-fn settle(checks: &mut [Candidate], read: &mut Reread) -> Result<Vec<Verdict>, InputError> {
+fn settle(checks: &mut [&mut Candidate], read: &mut Reread) -> Result<Vec<Verdict>, InputError> {
     if checks.is_empty() {
         return Ok(Vec::new());
     }
@@ -265,7 +278,7 @@ fn settle(checks: &mut [Candidate], read: &mut Reread) -> Result<Vec<Verdict>, I
 /// Returns each check's result as if nothing were lost, and the catalog that the run was read with.
 /// `observe` sees each batch too.
 fn try_out(
-    checks: &[Candidate],
+    checks: &[&mut Candidate],
     read: &mut Reread,
     observe: &mut dyn FnMut(&Batch, &Catalog),
 ) -> Result<(Vec<CheckResult>, Catalog), InputError> {

@@ -1,7 +1,9 @@
 //! Notes what each signal and each event of a run does, in one pass.
 
 use indexmap::IndexSet;
-use invigil_ingest::{Batch, Catalog, EventId, SignalId, Time, Value};
+use invigil_ingest::{Batch, Catalog, EventId, SignalId, Time, Value, Values};
+
+use super::sampling::Sampling;
 
 /// A signal with more values than this is no mode.
 const MOST_MODES: usize = 12;
@@ -19,6 +21,9 @@ pub(super) struct Profiles {
 
     signals: Vec<SignalProfile>,
     events: Vec<Rhythm>,
+    /// Whether the run has events, records without a time or doubts, so that nothing is proven.
+    is_irregular: bool,
+    sampling: Sampling,
 }
 
 /// How often and when something comes.
@@ -40,6 +45,8 @@ pub(super) struct SignalProfile {
     pub has_unknowns: bool,
     pub has_text: bool,
     pub has_numbers: bool,
+    /// Whether it has had a text, a boolean or a very large integer.
+    pub has_other_than_floats: bool,
     pub has_fractions: bool,
     /// Its least and its greatest number.
     pub range: Option<(f64, f64)>,
@@ -61,7 +68,12 @@ pub(super) struct SignalProfile {
 }
 
 impl Profiles {
-    pub fn add(&mut self, batch: &Batch) {
+    pub fn add(&mut self, batch: &Batch, catalog: &Catalog) {
+        self.is_irregular |= !(batch.events.is_empty() && batch.untimed.is_empty())
+            || batch.notes.iter().any(|note| note.concern.is_some());
+        if !self.is_irregular {
+            self.sampling.add(batch, catalog);
+        }
         let (Some(&first), Some(&last)) = (batch.times.first(), batch.times.last()) else {
             return;
         };
@@ -78,8 +90,17 @@ impl Profiles {
                 .resize(batch.columns.len(), SignalProfile::default());
         }
         for (profile, column) in self.signals.iter_mut().zip(&batch.columns) {
-            for (row, value) in column.samples() {
-                profile.add(batch.times[row as usize], value);
+            let times = batch.times_of(column);
+            let mut index = 0;
+            while index < times.len() {
+                if let Values::Numbers(numbers) = &column.values
+                    && profile.add_measurements(&times[index..], &numbers[index..])
+                {
+                    break;
+                }
+                profile.add(times[index], column.values.get(index));
+                profile.has_other_than_floats |= matches!(column.values, Values::Mixed(_));
+                index += 1;
             }
         }
         for event in &batch.events {
@@ -89,6 +110,19 @@ impl Profiles {
             }
             self.events[index].add(batch.times[event.row as usize]);
         }
+    }
+
+    /// Returns true if a check of this signal's numbers passes whenever the profile says so. Any
+    /// other signal may be unknown at times.
+    pub fn proves(&self, signal: SignalId, catalog: &Catalog) -> bool {
+        let profile = &self.signals[signal.index()];
+        // An element of a list, or a member of an object, may go missing.
+        !self.is_irregular
+            && !catalog.signal_name(signal).contains(['[', '.'])
+            && !profile.has_other_than_floats
+            && !profile.has_unknowns
+            && profile.changes >= ENOUGH_SAMPLES
+            && self.sampling.is_regular(signal)
     }
 
     /// Returns the time from the first record to the latest.
@@ -162,6 +196,49 @@ impl SignalProfile {
             self.changes += 1;
         }
         self.latest = Some(value);
+    }
+
+    /// Does what [`SignalProfile::add`] does for many numbers, if the signal is past being a mode.
+    /// Returns false, and does nothing, if it is not.
+    fn add_measurements(&mut self, times: &[Time], numbers: &[f64]) -> bool {
+        let (Some(Value::Number(mut before)), Some((mut least, mut greatest))) =
+            (self.latest.clone(), self.range)
+        else {
+            return false;
+        };
+        if self.values.len() <= MOST_MODES {
+            return false;
+        }
+        for (&time, &number) in times.iter().zip(numbers) {
+            let nanoseconds = time.saturating_sub(self.rhythm.last) as f64;
+            self.rhythm.add(time);
+            self.has_unknowns |= !number.is_finite();
+            if self.has_unknowns || number == before {
+                continue;
+            }
+            self.novelties.add(time);
+            self.changes += 1;
+            self.falls += u64::from(number < before);
+            // Each of these seldom holds, so testing is quicker than computing.
+            let step = (number - before).abs();
+            if number < least
+                || number > greatest
+                || step > self.greatest_step
+                || !self.has_fractions
+            {
+                least = least.min(number);
+                greatest = greatest.max(number);
+                self.greatest_step = self.greatest_step.max(step);
+                self.has_fractions |= number as i64 as f64 != number && number.fract() != 0.0;
+            }
+            if step >= self.steepest * nanoseconds * 0.999e-9 || nanoseconds == 0.0 {
+                self.steepest = self.steepest.max(step / (nanoseconds / 1e9));
+            }
+            before = number;
+        }
+        self.range = Some((least, greatest));
+        self.latest = Some(Value::Number(before));
+        true
     }
 
     /// Notes a change to a number, which comes so many seconds after the last sample.

@@ -260,6 +260,7 @@ impl Pair {
         };
         Some(Suggestion {
             topic: Topic::Answers,
+            is_proven: false,
             name: format!("{answer} answers {command}"),
             description: format!("{answer} answers {command} within {deadline}"),
             seen: format!(

@@ -7,22 +7,15 @@ use invigil_ingest::{Batch, Catalog, EventId, SignalId, Time, Value, format_dura
 use invigil_monitors::{CheckInfo, quote_name};
 
 use super::round;
-use crate::quality::cadence::{Cadence, Track};
+use crate::quality::cadence::Cadence;
 
 /// When each signal and each event of a run has come. Its times count from the run's start.
 #[derive(Default)]
 pub(super) struct Sampling {
     start: Option<Time>,
     length: Time,
-    signals: BTreeMap<SignalId, SignalSampling>,
+    signals: BTreeMap<SignalId, Cadence>,
     events: BTreeMap<EventId, Cadence>,
-}
-
-#[derive(Default)]
-struct SignalSampling {
-    cadence: Cadence,
-    /// Whether it has had several samples at one instant, all of which count.
-    shares_instants: bool,
 }
 
 impl Sampling {
@@ -31,30 +24,28 @@ impl Sampling {
             return;
         };
         let start = *self.start.get_or_insert(first);
-        self.length = last.saturating_sub(start);
-        let time_of = |row: u32| batch.times[row as usize].saturating_sub(start);
+        // A run of over 292 years is refused when the checks are tried.
+        let Some(length) = last.checked_sub(start).filter(|&length| length < Time::MAX) else {
+            self.signals.clear();
+            return;
+        };
+        self.length = length;
+        let time_of = |row: u32| batch.times[row as usize] - start;
 
+        let mut times = Vec::new();
         for (index, column) in batch.columns.iter().enumerate() {
             if column.rows.is_empty() {
                 continue;
             }
             let signal = SignalId::from_index(index);
-            let samples: Vec<_> = column
-                .samples()
-                .map(|(row, value)| (time_of(row), value))
-                .collect();
-            let sampling = self.signals.entry(signal).or_default();
-            let mut latest = sampling.cadence.latest();
-            for &(time, _) in &samples {
-                sampling.shares_instants |= latest >= Some(time) && !catalog.keeps_last(signal);
-                latest = Some(time);
-            }
-            let track = Track {
-                samples,
-                may_have_rhythm: !catalog.is_on_change(signal),
-                ..Track::default()
-            };
-            sampling.cadence.add(&track, catalog.max_gap());
+            times.clear();
+            times.extend(batch.times_of(column).iter().map(|time| time - start));
+            self.signals.entry(signal).or_default().add_times(
+                &times,
+                |index| column.values.get(index),
+                !catalog.is_on_change(signal),
+                catalog.max_gap(),
+            );
         }
 
         let mut events = BTreeMap::<_, Vec<_>>::new();
@@ -62,19 +53,26 @@ impl Sampling {
             events
                 .entry(event.name)
                 .or_default()
-                .push((time_of(event.row), Value::Bool(true)));
+                .push(time_of(event.row));
         }
-        for (event, samples) in events {
-            let track = Track {
-                samples,
-                may_have_rhythm: !catalog.is_event_on_change(event),
-                ..Track::default()
-            };
-            self.events
-                .entry(event)
-                .or_default()
-                .add(&track, catalog.max_gap());
+        for (event, times) in events {
+            self.events.entry(event).or_default().add_times(
+                &times,
+                |_| Value::Bool(true),
+                !catalog.is_event_on_change(event),
+                catalog.max_gap(),
+            );
         }
+    }
+
+    /// Returns true if the signal starts with the run, never falls silent, and has one sample at a
+    /// time.
+    pub fn is_regular(&self, signal: SignalId) -> bool {
+        self.signals.get(&signal).is_some_and(|cadence| {
+            cadence.first() == Some(0)
+                && !cadence.has_adjacent_samples
+                && cadence.silence("", self.length).is_none()
+        })
     }
 
     /// Returns the `signal` lines for what the check reads.
@@ -89,16 +87,16 @@ impl Sampling {
         };
         let mut lines = Vec::new();
         for &signal in &check.signals {
-            let Some(sampling) = self.signals.get(&signal) else {
+            let Some(cadence) = self.signals.get(&signal) else {
                 continue;
             };
             let name = quote_name(catalog.signal_name(signal));
-            if sampling.shares_instants {
+            if cadence.shares_instants && !catalog.keeps_last(signal) {
                 lines.push(format!(
                     "signal {name} keep_last  # seen: several samples at one instant"
                 ));
             }
-            if let Some(line) = max_age(name, &sampling.cadence) {
+            if let Some(line) = max_age(name, cadence) {
                 lines.push(line);
             }
         }
@@ -120,7 +118,7 @@ impl Sampling {
             .iter()
             .filter_map(|signal| self.signals.get(signal));
         let first = cadences
-            .filter_map(|sampling| sampling.cadence.late_start(self.length))
+            .filter_map(|cadence| cadence.late_start(self.length))
             .max()?;
         let limit = format_duration(round::duration_above(first.saturating_add(first / 4)));
         Some(format!(

@@ -1,6 +1,6 @@
 //! Makes the checks that one signal or one event suggests by itself.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use indexmap::IndexSet;
 use invigil_ingest::{Catalog, Time, Value, counted, format_duration, to_digits};
@@ -30,7 +30,7 @@ pub(super) fn suggest(
         if let Some(silence) = times.steady_silence(profile.end) {
             let name = catalog.event_name(event);
             let age = format!("time_since(@{})", quote_name(name));
-            suggestions.push(of_silence(name, silence, [age]));
+            suggestions.push(of_silence(name, silence, [age], false));
         }
     }
     if let Some((event, _)) = events.next() {
@@ -53,6 +53,7 @@ fn of_signals(
     let mut by_stillness = BTreeMap::<Time, Vec<&str>>::new();
     let mut long_arrays = IndexSet::new();
     let mut subjects = 0;
+    let mut proven = HashSet::new();
     for (signal, name, seen) in profile.signals(catalog) {
         if let Some(array) = long_array(name) {
             long_arrays.insert(array);
@@ -65,6 +66,9 @@ fn of_signals(
             break;
         }
         subjects += 1;
+        if profile.proves(signal, catalog) {
+            proven.insert(name);
+        }
 
         if seen.has_unknowns {
             left_out.push(format!("{name}: some of its samples are NaN or infinite"));
@@ -73,7 +77,7 @@ fn of_signals(
         } else if let Some(modes) = seen.modes() {
             suggestions.extend(of_modes(name, seen, modes));
         } else {
-            suggestions.extend(of_numbers(name, seen));
+            suggestions.extend(of_numbers(name, seen, proven.contains(name)));
         }
         if catalog.event_of(signal).is_none()
             && let Some(silence) = seen.rhythm.steady_silence(profile.end)
@@ -94,18 +98,24 @@ fn of_signals(
     }
 
     if !suggestions.is_empty()
-        && let Some(suggestion) = of_length(profile.length())
+        && let Some(suggestion) = of_length(profile.length(), !proven.is_empty())
     {
         suggestions.push(suggestion);
     }
+    let are_proven = |names: &[&str]| names.iter().all(|name| proven.contains(name));
     for (stillness, names) in by_stillness {
-        suggestions.push(of_stillness(&names, stillness));
+        suggestions.push(of_stillness(&names, stillness, are_proven(&names)));
     }
     for (silence, names) in by_silence {
         let ages = names
             .iter()
             .map(|name| format!("age({})", quote_name(name)));
-        suggestions.push(of_silence(subject(&names), silence, ages));
+        suggestions.push(of_silence(
+            subject(&names),
+            silence,
+            ages,
+            are_proven(&names),
+        ));
     }
     suggestions
 }
@@ -136,7 +146,7 @@ fn long_array(name: &str) -> Option<&str> {
 }
 
 /// Suggests that a run lasts at least a quarter as long as this one.
-fn of_length(length: Time) -> Option<Suggestion> {
+fn of_length(length: Time, is_proven: bool) -> Option<Suggestion> {
     let quarter = length / 4;
     if quarter <= 0 {
         return None;
@@ -148,15 +158,17 @@ fn of_length(length: Time) -> Option<Suggestion> {
         description: format!("the run lasts at least {limit}"),
         seen: format_duration(length),
         lines: vec![format!("finally elapsed() >= {limit}")],
+        is_proven,
     })
 }
 
 /// Suggests that signals keep changing, which were the same for at most `stillness`.
-fn of_stillness(names: &[&str], stillness: Time) -> Suggestion {
+fn of_stillness(names: &[&str], stillness: Time, is_proven: bool) -> Suggestion {
     let subject = subject(names);
     let limit = format_duration(round::duration_above(stillness.saturating_mul(2)));
     Suggestion {
         topic: Topic::Rates,
+        is_proven,
         name: format!("{subject} is not stuck"),
         description: format!("{subject} changes at least every {limit}"),
         seen: format!("the same for at most {}", format_duration(stillness)),
@@ -173,10 +185,16 @@ fn of_stillness(names: &[&str], stillness: Time) -> Suggestion {
 }
 
 /// Suggests that something keeps coming. `ages` are expressions for the time since it last came.
-fn of_silence(subject: &str, silence: Time, ages: impl IntoIterator<Item = String>) -> Suggestion {
+fn of_silence(
+    subject: &str,
+    silence: Time,
+    ages: impl IntoIterator<Item = String>,
+    is_proven: bool,
+) -> Suggestion {
     let limit = format_duration(round::duration_above(silence.saturating_mul(3)));
     Suggestion {
         topic: Topic::Rates,
+        is_proven,
         name: format!("{subject} keeps coming"),
         description: format!("{subject} comes at least every {limit}"),
         seen: format!("at most {} apart", format_duration(silence)),
@@ -200,6 +218,7 @@ fn of_modes(name: &str, profile: &SignalProfile, modes: &[Value]) -> Vec<Suggest
     let seen = format!("{changes} in {} samples", profile.rhythm.count);
     let suggestion = |aspect: &str, description: String, condition: String| Suggestion {
         topic: Topic::Modes,
+        is_proven: false,
         name: format!("{name} {aspect}"),
         description,
         seen: seen.clone(),
@@ -235,15 +254,19 @@ fn of_modes(name: &str, profile: &SignalProfile, modes: &[Value]) -> Vec<Suggest
 }
 
 /// Suggests that a signal never falls, or else its range and its greatest rate of change.
-fn of_numbers(name: &str, profile: &SignalProfile) -> Vec<Suggestion> {
+fn of_numbers(name: &str, profile: &SignalProfile, is_proven: bool) -> Vec<Suggestion> {
     let Some((least, greatest)) = profile.range else {
         return Vec::new();
     };
+    let (low, high) = round::range_around(least, greatest);
+    // Rounding may spoil a range at the ends of what floats can tell apart.
+    let is_proven = is_proven && low < least && greatest < high && (high - low).is_normal();
     let signal = quote_name(name);
     let show = |number: f64| Value::Number(number).to_string();
     let suggestion =
         |topic, aspect: &str, description: String, seen: String, condition: String| Suggestion {
             topic,
+            is_proven,
             name: format!("{name} {aspect}"),
             description: format!("{name} {description}"),
             seen,
@@ -269,7 +292,6 @@ fn of_numbers(name: &str, profile: &SignalProfile) -> Vec<Suggestion> {
         )];
     }
 
-    let (low, high) = round::range_around(least, greatest);
     let [low, high] = [low, high].map(show);
     let words = format!("stays between {low} and {high}");
     let condition = format!("in_range({signal}, {low}, {high})");

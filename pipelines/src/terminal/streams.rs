@@ -21,9 +21,17 @@ pub fn print(results: &str) -> Result<()> {
 /// Writes as [`print`] does, and returns true if there still is a reader.
 pub fn offer(results: &str) -> Result<bool> {
     let written = above_the_footer(|| {
-        let mut out = anstream::stdout().lock();
-        out.write_all(results.as_bytes())?;
-        out.flush()
+        // Stripping colours is slow, and a large report has none.
+        let is_control = |byte: u8| (byte < b' ' && byte != b'\n') | (byte == 0x7f);
+        if results
+            .bytes()
+            .fold(false, |any, byte| any | is_control(byte))
+        {
+            anstream::stdout().write_all(results.as_bytes())?;
+        } else {
+            std::io::stdout().write_all(results.as_bytes())?;
+        }
+        std::io::stdout().flush()
     });
     match written {
         Ok(()) => Ok(true),

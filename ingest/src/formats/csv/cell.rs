@@ -11,6 +11,7 @@ use super::split::undoubled;
 use crate::model::decimal::PlainDecimal;
 use crate::model::{Batch, Catalog, Column, DoubtScope, InputError, SignalId, Value, Values};
 use crate::parse::DecimalMark;
+use crate::parse::name_cache::NameCache;
 use crate::parse::number::parse_reading;
 
 /// What loggers and spreadsheets put in a numeric column where there was no reading.
@@ -32,8 +33,8 @@ pub(super) struct CellReader {
     filled_rows: Vec<u32>,
     /// Whether each column has held text.
     has_text: Vec<bool>,
-    /// Each column's latest word, which a mode repeats for many rows.
-    words: Vec<CompactString>,
+    /// The cells that have turned out to be text. Modes and keys come again and again.
+    words: NameCache<CompactString>,
     /// How many digits each column's hexadecimal ids have, or 0.
     hex_widths: Vec<usize>,
     /// The length of each column's first cell if that has only digits, or 0.
@@ -95,7 +96,7 @@ impl CellReader {
             filled_spans: Vec::new(),
             filled_rows: Vec::new(),
             has_text: vec![false; columns],
-            words: vec![CompactString::default(); columns],
+            words: NameCache::default(),
             hex_widths: vec![0; columns],
             first_digits: vec![0; columns],
         }
@@ -202,6 +203,7 @@ impl CellReader {
     ) -> Result<(), (u32, InputError)> {
         let mut done = 0;
         loop {
+            done += self.push_known_words(cells.after(done), &rows[done..], target, samples);
             let plain = self.extend_plain(cells.after(done), target, samples);
             samples.rows.extend_from_slice(&rows[done..done + plain]);
             done += plain;
@@ -217,6 +219,30 @@ impl CellReader {
             pushed.map_err(|problem| (row, problem))?;
             done += 1;
         }
+    }
+
+    /// Appends the leading cells that are known to be text, and returns their count.
+    fn push_known_words(
+        &mut self,
+        cells: Cells,
+        rows: &[u32],
+        target: Target,
+        samples: &mut Column,
+    ) -> usize {
+        let (Values::Mixed(values), true) = (&mut samples.values, self.has_text[target.column])
+        else {
+            return 0;
+        };
+        let before = values.len();
+        for text in cells.texts() {
+            let Some(word) = self.words.get(text) else {
+                break;
+            };
+            values.push(Value::Text(word.clone()));
+        }
+        let count = values.len() - before;
+        samples.rows.extend_from_slice(&rows[..count]);
+        count
     }
 
     /// Appends the values of the leading plain numbers, but not their rows. Returns their count.
@@ -238,8 +264,9 @@ impl CellReader {
     fn read(&mut self, cell: &[u8], target: Target) -> Result<Option<Value>, InputError> {
         let Target { column, signal } = target;
         let trusts_points = self.style.point() == b'.';
-        if self.has_text[column] && !cell.is_empty() && self.words[column].as_bytes() == cell {
-            return Ok(Some(Value::Text(self.words[column].clone())));
+        let known = self.words.get(cell).cloned();
+        if self.has_text[column] && known.is_some() {
+            return Ok(known.map(Value::Text));
         }
         let is = |word: &str| cell.eq_ignore_ascii_case(word.as_bytes());
         let number = match str::from_utf8(cell) {
@@ -256,13 +283,14 @@ impl CellReader {
 
         self.has_text[column] |= number.is_none();
         let value = number.unwrap_or_else(|| Value::text(unescaped(cell)));
-        // Only a word that starts with a letter other than `e` is cached. Other text may be a
-        // number once more is known of the file, or may have lost an apostrophe.
-        if let Value::Text(text) = &value
-            && cell[0].is_ascii_alphabetic()
-            && !cell[0].eq_ignore_ascii_case(&b'e')
+        // Without a letter other than `e`, a text may be a number in another column, or once more is
+        // known of the file. One with a quote is spelt differently in a block.
+        let is_letter = |byte: &u8| byte.is_ascii_alphabetic() && !byte.eq_ignore_ascii_case(&b'e');
+        if let (Value::Text(text), None) = (&value, known)
+            && cell.iter().any(is_letter)
+            && !cell.contains(&b'"')
         {
-            self.words[column] = text.clone();
+            self.words.insert(cell, text.clone());
         }
         Ok(Some(value))
     }

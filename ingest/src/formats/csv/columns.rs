@@ -4,10 +4,10 @@ use super::block::Block;
 use super::cell::{CellReader, Target, unescaped};
 use super::header::Header;
 use super::header_rows::is_number;
-use super::name_cache::NameCache;
 use crate::model::reserved::{GAP_FIELD, LOG_FIELD, UNTIMED_FIELD, field_of_key};
 use crate::model::{Batch, Catalog, Event, EventId, InputError, SignalId};
 use crate::parse::InputOptions;
+use crate::parse::name_cache::NameCache;
 use crate::parse::name_columns::{NameColumns, find_column, may_name_events_by_chance};
 
 /// The role of each column of a table.
@@ -297,9 +297,12 @@ impl Columns {
         let mut wanted = Vec::with_capacity(block.rows());
         for (name, row) in block.column(name_column).texts().zip(first..) {
             let signal = match self.long_names.get(name) {
-                Some(signal) => signal,
+                Some(&signal) => signal,
                 None => match self.see_long_name(None, name, catalog) {
-                    Ok(signal) => self.long_names.insert(name, signal),
+                    Ok(signal) => {
+                        self.long_names.insert(name, signal);
+                        signal
+                    }
                     Err(problem) => {
                         result = Err((row, problem));
                         break;

@@ -37,7 +37,6 @@ mod header_rows;
 mod headerless;
 mod hex;
 mod mark;
-mod name_cache;
 mod plain;
 mod rows;
 mod scan;

@@ -13,7 +13,14 @@ impl Cells<'_> {
     /// Appends the leading cells that are plain numbers, and returns how many it took. `point` is
     /// their decimal mark.
     pub fn extend_numbers(self, point: u8, out: &mut Vec<f64>) -> usize {
-        extend(self, point, out, None, PlainDecimal::to_f64)
+        extend(
+            self,
+            point,
+            out,
+            None,
+            #[inline(always)]
+            |plain| plain.to_f64(),
+        )
     }
 
     /// Appends the leading cells that are plain times, and returns how many it took. It also stops
@@ -62,7 +69,10 @@ fn extend<T: Pod, F: Fn(PlainDecimal) -> Option<T>>(
             continue;
         }
         for text in (Cells { spans, ..cells }).texts() {
-            let Some(value) = PlainDecimal::parse(text, point).and_then(&convert) else {
+            let Some(plain) = PlainDecimal::parse(text, point) else {
+                return out.len() - before;
+            };
+            let Some(value) = convert(plain) else {
                 return out.len() - before;
             };
             out.push(value);

@@ -6,11 +6,13 @@
 //!
 //! The decoder then remembers the line's *shape*: the bytes between its values, and what each value
 //! is for. A later line with the same bytes between its values takes the fast path in `shapes`,
-//! which only compares those bytes and finds where each value ends. Anything unusual, such as an
-//! escape or a time that goes back, sends a line down the slow path, so both give the same records.
+//! which only compares those bytes and finds where each value ends. If only its digits differ,
+//! `layouts` knows that too. Anything unusual, such as an escape or a time that goes back, sends a
+//! line down the slow path, so both give the same records.
 //!
 //! `messages` wraps the decoder for lines that come over the bus.
 
+mod layouts;
 mod messages;
 mod shapes;
 mod time;
@@ -101,8 +103,8 @@ impl JsonLinesDecoder {
         let mut start = 0;
         let mut texts = Texts::new(bytes);
         while let Some(line @ [_, ..]) = bytes.get(start..)
-            && let Some((shape, length)) = self.shapes.recognise(line, &mut self.leaves)
-            && let Some(time) = self.clock.parse(self.leaves[shape.time].bytes(line))
+            && let Some((shape, leaves, length)) = self.shapes.recognise(line, &mut self.leaves)
+            && let Some(time) = self.clock.parse(leaves[shape.time].bytes(line))
             && self.clock.advance(time, self.line).is_ok()
         {
             let row = batch.push_row(time);
@@ -110,7 +112,7 @@ impl JsonLinesDecoder {
                 batch.events.push(Event { row, name });
             }
             for &(leaf, signal) in &shape.wanted {
-                let leaf = &self.leaves[leaf];
+                let leaf = &leaves[leaf];
                 let column = batch.column_mut(signal);
                 match leaf.kind {
                     Kind::Text

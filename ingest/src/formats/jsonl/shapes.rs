@@ -13,6 +13,7 @@
 
 use wide::u8x16;
 
+use super::layouts::{Layouts, Lookup};
 use crate::model::{EventId, SignalId, Value};
 use crate::parse::json::line::{Kind, Leaf, number_end};
 use crate::parse::json::paths::PathId;
@@ -69,6 +70,7 @@ struct Node {
 pub(super) struct Shapes {
     nodes: Vec<Node>,
     shapes: Vec<Shape>,
+    layouts: Layouts,
     /// The balance of hits and misses. No line is looked up while it is negative, so that a log
     /// with no steady shape is hardly slowed.
     credit: i32,
@@ -79,16 +81,41 @@ impl Default for Shapes {
         Shapes {
             nodes: Vec::new(),
             shapes: Vec::new(),
+            layouts: Layouts::default(),
             credit: MOST_CREDIT,
         }
     }
 }
 
 impl Shapes {
-    /// Returns the shape and the length of the line at the start of `bytes`. `leaves` gets all its
-    /// values but the record's name.
+    /// Returns the shape of the line at the start of `bytes`, all its values but the record's name,
+    /// and its length. `room` may be needed for the values.
     #[inline(always)]
-    pub fn recognise(&mut self, bytes: &[u8], leaves: &mut Vec<Leaf>) -> Option<(&Shape, usize)> {
+    pub fn recognise<'a>(
+        &'a mut self,
+        bytes: &[u8],
+        room: &'a mut Vec<Leaf>,
+    ) -> Option<(&'a Shape, &'a [Leaf], usize)> {
+        let lookup = self.layouts.find(bytes);
+        if let Lookup::Known(index) = lookup {
+            self.credit = (self.credit + 1).min(MOST_CREDIT);
+            let layout = self.layouts.get(index);
+            return Some((
+                &self.shapes[layout.shape as usize],
+                &layout.leaves,
+                layout.length,
+            ));
+        }
+        let (shape, length) = self.try_to_follow(bytes, room)?;
+        if let Lookup::New(slot) = lookup {
+            self.layouts.learn(slot, &bytes[..length], shape, room);
+        }
+        Some((&self.shapes[shape as usize], room, length))
+    }
+
+    /// Does what [`Shapes::follow`] does, while there is credit for it.
+    #[inline(always)]
+    fn try_to_follow(&mut self, bytes: &[u8], leaves: &mut Vec<Leaf>) -> Option<(u32, usize)> {
         let is_tried = self.credit >= 0;
         let found = if is_tried {
             self.follow(bytes, leaves)
@@ -101,7 +128,7 @@ impl Shapes {
             1
         };
         self.credit = (self.credit + change).min(MOST_CREDIT);
-        found.map(|(shape, length)| (&self.shapes[shape as usize], length))
+        found
     }
 
     /// Walks the trie along a line. Returns its shape's index and its length.

@@ -140,10 +140,7 @@ impl Assembler {
 
 /// Returns the samples of a leaf that is in no list.
 fn flat_column(entries: Entries, max_levels: Levels, rows: u32) -> Column {
-    let count = match &entries.values {
-        Values::Numbers(numbers) => numbers.len(),
-        Values::Mixed(values) => values.len(),
-    };
+    let count = entries.values.count();
     let rows = if count == rows as usize {
         (0..rows).collect()
     } else {

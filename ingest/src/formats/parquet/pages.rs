@@ -215,12 +215,14 @@ impl ChunkPages {
     fn read_more(&mut self, count: usize) -> Result<(), ReadError> {
         let count = self.unread_bytes.min((count + READ_AHEAD_BYTES) as u64);
         let position = self.chunk.start + self.chunk.stored_bytes - self.unread_bytes;
-        let filled = self.buffer.len();
-        self.buffer.resize(filled + count as usize, 0);
 
+        // Reading to the end of a vector spares filling it with zeros first.
+        self.buffer.reserve_exact(count as usize);
         let mut file = &*self.file;
         file.seek(SeekFrom::Start(position))?;
-        file.read_exact(&mut self.buffer[filled..])?;
+        if file.take(count).read_to_end(&mut self.buffer)? as u64 != count {
+            return Err(self.cut_short());
+        }
         self.unread_bytes -= count;
         Ok(())
     }

@@ -17,6 +17,9 @@ use crate::parse::clock::Clock;
 /// A float tells apart all decimals whose digits, as an integer, are below this.
 const DISTINCT_DECIMALS: f64 = 1e15;
 
+/// This many times are converted at once, without a branch.
+const GROUP: usize = 16;
+
 /// The record that a row of a row block became.
 #[derive(Clone, Copy)]
 pub(super) struct Record {
@@ -103,22 +106,39 @@ impl<'a> RowReader<'a> {
         let (Some(times), Some((unit, mut latest))) = (self.bare_times, clock.counting()) else {
             return;
         };
-        let mut is_in_order = |time: &Time| {
-            latest = latest.max(*time);
-            *time == latest
-        };
         let first_row = batch.times.len() as u32;
         match times {
             Values::Numbers(numbers) => {
                 let numbers = &numbers[records.len()..];
                 let scale = DecimalScale::new(unit, numbers.last().copied().unwrap_or(0.0));
-                let times = numbers.iter().map_while(|&number| scale.time_of(number));
-                batch.times.extend(times.take_while(&mut is_in_order));
+                let (groups, _) = numbers.as_chunks();
+                let mut done = 0;
+                for times in groups.iter().map_while(|group| scale.times_of(group)) {
+                    let is_after = |all, (time, next): (&Time, &Time)| all & (time <= next);
+                    if !times
+                        .iter()
+                        .zip(&times[1..])
+                        .fold(latest <= times[0], is_after)
+                    {
+                        break;
+                    }
+                    latest = times[GROUP - 1];
+                    batch.times.extend_from_slice(&times);
+                    done += GROUP;
+                }
+                let times = numbers[done..]
+                    .iter()
+                    .map_while(|&number| scale.time_of(number));
+                batch
+                    .times
+                    .extend(times.take_while(|&time| advances(&mut latest, time)));
             }
             Values::Mixed(values) => {
                 let values = &values[records.len()..];
                 let times = values.iter().map_while(|value| time_of_wide(value, unit));
-                batch.times.extend(times.take_while(&mut is_in_order));
+                batch
+                    .times
+                    .extend(times.take_while(|&time| advances(&mut latest, time)));
             }
         }
         clock.skip_to(latest);
@@ -189,6 +209,12 @@ impl<'a> RowReader<'a> {
     }
 }
 
+/// Moves `latest` on to the time and returns true, unless that is a step back.
+fn advances(latest: &mut Time, time: Time) -> bool {
+    *latest = time.max(*latest);
+    time == *latest
+}
+
 /// Converts floats to the times that their shortest decimal texts would be read as.
 ///
 /// If dividing an integer of up to 15 digits by a power of ten gives the float back, that quotient
@@ -218,6 +244,24 @@ impl DecimalScale {
             scale.limit = DISTINCT_DECIMALS;
         }
         scale
+    }
+
+    /// Does what [`DecimalScale::time_of`] does for several numbers, in a way that is vectorised.
+    #[inline]
+    fn times_of(&self, numbers: &[f64; GROUP]) -> Option<[Time; GROUP]> {
+        /// Adding this rounds a float to a whole number, which the lowest bits then hold.
+        const ROUNDER: f64 = (3u64 << 51) as f64;
+        let limit = DISTINCT_DECIMALS.min((Time::MAX / self.step_ns / 2) as f64);
+        let mut are_whole = true;
+        let mut times = [0; GROUP];
+        for (time, &number) in times.iter_mut().zip(numbers) {
+            let rounded = number * self.steps_per_unit + ROUNDER;
+            let steps = rounded - ROUNDER;
+            are_whole &= (steps.abs() < limit) & (steps / self.steps_per_unit == number);
+            let steps = rounded.to_bits().wrapping_sub(ROUNDER.to_bits()) as Time;
+            *time = steps.wrapping_mul(self.step_ns);
+        }
+        are_whole.then_some(times)
     }
 
     /// Returns `None` if the number is not a whole number of steps.

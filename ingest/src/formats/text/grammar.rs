@@ -1,5 +1,6 @@
 //! Says what each line of a log is, by the user's patterns and then by a preset's.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use regex::bytes::{Regex, RegexSet};
@@ -7,8 +8,9 @@ use regex::bytes::{Regex, RegexSet};
 use super::presets::{Definition, LineForm};
 use super::relaxed::relaxed;
 use super::repeats;
+use super::shapes::Shapes;
 use crate::model::Description;
-use crate::parse::pattern::{Found, Pattern, fixed_regex, fixed_regex_set};
+use crate::parse::pattern::{Found, Group, Pattern, fixed_regex, fixed_regex_set};
 
 /// What a line has turned out to be.
 pub(super) enum Line<'a> {
@@ -20,6 +22,22 @@ pub(super) enum Line<'a> {
     /// A line that one of the user's patterns would match, but for the text of a field.
     NearMatch,
     /// A line that something else wrote, such as a banner or a stack trace.
+    Foreign,
+}
+
+/// What a grammar makes of every line of some shape.
+pub(super) struct Analysis {
+    pub flags: LineFlags,
+    reading: Reading,
+}
+
+/// A [`Line`] without its text.
+enum Reading {
+    /// The user's pattern with this index has matched.
+    User(usize, Vec<Group>),
+    /// The preset's form with this index has matched.
+    Preset(usize, Vec<Group>),
+    NearMatch,
     Foreign,
 }
 
@@ -61,11 +79,18 @@ pub(super) struct Grammar {
 }
 
 impl Form {
-    fn read<'a>(&'a self, line: &'a [u8]) -> Option<Line<'a>> {
+    fn groups_in(&self, line: &[u8]) -> Option<Vec<Group>> {
         match self {
-            Form::Record(pattern) => pattern.find(line).map(Line::Record),
-            Form::Channel(pattern) => pattern.find(line).map(Line::Channel),
-            Form::Fragment(regex) => regex.is_match(line).then_some(Line::Fragment),
+            Form::Record(pattern) | Form::Channel(pattern) => pattern.groups_in(line),
+            Form::Fragment(regex) => regex.is_match(line).then(Vec::new),
+        }
+    }
+
+    fn line<'a>(&'a self, line: &'a [u8], groups: Cow<'a, [Group]>) -> Line<'a> {
+        match self {
+            Form::Record(pattern) => Line::Record(pattern.found(line, groups)),
+            Form::Channel(pattern) => Line::Channel(pattern.found(line, groups)),
+            Form::Fragment(_) => Line::Fragment,
         }
     }
 
@@ -95,7 +120,7 @@ impl FlagFinder {
 }
 
 impl Grammar {
-    pub fn new(user_patterns: Vec<Pattern>, preset: Option<&Definition>) -> Grammar {
+    pub fn new(mut user_patterns: Vec<Pattern>, preset: Option<&Definition>) -> Grammar {
         let forms = preset
             .iter()
             .flat_map(|preset| &preset.forms)
@@ -104,7 +129,14 @@ impl Grammar {
                 LineForm::Channel(pattern) => Form::Channel(Pattern::of_preset(pattern)),
                 LineForm::Fragment(expression) => Form::Fragment(fixed_regex(expression)),
             });
-        let forms: Vec<_> = forms.collect();
+        let mut forms: Vec<_> = forms.collect();
+        let records = forms.iter_mut().filter_map(|form| match form {
+            Form::Record(pattern) => Some(pattern),
+            _ => None,
+        });
+        for (number, pattern) in user_patterns.iter_mut().chain(records).enumerate() {
+            pattern.number = number;
+        }
         let later_forms = fixed_regex_set(forms.iter().skip(1).map(Form::expression));
 
         // The user's patterns may give a field other texts than the console's own.
@@ -127,34 +159,87 @@ impl Grammar {
         }
     }
 
+    /// Returns an empty cache for what [`Grammar::analyse`] gives.
+    pub fn shapes(&self) -> Shapes<Analysis> {
+        let finder = self.sign_finder.iter().flat_map(|finder| {
+            let optional = finder.loss_report.iter().chain(&finder.repeat);
+            optional.chain([&finder.run_together])
+        });
+        let others = finder.chain(&self.relaxed_patterns).map(Regex::as_str);
+        let users = self.user_patterns.iter().map(Pattern::expression);
+        let presets = self.preset_forms.iter().map(Form::expression);
+        Shapes::new(&users.chain(presets).chain(others).collect::<Vec<_>>())
+    }
+
+    pub fn analyse(&self, line: &[u8]) -> Analysis {
+        Analysis {
+            flags: self.flags_in(line),
+            reading: self.reading(line),
+        }
+    }
+
+    /// Reads a line by the analysis of one of its shape.
+    #[inline]
+    pub fn read_as<'a>(&'a self, line: &'a [u8], analysis: &'a Analysis) -> Line<'a> {
+        self.line(line, &analysis.reading, Cow::Borrowed)
+    }
+
     /// Reads a line by the user's patterns, and then by the preset's.
     pub fn read<'a>(&'a self, line: &'a [u8]) -> Line<'a> {
-        let mut patterns = self.user_patterns.iter();
-        if let Some(found) = patterns.find_map(|pattern| pattern.find(line)) {
-            return Line::Record(found);
-        }
-        let mut relaxed = self.relaxed_patterns.iter();
-        match self.read_by_preset(line) {
-            Line::Foreign if relaxed.any(|regex| regex.is_match(line)) => Line::NearMatch,
-            read => read,
-        }
+        self.line(line, &self.reading(line), |groups| groups.to_vec().into())
     }
 
     pub fn read_by_preset<'a>(&'a self, line: &'a [u8]) -> Line<'a> {
-        let Some((usual, later)) = self.preset_forms.split_first() else {
-            return Line::Foreign;
-        };
-        match usual.read(line) {
-            Some(read) => read,
-            None if self.later_forms.is_match(line) => later
-                .iter()
-                .find_map(|form| form.read(line))
-                .unwrap_or(Line::Foreign),
-            None => Line::Foreign,
+        let reading = self.preset_reading(line).unwrap_or(Reading::Foreign);
+        self.line(line, &reading, |groups| groups.to_vec().into())
+    }
+
+    /// Joins a line with its reading. `keep` borrows or copies the groups.
+    #[inline]
+    fn line<'a, 'r>(
+        &'a self,
+        line: &'a [u8],
+        reading: &'r Reading,
+        keep: impl Fn(&'r [Group]) -> Cow<'a, [Group]>,
+    ) -> Line<'a> {
+        match reading {
+            Reading::User(index, groups) => {
+                Line::Record(self.user_patterns[*index].found(line, keep(groups)))
+            }
+            Reading::Preset(index, groups) => self.preset_forms[*index].line(line, keep(groups)),
+            Reading::NearMatch => Line::NearMatch,
+            Reading::Foreign => Line::Foreign,
         }
     }
 
-    pub fn flags_in(&self, line: &[u8]) -> LineFlags {
+    fn reading(&self, line: &[u8]) -> Reading {
+        let mut patterns = self.user_patterns.iter().enumerate();
+        let by_user = patterns
+            .find_map(|(index, pattern)| Some(Reading::User(index, pattern.groups_in(line)?)));
+        let mut relaxed = self.relaxed_patterns.iter();
+        match by_user.or_else(|| self.preset_reading(line)) {
+            Some(reading) => reading,
+            None if relaxed.any(|regex| regex.is_match(line)) => Reading::NearMatch,
+            None => Reading::Foreign,
+        }
+    }
+
+    fn preset_reading(&self, line: &[u8]) -> Option<Reading> {
+        let by_form = |index: usize| {
+            Some(Reading::Preset(
+                index,
+                self.preset_forms.get(index)?.groups_in(line)?,
+            ))
+        };
+        match by_form(0) {
+            None if self.later_forms.is_match(line) => {
+                (1..self.preset_forms.len()).find_map(by_form)
+            }
+            usual => usual,
+        }
+    }
+
+    fn flags_in(&self, line: &[u8]) -> LineFlags {
         let Some(finder) = self
             .sign_finder
             .as_ref()

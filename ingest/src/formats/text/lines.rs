@@ -13,10 +13,14 @@ pub(super) fn is_line_break(byte: &u8) -> bool {
     matches!(byte, b'\n' | b'\r')
 }
 
+pub(super) fn has_escape(text: &[u8]) -> bool {
+    memchr::memchr(0x1b, text).is_some()
+}
+
 /// Returns the line without colour codes and trailing white space.
 pub(super) fn without_colours(line: &[u8]) -> Cow<'_, [u8]> {
     let line = line.trim_ascii_end();
-    if line.contains(&0x1b) {
+    if has_escape(line) {
         COLOUR_CODES.replace_all(line, b"")
     } else {
         line.into()

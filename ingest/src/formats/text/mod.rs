@@ -3,28 +3,31 @@
 //! `lines` cuts the text into lines. The `grammar` tries the user's patterns on each (`pattern`),
 //! and then those of a console's preset (`presets`). A line that the console wrote but that cannot
 //! be read is a loss, and so is one that a user's pattern nearly matches (`relaxed`). Any other
-//! unmatched line is only counted. `repeats` restores the lines that syslog has folded, and
-//! `channels` and `members` take values out of formatted text.
+//! unmatched line is only counted. `shapes` spares matching most lines, and `fields` makes their
+//! samples. `repeats` restores the lines that syslog has folded, and `channels`
+//! and `members` take values out of formatted text.
 
 mod channels;
+mod fields;
 mod grammar;
 mod lines;
 mod members;
 mod presets;
 mod relaxed;
 mod repeats;
+mod shapes;
 
 use channels::Channels;
-use grammar::{Grammar, Line};
-use lines::{is_line_break, split_lines, without_colours};
+use fields::Fields;
+use grammar::{Analysis, Grammar, Line};
+use lines::{has_escape, is_line_break, split_lines, without_colours};
 use presets::OtherPresets;
 pub use presets::Preset;
 use repeats::{Repeat, Repeats};
+use shapes::Shapes;
 
 use crate::model::time::SECOND;
-use crate::model::{
-    Batch, Catalog, Decoder, Event, InputError, Time, TimeUnit, Value, format_duration,
-};
+use crate::model::{Batch, Catalog, Decoder, InputError, Time, TimeUnit, format_duration};
 use crate::parse::clock::Clock;
 use crate::parse::damage::{MAX_LINE_BYTES, cut_off, find_zero_bytes, line_too_long, zero_bytes};
 use crate::parse::pattern::Found;
@@ -52,7 +55,7 @@ pub(crate) struct TextDecoder {
     preset: Option<Preset>,
     user_patterns: Vec<Pattern>,
     /// The grammar, which is made once the log's first lines have confirmed the preset.
-    grammar: Option<Grammar>,
+    grammar: Option<(Grammar, Shapes<Analysis>)>,
     reader: LineReader,
 }
 
@@ -63,6 +66,7 @@ struct LineReader {
     previous: Option<Time>,
     line: u64,
     counts: Counts,
+    fields: Fields,
     channels: Channels,
     repeats: Option<Repeats>,
     other_presets: Option<OtherPresets>,
@@ -80,6 +84,7 @@ impl TextDecoder {
             previous: None,
             line: 1,
             counts: Counts::default(),
+            fields: Fields::default(),
             channels: Channels::default(),
             repeats: None,
             other_presets: None,
@@ -146,17 +151,24 @@ impl LineReader {
     fn read_line(
         &mut self,
         grammar: &Grammar,
+        shapes: &mut Shapes<Analysis>,
         written: &[u8],
+        may_have_colours: bool,
         catalog: &mut Catalog,
         batch: &mut Batch,
     ) -> Result<(), InputError> {
-        let line = without_colours(written);
+        let line = if may_have_colours {
+            without_colours(written)
+        } else {
+            written.trim_ascii_end().into()
+        };
         if line.is_empty() {
             return Ok(());
         }
 
         let has_break = written.last().is_some_and(is_line_break);
-        let flags = grammar.flags_in(&line);
+        let analysis = shapes.get(&line, || grammar.analyse(&line));
+        let flags = analysis.flags;
         if flags.reports_loss {
             // The lines may have been left out at any time before, so the loss is not dated.
             let loss = InputError::new(
@@ -183,10 +195,10 @@ impl LineReader {
             repeats.remember(&line);
         }
 
-        match grammar.read(&line) {
+        match grammar.read_as(&line, analysis) {
             Line::Record(found) => {
                 if let Some(row) = self.push_row(&found, batch)? {
-                    push_fields(&found, row, catalog, batch)?;
+                    self.fields.push(&found, row, catalog, batch)?;
                 }
             }
             // The channel's value would have the other line in it.
@@ -321,7 +333,7 @@ impl LineReader {
         };
         for _ in 0..repeat.copies {
             let row = self.push_untimed_row(batch);
-            push_fields(&found, row, catalog, batch)?;
+            self.fields.push(&found, row, catalog, batch)?;
         }
         Ok(())
     }
@@ -355,27 +367,6 @@ impl LineReader {
     }
 }
 
-fn push_fields(
-    found: &Found,
-    row: u32,
-    catalog: &mut Catalog,
-    batch: &mut Batch,
-) -> Result<(), InputError> {
-    let event = found
-        .event()
-        .map(|name| catalog.see_event(name))
-        .transpose()?;
-    if let Some(name) = event {
-        batch.events.push(Event { row, name });
-    }
-    found.each_field(|name, value: &dyn Fn() -> Value| {
-        if let Some(signal) = catalog.see_field(event, name)? {
-            batch.column_mut(signal).push(row, value());
-        }
-        Ok(())
-    })
-}
-
 impl Decoder for TextDecoder {
     fn decode(
         &mut self,
@@ -395,9 +386,12 @@ impl Decoder for TextDecoder {
         let is_all = at_end || bytes.len() > MAX_LINE_BYTES;
 
         if self.grammar.is_none() {
-            self.grammar = self.choose_grammar(lines, is_all, catalog);
+            self.grammar = self.choose_grammar(lines, is_all, catalog).map(|grammar| {
+                let shapes = grammar.shapes();
+                (grammar, shapes)
+            });
         }
-        let (Some(grammar), reader) = (&self.grammar, &mut self.reader) else {
+        let (Some((grammar, shapes)), reader) = (&mut self.grammar, &mut self.reader) else {
             return Ok(0);
         };
         if reader.previous.is_none() && !reader.find_first_time(grammar, lines, is_all, batch)? {
@@ -405,12 +399,13 @@ impl Decoder for TextDecoder {
         }
 
         let has_zeros = find_zero_bytes(lines).is_some();
+        let may_have_colours = has_escape(lines);
         for line in split_lines(lines) {
             if has_zeros && find_zero_bytes(line).is_some() {
                 reader.clock.lose(zero_bytes(reader.line), batch);
             } else {
                 reader
-                    .read_line(grammar, line, catalog, batch)
+                    .read_line(grammar, shapes, line, may_have_colours, catalog, batch)
                     .map_err(|problem| problem.or_at_line(reader.line))?;
             }
             reader.line += 1;

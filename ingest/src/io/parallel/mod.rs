@@ -32,8 +32,8 @@ pub(crate) struct ReadAhead {
 }
 
 impl ReadAhead {
-    pub fn new(input: Box<dyn Read + Send>, helpers: usize) -> ReadAhead {
-        let pieces = Arc::new(Pieces::new(input, helpers + 1));
+    pub fn new(input: Box<dyn Read + Send>, helpers: usize, is_compressed: bool) -> ReadAhead {
+        let pieces = Arc::new(Pieces::new(input, helpers + 1, is_compressed));
         for _ in 0..helpers {
             let pieces = Arc::clone(&pieces);
             // If a helper cannot be started, this thread does its work.

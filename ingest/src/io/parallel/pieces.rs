@@ -37,6 +37,8 @@ pub(super) struct Pieces {
     queue: Mutex<Queue>,
     changed: Condvar,
     threads: usize,
+    /// Whether reading a piece takes longer than sleeping does, as it does with decompression.
+    is_slow_to_read: bool,
     /// The size of a piece. It never shrinks, so a partial line that is carried over always fits.
     piece_bytes: AtomicUsize,
 }
@@ -106,7 +108,7 @@ impl PieceReader {
 }
 
 impl Pieces {
-    pub fn new(input: Box<dyn Read + Send>, threads: usize) -> Pieces {
+    pub fn new(input: Box<dyn Read + Send>, threads: usize, is_slow_to_read: bool) -> Pieces {
         let reader = Mutex::new(PieceReader {
             input,
             carried: Vec::new(),
@@ -118,7 +120,13 @@ impl Pieces {
             queue: Mutex::default(),
             changed: Condvar::new(),
             threads,
-            piece_bytes: PIECE_BYTES.into(),
+            is_slow_to_read,
+            piece_bytes: (if is_slow_to_read {
+                4 * PIECE_BYTES
+            } else {
+                PIECE_BYTES
+            })
+            .into(),
         }
     }
 
@@ -209,7 +217,7 @@ impl Pieces {
     /// Locks the input, and spins briefly before it sleeps.
     fn reader(&self) -> MutexGuard<'_, PieceReader> {
         let began = Instant::now();
-        while began.elapsed() < BRIEF_WAIT {
+        while began.elapsed() < BRIEF_WAIT && !self.is_slow_to_read {
             if let Ok(reader) = self.reader.try_lock() {
                 return reader;
             }

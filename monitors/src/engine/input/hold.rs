@@ -87,6 +87,29 @@ impl Held {
     }
 }
 
+/// Holds samples that neither go stale nor meet a gap. Flags and modes mostly repeat, so it only
+/// looks for their changes.
+pub(super) fn hold_changes(
+    rows: &[u32],
+    values: &[Value],
+    time_of: impl Fn(u32) -> Time,
+    held: &mut Held,
+    from: Time,
+    out: &mut Series,
+) {
+    let mut previous = None;
+    for (&row, value) in rows.iter().zip(values) {
+        let is_repeat = match (previous, value) {
+            (Some(&Value::Bool(before)), &Value::Bool(flag)) => before == flag,
+            (previous, value) => previous == Some(value),
+        };
+        if !is_repeat {
+            held.set(time_of(row), Some(value.clone()), from, out);
+            previous = Some(value);
+        }
+    }
+}
+
 /// Returns true if few values equal the one before. A few repeats are cheaper kept than dropped,
 /// because signals then change at the same instants and combine without a merge.
 #[multiversion(targets("x86_64+avx2+bmi2"))]

@@ -9,7 +9,7 @@ use multiversion::multiversion;
 use serde::{Deserialize, Serialize};
 
 use super::chunk::{Record, Slots};
-use super::hold::{Gap, Held, Losses, hold_each, hold_numbers, seldom_repeats};
+use super::hold::{Gap, Held, Losses, hold_changes, hold_each, hold_numbers, seldom_repeats};
 use super::presence::Presence;
 use super::progress::Progress;
 use super::sources::{FirstSamples, LOST, Source};
@@ -298,6 +298,9 @@ impl<'a> BatchInput<'a> {
                     }
                     _ => hold_numbers(times.zip(values.iter().copied()), held, from, numbers),
                 }
+            }
+            (Source::Values(_, FOREVER), Values::Mixed(values), _) if is_whole => {
+                hold_changes(&column.rows, values, time_of, held, from, out)
             }
             (Source::Times(_), _, Value::Number(held))
                 if is_whole && are_distinct && (until as f64) < Value::EXACT_LIMIT =>

@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use invigil_ingest::{Batch, SignalId, Time, Value};
+use invigil_ingest::{Batch, Column, SignalId, Time, Value, Values};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
@@ -43,6 +43,9 @@ pub(crate) struct KeyedSubstreams {
     /// The keys, in the order of their first records.
     pub keys: Vec<Box<[Value]>>,
     substream_by_key: HashMap<KeyBytes, u32>,
+    /// For each substream, the one whose record last came next.
+    #[serde(skip)]
+    successors: Vec<u32>,
     /// The substream of each key.
     pub substreams: Vec<Substream>,
     pending: Pending,
@@ -59,6 +62,7 @@ impl KeyedSubstreams {
             blank,
             keys: Vec::new(),
             substream_by_key: HashMap::default(),
+            successors: Vec::new(),
             substreams: Vec::new(),
             pending: Pending::default(),
             seen,
@@ -72,15 +76,18 @@ impl KeyedSubstreams {
             // The checks end in an error, so their memory is freed.
             self.keys = Vec::new();
             self.substream_by_key = HashMap::default();
+            self.successors = Vec::new();
             self.substreams = Vec::new();
             self.pending = Pending::default();
             return;
         }
 
         for (&column, seen) in self.layout.columns.iter().zip(&mut self.seen) {
+            let mut kinds = *seen;
             for &row in &batch.column(column).rows {
-                seen.add(owners[row as usize]);
+                kinds.add(owners[row as usize]);
             }
+            *seen = kinds;
         }
         for event in &batch.events {
             if let Some(index) = self
@@ -113,6 +120,82 @@ impl KeyedSubstreams {
 
     /// Returns the substream of each row, and adds any new keys.
     fn owners(&mut self, batch: &Batch, max_keys: usize) -> Vec<u32> {
+        let mut owners = vec![EVERY_SUBSTREAM; batch.times.len()];
+        let layout = Arc::clone(&self.layout);
+        let [columns] = &layout.key[..] else {
+            self.find_compound_keys(batch, &mut owners, max_keys);
+            return owners;
+        };
+        let mut filled = columns.iter().map(|&signal| batch.column(signal));
+        let first = filled.find(|column| !column.rows.is_empty());
+        match first {
+            Some(_) if filled.any(|column| !column.rows.is_empty()) => {
+                self.find_compound_keys(batch, &mut owners, max_keys)
+            }
+            Some(column) => self.find_simple_keys(column, &mut owners, max_keys),
+            None => {}
+        }
+        owners
+    }
+
+    /// Sets the owners of a batch in which one column has the whole key. Keys mostly take turns, or
+    /// stay, so it first tries the one that followed the last key before.
+    fn find_simple_keys(&mut self, column: &Column, owners: &mut [u32], max_keys: usize) {
+        let mut bytes = KeyBytes::new();
+        let mut last = 0;
+        for (index, &row) in column.rows.iter().enumerate() {
+            if column.rows.get(index + 1) == Some(&row) {
+                continue;
+            }
+            let number;
+            let value = match &column.values {
+                Values::Mixed(values) => &values[index],
+                Values::Numbers(numbers) => {
+                    number = Value::Number(numbers[index]);
+                    &number
+                }
+            };
+            let guess = self.successors.get(last).map(|&next| next as usize);
+            let substream = match guess {
+                Some(guess) if self.keys[guess][0] == *value => guess,
+                _ if value.is_unknown() => {
+                    owners[row as usize] = NO_SUBSTREAM;
+                    continue;
+                }
+                _ => {
+                    bytes.clear();
+                    write_key(value, |more| bytes.extend_from_slice(more));
+                    let substream = self.substream_of(&bytes, || [value.clone()].into(), max_keys);
+                    self.successors.resize(self.keys.len(), 0);
+                    self.successors[last] = substream;
+                    substream as usize
+                }
+            };
+            owners[row as usize] = substream as u32;
+            last = substream;
+        }
+    }
+
+    /// Returns the substream of a key, and adds one if the key is new.
+    #[inline]
+    fn substream_of(
+        &mut self,
+        bytes: &[u8],
+        key: impl FnOnce() -> Box<[Value]>,
+        max_keys: usize,
+    ) -> u32 {
+        if let Some(&substream) = self.substream_by_key.get(bytes) {
+            return substream;
+        }
+        let substream = self.keys.len() as u32;
+        self.has_too_many_keys |= self.keys.len() >= max_keys;
+        self.keys.push(key());
+        self.substream_by_key.insert(bytes.into(), substream);
+        substream
+    }
+
+    /// Sets the owners of a batch in which the key may come from several columns.
+    fn find_compound_keys(&mut self, batch: &Batch, owners: &mut [u32], max_keys: usize) {
         let width = self.layout.key.len();
         // For each row and each part of the key, this has the column and the index of its sample.
         let mut cells: Vec<Option<(SignalId, u32)>> = vec![None; batch.times.len() * width];
@@ -132,7 +215,6 @@ impl KeyedSubstreams {
 
         let mut bytes = Vec::new();
         let mut keyed_rows = Vec::new();
-        let mut owners = vec![EVERY_SUBSTREAM; batch.times.len()];
         for (row, owner) in owners.iter_mut().enumerate() {
             let start = bytes.len();
             let mut known = 0;
@@ -150,19 +232,8 @@ impl KeyedSubstreams {
 
         // The look-ups have a loop of their own, so that their cache misses overlap.
         for (row, key) in keyed_rows {
-            let key = &bytes[key];
-            owners[row] = match self.substream_by_key.get(key) {
-                Some(&substream) => substream,
-                None => {
-                    let substream = self.keys.len() as u32;
-                    self.has_too_many_keys |= self.keys.len() >= max_keys;
-                    self.keys.push(values(row).collect());
-                    self.substream_by_key.insert(key.into(), substream);
-                    substream
-                }
-            };
+            owners[row] = self.substream_of(&bytes[key], || values(row).collect(), max_keys);
         }
-        owners
     }
 
     /// Steps each substream that has pending records.

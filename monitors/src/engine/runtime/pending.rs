@@ -1,6 +1,6 @@
 //! Records that wait for their substreams' next steps.
 
-use invigil_ingest::{Batch, Event, EventId, Gap, SignalId, Time, Value};
+use invigil_ingest::{Batch, Event, EventId, Gap, SignalId, Time, Value, Values};
 use serde::{Deserialize, Serialize};
 
 use super::key_layout::{EVERY_SUBSTREAM, Layout, NO_SUBSTREAM};
@@ -48,6 +48,11 @@ impl Pending {
         let mut columns: Vec<_> = columns
             .filter(|(_, column, _)| !column.rows.is_empty())
             .collect();
+        if let ([(signal, column, _)], [], []) = (&columns[..], &batch.events[..], &batch.gaps[..])
+            && let Values::Numbers(numbers) = &column.values
+        {
+            return self.push_numbers(*signal, &column.rows, numbers, &batch.times, owners);
+        }
         let mut events = batch.events.iter().peekable();
         let mut gaps = batch.gaps.iter().peekable();
         let mut discarded = Vec::new();
@@ -87,6 +92,30 @@ impl Pending {
             }
             self.rows += 1;
         }
+    }
+
+    /// Keeps a batch in which the substreams read only one column, so no cells need interleaving.
+    fn push_numbers(
+        &mut self,
+        signal: SignalId,
+        rows: &[u32],
+        numbers: &[f64],
+        times: &[Time],
+        owners: &[u32],
+    ) {
+        for (&row, &number) in rows.iter().zip(numbers) {
+            let cells = match owners[row as usize] {
+                EVERY_SUBSTREAM => &mut self.common,
+                NO_SUBSTREAM => continue,
+                substream => &mut self.own[substream as usize],
+            };
+            cells.push(Cell {
+                row: self.rows + row,
+                time: times[row as usize],
+                content: Content::Number(signal, number),
+            });
+        }
+        self.rows += times.len() as u32;
     }
 
     /// Visits each substream that has any records, with a batch of them. The index after the last

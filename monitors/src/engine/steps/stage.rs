@@ -362,6 +362,8 @@ impl Pass<'_> {
     /// Decides the instances for which a part has come at this instant, or whose time is over.
     #[inline]
     fn decide_instant(&mut self, now: Time) -> Result<(), EvaluationError> {
+        // In the order of their records, the matches need no sorting afterwards.
+        self.stage.pool.touched.reverse();
         while let Some(handle) = self.stage.pool.touched.pop() {
             self.decide(handle, now)?;
         }

@@ -136,13 +136,13 @@ impl Diff {
     /// Returns the samples for each of the gold's tubes, and reports any signal that has no tube.
     fn sort_by_tube(&mut self, gold: &Gold, signals: Vec<Track>) -> Vec<Track> {
         let mut tracks = vec![Track::default(); self.signal_diffs.len()];
-        for mut track in signals {
+        for track in signals {
             match gold.tubes.get_index_of(&track.name) {
-                Some(index) if tracks[index].samples.is_empty() => tracks[index] = track,
-                Some(index) => tracks[index].samples.append(&mut track.samples),
+                Some(index) if tracks[index].samples.times.is_empty() => tracks[index] = track,
+                Some(index) => tracks[index].samples.extend(track.samples.iter()),
                 None if self.added_signals.contains(&track.name) => {}
                 None => {
-                    let (first_time, _) = track.samples[0];
+                    let first_time = track.samples.times[0];
                     self.deviate(gold, &track.name, first_time, Difference::SignalAdded);
                     self.added_signals.insert(track.name);
                 }

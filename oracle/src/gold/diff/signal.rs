@@ -1,6 +1,6 @@
 //! Compares one of a run's signals with its tube. Each interval outside it is an *excursion*.
 
-use invigil_ingest::{Time, Value};
+use invigil_ingest::{Time, Value, Values};
 use serde::{Deserialize, Serialize};
 
 use super::deviation::CONTEXT;
@@ -67,12 +67,12 @@ impl SignalDiff {
         let mut gaps = gaps.iter().peekable();
         let mut latest = self.cadence.latest();
         let mut stale_at = latest.map_or(Time::MAX, |latest| tube.stale_at(latest));
-        let samples = track
-            .samples
-            .iter()
-            .map(|(time, value)| (*time, Some(value)));
+        let times = &track.samples.times;
+        let mut index = 0;
         // A last step with no sample takes in the gaps and the staleness up to `now`.
-        for (time, value) in samples.chain([(now, None)]) {
+        while index <= times.len() {
+            let time = times.get(index).copied().unwrap_or(now);
+            let value = (index < times.len()).then(|| track.samples.values.get(index));
             while let Some(&(start, end)) = gaps.next_if(|&&(start, _)| start <= time) {
                 self.forget_value(start.min(stale_at), context);
                 self.lost_until = self.lost_until.max(end);
@@ -80,21 +80,48 @@ impl SignalDiff {
             if stale_at <= time {
                 self.forget_value(stale_at, context);
             }
-            stale_at = tube.stale_at(time);
 
             if let Some(value) = value
                 && time >= self.lost_until
-                && self.value.as_ref().is_none_or(|old| !is_same(old, value))
+                && self.value.as_ref().is_none_or(|old| !is_same(old, &value))
             {
                 self.judge_until(time, context);
                 if latest == Some(time) && time >= track.ties_count_from {
                     self.judge_tied(time, context);
                 }
-                self.value = Some(value.clone());
+                self.value = Some(value);
             }
-            latest = Some(time);
+            if let Values::Numbers(numbers) = &track.samples.values
+                && index < times.len()
+                && gaps.peek().is_none()
+            {
+                index += self.skip_inside(&times[index..], &numbers[index..], context);
+            }
+            latest = times.get(index).copied();
+            stale_at = latest.map_or(stale_at, |latest| tube.stale_at(latest));
+            index += 1;
         }
         self.judge_until(now, context);
+    }
+
+    /// Passes quickly over the samples that are inside the tube, as most are. The first has been
+    /// taken already. Returns how many more it took.
+    fn skip_inside(&mut self, times: &[Time], numbers: &[f64], context: &SignalContext) -> usize {
+        let tube = context.tube;
+        let is_ordinary = self.open.is_none()
+            && self.judged_until == times[0]
+            && self.lost_until <= times[0]
+            && tube.max_age.is_none()
+            && times[0] >= tube.first_samples.0;
+        if !is_ordinary {
+            return 0;
+        }
+        let (_, longest_run) = context.gold.lengths;
+        let compared = times.partition_point(|&time| time <= longest_run).max(1);
+        let (count, until) = tube.follow_inside(&times[..compared], numbers, &mut self.cursor);
+        self.judged_until = until;
+        self.value = Some(Value::Number(numbers[count]));
+        count
     }
 
     /// Judges the present value, which another is about to replace at the same instant.

@@ -4,7 +4,9 @@
 use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
-use invigil_ingest::{ABSENT_MARKER, Batch, Catalog, SignalId, Time, Value};
+use invigil_ingest::{ABSENT_MARKER, Batch, Catalog, SignalId, Value};
+
+use crate::quality::cadence::Samples;
 
 /// Adds a NaN sample wherever a marker column says that a record lacks a signal.
 ///
@@ -16,7 +18,7 @@ pub(super) fn show_absences(
     end: usize,
     catalog: &Catalog,
     sampled: &mut BTreeMap<String, SignalId>,
-    signals: &mut IndexMap<SignalId, Vec<(Time, Value)>>,
+    signals: &mut IndexMap<SignalId, Samples>,
 ) {
     // A signal cannot be absent before its first sample.
     let mut first_rows = BTreeMap::new();
@@ -70,8 +72,9 @@ pub(super) fn show_absences(
                 .collect();
             if !absences.is_empty() {
                 let samples = signals.entry(signal).or_default();
-                samples.extend(absences);
-                samples.sort_by_key(|&(time, _)| time);
+                let mut all: Vec<_> = std::mem::take(samples).iter().chain(absences).collect();
+                all.sort_by_key(|&(time, _)| time);
+                samples.extend(all);
             }
         }
     }

@@ -23,7 +23,7 @@ pub(crate) use roles::{reads_records_of, reads_values_of};
 use serde::{Deserialize, Serialize};
 
 use crate::gold::abstraction::Abstraction;
-use crate::quality::cadence::Track;
+use crate::quality::cadence::{Samples, Track};
 use crate::syntax::Pattern;
 
 /// The name of a stream of events. It is empty for the events that no `stream` line takes.
@@ -140,7 +140,7 @@ impl Projection {
                 rows[0].event = catalog.event_of(signal);
             }
             let samples = self.deal(abstraction, batch, catalog, signal, &rows, &mut projected);
-            if !samples.is_empty() {
+            if !samples.times.is_empty() {
                 signals.insert(signal, samples);
             }
         }
@@ -150,21 +150,21 @@ impl Projection {
 
         if self.origin.is_some() {
             for (name, value) in self.carried.drain(..) {
+                let mut samples = Samples::default();
+                samples.push(0, value);
                 projected
                     .signals
-                    .push(track(abstraction, name, vec![(0, value)], catalog));
+                    .push(track(abstraction, name, samples, catalog));
             }
         }
         for (signal, mut samples) in signals {
-            for (time, _) in &mut samples {
-                *time = since_origin(*time);
-            }
+            shift_times(&mut samples.times, since_origin);
             let name = catalog.signal_name(signal).to_owned();
             if self.origin.is_some() {
                 projected
                     .signals
                     .push(track(abstraction, name, samples, catalog));
-            } else if let Some((_, last)) = samples.pop() {
+            } else if let Some((_, last)) = samples.iter().last() {
                 self.carried.insert(name, last);
             }
         }
@@ -238,7 +238,7 @@ impl Projection {
         signal: SignalId,
         rows: &[Row],
         projected: &mut Projected,
-    ) -> Vec<(Time, Value)> {
+    ) -> Samples {
         let column = batch.column(signal);
         let inside = column
             .rows
@@ -246,7 +246,19 @@ impl Projection {
         let masks = &abstraction.masked_text[self.masks_applied..];
         let event_at = |row: u32| rows[row as usize].event;
 
-        let mut samples = Vec::new();
+        let is_plain =
+            inside > 0 && batch.events.is_empty() && event_at(0).is_none() && masks.is_empty();
+        if is_plain && inside == column.rows.len() {
+            return match self.roles.of_column(abstraction, signal, None, catalog) {
+                Role::Signal => Samples {
+                    times: batch.times_of(column).into_owned(),
+                    values: column.values.clone(),
+                },
+                _ => Samples::default(),
+            };
+        }
+
+        let mut samples = Samples::default();
         let mut chunk_start = 0;
         // The column has one role throughout consecutive records of one event.
         for chunk in column.rows[..inside].chunk_by(|&row, &next| event_at(row) == event_at(next)) {
@@ -264,7 +276,7 @@ impl Projection {
                 let event_index = rows[row as usize].event_index as usize;
                 match (role, projected.events.get_mut(event_index)) {
                     (Role::Signal, _) => {
-                        samples.push((batch.times[row as usize], value().into_owned()))
+                        samples.push(batch.times[row as usize], value().into_owned())
                     }
                     (
                         Role::Field {
@@ -295,13 +307,24 @@ impl Projection {
     }
 }
 
+/// Applies `shift`, which subtracts the origin and clamps, to times that are in order.
+fn shift_times(times: &mut [Time], shift: impl Fn(Time) -> Time) {
+    let (Some(&first), Some(&last)) = (times.first(), times.last()) else {
+        return;
+    };
+    // If neither end is clamped, no time is, and the loop is vectorised.
+    let offset = first.wrapping_sub(shift(first));
+    if last.checked_sub(first) == Some(shift(last) - shift(first)) {
+        times
+            .iter_mut()
+            .for_each(|time| *time = time.wrapping_sub(offset));
+    } else {
+        times.iter_mut().for_each(|time| *time = shift(*time));
+    }
+}
+
 /// Joins a signal's samples with what the abstraction and the log say of its sampling.
-fn track(
-    abstraction: &Abstraction,
-    name: String,
-    samples: Vec<(Time, Value)>,
-    catalog: &Catalog,
-) -> Track {
+fn track(abstraction: &Abstraction, name: String, samples: Samples, catalog: &Catalog) -> Track {
     let signal = catalog.signal(&name);
     let has_stated_age = abstraction.assumes_complete_log || abstraction.max_age(&name).is_some();
     let keeps_last =

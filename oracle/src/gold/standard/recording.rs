@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use invigil_ingest::{Batch, Catalog, InputError, Time, Value, format_time};
+use invigil_ingest::{Batch, Catalog, InputError, Time, Value, Values, format_time};
 
 use super::units;
 use crate::gold::abstraction::Abstraction;
 use crate::gold::projection::{Event, Projected, Projection, StreamName};
 use crate::gold::tube::{Changes, is_same};
-use crate::quality::cadence::{Cadence, SilentSignal, Track};
+use crate::quality::cadence::{Cadence, Samples, SilentSignal, Track};
 use crate::quality::scenario_end::ends_in;
 
 /// The most events and changes of signals that one run may have, as a gold standard is held in
@@ -190,7 +190,11 @@ impl<'a> Recorder<'a> {
         let changes = Arc::make_mut(changes);
         let mut tied = Vec::new();
         self.entries -= changes.len();
-        for (time, value) in track.samples {
+        let Samples { times, values } = &track.samples;
+        let mut index = 0;
+        while index < times.len() {
+            let (time, value) = (times[index], values.get(index));
+            index += 1;
             if let Some(replaced) = changes.pop_at(time)
                 && time >= track.ties_count_from
                 && !is_same(&replaced, &value)
@@ -202,6 +206,9 @@ impl<'a> Recorder<'a> {
                 .is_none_or(|last| !is_same(&last, &value))
             {
                 changes.push(time, value);
+            }
+            if let Values::Numbers(numbers) = values {
+                index += changes.extend_numbers(&times[index - 1..], &numbers[index - 1..]);
             }
         }
         self.entries += changes.len() + tied.len();

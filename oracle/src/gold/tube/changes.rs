@@ -2,9 +2,9 @@
 
 use invigil_ingest::{Time, Value, Values};
 
-const BLOCK_LENGTH: usize = 128;
+pub(super) const BLOCK_LENGTH: usize = 128;
 
-/// A signal's changes in time order. A change of a number takes about 12 bytes.
+/// A signal's changes in time order. A change of a number takes 8 to 12 bytes.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Changes {
     /// The times of all but the latest changes.
@@ -17,6 +17,8 @@ pub(crate) struct Changes {
 /// The times of `BLOCK_LENGTH` changes.
 #[derive(Clone, Debug)]
 enum Block {
+    /// Each time is one step after the one before.
+    Even { first: Time, step: Time },
     /// Each time is some steps after the first. The step is the greatest that fits, which is mostly
     /// the clock's tick.
     Packed {
@@ -31,11 +33,13 @@ enum Block {
 impl Block {
     fn new(times: &[Time]) -> Block {
         let first = times[0];
-        let step = times
-            .windows(2)
-            .fold(0, |step, pair| {
-                greatest_common_divisor(pair[1] - pair[0], step)
-            })
+        let intervals = || times.array_windows().map(|[time, next]| next - time);
+        let step = times[1] - first;
+        if intervals().fold(0, |odd_bits, interval| odd_bits | (interval ^ step)) == 0 {
+            return Block::Even { first, step };
+        }
+        let step = intervals()
+            .fold(0, |step, interval| greatest_common_divisor(interval, step))
             .max(1);
         if (times[times.len() - 1] - first) / step > Time::from(u32::MAX) {
             return Block::Plain(times.into());
@@ -53,6 +57,7 @@ impl Block {
     #[inline]
     fn time(&self, index: usize) -> Time {
         match self {
+            Block::Even { first, step } => first + step * index as Time,
             Block::Packed { first, step, steps } => first + step * Time::from(steps[index]),
             Block::Plain(times) => times[index],
         }
@@ -123,20 +128,60 @@ impl Changes {
             self.latest.clear();
         }
         self.latest.push(time);
-        match (&mut self.values, value) {
-            (Values::Numbers(numbers), Value::Number(number)) => numbers.push(number),
-            (Values::Numbers(numbers), other) => {
-                self.values = Values::Mixed(
-                    numbers
-                        .iter()
-                        .copied()
-                        .map(Value::Number)
-                        .chain([other])
-                        .collect(),
-                );
+        self.values.push(value);
+    }
+
+    /// Adds the changes among some samples, of which the first has been taken already. It stops at a
+    /// sample that is NaN or shares its time, and returns how many more it took.
+    pub fn extend_numbers(&mut self, times: &[Time], numbers: &[f64]) -> usize {
+        let Values::Numbers(own) = &mut self.values else {
+            return 0;
+        };
+        let mut taken = 0;
+        for ([time, next_time], [number, next]) in
+            times.array_windows().zip(numbers.array_windows())
+        {
+            if time == next_time || next.is_nan() {
+                break;
             }
-            (Values::Mixed(values), value) => values.push(value),
+            if next != number {
+                if self.latest.len() == BLOCK_LENGTH {
+                    self.blocks.push(Block::new(&self.latest));
+                    self.latest.clear();
+                }
+                self.latest.push(*next_time);
+                own.push(*next);
+            }
+            taken += 1;
         }
+        taken
+    }
+
+    /// Returns the values, if they are all floats.
+    pub fn numbers(&self) -> Option<&[f64]> {
+        match &self.values {
+            Values::Numbers(numbers) => Some(numbers),
+            Values::Mixed(_) => None,
+        }
+    }
+
+    /// Returns the times from one change to the end of its block. `room` may be needed for them.
+    pub fn times_from<'a>(
+        &'a self,
+        index: usize,
+        room: &'a mut [Time; BLOCK_LENGTH],
+    ) -> &'a [Time] {
+        let all: &[Time] = match self.blocks.get(index / BLOCK_LENGTH) {
+            Some(Block::Plain(times)) => times,
+            Some(block) => {
+                for (place, time) in room.iter_mut().enumerate() {
+                    *time = block.time(place);
+                }
+                room
+            }
+            None => &self.latest,
+        };
+        &all[index % BLOCK_LENGTH..]
     }
 
     /// Takes back the latest change, if it was at this time. No later time may have been pushed.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use invigil_ingest::Time;
 
-use super::changes::Changes;
+use super::changes::{BLOCK_LENGTH, Changes};
 use crate::gold::abstraction::Tolerance;
 
 /// With more runs than this, their envelope is stored. It is then small beside them, and slow to
@@ -45,6 +45,8 @@ struct EnvelopeReader {
     numbers: Vec<Option<f64>>,
     /// Where the next band starts.
     next_start: Time,
+    /// The next bands of a single run, which have been worked out together. The last comes first.
+    ready: Vec<Band>,
 }
 
 /// Goes through an envelope's bands, each of which comes into force `lead` early, and goes out of
@@ -71,7 +73,7 @@ impl Band {
     }
 
     /// Returns the band that the good runs' numbers allow.
-    #[inline]
+    #[inline(always)]
     fn around(
         start: Time,
         numbers: impl Iterator<Item = f64> + Clone,
@@ -134,13 +136,49 @@ impl EnvelopeReader {
             taken: vec![0; count],
             numbers: vec![None; count],
             next_start: first.unwrap_or(Time::MAX),
+            ready: Vec::new(),
         }
     }
 
     /// Reads the next band. There must be one.
-    #[inline]
+    #[inline(always)]
     fn next(&mut self, envelope: &Envelope, tolerance: &Tolerance) -> Band {
+        if let [.., later, band] = self.ready[..] {
+            self.ready.pop();
+            self.next_start = later.start;
+            return band;
+        }
+        self.work_out_next(envelope, tolerance)
+    }
+
+    /// Makes the bands ready up to the end of a block of changes, and the start of the one after.
+    fn prepare(&mut self, changes: &Changes, numbers: &[f64], tolerance: &Tolerance) {
+        let mut room = [0; BLOCK_LENGTH];
+        let first = self.taken[0];
+        let times = changes.times_from(first, &mut room);
+        self.taken[0] += times.len();
+        self.ready.clear();
+        self.ready.push(Band {
+            start: changes.time(self.taken[0]).unwrap_or(Time::MAX),
+            ..EMPTY
+        });
+        let changes = times.iter().zip(&numbers[first..self.taken[0]]).rev();
+        self.ready.extend(changes.map(|(&start, &number)| {
+            let finite = Some(number).filter(|number| number.is_finite());
+            Band::around(start, finite.into_iter(), tolerance)
+        }));
+    }
+
+    #[inline(never)]
+    fn work_out_next(&mut self, envelope: &Envelope, tolerance: &Tolerance) -> Band {
         let runs = match envelope {
+            Envelope::OfRuns(runs)
+                if let [only] = &runs[..]
+                    && let Some(numbers) = only.numbers() =>
+            {
+                self.prepare(only, numbers, tolerance);
+                return self.next(envelope, tolerance);
+            }
             Envelope::OfRuns(runs) => runs,
             Envelope::Stored(bands) => {
                 let band = bands[self.taken[0]];
@@ -192,15 +230,19 @@ impl Sweep {
     }
 
     /// Moves on to what is allowed from `until`, which must not be the end of time.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self, envelope: &Envelope, tolerance: &Tolerance) {
-        let start = self.until;
         self.previous = self.current;
         if tolerance.lead == 0 && tolerance.lag == 0 {
             self.current = self.reader.next(envelope, tolerance);
             self.until = self.reader.next_start;
-            return;
+        } else {
+            self.advance_with_shifts(envelope, tolerance);
         }
+    }
+
+    fn advance_with_shifts(&mut self, envelope: &Envelope, tolerance: &Tolerance) {
+        let start = self.until;
         if self.next_entry(tolerance) == start {
             let Band { low, high, .. } = self.reader.next(envelope, tolerance);
             let end = self.reader.next_start.saturating_add(tolerance.lag);

@@ -119,6 +119,41 @@ impl Tube {
         (low..=high).contains(&number)
     }
 
+    /// Follows samples for as long as they are inside, each until the next one's time, which must be
+    /// later. Returns how many were, and up to when all is inside. The cursor must not be ahead of
+    /// the first time.
+    pub fn follow_inside(
+        &self,
+        times: &[Time],
+        numbers: &[f64],
+        cursor: &mut Cursor,
+    ) -> (usize, Time) {
+        let sweep = cursor
+            .0
+            .get_or_insert_with(|| Sweep::new(&self.envelope, &self.tolerance));
+        if times[0] < sweep.current.start {
+            return (0, times[0]);
+        }
+        for (index, (&[start, end], &number)) in times.array_windows().zip(numbers).enumerate() {
+            if start == end || !number.is_finite() {
+                return (index, start);
+            }
+            while sweep.until <= start {
+                sweep.advance(&self.envelope, &self.tolerance);
+            }
+            loop {
+                if !(sweep.current.low <= number && number <= sweep.current.high) {
+                    return (index, start.max(sweep.current.start));
+                }
+                if sweep.until >= end {
+                    break;
+                }
+                sweep.advance(&self.envelope, &self.tolerance);
+            }
+        }
+        (times.len() - 1, times[times.len() - 1])
+    }
+
     /// Says whether a value is allowed at a time, and for how long that holds. The time must not be
     /// more than one instant before the latest that the cursor has been given.
     #[inline]
@@ -173,7 +208,15 @@ fn symbol_intervals(
     tolerance: &Tolerance,
 ) -> HashMap<String, Vec<(Time, Time)>> {
     let mut symbols = HashMap::<String, Vec<(Time, Time)>>::default();
-    for changes in runs {
+    let are_finite = |numbers: &[f64]| {
+        numbers
+            .iter()
+            .fold(true, |all, number| all & number.is_finite())
+    };
+    for changes in runs
+        .iter()
+        .filter(|changes| !changes.numbers().is_some_and(are_finite))
+    {
         for (index, (start, value)) in changes.iter().enumerate() {
             if tolerance.number(&value).is_none() {
                 let start = start.saturating_sub(tolerance.lead);

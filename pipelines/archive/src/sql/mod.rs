@@ -16,6 +16,7 @@ mod plan;
 mod statement;
 mod views;
 
+use std::ops::Range;
 use std::path::Path;
 use std::thread;
 
@@ -36,7 +37,8 @@ use crate::frame::guarded;
 use crate::store::Store;
 
 /// A query is parsed and planned by recursion, as deep as a chain such as `a OR b OR c` is long.
-const STACK_BYTES: usize = 512 << 20;
+const STACK_BYTES: Range<usize> = 64 << 20..512 << 20;
+const STACK_BYTES_PER_QUERY_BYTE: usize = 16 << 10;
 
 /// The tables that queries can read: those of a store if there is one, and any logs.
 #[derive(Default)]
@@ -95,7 +97,7 @@ impl<'a> Tables<'a> {
         observer: &dyn Observer,
     ) -> Result<Exported> {
         self.require_free_name(name)?;
-        let mut catalog = if on_large_stack(|| statement::names_all_its_columns(sql))? {
+        let mut catalog = if on_large_stack(sql, || statement::names_all_its_columns(sql))? {
             Catalog::mentioned_in(sql)
         } else {
             Catalog::everything()
@@ -136,11 +138,11 @@ impl<'a> Tables<'a> {
 
     /// Answers one `SELECT`, `SHOW TABLES` or `DESCRIBE`. A mistake in it is an [`Error::Sql`].
     pub fn answer(&self, sql: &str) -> Result<Answer> {
-        let frame = on_large_stack(|| self.answer_here(sql))??;
+        let frame = on_large_stack(sql, || self.answer_here(sql))??;
         Ok(Answer { frame })
     }
 
-    /// Answers on the calling thread, which must have a stack of [`STACK_BYTES`].
+    /// Answers on the calling thread, which must have a large stack.
     fn answer_here(&self, sql: &str) -> Result<DataFrame> {
         let statement = Statement::parse(sql, &self.names())?;
         let mut frames = self.frames(&statement.tables)?;
@@ -189,11 +191,12 @@ impl<'a> Tables<'a> {
     }
 }
 
-/// Does the work on a thread that has a stack of [`STACK_BYTES`].
-fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
+/// Does the work on a thread whose stack is large enough for the query.
+fn on_large_stack<T: Send>(sql: &str, work: impl FnOnce() -> T + Send) -> Result<T> {
+    let wanted = STACK_BYTES.start + sql.len().saturating_mul(STACK_BYTES_PER_QUERY_BYTE);
     thread::scope(|scope| {
         let worker = thread::Builder::new()
-            .stack_size(STACK_BYTES)
+            .stack_size(wanted.min(STACK_BYTES.end))
             .spawn_scoped(scope, work)
             .map_err(|error| invigil_core::Error::io("cannot start the query", &error))?;
         Ok(worker

@@ -3,12 +3,14 @@
 use invigil_ingest::{InputError, Time};
 use invigil_monitors::{Finding, Measurement, Outcome};
 use invigil_oracle::internal::{CheckResult, Judgement, Losses, RunResult};
+use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
 use super::JSON_FORMAT;
 
 pub fn render(judgement: &Judgement) -> String {
-    format!("{:#}\n", report(judgement, whole_run))
+    let report = Report::of(judgement, whole_run);
+    serde_json::to_string_pretty(&report).expect("JSON values can be written") + "\n"
 }
 
 pub(super) fn whole_run(result: &RunResult) -> Value {
@@ -17,19 +19,43 @@ pub(super) fn whole_run(result: &RunResult) -> Value {
 
 /// Returns the report of `diff`, which has its one run's deviations at the top level.
 pub fn render_diff(judgement: &Judgement) -> String {
-    format!(
-        "{:#}\n",
-        with_comparison(report(judgement, run), &judgement.runs[0])
-    )
+    let report = json!(Report::of(judgement, run));
+    format!("{:#}\n", with_comparison(report, &judgement.runs[0]))
 }
 
-fn report(judgement: &Judgement, run: impl Fn(&RunResult) -> Value) -> Value {
-    json!({
-        "format": JSON_FORMAT,
-        "verdict": judgement.verdict().to_string(),
-        "unexercised": judgement.unexercised(),
-        "runs": judgement.runs.iter().map(run).collect::<Value>(),
-    })
+/// The top level of the report.
+#[derive(Serialize)]
+struct Report<'a> {
+    format: u32,
+    verdict: String,
+    unexercised: Value,
+    runs: Runs<'a>,
+}
+
+/// A list that converts one run at a time, as all of them at once would take much memory.
+struct Runs<'a> {
+    results: &'a [RunResult],
+    convert: fn(&RunResult) -> Value,
+}
+
+impl Report<'_> {
+    fn of(judgement: &Judgement, convert: fn(&RunResult) -> Value) -> Report<'_> {
+        Report {
+            format: JSON_FORMAT,
+            verdict: judgement.verdict().to_string(),
+            unexercised: json!(judgement.unexercised()),
+            runs: Runs {
+                results: &judgement.runs,
+                convert,
+            },
+        }
+    }
+}
+
+impl Serialize for Runs<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.results.iter().map(self.convert))
+    }
 }
 
 fn with_comparison(mut object: Value, run: &RunResult) -> Value {
@@ -40,7 +66,7 @@ fn with_comparison(mut object: Value, run: &RunResult) -> Value {
 }
 
 fn run(run: &RunResult) -> Value {
-    json!({
+    let mut object = json!({
         "run": run.name,
         "verdict": run.verdict.to_string(),
         "records": run.records,
@@ -52,8 +78,10 @@ fn run(run: &RunResult) -> Value {
         "notes": run.notes.iter().map(problem).collect::<Value>(),
         "warnings": run.warnings,
         "measurements": measurements(&run.measurements),
-        "checks": run.checks.iter().map(check).collect::<Value>(),
-    })
+    });
+    // The macro would copy them.
+    object["checks"] = run.checks.iter().map(check).collect();
+    object
 }
 
 pub(super) fn losses(losses: &Losses) -> Value {

@@ -1,0 +1,95 @@
+//! Looks up the names or the words in a log, which mostly come in the same order again and again.
+
+use foldhash::HashMap;
+
+/// A cache is given no more than this many bytes of names.
+const MAX_BYTES: usize = 1 << 20;
+/// What an entry takes beside its name.
+const ENTRY_BYTES: usize = 32;
+
+/// A map from names that first tries the name which followed the last one before.
+#[derive(Clone)]
+pub(crate) struct NameCache<T> {
+    entries: Vec<Entry<T>>,
+    indices: HashMap<Box<[u8]>, usize>,
+    /// The index of the entry that was found last.
+    last: usize,
+    bytes: usize,
+}
+
+#[derive(Clone)]
+struct Entry<T> {
+    name: Box<[u8]>,
+    value: T,
+    /// The index of the entry that last came after this one.
+    successor: usize,
+}
+
+impl<T> Default for NameCache<T> {
+    fn default() -> NameCache<T> {
+        NameCache {
+            entries: Vec::new(),
+            indices: HashMap::default(),
+            last: 0,
+            bytes: 0,
+        }
+    }
+}
+
+impl<T> NameCache<T> {
+    #[inline(always)]
+    pub fn get(&mut self, name: &[u8]) -> Option<&T> {
+        let mut index = self.entries.get(self.last)?.successor;
+        if !are_equal(&self.entries[index].name, name) {
+            index = *self.indices.get(name)?;
+            self.entries[self.last].successor = index;
+        }
+        self.last = index;
+        Some(&self.entries[index].value)
+    }
+
+    /// Returns a name's value, which `look_up` gives if the cache lacks it.
+    #[inline(always)]
+    pub fn get_or<E>(&mut self, name: &[u8], look_up: impl FnOnce() -> Result<T, E>) -> Result<T, E>
+    where
+        T: Copy,
+    {
+        if let Some(&value) = self.get(name) {
+            return Ok(value);
+        }
+        let value = look_up()?;
+        self.insert(name, value);
+        Ok(value)
+    }
+
+    /// Adds a name that it lacks, unless it is full.
+    pub fn insert(&mut self, name: &[u8], value: T) {
+        if self.bytes + name.len() > MAX_BYTES {
+            return;
+        }
+        self.bytes += name.len() + ENTRY_BYTES;
+        self.last = self.entries.len();
+        self.indices.insert(name.into(), self.last);
+        self.entries.push(Entry {
+            name: name.into(),
+            value,
+            successor: 0,
+        });
+    }
+}
+
+/// Compares short texts by two overlapping words, which is quicker than a call of `memcmp`.
+#[inline(always)]
+fn are_equal(one: &[u8], other: &[u8]) -> bool {
+    #[inline(always)]
+    fn ends<const N: usize>(text: &[u8]) -> [Option<&[u8; N]>; 2] {
+        [text.first_chunk(), text.last_chunk()]
+    }
+    match one.len() {
+        length if length != other.len() => false,
+        2..4 => ends::<2>(one) == ends(other),
+        4..8 => ends::<4>(one) == ends(other),
+        8..=16 => ends::<8>(one) == ends(other),
+        _ => one == other,
+    }
+}
