@@ -352,35 +352,13 @@ impl Column {
     }
 
     #[inline(always)]
-    pub(crate) fn push_flag(&mut self, row: u32, flag: bool) {
-        let Values::Mixed(values) = &mut self.values else {
-            return self.push(row, Value::Bool(flag));
-        };
-        self.rows.push(row);
-        // The value is built in place, for the reason that `push_text` gives.
-        values.extend(std::iter::once_with(|| Value::Bool(flag)));
-    }
-
-    #[inline(always)]
     pub(crate) fn push_word(&mut self, row: u32, word: &CompactString) {
         let Values::Mixed(values) = &mut self.values else {
             return self.push(row, Value::Text(word.clone()));
         };
         self.rows.push(row);
+        // The value is built in place, because moving one that was just written stalls the processor.
         values.extend(std::iter::once_with(|| Value::Text(word.clone())));
-    }
-
-    #[inline(always)]
-    pub(crate) fn push_text(&mut self, row: u32, text: &str) {
-        let Values::Mixed(values) = &mut self.values else {
-            return self.push(row, Value::Text(text.into()));
-        };
-        self.rows.push(row);
-        // The text is copied straight to its place, because moving a short text that was just
-        // written stalls the processor.
-        if let Value::Text(place) = values.push_mut(Value::Text(CompactString::const_new(""))) {
-            place.push_str(text);
-        }
     }
 
     #[inline]
@@ -439,11 +417,19 @@ impl Values {
         match (&mut *self, value) {
             (Values::Mixed(values), value) => values.push(value),
             (Values::Numbers(numbers), Value::Number(number)) => numbers.push(number),
-            (Values::Numbers(numbers), value) => {
-                let earlier = numbers.drain(..).map(Value::Number);
-                *self = Values::Mixed(earlier.chain([value]).collect());
-            }
+            (Values::Numbers(_), value) => self.make_mixed().push(value),
         }
+    }
+
+    /// Turns the list into a mixed one, if it is not yet.
+    pub(crate) fn make_mixed(&mut self) -> &mut Vec<Value> {
+        if let Values::Numbers(numbers) = self {
+            *self = Values::Mixed(numbers.iter().copied().map(Value::Number).collect());
+        }
+        let Values::Mixed(values) = self else {
+            unreachable!("it was just made so")
+        };
+        values
     }
 
     pub fn count(&self) -> usize {

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `bytes` | Binary numbers and lengths |
 //! | `number`, `utf8` | Numbers that are written as text, and texts |
+//! | `cells` | A column of such numbers at once |
 //! | `timestamp` | One date or time, in any of its spellings |
 //! | `clock` | Which field is the time, and each record's time |
 //! | `name_columns` | Which columns of a table name its events or its signals |
@@ -14,6 +15,7 @@
 //! `options` has what the user has said about all this, and `damage` the errors that they share.
 
 pub(crate) mod bytes;
+pub(crate) mod cells;
 pub(crate) mod clock;
 pub(crate) mod damage;
 pub(crate) mod json;

@@ -39,13 +39,45 @@ impl<T> Default for NameCache<T> {
 impl<T> NameCache<T> {
     #[inline(always)]
     pub fn get(&mut self, name: &[u8]) -> Option<&T> {
-        let mut index = self.entries.get(self.last)?.successor;
-        if !are_equal(&self.entries[index].name, name) {
-            index = *self.indices.get(name)?;
-            self.entries[self.last].successor = index;
+        self.last = self.index_after(self.last, name)?;
+        Some(self.value(self.last))
+    }
+
+    /// Writes the indices of the names up to the first that it lacks, and returns their count.
+    #[inline(always)]
+    pub fn find_all<'a>(
+        &mut self,
+        names: impl Iterator<Item = &'a [u8]>,
+        indices: &mut [usize],
+    ) -> usize {
+        let mut last = self.last;
+        let mut count = 0;
+        for (name, slot) in names.zip(indices) {
+            let Some(index) = self.index_after(last, name) else {
+                break;
+            };
+            *slot = index;
+            last = index;
+            count += 1;
         }
-        self.last = index;
-        Some(&self.entries[index].value)
+        self.last = last;
+        count
+    }
+
+    #[inline(always)]
+    pub fn value(&self, index: usize) -> &T {
+        &self.entries[index].value
+    }
+
+    #[inline(always)]
+    fn index_after(&mut self, last: usize, name: &[u8]) -> Option<usize> {
+        let guess = self.entries.get(last)?.successor;
+        if are_equal(&self.entries[guess].name, name) {
+            return Some(guess);
+        }
+        let index = *self.indices.get(name)?;
+        self.entries[last].successor = index;
+        Some(index)
     }
 
     /// Returns a name's value, which `look_up` gives if the cache lacks it.

@@ -4,7 +4,7 @@
 use multiversion::multiversion;
 
 use super::scan::LineStart;
-use super::split::unpadded;
+use crate::parse::cells::{Cells, Span};
 
 /// A run of lines that all have `width` cells on one line each.
 pub(super) struct Block<'a> {
@@ -17,20 +17,6 @@ pub(super) struct Block<'a> {
     column: Option<usize>,
     /// Where each row has its cell of that column.
     spans: Vec<Span>,
-}
-
-/// The offsets of a cell's first byte, and of the byte after its last.
-#[derive(Clone, Copy)]
-pub(super) struct Span {
-    pub start: u32,
-    pub end: u32,
-}
-
-/// The cells of one column of a block.
-#[derive(Clone, Copy)]
-pub(super) struct Cells<'a> {
-    pub bytes: &'a [u8],
-    pub spans: &'a [Span],
 }
 
 impl<'a> Block<'a> {
@@ -116,39 +102,6 @@ impl<'a> Block<'a> {
         Cells {
             bytes: self.bytes,
             spans: &self.spans,
-        }
-    }
-}
-
-impl<'a> Cells<'a> {
-    /// Returns the cells without the first `rows`.
-    pub fn after(self, rows: usize) -> Cells<'a> {
-        Cells {
-            spans: &self.spans[rows..],
-            ..self
-        }
-    }
-
-    /// Returns a cell's text, without padding or the quotes around it.
-    #[inline(always)]
-    pub fn text(self, index: usize) -> &'a [u8] {
-        self.text_in(self.spans[index])
-    }
-
-    #[inline(always)]
-    pub fn texts(self) -> impl Iterator<Item = &'a [u8]> {
-        self.spans.iter().map(move |&span| self.text_in(span))
-    }
-
-    #[inline(always)]
-    fn text_in(self, span: Span) -> &'a [u8] {
-        match &self.bytes[span.start as usize..span.end as usize] {
-            // Padding and quotes come before `#` in ASCII.
-            bare @ [first, .., last] if *first >= b'#' && *last >= b'#' => bare,
-            cell => match cell.trim_ascii() {
-                [b'"', quoted @ .., b'"'] => unpadded(quoted),
-                text => text,
-            },
         }
     }
 }

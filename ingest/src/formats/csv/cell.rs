@@ -4,13 +4,13 @@ use std::borrow::Cow;
 
 use compact_str::CompactString;
 
-use super::block::{Cells, Span};
 use super::hex;
 use super::mark::{NumberStyle, looks_numeric, two_readings};
 use super::split::undoubled;
 use crate::model::decimal::PlainDecimal;
 use crate::model::{Batch, Catalog, Column, DoubtScope, InputError, SignalId, Value, Values};
 use crate::parse::DecimalMark;
+use crate::parse::cells::{Cells, Span};
 use crate::parse::name_cache::NameCache;
 use crate::parse::number::parse_reading;
 
@@ -234,11 +234,17 @@ impl CellReader {
             return 0;
         };
         let before = values.len();
-        for text in cells.texts() {
-            let Some(word) = self.words.get(text) else {
+        // Looking a group up first lets its values be written without a test between them.
+        let mut indices = [0; 32];
+        for spans in cells.spans.chunks(indices.len()) {
+            let found = self
+                .words
+                .find_all(Cells { spans, ..cells }.texts(), &mut indices);
+            let word = |&index: &usize| Value::Text(self.words.value(index).clone());
+            values.extend(indices[..found].iter().map(word));
+            if found < spans.len() {
                 break;
-            };
-            values.push(Value::Text(word.clone()));
+            }
         }
         let count = values.len() - before;
         samples.rows.extend_from_slice(&rows[..count]);

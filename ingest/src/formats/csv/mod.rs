@@ -19,14 +19,12 @@
 //! # Reading the rows
 //!
 //! `scan` indexes the separators and line breaks of regular lines. `rows` takes those in `block`s,
-//! and converts a column at a time: the times by `block_times`, and numbers by `plain` and `avx2`.
+//! and converts a column at a time: the times by `block_times`, and numbers by `parse::cells`.
 //! Any other record is `split` byte by byte, with its line breaks in quotes, comments and losses.
 //!
 //! `columns` knows what each column is for, `cell` what a cell's text means, and `mark` which
 //! decimal mark the table has.
 
-#[cfg(target_arch = "x86_64")]
-mod avx2;
 mod block;
 mod block_times;
 mod candidate;
@@ -37,7 +35,6 @@ mod header_rows;
 mod headerless;
 mod hex;
 mod mark;
-mod plain;
 mod rows;
 mod scan;
 mod search;

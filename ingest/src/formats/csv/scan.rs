@@ -17,7 +17,9 @@ pub(super) struct CellIndex {
     /// bytes can be read anywhere.
     ends: Vec<[u8; 8]>,
     /// The start of each line. The last is that of a line that has not ended, or is not regular.
+    /// Room for more follows.
     lines: Vec<LineStart>,
+    line_count: usize,
 }
 
 /// Where a line starts, in bytes and in cells.
@@ -42,13 +44,11 @@ impl CellIndex {
     pub fn scan(&mut self, bytes: &[u8], rules: ScanRules) {
         let words = self.ends.len().max(bytes.len() / 64 + 2);
         self.ends.resize(words, [0; 8]);
-        self.lines.clear();
-        self.lines.push(LineStart::default());
-        scan(bytes, rules, &mut self.ends, &mut self.lines);
+        self.line_count = scan(bytes, rules, &mut self.ends, &mut self.lines);
     }
 
     pub fn line_count(&self) -> usize {
-        self.lines.len() - 1
+        self.line_count
     }
 
     pub fn line_start(&self, line: usize) -> usize {
@@ -58,7 +58,7 @@ impl CellIndex {
     /// Returns the lines from this one on, for as long as they have as many cells as it has, but at
     /// most `most`.
     pub fn block<'a>(&'a self, bytes: &'a [u8], line: usize, most: usize) -> Block<'a> {
-        let mut widths = self.lines[line..]
+        let mut widths = self.lines[line..=self.line_count]
             .array_windows()
             .map(|[own, next]| next.cells_before - own.cells_before)
             .take(most);
@@ -84,9 +84,15 @@ struct Carry {
     is_text: u64,
 }
 
-/// Sets a bit in `all_ends` for each byte that ends a cell, and appends the start of each new line.
+/// Sets a bit in `all_ends` for each byte that ends a cell, and writes the start of each line after
+/// the first. Returns how many lines have ended.
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]
-fn scan(bytes: &[u8], rules: ScanRules, all_ends: &mut [[u8; 8]], lines: &mut Vec<LineStart>) {
+fn scan(
+    bytes: &[u8],
+    rules: ScanRules,
+    all_ends: &mut [[u8; 8]],
+    lines: &mut Vec<LineStart>,
+) -> usize {
     let positions = match_target! {
         // `wide` has only the lanes that every processor of the target has.
         "x86_64+avx2" => |block: &[u8; 64], wanted: &[u8]| {
@@ -112,6 +118,7 @@ fn scan(bytes: &[u8], rules: ScanRules, all_ends: &mut [[u8; 8]], lines: &mut Ve
     let mut last = [0; 64];
     last[..rest.len()].copy_from_slice(rest);
     let mut carry = Carry::default();
+    let mut count = 0;
     // A line starts one byte after its break.
     let mut next = LineStart {
         offset: 1,
@@ -139,14 +146,19 @@ fn scan(bytes: &[u8], rules: ScanRules, all_ends: &mut [[u8; 8]], lines: &mut Ve
             }
             carry.is_in_cell = !ends >> 63;
             *slot = ends.to_le_bytes();
-            push_lines(breaks, ends, next, lines);
+            if lines.len() < count + 66 {
+                lines.resize(2 * count + 66, LineStart::default());
+            }
+            write_lines(breaks, ends, next, &mut lines[count + 1..]);
+            count += breaks.count_ones() as usize;
             if irregular != 0 {
-                return;
+                return count;
             }
             next.offset += 64;
             next.cells_before += ends.count_ones();
         }
     }
+    count
 }
 
 impl Carry {
@@ -183,19 +195,17 @@ impl Carry {
     }
 }
 
-/// Appends the start of the line after each break. `first` is where a line would start after a
+/// Writes the start of the line after each break. `first` is where a line would start after a
 /// break in the first byte, with the cells before that byte.
 #[inline(always)]
-fn push_lines(mut breaks: u64, ends: u64, first: LineStart, lines: &mut Vec<LineStart>) {
-    // Taking back a line that is not there is cheaper than a branch that cannot be foreseen.
-    loop {
-        let count = lines.len() + usize::from(breaks != 0);
+fn write_lines(mut breaks: u64, ends: u64, first: LineStart, room: &mut [LineStart]) {
+    // Writing a line that is not there is cheaper than a branch that cannot be foreseen.
+    for slot in room {
         let through = breaks ^ breaks.wrapping_sub(1);
-        lines.push(LineStart {
+        *slot = LineStart {
             offset: first.offset + breaks.trailing_zeros(),
             cells_before: first.cells_before + (ends & through).count_ones(),
-        });
-        lines.truncate(count);
+        };
         breaks &= breaks.wrapping_sub(1);
         if breaks == 0 {
             break;

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use crate::parse::cells::unpadded;
+
 /// The separator that stands for any run of spaces and tabs.
 pub(super) const SPACES: u8 = b' ';
 
@@ -109,17 +111,6 @@ impl Dialect {
         } else {
             end
         }
-    }
-}
-
-/// Trims a quoted cell, unless it starts with an apostrophe, after which text is meant just as it
-/// stands.
-#[inline(always)]
-pub(super) fn unpadded(text: &[u8]) -> &[u8] {
-    if text.starts_with(b"'") {
-        text
-    } else {
-        text.trim_ascii()
     }
 }
 

@@ -28,20 +28,27 @@ const NONE: u32 = u32::MAX;
 pub(super) struct Layouts {
     /// For each hash, the index of the latest layout that has it.
     slots: Vec<u32>,
-    layouts: Vec<Layout>,
+    entries: Vec<Entry>,
     bytes: usize,
     /// How far misses have outweighed hits.
     debt: i32,
     paused_lines: u32,
 }
 
-/// What the lines of one layout look like.
-#[derive(Clone)]
+/// What the lines of one layout have in common.
+#[derive(Clone, Copy)]
 pub(super) struct Layout {
     /// The line's length, without its break.
-    pub length: usize,
+    pub length: u32,
     pub shape: u32,
-    pub leaves: Box<[Leaf]>,
+    /// Where its leaves start among those that the shapes keep.
+    pub first_leaf: u32,
+}
+
+/// A layout, and what its lines look like.
+#[derive(Clone)]
+struct Entry {
+    layout: Layout,
     allowed: Box<[ByteRanges]>,
     /// The index of the layout that had the same hash before.
     earlier: u32,
@@ -56,8 +63,7 @@ struct ByteRanges {
 
 /// The result of a look-up.
 pub(super) enum Lookup {
-    /// The line has the layout with this index.
-    Known(usize),
+    Known(Layout),
     /// The line's layout could be learnt under this hash.
     New(usize),
     NotTried,
@@ -94,7 +100,7 @@ fn hash_line(bytes: &[u8]) -> Option<(usize, usize)> {
     None
 }
 
-impl Layout {
+impl Entry {
     /// Returns true if the line at the start of `bytes` has this layout.
     #[inline(always)]
     fn fits(&self, bytes: &[u8]) -> bool {
@@ -108,9 +114,14 @@ impl Layout {
 }
 
 impl Layouts {
-    #[inline(always)]
-    pub fn get(&self, index: usize) -> &Layout {
-        &self.layouts[index]
+    pub fn is_full(&self) -> bool {
+        self.bytes > MAX_BYTES
+    }
+
+    pub fn clear(&mut self) {
+        self.slots.clear();
+        self.entries.clear();
+        self.bytes = 0;
     }
 
     /// Looks up the line at the start of `bytes`.
@@ -126,12 +137,12 @@ impl Layouts {
         };
         let mut index = self.slots.get(slot).copied().unwrap_or(NONE);
         let mut tried = 0;
-        while let Some(layout) = self.layouts.get(index as usize) {
-            if layout.length == length && layout.fits(bytes) {
+        while let Some(entry) = self.entries.get(index as usize) {
+            if entry.layout.length as usize == length && entry.fits(bytes) {
                 self.debt = (self.debt - 1).max(0);
-                return Lookup::Known(index as usize);
+                return Lookup::Known(entry.layout);
             }
-            index = layout.earlier;
+            index = entry.earlier;
             tried += 1;
         }
         self.count_miss();
@@ -153,12 +164,8 @@ impl Layouts {
     /// Adds the layout of a line, which has no line break. Any digit in one of its `leaves` may
     /// differ next time.
     #[inline(never)]
-    pub fn learn(&mut self, slot: usize, line: &[u8], shape: u32, leaves: &[Leaf]) {
-        if self.slots.is_empty() || self.bytes > MAX_BYTES {
-            self.slots = vec![NONE; 1 << SLOT_BITS];
-            self.layouts.clear();
-            self.bytes = 0;
-        }
+    pub fn learn(&mut self, slot: usize, line: &[u8], layout: Layout, leaves: &[Leaf]) {
+        self.slots.resize(1 << SLOT_BITS, NONE);
         let padded = line.len().next_multiple_of(16);
         let mut least = line.to_vec();
         let mut span = vec![0; line.len()];
@@ -180,11 +187,9 @@ impl Layouts {
             span: u8x16::from_array(span),
         });
         self.bytes += padded;
-        let earlier = std::mem::replace(&mut self.slots[slot], self.layouts.len() as u32);
-        self.layouts.push(Layout {
-            length: line.len(),
-            shape,
-            leaves: leaves.into(),
+        let earlier = std::mem::replace(&mut self.slots[slot], self.entries.len() as u32);
+        self.entries.push(Entry {
+            layout,
             allowed: allowed.collect(),
             earlier,
         });

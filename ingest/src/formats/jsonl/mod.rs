@@ -7,18 +7,20 @@
 //! The decoder then remembers the line's *shape*: the bytes between its values, and what each value
 //! is for. A later line with the same bytes between its values takes the fast path in `shapes`,
 //! which only compares those bytes and finds where each value ends. If only its digits differ,
-//! `layouts` knows that too. Anything unusual, such as an escape or a time that goes back, sends a
+//! `layouts` knows that too. `run` then converts the values of many lines together.
+//! Anything unusual, such as an escape or a time that goes back, sends a
 //! line down the slow path, so both give the same records.
 //!
 //! `messages` wraps the decoder for lines that come over the bus.
 
 mod layouts;
 mod messages;
+mod run;
 mod shapes;
 mod time;
 
 pub(crate) use messages::MessageDecoder;
-use multiversion::multiversion;
+use run::RunBuffers;
 use shapes::{Shape, Shapes};
 
 use crate::model::decoder::{DecoderState, Forkable};
@@ -32,7 +34,9 @@ use crate::parse::json::line::{Kind, LISTED_ELEMENTS, Leaf, LineParser, SyntaxEr
 use crate::parse::json::paths::{
     EVENT, GAP, GAP_REASON, GAP_UNTIL, LOG, PathId, Paths, ROOT, TOPIC, UNTIMED,
 };
-use crate::parse::utf8::Texts;
+
+/// The most lines that are converted together. Their bytes stay in the processor's nearest cache.
+const LONGEST_RUN: usize = 256;
 
 /// Decodes JSON Lines.
 #[derive(Clone)]
@@ -40,6 +44,7 @@ pub(crate) struct JsonLinesDecoder {
     options: InputOptions,
     paths: Paths,
     shapes: Shapes,
+    run: RunBuffers,
     /// The values of the current line.
     leaves: Vec<Leaf>,
     /// The path of the time field. It is `ROOT` until a record has shown which field that is.
@@ -63,6 +68,7 @@ impl JsonLinesDecoder {
             options: options.clone(),
             paths: Paths::new(options.event_column.as_deref()),
             shapes: Shapes::default(),
+            run: RunBuffers::default(),
             leaves: Vec::new(),
             time_path: ROOT,
             fraction_path: None,
@@ -86,51 +92,27 @@ impl JsonLinesDecoder {
     /// Reads lines for as long as they have a known shape and a valid time. Returns their length,
     /// with line breaks.
     fn push_usual_lines(&mut self, bytes: &[u8], batch: &mut Batch) -> usize {
-        #[multiversion(targets("x86_64+avx2+bmi1+bmi2"))]
-        fn for_this_processor(
-            decoder: &mut JsonLinesDecoder,
-            bytes: &[u8],
-            batch: &mut Batch,
-        ) -> usize {
-            decoder.push_shaped_lines(bytes, batch)
-        }
-        for_this_processor(self, bytes, batch)
-    }
-
-    /// The body of [`Self::push_usual_lines`], which is inlined into its copy for each processor.
-    #[inline(always)]
-    fn push_shaped_lines(&mut self, bytes: &[u8], batch: &mut Batch) -> usize {
         let mut start = 0;
-        let mut texts = Texts::new(bytes);
-        while let Some(line @ [_, ..]) = bytes.get(start..)
-            && let Some((shape, leaves, length)) = self.shapes.recognise(line, &mut self.leaves)
-            && let Some(time) = self.clock.parse(leaves[shape.time].bytes(line))
-            && self.clock.advance(time, self.line).is_ok()
-        {
-            let row = batch.push_row(time);
-            if let Some(name) = shape.event {
-                batch.events.push(Event { row, name });
+        let mut most_lines = 8;
+        loop {
+            // The offsets within a run must fit 32 bits.
+            let rest = &bytes[start..bytes.len().min(start + (1 << 30))];
+            let end =
+                self.shapes
+                    .recognise(rest, most_lines, &mut self.run.lines, &mut self.leaves);
+            let taken = self.run.push(rest, &self.shapes, &mut self.clock, batch);
+            self.line += taken as u64;
+            start += self
+                .run
+                .lines
+                .get(taken)
+                .map_or(end, |line| line.start as usize);
+            if taken < most_lines || start >= bytes.len() {
+                return start.min(bytes.len());
             }
-            for &(leaf, signal) in &shape.wanted {
-                let leaf = &leaves[leaf];
-                let column = batch.column_mut(signal);
-                match leaf.kind {
-                    Kind::Text
-                        if let Some(text) =
-                            texts.get(start + leaf.start as usize..start + leaf.end as usize) =>
-                    {
-                        column.push_text(row, text)
-                    }
-                    _ => leaf.push(line, row, column),
-                }
-            }
-            for (signal, value) in &shape.markers {
-                batch.column_mut(*signal).push(row, value.clone());
-            }
-            start += length + 1;
-            self.line += 1;
+            // Starting small keeps little work from being lost after a line that needs care.
+            most_lines = (8 * most_lines).min(LONGEST_RUN);
         }
-        start.min(bytes.len())
     }
 
     /// Appends the record of a line that has just been parsed. `line` has no line break.

@@ -11,14 +11,17 @@
 //! A miss wastes time, so the trie keeps a credit that hits raise and misses lower. While that is
 //! negative, lines go straight to the parser.
 
+use multiversion::multiversion;
 use wide::u8x16;
 
-use super::layouts::{Layouts, Lookup};
+use super::layouts::{Layout, Layouts, Lookup};
 use crate::model::{EventId, SignalId, Value};
 use crate::parse::json::line::{Kind, Leaf, number_end};
 use crate::parse::json::paths::PathId;
 
 const MAX_NODES: usize = 1 << 14;
+/// With more leaves than this, they and the layouts start afresh.
+const MAX_LEAVES: usize = 1 << 15;
 const MAX_ALTERNATIVES: usize = 64;
 /// A longer stretch between two values is no key, but the unlisted part of an array.
 const MAX_FIXED_BYTES: usize = 256;
@@ -37,6 +40,15 @@ pub(super) struct Shape {
     pub wanted: Vec<(usize, SignalId)>,
     /// The wanted markers, which are the same in every such line.
     pub markers: Vec<(SignalId, Value)>,
+}
+
+/// A line whose shape is known.
+#[derive(Clone, Copy, Default)]
+pub(super) struct KnownLine {
+    /// Its offset. Those of its leaves count from there.
+    pub start: u32,
+    pub shape: u32,
+    first_leaf: u32,
 }
 
 /// What follows a node's bytes.
@@ -71,6 +83,8 @@ pub(super) struct Shapes {
     nodes: Vec<Node>,
     shapes: Vec<Shape>,
     layouts: Layouts,
+    /// The values of each layout, and of the recent lines that had none.
+    leaves: Vec<Leaf>,
     /// The balance of hits and misses. No line is looked up while it is negative, so that a log
     /// with no steady shape is hardly slowed.
     credit: i32,
@@ -82,35 +96,87 @@ impl Default for Shapes {
             nodes: Vec::new(),
             shapes: Vec::new(),
             layouts: Layouts::default(),
+            leaves: Vec::new(),
             credit: MOST_CREDIT,
         }
     }
 }
 
 impl Shapes {
-    /// Returns the shape of the line at the start of `bytes`, all its values but the record's name,
-    /// and its length. `room` may be needed for the values.
     #[inline(always)]
-    pub fn recognise<'a>(
-        &'a mut self,
+    pub fn of(&self, line: &KnownLine) -> &Shape {
+        &self.shapes[line.shape as usize]
+    }
+
+    /// Returns one of a line's values, apart from the record's name, by its place.
+    #[inline(always)]
+    pub fn leaf(&self, line: &KnownLine, place: usize) -> &Leaf {
+        &self.leaves[line.first_leaf as usize + place]
+    }
+
+    /// Replaces `lines` by those at the start of `bytes` that have a known shape, up to `most`.
+    /// Returns where the next would start. `room` is scratch space.
+    pub fn recognise(
+        &mut self,
         bytes: &[u8],
-        room: &'a mut Vec<Leaf>,
-    ) -> Option<(&'a Shape, &'a [Leaf], usize)> {
-        let lookup = self.layouts.find(bytes);
-        if let Lookup::Known(index) = lookup {
-            self.credit = (self.credit + 1).min(MOST_CREDIT);
-            let layout = self.layouts.get(index);
-            return Some((
-                &self.shapes[layout.shape as usize],
-                &layout.leaves,
-                layout.length,
-            ));
+        most: usize,
+        lines: &mut Vec<KnownLine>,
+        room: &mut Vec<Leaf>,
+    ) -> usize {
+        #[multiversion(targets("x86_64+avx2+bmi1+bmi2"))]
+        fn fill(
+            shapes: &mut Shapes,
+            bytes: &[u8],
+            lines: &mut [KnownLine],
+            room: &mut Vec<Leaf>,
+        ) -> (usize, usize) {
+            let mut start = 0;
+            for (count, slot) in lines.iter_mut().enumerate() {
+                let Some(line @ [_, ..]) = bytes.get(start..) else {
+                    return (count, start);
+                };
+                let Some(layout) = shapes.layout_of(line, room) else {
+                    return (count, start);
+                };
+                *slot = KnownLine {
+                    start: start as u32,
+                    shape: layout.shape,
+                    first_leaf: layout.first_leaf,
+                };
+                start += layout.length as usize + 1;
+            }
+            (lines.len(), start)
         }
+
+        if self.leaves.len() > MAX_LEAVES || self.layouts.is_full() {
+            self.leaves.clear();
+            self.layouts.clear();
+        }
+        lines.resize(most, KnownLine::default());
+        let (count, end) = fill(self, bytes, lines, room);
+        lines.truncate(count);
+        end
+    }
+
+    /// Returns the layout of the line at the start of `bytes`, if its shape is known.
+    #[inline(always)]
+    fn layout_of(&mut self, bytes: &[u8], room: &mut Vec<Leaf>) -> Option<Layout> {
+        let slot = match self.layouts.find(bytes) {
+            Lookup::Known(layout) => return Some(layout),
+            Lookup::New(slot) => Some(slot),
+            Lookup::NotTried => None,
+        };
         let (shape, length) = self.try_to_follow(bytes, room)?;
-        if let Lookup::New(slot) = lookup {
-            self.layouts.learn(slot, &bytes[..length], shape, room);
+        let layout = Layout {
+            length: length as u32,
+            shape,
+            first_leaf: self.leaves.len() as u32,
+        };
+        self.leaves.extend_from_slice(room);
+        if let Some(slot) = slot {
+            self.layouts.learn(slot, &bytes[..length], layout, room);
         }
-        Some((&self.shapes[shape as usize], room, length))
+        Some(layout)
     }
 
     /// Does what [`Shapes::follow`] does, while there is credit for it.

@@ -98,7 +98,7 @@ impl JsonLinesDecoder {
                 .find(|leaf| leaf.path == path)
                 .map(|leaf| leaf.bytes(line))
         };
-        let whole = value(self.time_path).unwrap_or_default();
+        let whole = value(self.time_path).unwrap_or_default().trim_ascii();
         let text = match (self.fraction_path.and_then(value), &self.joined_time) {
             (Some(fraction), _) => with_fraction(whole, fraction, 9).into(),
             (None, Some((field, paths))) => field.join(&mut self.clock, |place| {

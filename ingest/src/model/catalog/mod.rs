@@ -197,7 +197,8 @@ impl Catalog {
         }
     }
 
-    fn is_mentioned(&self, name: &str) -> bool {
+    /// Returns true unless the catalog was made for a text that cannot name this.
+    pub fn is_mentioned(&self, name: &str) -> bool {
         let Some(mentioned) = &self.mentioned else {
             return true;
         };

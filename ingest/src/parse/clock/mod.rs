@@ -42,6 +42,7 @@ pub(crate) use period::Period;
 use serde::{Deserialize, Serialize};
 pub(crate) use validation::ClockValidator;
 
+use super::cells::Cells;
 use super::options::{DateOrder, InputOptions};
 use crate::model::decoder::DecoderState;
 use crate::model::error::excerpt;
@@ -238,6 +239,33 @@ impl Clock {
         } else {
             None
         }
+    }
+
+    /// Appends the times of the leading cells that need no care, and moves on to the last. `point` is
+    /// the decimal mark of plain numbers.
+    pub fn read_column(&mut self, mut cells: Cells, point: u8, times: &mut Vec<Time>) {
+        if let Some((unit, latest)) = self.counting() {
+            let count = cells.extend_times(point, unit, latest, times);
+            if count > 0 {
+                self.skip_to(times[times.len() - 1]);
+            }
+            cells = cells.after(count);
+        }
+        for text in cells.texts() {
+            let time = self.parse(text);
+            if !self.take(time, times) {
+                break;
+            }
+        }
+    }
+
+    /// Appends the time, moves on to it and returns true, if there is one that needs no care.
+    #[inline(always)]
+    pub fn take(&mut self, time: Option<Time>, times: &mut Vec<Time>) -> bool {
+        // The line's number is only for an error, which the careful reading will give.
+        let time = time.filter(|&time| self.advance(time, 0).is_ok());
+        times.extend(time);
+        time.is_some()
     }
 
     /// Reads the next record's time and moves on to it. Returns `None` if the record is lost

@@ -67,7 +67,6 @@ impl Leaf {
             Kind::Number if let Some(number) = parse_plain(self.bytes(line)) => {
                 column.push_number(row, number)
             }
-            Kind::True | Kind::False => column.push_flag(row, self.kind == Kind::True),
             _ => column.push(row, self.value(line)),
         }
     }

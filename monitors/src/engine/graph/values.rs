@@ -144,9 +144,17 @@ pub(super) fn truth(
     from: Time,
     out: &mut RobustnessTrace,
 ) -> Result<(), UnlocatedError> {
+    let is_flag_or_unknown = |value: &Value| matches!(value, Value::Bool(_)) || value.is_unknown();
     match operand {
         Series::Numbers(numbers) => {
             numbers.map(out, |&number| Robustness::of_number(number));
+            out.coalesce();
+        }
+        Series::Mixed(values) if values.values.iter().all(is_flag_or_unknown) => {
+            values.map(out, |value| match *value {
+                Value::Bool(flag) => Robustness::of(flag),
+                _ => Robustness::UNKNOWN,
+            });
             out.coalesce();
         }
         Series::Mixed(_) => *out = exactly([operand, operand], from, |value, _| truth_of(value))?,

@@ -126,16 +126,8 @@ impl Pending {
                 continue;
             }
             batch.clear();
-            let mut common = self.common.iter().peekable();
-            let mut last_row = None;
-            for cell in &*own {
-                while let Some(earlier) = common.next_if(|other| other.row < cell.row) {
-                    earlier.write(&mut last_row, batch);
-                }
-                cell.write(&mut last_row, batch);
-            }
-            for cell in common {
-                cell.write(&mut last_row, batch);
+            if !(self.common.is_empty() && write_table(own, batch)) {
+                write_merged(own, &self.common, batch);
             }
             visit(substream, batch);
             own.clear();
@@ -145,6 +137,69 @@ impl Pending {
         self.common.clear();
         self.rows = 0;
     }
+}
+
+/// Fills a batch from two lists of cells, which are each in the order of their rows.
+fn write_merged(own: &[Cell], common: &[Cell], batch: &mut Batch) {
+    let mut common = common.iter().peekable();
+    let mut last_row = None;
+    for cell in own {
+        while let Some(earlier) = common.next_if(|other| other.row < cell.row) {
+            earlier.write(&mut last_row, batch);
+        }
+        cell.write(&mut last_row, batch);
+    }
+    for cell in common {
+        cell.write(&mut last_row, batch);
+    }
+}
+
+/// Fills a batch a column at a time and returns true, if every record has numbers of the same
+/// signals and nothing else.
+fn write_table(cells: &[Cell], batch: &mut Batch) -> bool {
+    let number_in = |cell: &Cell| match cell.content {
+        Content::Number(signal, number) => Some((signal, number)),
+        _ => None,
+    };
+    let signal_in = |cell: &Cell| number_in(cell).map(|(signal, _)| signal);
+    let width = cells
+        .iter()
+        .take_while(|cell| cell.row == cells[0].row)
+        .count();
+    let first = &cells[..width];
+    let mut last_row = None;
+    let is_like_first = |record: &[Cell]| {
+        let is_alike = |(cell, model): (&Cell, &Cell)| {
+            cell.row == record[0].row && signal_in(cell) == signal_in(model)
+        };
+        record.len() == width
+            && last_row.replace(record[0].row) != Some(record[0].row)
+            && record.iter().zip(first).all(is_alike)
+    };
+    let has_distinct_signals = first.iter().all(|cell| signal_in(cell).is_some())
+        && first
+            .array_windows()
+            .all(|[cell, next]| signal_in(cell) != signal_in(next));
+    if !has_distinct_signals || !cells.chunks(width).all(is_like_first) {
+        return false;
+    }
+
+    let records = cells.chunks_exact(width);
+    batch
+        .times
+        .extend(records.clone().map(|record| record[0].time));
+    for (place, signal) in first.iter().filter_map(signal_in).enumerate() {
+        let numbers = records
+            .clone()
+            .map(|record| number_in(&record[place]).map_or(f64::NAN, |(_, number)| number));
+        let column = batch.column_mut(signal);
+        column.rows.extend(0..records.len() as u32);
+        match &mut column.values {
+            Values::Numbers(own) => own.extend(numbers),
+            Values::Mixed(own) => own.extend(numbers.map(Value::Number)),
+        }
+    }
+    true
 }
 
 impl Cell {

@@ -7,11 +7,11 @@ pub(super) const BLOCK_LENGTH: usize = 128;
 /// A signal's changes in time order. A change of a number takes 8 to 12 bytes.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Changes {
-    /// The times of all but the latest changes.
-    blocks: Vec<Block>,
+    /// All but the latest changes. No list of them all is kept, as that would be copied as it grew.
+    blocks: Vec<(Block, Values)>,
     /// The times that are not yet packed into a block.
     latest: Vec<Time>,
-    values: Values,
+    latest_values: Values,
 }
 
 /// The times of `BLOCK_LENGTH` changes.
@@ -83,7 +83,7 @@ impl Changes {
     #[inline]
     pub fn time(&self, index: usize) -> Option<Time> {
         match self.blocks.get(index / BLOCK_LENGTH) {
-            Some(block) => Some(block.time(index % BLOCK_LENGTH)),
+            Some((block, _)) => Some(block.time(index % BLOCK_LENGTH)),
             None => self
                 .latest
                 .get(index - self.blocks.len() * BLOCK_LENGTH)
@@ -93,7 +93,14 @@ impl Changes {
 
     #[inline]
     pub fn value(&self, index: usize) -> Value {
-        self.values.get(index)
+        self.values_of_block(index).get(index % BLOCK_LENGTH)
+    }
+
+    /// Returns the values of the block that has this change.
+    #[inline]
+    fn values_of_block(&self, index: usize) -> &Values {
+        let block = self.blocks.get(index / BLOCK_LENGTH);
+        block.map_or(&self.latest_values, |(_, values)| values)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (Time, Value)> {
@@ -123,44 +130,66 @@ impl Changes {
     /// Adds a change. Its time must be later than all so far, and not negative.
     #[inline]
     pub fn push(&mut self, time: Time, value: Value) {
+        self.pack_if_full();
+        self.latest.push(time);
+        self.latest_values.push(value);
+    }
+
+    #[inline]
+    fn pack_if_full(&mut self) {
         if self.latest.len() == BLOCK_LENGTH {
-            self.blocks.push(Block::new(&self.latest));
+            let room = Values::Numbers(Vec::with_capacity(BLOCK_LENGTH));
+            let values = std::mem::replace(&mut self.latest_values, room);
+            self.blocks.push((Block::new(&self.latest), values));
             self.latest.clear();
         }
-        self.latest.push(time);
-        self.values.push(value);
     }
 
     /// Adds the changes among some samples, of which the first has been taken already. It stops at a
     /// sample that is NaN or shares its time, and returns how many more it took.
     pub fn extend_numbers(&mut self, times: &[Time], numbers: &[f64]) -> usize {
-        let Values::Numbers(own) = &mut self.values else {
-            return 0;
-        };
-        let mut taken = 0;
-        for ([time, next_time], [number, next]) in
-            times.array_windows().zip(numbers.array_windows())
-        {
-            if time == next_time || next.is_nan() {
-                break;
+        let is_ordinary =
+            |index: &usize| times[index - 1] != times[*index] && !numbers[*index].is_nan();
+        let end = 1 + (1..times.len()).take_while(is_ordinary).count();
+        let mut start = 1;
+        while start < end {
+            if numbers[start] == numbers[start - 1] {
+                start += 1;
+                continue;
             }
-            if next != number {
-                if self.latest.len() == BLOCK_LENGTH {
-                    self.blocks.push(Block::new(&self.latest));
-                    self.latest.clear();
-                }
-                self.latest.push(*next_time);
-                own.push(*next);
+            self.pack_if_full();
+            let limit = end.min(start + BLOCK_LENGTH - self.latest.len());
+            let pairs = numbers[start - 1..limit].array_windows();
+            let run = start..start + pairs.take_while(|[number, next]| number != next).count();
+            start = run.end;
+            self.latest.extend_from_slice(&times[run.clone()]);
+            match &mut self.latest_values {
+                Values::Numbers(own) => own.extend_from_slice(&numbers[run]),
+                Values::Mixed(own) => own.extend(numbers[run].iter().copied().map(Value::Number)),
             }
-            taken += 1;
         }
-        taken
+        end - 1
     }
 
-    /// Returns the values, if they are all floats.
-    pub fn numbers(&self) -> Option<&[f64]> {
-        match &self.values {
-            Values::Numbers(numbers) => Some(numbers),
+    /// Returns true if every value is a finite float.
+    pub fn are_finite(&self) -> bool {
+        let mut blocks = self
+            .blocks
+            .iter()
+            .map(|(_, values)| values)
+            .chain([&self.latest_values]);
+        blocks.all(|values| match values {
+            Values::Numbers(numbers) => numbers
+                .iter()
+                .fold(true, |all, number| all & number.is_finite()),
+            Values::Mixed(_) => false,
+        })
+    }
+
+    /// Returns the values from one change to the end of its block, if they are all floats.
+    pub fn numbers_from(&self, index: usize) -> Option<&[f64]> {
+        match self.values_of_block(index) {
+            Values::Numbers(numbers) => Some(&numbers[index % BLOCK_LENGTH..]),
             Values::Mixed(_) => None,
         }
     }
@@ -172,8 +201,7 @@ impl Changes {
         room: &'a mut [Time; BLOCK_LENGTH],
     ) -> &'a [Time] {
         let all: &[Time] = match self.blocks.get(index / BLOCK_LENGTH) {
-            Some(Block::Plain(times)) => times,
-            Some(block) => {
+            Some((block, _)) => {
                 for (place, time) in room.iter_mut().enumerate() {
                     *time = block.time(place);
                 }
@@ -188,7 +216,7 @@ impl Changes {
     #[inline]
     pub fn pop_at(&mut self, time: Time) -> Option<Value> {
         self.latest.pop_if(|latest| *latest == time)?;
-        match &mut self.values {
+        match &mut self.latest_values {
             Values::Numbers(numbers) => numbers.pop().map(Value::Number),
             Values::Mixed(values) => values.pop(),
         }

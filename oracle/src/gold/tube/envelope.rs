@@ -154,15 +154,14 @@ impl EnvelopeReader {
     /// Makes the bands ready up to the end of a block of changes, and the start of the one after.
     fn prepare(&mut self, changes: &Changes, numbers: &[f64], tolerance: &Tolerance) {
         let mut room = [0; BLOCK_LENGTH];
-        let first = self.taken[0];
-        let times = changes.times_from(first, &mut room);
+        let times = changes.times_from(self.taken[0], &mut room);
         self.taken[0] += times.len();
         self.ready.clear();
         self.ready.push(Band {
             start: changes.time(self.taken[0]).unwrap_or(Time::MAX),
             ..EMPTY
         });
-        let changes = times.iter().zip(&numbers[first..self.taken[0]]).rev();
+        let changes = times.iter().zip(numbers).rev();
         self.ready.extend(changes.map(|(&start, &number)| {
             let finite = Some(number).filter(|number| number.is_finite());
             Band::around(start, finite.into_iter(), tolerance)
@@ -174,7 +173,7 @@ impl EnvelopeReader {
         let runs = match envelope {
             Envelope::OfRuns(runs)
                 if let [only] = &runs[..]
-                    && let Some(numbers) = only.numbers() =>
+                    && let Some(numbers) = only.numbers_from(self.taken[0]) =>
             {
                 self.prepare(only, numbers, tolerance);
                 return self.next(envelope, tolerance);
@@ -189,6 +188,7 @@ impl EnvelopeReader {
                 return band;
             }
         };
+        self.ready.clear();
         let start = std::mem::replace(&mut self.next_start, Time::MAX);
         for ((changes, taken), number) in runs.iter().zip(&mut self.taken).zip(&mut self.numbers) {
             if changes.time(*taken) == Some(start) {

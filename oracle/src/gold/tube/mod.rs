@@ -208,15 +208,7 @@ fn symbol_intervals(
     tolerance: &Tolerance,
 ) -> HashMap<String, Vec<(Time, Time)>> {
     let mut symbols = HashMap::<String, Vec<(Time, Time)>>::default();
-    let are_finite = |numbers: &[f64]| {
-        numbers
-            .iter()
-            .fold(true, |all, number| all & number.is_finite())
-    };
-    for changes in runs
-        .iter()
-        .filter(|changes| !changes.numbers().is_some_and(are_finite))
-    {
+    for changes in runs.iter().filter(|changes| !changes.are_finite()) {
         for (index, (start, value)) in changes.iter().enumerate() {
             if tolerance.number(&value).is_none() {
                 let start = start.saturating_sub(tolerance.lead);

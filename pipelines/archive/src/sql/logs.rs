@@ -16,8 +16,8 @@ const MOST_SPARSE_CELLS: u64 = 8 << 20;
 /// A log that has been read.
 pub(super) struct LogTable {
     pub frame: LazyFrame,
-    /// The names of all the log's fields, whether they were read or not.
-    fields: IndexSet<String>,
+    /// The names of all the log's columns, whether they were read or not.
+    pub all_columns: SchemaRef,
 }
 
 impl LogTable {
@@ -29,23 +29,23 @@ impl LogTable {
             let start = event.map_or(0, |event| catalog.event_name(event).len() + 1);
             plain_field(&name[start..]).into_owned()
         };
+        let fields: IndexSet<_> = catalog.seen_signals().map(field_of).collect();
+        let own = table.schema().into_iter().map(|(name, _)| name);
+        let names = own
+            .filter(|name| !fields.contains(name))
+            .chain(fields.clone());
         Ok(LogTable {
-            frame: frame_of(table)?,
-            fields: catalog.seen_signals().map(field_of).collect(),
+            all_columns: Arc::new(
+                names
+                    .map(|name| (PlSmallStr::from(name), DataType::Null))
+                    .collect(),
+            ),
+            frame: frame_of(table, catalog)?,
         })
-    }
-
-    /// Adds the fields that were not read to the frame's schema, for the remedy of a misspelt name.
-    pub fn with_all_fields(&self, schema: &Schema) -> Schema {
-        let own = schema
-            .iter_names()
-            .filter(|name| !self.fields.contains(name.as_str()));
-        let names = own.cloned().chain(self.fields.iter().map(Into::into));
-        names.map(|name| (name, DataType::Null)).collect()
     }
 }
 
-fn frame_of(table: RunTable) -> io::Result<LazyFrame> {
+fn frame_of(table: RunTable, catalog: &Catalog) -> io::Result<LazyFrame> {
     let schema = table.schema();
     let cells = table.rows() * schema.len() as u64;
     if cells > MOST_PLAIN_CELLS || cells > MOST_SPARSE_CELLS.max(4 * table.values()) {
@@ -56,18 +56,29 @@ fn frame_of(table: RunTable) -> io::Result<LazyFrame> {
     }
 
     let rows = table.rows() as usize;
-    let empty =
-        |(name, storage): &(String, Storage)| Series::new_empty(name.into(), &data_type(*storage));
-    let mut columns: Vec<Series> = schema.iter().map(empty).collect();
+    let mut columns = Vec::new();
+    for (index, (name, storage)) in schema.iter().enumerate() {
+        // Counting the rows takes some column.
+        let is_last_chance = columns.is_empty() && index + 1 == schema.len();
+        if catalog.is_mentioned(name) || is_last_chance {
+            columns.push((index, Series::new_empty(name.into(), &data_type(*storage))));
+        }
+    }
     table.each_block(|rows, cells_of| {
-        for (index, column) in columns.iter_mut().enumerate() {
+        for (index, column) in &mut columns {
             column
-                .append_owned(series(cells_of(index), rows))
+                .append_owned(series(cells_of(*index), rows))
                 .map_err(io_error)?;
         }
         Ok(())
     })?;
-    let frame = DataFrame::new(rows, columns.into_iter().map(Column::from).collect());
+    let frame = DataFrame::new(
+        rows,
+        columns
+            .into_iter()
+            .map(|(_, column)| column.into())
+            .collect(),
+    );
     Ok(frame.map_err(io_error)?.lazy())
 }
 

@@ -158,7 +158,7 @@ impl<'a> Tables<'a> {
         answer.map_err(|query_error| {
             for (name, schema) in &mut schemas {
                 if let Some(log) = self.logs.get(name) {
-                    *schema = log.with_all_fields(schema).into();
+                    *schema = log.all_columns.clone();
                 }
             }
             statement.refuse(&hints::with_hint(query_error, &statement, &schemas))

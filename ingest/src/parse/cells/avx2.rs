@@ -5,7 +5,7 @@ use std::arch::x86_64::*;
 
 use wide::bytemuck::{Pod, cast};
 
-use super::block::Span;
+use super::Span;
 
 /// A float near which the lowest bits count whole numbers. Adding it stands in for the casts of 64
 /// bits, which AVX2 lacks.

@@ -4,10 +4,13 @@ use multiversion::multiversion;
 use multiversion::target::match_target;
 use wide::bytemuck::Pod;
 
-use super::block::Cells;
+use super::Cells;
 use crate::model::decimal::PlainDecimal;
 use crate::model::time::plain_time;
 use crate::model::{Time, TimeUnit};
+
+/// How many values are appended at once.
+const GROUP: usize = 32;
 
 impl Cells<'_> {
     /// Appends the leading cells that are plain numbers, and returns how many it took. `point` is
@@ -57,25 +60,34 @@ fn extend<T: Pod, F: Fn(PlainDecimal) -> Option<T>>(
     convert: F,
 ) -> usize {
     let before = out.len();
-    for spans in cells.spans.chunks(4) {
-        let four: Option<[T; 4]> = match_target! {
-            "x86_64+avx2" => spans
-                .first_chunk()
-                .and_then(|spans| super::avx2::convert(cells.bytes, spans, point, unit)),
-            _ => unit.and(None),
-        };
-        if let Some(four) = four {
-            out.extend_from_slice(&four);
-            continue;
+    // Values are gathered on the stack, where their places do not depend on earlier stores.
+    let mut group = [T::zeroed(); GROUP];
+    for spans in cells.spans.chunks(GROUP) {
+        for (start, spans) in (0..).step_by(4).zip(spans.chunks(4)) {
+            let four: Option<[T; 4]> = match_target! {
+                "x86_64+avx2" => spans
+                    .first_chunk()
+                    .and_then(|spans| super::avx2::convert(cells.bytes, spans, point, unit)),
+                _ => unit.and(None),
+            };
+            if let Some(four) = four {
+                group[start..start + 4].copy_from_slice(&four);
+                continue;
+            }
+            for (place, text) in (start..).zip((Cells { spans, ..cells }).texts()) {
+                if let Some(plain) = PlainDecimal::parse(text, point)
+                    && let Some(value) = convert(plain)
+                {
+                    group[place] = value;
+                } else {
+                    out.extend_from_slice(&group[..place]);
+                    return out.len() - before;
+                }
+            }
         }
-        for text in (Cells { spans, ..cells }).texts() {
-            let Some(plain) = PlainDecimal::parse(text, point) else {
-                return out.len() - before;
-            };
-            let Some(value) = convert(plain) else {
-                return out.len() - before;
-            };
-            out.push(value);
+        match spans.len() {
+            GROUP => out.extend(group),
+            count => out.extend_from_slice(&group[..count]),
         }
     }
     out.len() - before
@@ -106,7 +118,7 @@ mod tests {
     use rand::rngs::StdRng;
     use rand::{Rng, SeedableRng};
 
-    use super::super::block::Span;
+    use super::super::Span;
     use super::*;
 
     #[test]
