@@ -7,7 +7,7 @@ use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 /// A number, a boolean or text. NaN is the unknown value.
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub enum Value {
     /// Any float, and any integer up to [`Value::EXACT_LIMIT`].
     Number(f64),
@@ -137,23 +137,63 @@ impl Value {
     }
 }
 
-// The derived `clone` is not inlined, and returns its parts in a way that stalls the copy that
-// follows.
+// The derived `clone` and `eq` are not inlined, and jump through a table. With the rare wide integers
+// left to a call, the rest is a few tests that the processor predicts.
 impl Clone for Value {
     #[inline(always)]
     fn clone(&self) -> Value {
         match *self {
             Value::Text(ref text) => Value::Text(text.clone()),
             Value::Number(number) => Value::Number(number),
-            Value::Wide {
-                negative,
-                magnitude,
-            } => Value::Wide {
-                negative,
-                magnitude,
-            },
             Value::Bool(flag) => Value::Bool(flag),
+            _ => self.copy_wide(),
         }
+    }
+}
+
+impl PartialEq for Value {
+    #[inline(always)]
+    fn eq(&self, other: &Value) -> bool {
+        match (self, other) {
+            (Value::Text(left), Value::Text(right)) => are_equal(left.as_bytes(), right.as_bytes()),
+            (Value::Number(left), Value::Number(right)) => left == right,
+            (Value::Bool(left), Value::Bool(right)) => left == right,
+            _ => self.is_same_wide(other),
+        }
+    }
+}
+
+impl Value {
+    #[cold]
+    #[inline(never)]
+    fn copy_wide(&self) -> Value {
+        let integer = self.to_integer().unwrap_or(0);
+        Value::Wide {
+            negative: integer < 0,
+            magnitude: integer.unsigned_abs() as u64,
+        }
+    }
+
+    #[inline(never)]
+    fn is_same_wide(&self, other: &Value) -> bool {
+        matches!((self, other), (Value::Wide { .. }, Value::Wide { .. }))
+            && self.to_integer() == other.to_integer()
+    }
+}
+
+/// Compares short texts by two overlapping words, which is quicker than a call of `memcmp`.
+#[inline(always)]
+pub(crate) fn are_equal(one: &[u8], other: &[u8]) -> bool {
+    #[inline(always)]
+    fn ends<const N: usize>(text: &[u8]) -> [Option<&[u8; N]>; 2] {
+        [text.first_chunk(), text.last_chunk()]
+    }
+    match one.len() {
+        length if length != other.len() => false,
+        2..4 => ends::<2>(one) == ends(other),
+        4..8 => ends::<4>(one) == ends(other),
+        8..=16 => ends::<8>(one) == ends(other),
+        _ => one == other,
     }
 }
 

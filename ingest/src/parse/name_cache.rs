@@ -2,6 +2,8 @@
 
 use foldhash::HashMap;
 
+use crate::model::value::are_equal;
+
 /// A cache is given no more than this many bytes of names.
 const MAX_BYTES: usize = 1 << 20;
 /// What an entry takes beside its name.
@@ -107,21 +109,5 @@ impl<T> NameCache<T> {
             value,
             successor: 0,
         });
-    }
-}
-
-/// Compares short texts by two overlapping words, which is quicker than a call of `memcmp`.
-#[inline(always)]
-fn are_equal(one: &[u8], other: &[u8]) -> bool {
-    #[inline(always)]
-    fn ends<const N: usize>(text: &[u8]) -> [Option<&[u8; N]>; 2] {
-        [text.first_chunk(), text.last_chunk()]
-    }
-    match one.len() {
-        length if length != other.len() => false,
-        2..4 => ends::<2>(one) == ends(other),
-        4..8 => ends::<4>(one) == ends(other),
-        8..=16 => ends::<8>(one) == ends(other),
-        _ => one == other,
     }
 }

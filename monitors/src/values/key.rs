@@ -31,6 +31,13 @@ pub(crate) fn hash_value(value: &Value, hasher: &mut impl Hasher) {
         Value::Number(number) if number.abs() <= Value::EXACT_LIMIT => {
             hasher.write_u64((number + 0.0).to_bits())
         }
+        _ => hash_rare_value(value, hasher),
+    }
+}
+
+#[inline(never)]
+fn hash_rare_value(value: &Value, hasher: &mut impl Hasher) {
+    match value {
         Value::Bool(flag) => hasher.write_u64(f64::from(*flag).to_bits()),
         _ => write_key(value, |bytes| hasher.write(bytes)),
     }
@@ -40,7 +47,7 @@ pub(crate) fn hash_value(value: &Value, hasher: &mut impl Hasher) {
 #[inline(always)]
 pub(crate) fn is_same_key(left: &Option<Value>, right: &Option<Value>) -> bool {
     match (left, right) {
-        (Some(Value::Text(left)), Some(Value::Text(right))) => left == right,
+        (Some(left @ Value::Text(_)), Some(right)) => left == right,
         (Some(left), Some(right)) => left.order(right).is_some_and(Ordering::is_eq),
         _ => false,
     }

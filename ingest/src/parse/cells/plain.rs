@@ -63,7 +63,9 @@ fn extend<T: Pod, F: Fn(PlainDecimal) -> Option<T>>(
     // Values are gathered on the stack, where their places do not depend on earlier stores.
     let mut group = [T::zeroed(); GROUP];
     for spans in cells.spans.chunks(GROUP) {
-        for (start, spans) in (0..).step_by(4).zip(spans.chunks(4)) {
+        for quarter in 0..spans.len().div_ceil(4) {
+            let start = 4 * quarter;
+            let spans = &spans[start..spans.len().min(start + 4)];
             let four: Option<[T; 4]> = match_target! {
                 "x86_64+avx2" => spans
                     .first_chunk()
@@ -74,7 +76,9 @@ fn extend<T: Pod, F: Fn(PlainDecimal) -> Option<T>>(
                 group[start..start + 4].copy_from_slice(&four);
                 continue;
             }
-            for (place, text) in (start..).zip((Cells { spans, ..cells }).texts()) {
+            for index in 0..spans.len() {
+                let place = start + index;
+                let text = Cells { spans, ..cells }.text(index);
                 if let Some(plain) = PlainDecimal::parse(text, point)
                     && let Some(value) = convert(plain)
                 {

@@ -224,7 +224,8 @@ struct Join<'a> {
 impl<'a> Join<'a> {
     fn new(most_questions: usize) -> Join<'a> {
         let requests = Vec::with_capacity(most_questions);
-        let chains = vec![END; most_questions.next_power_of_two()];
+        // With most chains empty, a look-up seldom takes a turn that was not foreseen.
+        let chains = vec![END; 4 * most_questions.next_power_of_two()];
         Join {
             requests,
             chains,
