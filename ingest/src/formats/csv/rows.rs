@@ -7,7 +7,7 @@ use super::cell::with_decimal_point;
 use super::columns::Columns;
 use super::header::{Header, least_cells};
 use super::scan::{CellIndex, ScanRules};
-use super::split::{Dialect, Ending, Record};
+use super::split::{Dialect, Ending, Record, SPACES};
 use super::{block_times, hex, series};
 use crate::model::decoder::DecoderState;
 use crate::model::{Batch, Catalog, DoubtScope, Gap, InputError, Time};
@@ -236,6 +236,10 @@ impl Rows {
                 let is_comment = cell.starts_with(b"#") || cell.starts_with(b"//");
                 !(is_comment || Some(cell) == name || (is_only_cell && cell.is_empty()))
             });
+        }
+        // Spaces at the end of a line separate nothing, so such a row lacks a cell.
+        if self.header.dialect.separator == SPACES {
+            block.keep_while(self.columns.len() - 1, |cell| !cell.is_empty());
         }
         let special = [self.columns.gap, self.columns.untimed, self.columns.log];
         let extra = self.columns.len()..block.width();

@@ -264,7 +264,9 @@ impl<'a> Candidate<'a> {
             return;
         };
         let kind = |index: usize| CellKind::of(&cells[index], None);
-        if cells.len() == self.names.len() + 1
+        // Between tabs, the date and the time are one cell as they stand.
+        if !self.line.text.contains(&b'\t')
+            && cells.len() == self.names.len() + 1
             && [kind(time), kind(time + 1)] == [CellKind::Date, CellKind::TimeOfDay]
         {
             self.names
