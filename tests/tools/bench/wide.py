@@ -10,7 +10,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.tools.bench import libraries, wide_jobs, wide_logs
+from tests.tools.bench import libraries, wide_exports, wide_jobs, wide_logs
 from tests.tools.bench.libraries import DUCKDB, POLARS
 from tests.tools.bench.measure import Measurement, argument_parser, measure
 from tests.tools.bench.wide_jobs import Job
@@ -79,8 +79,10 @@ def main() -> int:
         help="fail unless each job has this lead, or keeps to its cost",
     )
     arguments = parser.parse_args()
-    folder = wide_logs.prepare(arguments.rows, arguments.salt)
-    bench = Bench(arguments.binary, folder, wide_jobs.all_jobs(arguments.rows))
+    folder = wide_logs.prepare(arguments.rows, arguments.salt, wide_exports.write_logs)
+    spikes = arguments.rows // wide_logs.SPIKE_EVERY
+    jobs = [*wide_jobs.jobs(spikes), *wide_exports.jobs(spikes)]
+    bench = Bench(arguments.binary, folder, {job.name: job for job in jobs})
 
     print(f"{'case':<22}{'CPU s':>8}{'MB':>6}  {'against':<14}{'CPU s':>8}  result")
     failed = []

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tests.tools.bench.wide_logs import SPIKE_EVERY, WIDE_COLUMNS
+from tests.tools.bench.wide_logs import WIDE_COLUMNS
 
 RANGES = """check a { assert temp < 120 }
 check b { assert volt < 40 }
@@ -272,7 +272,5 @@ def command_jobs() -> Iterator[Job]:
         )
 
 
-def all_jobs(rows: int) -> dict[str, Job]:
-    spikes = rows // SPIKE_EVERY
-    jobs = [*table_jobs(spikes), *event_jobs(spikes), *function_jobs(), *command_jobs()]
-    return {job.name: job for job in jobs}
+def jobs(spikes: int) -> list[Job]:
+    return [*table_jobs(spikes), *event_jobs(spikes), *function_jobs(), *command_jobs()]

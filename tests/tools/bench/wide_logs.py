@@ -6,6 +6,7 @@ uniform noise.
 
 import gzip
 import shutil
+from collections.abc import Callable
 from contextlib import chdir
 from pathlib import Path
 
@@ -152,16 +153,17 @@ def repack_short_log() -> None:
         Path(f"small/{number}.csv").write_text(header + "".join(lines))
 
 
-def prepare(rows: int, salt: int) -> Path:
+def prepare(rows: int, salt: int, write_more: Callable[[], None]) -> Path:
     """Returns the folder of the logs, which it writes if no earlier run has."""
     folder = CACHE / f"wide-{rows}-{salt}"
-    if not (folder / "done").exists():
+    if not (folder / "written").exists():
         (folder / "suggested").mkdir(parents=True, exist_ok=True)
         with chdir(folder):
             create_table(rows, salt)
             write_dialects()
             write_layouts(rows)
             write_events(rows)
+            write_more()
             repack_short_log()
-        (folder / "done").touch()
+        (folder / "written").touch()
     return folder
