@@ -118,8 +118,8 @@ impl Curve {
         }
     }
 
-    /// Takes samples that all come in time to be merged into the last segment. The first is the open
-    /// one. Returns how many more it took.
+    /// Takes samples that all come in time to be merged into the last segment. The first is the
+    /// open one. Returns how many more it took.
     fn merge(&mut self, times: &[Time], shift: Time, numbers: &[f64]) -> usize {
         let mut pairs = numbers.array_windows();
         let last_change = pairs.rposition(|[one, next]| one.to_bits() != next.to_bits());

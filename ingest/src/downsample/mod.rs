@@ -2,8 +2,8 @@
 //!
 //! Downsampling loses only when exactly something happened, never that it did, and loses less the
 //! nearer it comes to a *focus*, which is an instant of interest. A [`Curve`] holds a signal's
-//! values, and [`Spans`] the intervals in which a condition holds. A [`Resolution`] says how much time
-//! either may merge at each place, and [`distribute_budget`] divides a budget among them.
+//! values, and [`Spans`] the intervals in which a condition holds. A [`Resolution`] says how much
+//! time either may merge at each place, and [`distribute_budget`] divides a budget among them.
 
 mod curve;
 mod intervals;

@@ -137,7 +137,8 @@ impl<'a> Lines<'a> {
         }
     }
 
-    /// Visits the batch's records, then its losses, which are dated at `latest` if it has no record.
+    /// Visits the batch's records, then its losses, which are dated at `latest` if it has no
+    /// record.
     pub fn each(
         &self,
         latest: Time,
@@ -189,6 +190,7 @@ impl<'a> Line<'a> {
     }
 
     /// Takes the renamed signals out, as an unnamed record of their own, if there are any.
+    #[cfg(feature = "parquet")]
     pub fn take_renamed(&mut self) -> Option<Line<'a>> {
         let keys = &self.lines.keys;
         let is_renamed = |sample: &&Sample| keys[sample.key as usize].is_renamed;

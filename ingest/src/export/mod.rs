@@ -1,8 +1,8 @@
 //! Writes batches as JSON Lines, CSV or Parquet that read back as the same run.
 //!
 //! `lines` turns a batch's columns back into records, which `jsonl` and `csv` each write in their
-//! own way. `table` gathers a run into typed columns, for Parquet and for SQL. `describer` works out
-//! the metadata that goes with them.
+//! own way. `table` gathers a run into typed columns, for Parquet and for SQL. `describer` works
+//! out the metadata that goes with them.
 
 mod csv;
 mod csv_cell;

@@ -327,7 +327,8 @@ fn copy_samples<T: Clone>(
     new_rows: &mut Vec<u32>,
     new_values: &mut Vec<T>,
 ) {
-    // The samples that are kept mostly come in a few runs, and the values of a run are copied at once.
+    // The samples that are kept mostly come in a few runs, and the values of a run are copied at
+    // once.
     let mut start = 0;
     while start < rows.len() {
         let before = new_rows.len();
@@ -357,7 +358,8 @@ impl Column {
             return self.push(row, Value::Text(word.clone()));
         };
         self.rows.push(row);
-        // The value is built in place, because moving one that was just written stalls the processor.
+        // The value is built in place, because moving one that was just written stalls the
+        // processor.
         values.extend(std::iter::once_with(|| Value::Text(word.clone())));
     }
 

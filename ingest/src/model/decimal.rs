@@ -71,8 +71,8 @@ impl PlainDecimal {
         })
     }
 
-    /// Returns the nearest float, or `None` if that takes more work, or if the number is a whole one
-    /// that no float holds.
+    /// Returns the nearest float, or `None` if that takes more work, or if the number is a whole
+    /// one that no float holds.
     #[inline(always)]
     pub fn to_f64(self) -> Option<f64> {
         let power = self.exponent.unsigned_abs() as usize;

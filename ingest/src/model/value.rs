@@ -137,8 +137,8 @@ impl Value {
     }
 }
 
-// The derived `clone` and `eq` are not inlined, and jump through a table. With the rare wide integers
-// left to a call, the rest is a few tests that the processor predicts.
+// The derived `clone` and `eq` are not inlined, and jump through a table. With the rare wide
+// integers left to a call, the rest is a few tests that the processor predicts.
 impl Clone for Value {
     #[inline(always)]
     fn clone(&self) -> Value {

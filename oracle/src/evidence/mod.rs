@@ -271,8 +271,8 @@ impl Evidence {
         traces + signals + events + self.gaps.size()
     }
 
-    /// Downsamples each part to its share of the budget, which it must keep to after growing by that
-    /// factor.
+    /// Downsamples each part to its share of the budget, which it must keep to after growing by
+    /// that factor.
     fn fit(&mut self, growth: usize) {
         // In a run that goes on, the present is a focus, as a finding may yet be made near it.
         let now = if self.is_open {

@@ -5,8 +5,8 @@
 //! 2. `signals` makes checks from each profile by itself, with limits that `round` widens and
 //!    tidies.
 //! 3. `responses` reads the run again, to find which events or switches answer which others.
-//! 4. The checks are tried on the run, except for those that the profile proves. `sampling` finds the
-//!    lines that the inconclusive ones need, and any that still does not pass is left out.
+//! 4. The checks are tried on the run, except for those that the profile proves. `sampling` finds
+//!    the lines that the inconclusive ones need, and any that still does not pass is left out.
 
 mod profile;
 mod responses;

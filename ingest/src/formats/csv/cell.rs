@@ -289,8 +289,8 @@ impl CellReader {
 
         self.has_text[column] |= number.is_none();
         let value = number.unwrap_or_else(|| Value::text(unescaped(cell)));
-        // Without a letter other than `e`, a text may be a number in another column, or once more is
-        // known of the file. One with a quote is spelt differently in a block.
+        // Without a letter other than `e`, a text may be a number in another column, or once more
+        // is known of the file. One with a quote is spelt differently in a block.
         let is_letter = |byte: &u8| byte.is_ascii_alphabetic() && !byte.eq_ignore_ascii_case(&b'e');
         if let (Value::Text(text), None) = (&value, known)
             && cell.iter().any(is_letter)

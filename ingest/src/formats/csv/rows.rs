@@ -355,8 +355,8 @@ impl Rows {
             && (is_error_value || self.clock.looks_like_time(&time))
     }
 
-    /// Returns false for a blank line or a repeated header, and for a record with the wrong number of
-    /// cells, which it reports as lost.
+    /// Returns false for a blank line or a repeated header, and for a record with the wrong number
+    /// of cells, which it reports as lost.
     fn is_whole_row(&mut self, record: &Record, batch: &mut Batch) -> bool {
         let cells = &record.cells;
         let width = self.columns.len();

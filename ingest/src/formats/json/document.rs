@@ -3,8 +3,8 @@
 //!
 //! An object that has a time field of its own is a record, unless it is the whole file and names no
 //! event: an export may say when it was made. In any other object, a table is sought at each level
-//! in turn: lists side by side, `columns` beside rows, a data frame's indexed objects, and
-//! then a list of records. A table counts only if it has a time.
+//! in turn: lists side by side, `columns` beside rows, a data frame's indexed objects, and then a
+//! list of records. A table counts only if it has a time.
 
 use super::structure::{is_single, members, parts, unquoted};
 use crate::model::InputError;

@@ -7,9 +7,9 @@
 //! The decoder then remembers the line's *shape*: the bytes between its values, and what each value
 //! is for. A later line with the same bytes between its values takes the fast path in `shapes`,
 //! which only compares those bytes and finds where each value ends. If only its digits differ,
-//! `layouts` knows that too. `run` then converts the values of many lines together.
-//! Anything unusual, such as an escape or a time that goes back, sends a
-//! line down the slow path, so both give the same records.
+//! `layouts` knows that too. `run` then converts the values of many lines together. Anything
+//! unusual, such as an escape or a time that goes back, sends a line down the slow path, so both
+//! give the same records.
 //!
 //! `messages` wraps the decoder for lines that come over the bus.
 

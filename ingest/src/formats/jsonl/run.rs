@@ -147,7 +147,8 @@ impl Run<'_> {
             return is_in_order;
         }
 
-        // A key that comes twice in a line, or a renamed signal in several events, spoils the order.
+        // A key that comes twice in a line, or a renamed signal in several events, spoils the
+        // order.
         for &(place, signal) in wanted {
             let column = batch.column_mut(signal);
             note_order(column, first_row);

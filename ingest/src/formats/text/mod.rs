@@ -4,8 +4,8 @@
 //! and then those of a console's preset (`presets`). A line that the console wrote but that cannot
 //! be read is a loss, and so is one that a user's pattern nearly matches (`relaxed`). Any other
 //! unmatched line is only counted. `shapes` spares matching most lines, and `fields` makes their
-//! samples. `repeats` restores the lines that syslog has folded, and `channels`
-//! and `members` take values out of formatted text.
+//! samples. `repeats` restores the lines that syslog has folded, and `channels` and `members` take
+//! values out of formatted text.
 
 mod channels;
 mod fields;

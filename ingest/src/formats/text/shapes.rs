@@ -3,7 +3,8 @@
 //! A regular expression cannot tell apart two bytes of one *class*, such as two digits where it has
 //! only `\d`. A line's *shape* is the class of each of its bytes. So all lines of one shape match
 //! the same expressions, with their groups in the same places. A log has few shapes, since its
-//! lines are a few messages with different numbers, and looking one up is far quicker than matching.
+//! lines are a few messages with different numbers, and looking one up is far quicker than
+//! matching.
 
 use foldhash::HashMap;
 use multiversion::multiversion;

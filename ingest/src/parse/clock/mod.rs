@@ -163,8 +163,8 @@ impl Clock {
     }
 
     /// Returns the state that a parallel decoder must start from, with the clock's own appended to
-    /// `learnt_settings`. Returns `None` if the times cannot be read in parallel. The notation is settled by
-    /// then, and only the order of dates may still be learnt.
+    /// `learnt_settings`. Returns `None` if the times cannot be read in parallel. The notation is
+    /// settled by then, and only the order of dates may still be learnt.
     pub fn decoder_state(&self, line: u64, mut learnt_settings: Vec<u8>) -> Option<DecoderState> {
         if self.period.is_some() || self.lateness != 0 {
             return None;
@@ -241,8 +241,8 @@ impl Clock {
         }
     }
 
-    /// Appends the times of the leading cells that need no care, and moves on to the last. `point` is
-    /// the decimal mark of plain numbers.
+    /// Appends the times of the leading cells that need no care, and moves on to the last. `point`
+    /// is the decimal mark of plain numbers.
     pub fn read_column(&mut self, mut cells: Cells, point: u8, times: &mut Vec<Time>) {
         if let Some((unit, latest)) = self.counting() {
             let count = cells.extend_times(point, unit, latest, times);

@@ -145,8 +145,8 @@ impl Changes {
         }
     }
 
-    /// Adds the changes among some samples, of which the first has been taken already. It stops at a
-    /// sample that is NaN or shares its time, and returns how many more it took.
+    /// Adds the changes among some samples, of which the first has been taken already. It stops at
+    /// a sample that is NaN or shares its time, and returns how many more it took.
     pub fn extend_numbers(&mut self, times: &[Time], numbers: &[f64]) -> usize {
         let is_ordinary =
             |index: &usize| times[index - 1] != times[*index] && !numbers[*index].is_nan();

@@ -119,9 +119,9 @@ impl Tube {
         (low..=high).contains(&number)
     }
 
-    /// Follows samples for as long as they are inside, each until the next one's time, which must be
-    /// later. Returns how many were, and up to when all is inside. The cursor must not be ahead of
-    /// the first time.
+    /// Follows samples for as long as they are inside, each until the next one's time, which must
+    /// be later. Returns how many were, and up to when all is inside. The cursor must not be ahead
+    /// of the first time.
     pub fn follow_inside(
         &self,
         times: &[Time],
