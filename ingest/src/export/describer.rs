@@ -1,7 +1,7 @@
 //! Works out what a copy of a run must say about itself, to get the same verdicts.
 
 use crate::model::catalog::NameCounts;
-use crate::model::{Batch, Catalog, Description};
+use crate::model::{Batch, Catalog, Column, Description, DoubtScope, InputError, SignalId};
 
 /// Gives the description piece by piece, each before the records that it is about.
 #[derive(Default)]
@@ -14,9 +14,48 @@ pub struct DescriptionWriter {
     recorded: Option<usize>,
     /// The doubts that wait for a record to go with.
     pending: Description,
+    /// For a table, the signals that have had two values in one record. A cell holds one.
+    overwritten: Option<Vec<usize>>,
+}
+
+/// Returns true if some record has two different values in this column.
+fn has_two_values(column: &Column) -> bool {
+    let mut pairs = column.rows.array_windows().enumerate();
+    pairs.any(|(index, [row, next])| {
+        row == next && column.values.get(index) != column.values.get(index + 1)
+    })
 }
 
 impl DescriptionWriter {
+    /// Starts the description of a copy that has one cell for each signal in a record.
+    pub fn for_a_table() -> DescriptionWriter {
+        DescriptionWriter {
+            overwritten: Some(Vec::new()),
+            ..DescriptionWriter::default()
+        }
+    }
+
+    /// Adds a doubt for each signal of which a table is about to drop a value for the first time.
+    fn doubt_overwritten(&mut self, batch: &Batch, catalog: &Catalog) {
+        let Some(overwritten) = &mut self.overwritten else {
+            return;
+        };
+        for (index, column) in batch.columns.iter().enumerate() {
+            if has_two_values(column) && !overwritten.contains(&index) {
+                overwritten.push(index);
+                let name = catalog.signal_name(SignalId::from_index(index));
+                let doubt = InputError::new(
+                    format!(
+                        "a record had two values of `{name}`, and this table has only the later"
+                    ),
+                    "check the original log, or convert it to JSON Lines",
+                );
+                let scope = DoubtScope::Values(name.to_owned());
+                self.pending.doubts.push(doubt.concerning(scope));
+            }
+        }
+    }
+
     /// Returns what must come before the batch's records, or with the first of them. It is empty if
     /// the batch has no records.
     pub fn before(&mut self, batch: &Batch, catalog: &Catalog) -> Description {
@@ -27,6 +66,7 @@ impl DescriptionWriter {
                 .filter(|note| note.concern.is_some())
                 .cloned(),
         );
+        self.doubt_overwritten(batch, catalog);
         // A table's units come after the header that names its signals.
         if batch.times.is_empty() {
             Description::default()

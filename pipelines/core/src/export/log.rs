@@ -30,6 +30,7 @@ pub fn write_jsonl(
     export(
         run,
         &mut Catalog::for_a_copy(),
+        DescriptionWriter::default(),
         observer,
         |batch, catalog, latest, description| {
             write_json_lines(batch, catalog, latest, description, &mut out)
@@ -49,6 +50,7 @@ pub fn write_csv(
     let exported = export(
         run,
         &mut Catalog::for_a_copy(),
+        DescriptionWriter::for_a_table(),
         observer,
         |batch, catalog, latest, _| {
             layout.learn(batch, catalog)?;
@@ -90,12 +92,13 @@ pub fn write_csv(
 pub fn export(
     run: &RunInput,
     catalog: &mut Catalog,
+    describer: DescriptionWriter,
     observer: &dyn Observer,
     write: impl FnMut(&Batch, &Catalog, Time, &Description) -> io::Result<()>,
 ) -> io::Result<Exported> {
     let mut exporter = Exporter {
         write,
-        describer: DescriptionWriter::default(),
+        describer,
         description: Description::default(),
         latest: None,
         undated: Batch::default(),

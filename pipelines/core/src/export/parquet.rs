@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use invigil_ingest::{Catalog, RunTable, TablePurpose};
+use invigil_ingest::{Catalog, DescriptionWriter, RunTable, TablePurpose};
 
 use super::log::{Exported, export};
 use crate::input::RunInput;
@@ -16,9 +16,14 @@ pub fn read_table(
     observer: &dyn Observer,
 ) -> io::Result<(RunTable, Exported)> {
     let mut table = RunTable::new(purpose);
-    let exported = export(run, catalog, observer, |batch, catalog, latest, _| {
-        table.push(batch, catalog, latest)
-    })?;
+    let describer = DescriptionWriter::for_a_table();
+    let exported = export(
+        run,
+        catalog,
+        describer,
+        observer,
+        |batch, catalog, latest, _| table.push(batch, catalog, latest),
+    )?;
     table.finish(&exported.description)?;
     Ok((table, exported))
 }
