@@ -191,7 +191,7 @@ impl Explainer<'_> {
         } else if has(|part| {
             matches!(
                 part,
-                Formula::Map(Mapping::Number | Mapping::Hexadecimal, _)
+                Formula::Map(Mapping::Number(_) | Mapping::Hexadecimal, _)
             )
         }) {
             (

@@ -241,8 +241,20 @@ fn how_to_read(value: &Value) -> Option<&'static str> {
         ),
         (true, false) => Some("if the text is a hexadecimal number, read it with `hex(…)`"),
         (false, true) => Some("read the text as a number with `number(…)`"),
+        (false, false) if has_unit(text) => Some(
+            "if the text is a number with its unit, name the unit, as in `number(…, \"km/h\")`",
+        ),
         (false, false) => None,
     }
+}
+
+/// Returns true if a text is a number followed by one word, as `2.5 km/h` and `40%` are.
+fn has_unit(text: &[u8]) -> bool {
+    let is_numeric = |byte: &&u8| byte.is_ascii_digit() || b"+-.".contains(byte);
+    let (digits, unit) = text.split_at(text.iter().take_while(is_numeric).count());
+    parse_spelt_number(digits).is_some()
+        && !unit.trim_ascii().contains(&b' ')
+        && !unit.iter().any(u8::is_ascii_digit)
 }
 
 /// Quotes a name for a message, and says so if the backticks are part of its spelling.

@@ -17,8 +17,8 @@ pub(crate) enum Mapping {
     Matches(#[serde(with = "serde_regex")] Regex),
     /// Interpolates linearly between two or more finite points, in rising order of `x`.
     Curve(Arc<[(f64, f64)]>),
-    /// Parses text as a number.
-    Number,
+    /// Parses text as a number, which may be followed by this suffix.
+    Number(Arc<str>),
     /// Parses text as a hexadecimal number.
     Hexadecimal,
 }
@@ -30,10 +30,12 @@ impl Mapping {
             (Mapping::Matches(regex), Value::Text(text)) => {
                 Ok(Value::Number(f64::from(regex.is_match(text))))
             }
-            (Mapping::Number, Value::Text(text)) => {
-                Ok(parse_spelt_number(text.trim().as_bytes()).unwrap_or(Value::UNKNOWN))
+            (Mapping::Number(suffix), Value::Text(text)) => {
+                let text = text.trim();
+                let digits = text.strip_suffix(&**suffix).unwrap_or(text).trim_end();
+                Ok(parse_spelt_number(digits.as_bytes()).unwrap_or(Value::UNKNOWN))
             }
-            (Mapping::Number, other) => Ok(other.clone()),
+            (Mapping::Number(_), other) => Ok(other.clone()),
             (Mapping::Hexadecimal, Value::Text(text)) => {
                 Ok(parse_hexadecimal(text.trim().as_bytes()).unwrap_or(Value::UNKNOWN))
             }
@@ -66,9 +68,8 @@ impl PartialEq for Mapping {
         match (self, other) {
             (Mapping::Matches(ours), Mapping::Matches(theirs)) => ours.as_str() == theirs.as_str(),
             (Mapping::Curve(ours), Mapping::Curve(theirs)) => ours == theirs,
-            (Mapping::Number, Mapping::Number) | (Mapping::Hexadecimal, Mapping::Hexadecimal) => {
-                true
-            }
+            (Mapping::Number(ours), Mapping::Number(theirs)) => ours == theirs,
+            (Mapping::Hexadecimal, Mapping::Hexadecimal) => true,
             _ => false,
         }
     }
@@ -81,7 +82,7 @@ impl Hash for Mapping {
         match self {
             Mapping::Matches(regex) => regex.as_str().hash(hasher),
             Mapping::Curve(points) => points.len().hash(hasher),
-            Mapping::Number | Mapping::Hexadecimal => std::mem::discriminant(self).hash(hasher),
+            Mapping::Number(_) | Mapping::Hexadecimal => std::mem::discriminant(self).hash(hasher),
         }
     }
 }

@@ -5,6 +5,7 @@
 //! them may have a decimal point or grouped thousands, so it is read with a doubt.
 
 use std::borrow::Cow;
+use std::net::Ipv4Addr;
 
 use super::split::Dialect;
 use crate::model::error::excerpt;
@@ -43,6 +44,17 @@ fn is_grouped(number: &str, mark: char) -> bool {
             .next()
             .is_some_and(|first| is_digits(first, 1..=3) && !first.starts_with('0'))
         && groups.all(|group| is_digits(group, 3..=3))
+}
+
+/// Returns true if groups of digits are likelier a list or an IPv4 address than one large number.
+fn is_list(number: &str) -> bool {
+    let has_leading_zero = |group: &str| group.starts_with('0');
+    let is_address = number.parse::<Ipv4Addr>().is_ok();
+    let groups = || number.split(',');
+    let are_readings = is_grouped(number, ',')
+        && groups().count() >= 4
+        && groups().all(|group| group.len() == 3 && !has_leading_zero(group));
+    is_address || are_readings
 }
 
 /// Reads a number that has `decimal` as its mark, and may group its thousands.
@@ -174,7 +186,7 @@ impl NumberStyle {
         let numbers = cells
             .iter()
             .filter_map(|cell| str::from_utf8(cell).ok())
-            .filter(|cell| cell.contains([',', '.']) && looks_numeric(cell));
+            .filter(|cell| cell.contains([',', '.']) && looks_numeric(cell) && !is_list(cell));
         for number in numbers {
             let mark = match readings(number) {
                 (Some(_), None) => DecimalMark::Point,
@@ -208,6 +220,11 @@ impl NumberStyle {
 
     /// Reads a number that is not plain. Fails if it could have two values.
     pub fn read(&mut self, text: &str) -> Result<Option<Value>, InputError> {
+        let grouping_mark = if self.point() == b',' { '.' } else { ',' };
+        let is_known_grouping = self.groups_thousands && text.contains(grouping_mark);
+        if is_list(text) && !is_known_grouping {
+            return Ok(None);
+        }
         let number = match readings(text) {
             (Some(with_point), Some(with_comma)) if with_point != with_comma => {
                 match (self.mark, text.contains(',')) {

@@ -35,6 +35,7 @@ mod header_rows;
 mod headerless;
 mod hex;
 mod mark;
+mod record_kinds;
 mod rows;
 mod scan;
 mod search;
@@ -43,6 +44,7 @@ mod split;
 mod stated_period;
 
 pub(crate) use cell::needs_apostrophe;
+use record_kinds::refuse_several_kinds;
 use rows::Rows;
 use scan::CellIndex;
 use search::find_header;
@@ -101,6 +103,7 @@ impl Decoder for CsvDecoder {
             && let Some(header) = find_header(bytes, at_end, &self.options)?
         {
             used = header.end;
+            refuse_several_kinds(&header, &bytes[..used])?;
             if let Some(zero) = find_zero_bytes(&bytes[..used]) {
                 let breaks = memchr::memchr_iter(header.dialect.line_break, &bytes[..zero]);
                 batch.losses.push(zero_bytes(1 + breaks.count() as u64));

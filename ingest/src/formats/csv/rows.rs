@@ -7,7 +7,7 @@ use super::cell::with_decimal_point;
 use super::columns::Columns;
 use super::header::{Header, least_cells};
 use super::scan::{CellIndex, ScanRules};
-use super::split::{Dialect, Ending, Record, SPACES};
+use super::split::{Dialect, Ending, Record, SPACES, is_padded_with_zeros};
 use super::{block_times, hex, series};
 use crate::model::decoder::DecoderState;
 use crate::model::{Batch, Catalog, DoubtScope, Gap, InputError, Time};
@@ -281,7 +281,14 @@ impl Rows {
                 if find_zero_bytes(first_line).is_some() {
                     length = first_line.len();
                 }
-                self.clock.lose(zero_bytes(self.line), batch);
+                let mut problem = zero_bytes(self.line);
+                if is_padded_with_zeros(&record) {
+                    problem.remedy = format!(
+                        "if the logger pads its cells with them, remove them with `tr -d '\\0'`; {}",
+                        problem.remedy
+                    );
+                }
+                self.clock.lose(problem, batch);
             }
             _ if is_comment => {}
             Ending::OpenQuote if first_line.len() < bytes.len() => {

@@ -13,6 +13,8 @@ use crate::parse::clock::CellKind;
 /// Under these names, numbers are labels too.
 const LABEL_NAMES: [&str; 6] = ["ch", "channel", "id", "series", "sensor", "device"];
 const VALUE_NAMES: [&str; 3] = ["value", "_value", "state"];
+/// Beside a column of values, these say which quantity each row has.
+const QUANTITY_NAMES: [&str; 4] = ["_field", "field", "metric", "quantity"];
 
 /// Returns the options with which to read the table, if this row, in which time goes `back`, has
 /// another label than the first row.
@@ -47,8 +49,17 @@ pub(super) fn remedy(
             .long
             .as_ref()
             .is_some_and(|[known, _]| known == name);
+    let quantity = names
+        .iter()
+        .find(|&other| other != name && QUANTITY_NAMES.contains(&&*other.to_lowercase()));
     let naming = match (0..names.len()).find(|&column| is_value(column)) {
         _ if is_named => String::new(),
+        // By the label alone, several quantities would become one signal.
+        Some(value) if let Some(quantity) = quantity.filter(|_| options.long.is_none()) => format!(
+            "--event-column {} --long {} ",
+            as_argument(name),
+            as_argument(&format!("{quantity},{}", names[value]))
+        ),
         Some(value) if options.long.is_none() => format!(
             "--long {} ",
             as_argument(&format!("{name},{}", names[value]))

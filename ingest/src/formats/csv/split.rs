@@ -137,3 +137,10 @@ fn unquote(bytes: &[u8]) -> Option<(Cow<'_, [u8]>, usize)> {
         }
     }
 }
+
+/// Returns true if several of a record's cells end in zero bytes. A power cut leaves only one run
+/// of them in a line.
+pub(super) fn is_padded_with_zeros(record: &Record) -> bool {
+    let padded = record.cells.iter().filter(|cell| cell.ends_with(&[0]));
+    padded.count() > 1
+}

@@ -93,7 +93,7 @@ pub(super) fn map(
     let operands = [operand, operand];
     *out = match mapping {
         // A text may spell an integer that no float holds exactly.
-        Mapping::Number | Mapping::Hexadecimal => {
+        Mapping::Number(_) | Mapping::Hexadecimal => {
             Series::Mixed(exactly(operands, from, |value, _| mapping.of(value))?)
         }
         _ => Series::Numbers(exactly(operands, from, |value, _| {

@@ -26,14 +26,7 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
     builtin("ends_with text suffix", |resolver, call| {
         matches(resolver, call, |suffix| format!("{}$", escape(suffix)))
     }),
-    builtin("number text", |resolver, call| {
-        let text = call.single(0, resolver)?;
-        resolver.make(
-            Formula::Map(Mapping::Number, text.id),
-            text.quantity,
-            call.span,
-        )
-    }),
+    builtin("number text suffix?", number),
     builtin("hex text", |resolver, call| {
         let text = call.single(0, resolver)?;
         resolver.make(
@@ -44,6 +37,27 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
     }),
 ];
 
+fn number(resolver: &mut Resolver, call: &Call) -> Option<ResolvedFormula> {
+    let text = call.single(0, resolver)?;
+    let suffix = call.optional(1, |call, index| {
+        let suffix = call.single(index, resolver)?;
+        constant_text(resolver, &suffix)
+    })?;
+    let mapping = Mapping::Number(suffix.unwrap_or_default().trim().into());
+    resolver.make(Formula::Map(mapping, text.id), text.quantity, call.span)
+}
+
+fn constant_text(resolver: &mut Resolver, argument: &ResolvedFormula) -> Option<String> {
+    match resolver.constant(argument)? {
+        Value::Text(text) => Some(text.into()),
+        _ => resolver.refuse(
+            argument.span,
+            "this must be text",
+            "put it in double quotes",
+        ),
+    }
+}
+
 /// Resolves a test on text. `to_pattern` turns its second argument into a regular expression.
 fn matches(
     resolver: &mut Resolver,
@@ -51,9 +65,7 @@ fn matches(
     to_pattern: fn(&str) -> String,
 ) -> Option<ResolvedFormula> {
     let (text, pattern) = call.single(0, resolver).zip(call.single(1, resolver))?;
-    let Value::Text(written) = resolver.constant(&pattern)? else {
-        return resolver.refuse(pattern.span, "this must be text", "put it in double quotes");
-    };
+    let written = constant_text(resolver, &pattern)?;
     resolver.spend(PATTERN_COST, call.span)?;
 
     let regex = match Regex::new(&to_pattern(&written)) {
@@ -72,9 +84,6 @@ fn matches(
     };
 
     let matched = resolver.add(Formula::Map(Mapping::Matches(regex), text.id), call.span)?;
-    resolver
-        .model
-        .text_patterns
-        .insert(matched, written.to_string());
+    resolver.model.text_patterns.insert(matched, written);
     resolver.make(Formula::Truth(matched), Quantity::Bare, call.span)
 }
