@@ -9,7 +9,6 @@ use rand::{Rng, SeedableRng};
 
 use crate::{compare, compare_in_pieces, gold, restore, seeds, stored_and_opened};
 
-const EVENTS: usize = 10_000;
 const NAMES: [&str; 5] = ["Command", "Ack", "Move", "Stop", "Beat"];
 /// Edits are at least half this many events apart.
 const SPACING: usize = 60;
@@ -34,7 +33,7 @@ type Found = (DeviationKind, usize, i64);
 
 impl Run {
     /// Makes a random run. With few `values`, many events are alike.
-    fn new(robots: usize, values: u32, random: &mut StdRng) -> Run {
+    fn new(seconds: i64, robots: usize, values: u32, random: &mut StdRng) -> Run {
         let mut record = |robot, second| Record {
             ms: 1_000 * second,
             name: NAMES.choose(random).unwrap(),
@@ -42,11 +41,7 @@ impl Run {
             value: random.random_range(0..values),
         };
         let robots: Vec<Vec<_>> = (0..robots)
-            .map(|robot| {
-                (0..(EVENTS / robots) as i64)
-                    .map(|second| record(robot, second))
-                    .collect()
-            })
+            .map(|robot| (0..seconds).map(|second| record(robot, second)).collect())
             .collect();
         Run {
             volts: robots[0]
@@ -92,8 +87,9 @@ impl Run {
 
     /// Makes some edits of these kinds, and returns the deviations that they should give.
     fn plant(&mut self, kinds: &[DeviationKind], random: &mut StdRng) -> Vec<Found> {
-        let count = random.random_range(1..=20);
-        let mut slots = sample(random, self.volts.len() / SPACING, count).into_vec();
+        let free_slots = self.volts.len() / SPACING;
+        let count = random.random_range(1..=free_slots.min(20));
+        let mut slots = sample(random, free_slots, count).into_vec();
         slots.sort_unstable();
         let plant_one = |slot: usize| {
             let kind = *kinds.choose(random).unwrap();
@@ -153,7 +149,7 @@ fn found(comparison: &Comparison, gold_start_ms: i64) -> Vec<Found> {
 fn it_reports_the_planted_edits_and_nothing_else() {
     use DeviationKind::{Changed, Extra, Missing, Reordered, Signal, Timing};
     let mut seen = std::collections::BTreeSet::new();
-    for seed in seeds(24) {
+    for seed in seeds(100) {
         let random = &mut StdRng::seed_from_u64(seed);
         // Among events that are alike, only their times tell which one was edited, and nothing
         // tells which one moved.
@@ -170,7 +166,10 @@ fn it_reports_the_planted_edits_and_nothing_else() {
                 &[Missing, Extra, Changed, Timing, Signal][..],
             ),
         };
-        let mut run = Run::new([1, 4][seed as usize % 2], values, random);
+        let robots = [1, 4][seed as usize % 2];
+        // Long runs outgrow the lookahead. Most runs are short, so that many seeds can be tried.
+        let events = if seed % 1_000 < 12 { 10_000 } else { 1_000 };
+        let mut run = Run::new(events / robots as i64, robots, values, random);
         let gold = gold(
             &format!("mask id\nstream per robot\ntolerance volts 0.1\n{timing}"),
             &[run.log(5_000, random)],
