@@ -38,7 +38,7 @@ mod summary;
 mod transform;
 mod wording;
 
-pub use export::{CsvLayout, DescriptionWriter, csv_text, plain_field, write_json_lines};
+pub use export::{CsvLayout, DescriptionWriter, Spool, csv_text, plain_field, write_json_lines};
 #[cfg(feature = "parquet")]
 pub use export::{RunTable, TablePurpose, TypedCells, TypedValues};
 pub use formats::{

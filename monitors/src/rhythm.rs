@@ -220,8 +220,8 @@ impl SteadyRhythm {
     }
 }
 
-/// Takes the intervals between the times for as long as they are usual, and returns how many it
-/// took. It takes up to an epoch at a time, so that the loop has no branch and is vectorised.
+/// Takes the intervals between the times for as long as each counts in full, and returns how many
+/// it took. It takes up to an epoch at a time, so that the loop has no branch and is vectorised.
 #[multiversion(targets("x86_64+avx2+bmi2"))]
 fn keep_pace(pace: &mut SteadyRhythm, times: &[Time]) -> usize {
     let mut taken = 0;
@@ -234,9 +234,11 @@ fn keep_pace(pace: &mut SteadyRhythm, times: &[Time]) -> usize {
             longest = longest.max(next - time);
             intervals += u64::from(next > time);
         }
-        if longest > pace.usual {
+        if longest > pace.usual.saturating_mul(GROWTH) {
             break;
         }
+        pace.usual = pace.usual.max(longest);
+        pace.slowest = pace.slowest.max(longest);
         taken += stride.len() - 1;
         pace.count(intervals as u32, longest, times[taken]);
     }

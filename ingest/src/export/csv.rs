@@ -18,19 +18,27 @@ pub struct CsvLayout {
     /// Whether the table needs the columns for events, untimed records and gaps.
     special: [bool; 3],
     fields: IndexSet<String>,
-    /// The cell of the run's description, if it has one. That is the last column, which only the
-    /// first row fills.
-    description: Option<String>,
+    /// Whether the run has a description. That is the last column, which only the first row fills.
+    pub has_description: bool,
 }
 
 impl CsvLayout {
     /// Adds the columns that a batch needs.
     pub fn learn(&mut self, batch: &Batch, catalog: &Catalog) -> io::Result<()> {
         let lines = Lines::new(batch, catalog);
-        let mut is_known = vec![false; lines.keys.len()];
+        let needs = [
+            !batch.events.is_empty(),
+            !batch.untimed.is_empty(),
+            !batch.gaps.is_empty() || !batch.losses.is_empty(),
+        ];
+        self.special = std::array::from_fn(|index| self.special[index] || needs[index]);
+
+        let keys = lines.keys.iter();
+        let mut is_known: Vec<_> = keys.map(|key| self.fields.contains(&*key.name())).collect();
+        if !is_known.contains(&false) {
+            return Ok(());
+        }
         lines.each(0, |line| {
-            let needs = [line.event.is_some(), line.is_untimed, line.gap.is_some()];
-            self.special = std::array::from_fn(|index| self.special[index] || needs[index]);
             for (key, _) in line.cells() {
                 if !std::mem::replace(&mut is_known[key], true) {
                     self.fields.insert(lines.keys[key].name().into_owned());
@@ -38,11 +46,6 @@ impl CsvLayout {
             }
             Ok(())
         })
-    }
-
-    pub fn describe(&mut self, description: &Description) {
-        self.description = (!description.is_empty())
-            .then(|| log_cell(&description.to_json().to_string()).into_owned());
     }
 
     fn write_row(
@@ -70,7 +73,7 @@ impl CsvLayout {
             .fields
             .iter()
             .map(|field| log_cell(field))
-            .chain(self.description.as_ref().map(|_| LOG_FIELD.into()))
+            .chain(self.has_description.then(|| LOG_FIELD.into()))
             .map(String::from);
         self.write_row(
             TIME_FIELD,
@@ -80,13 +83,15 @@ impl CsvLayout {
         )
     }
 
-    /// Writes a batch's rows. `latest` is the time of the last record before this batch.
+    /// Writes a batch's rows. `latest` is the time of the last record before this batch. The
+    /// description goes in the first row.
     pub fn write_rows(
-        &mut self,
+        &self,
         batch: &Batch,
         catalog: &Catalog,
         latest: Time,
-        out: &mut impl Write,
+        description: &Description,
+        out: &mut Vec<u8>,
     ) -> io::Result<()> {
         let untimed = if batch.is_order_open {
             UNORDERED
@@ -96,8 +101,10 @@ impl CsvLayout {
         let lines = Lines::new(batch, catalog);
         let names = lines.keys.iter().map(|key| key.name());
         let columns: Vec<_> = names.map(|name| self.fields.get_index_of(&*name)).collect();
-        let mut cells = vec![Vec::new(); self.fields.len()];
-        let mut text = Vec::new();
+        let mut cells = vec![Vec::new(); self.fields.len() + usize::from(self.has_description)];
+        if let Some(last) = cells.last_mut().filter(|_| !description.is_empty()) {
+            last.extend(log_cell(&description.to_json().to_string()).as_bytes());
+        }
         lines.each(latest, |line| {
             for (key, value) in line.cells() {
                 let Some(column) = columns[key] else { continue };
@@ -119,17 +126,10 @@ impl CsvLayout {
                 if line.is_untimed { untimed } else { "" },
                 &gap,
             ];
-            let description = self.description.as_mut().map(std::mem::take);
-            let description = description.map(String::into_bytes);
-            text.clear();
-            self.write_row(
-                itoa::Buffer::new().format(line.time),
-                special,
-                cells.iter().chain(&description),
-                &mut text,
-            )?;
+            let mut digits = itoa::Buffer::new();
+            self.write_row(digits.format(line.time), special, cells.iter(), out)?;
             cells.iter_mut().for_each(Vec::clear);
-            out.write_all(&text)
+            Ok(())
         })
     }
 }

@@ -9,9 +9,6 @@ use crate::model::reserved::{
 };
 use crate::model::{Batch, Catalog, Description, Time, Value};
 
-/// Lines are gathered until they have this many bytes, so that the writer is seldom called.
-const WRITE_BYTES: usize = 64 << 10;
-
 /// Writes a batch. `latest` is the time of the last record before this batch. The description goes
 /// with the first line, or on one of its own.
 pub fn write_json_lines(
@@ -19,29 +16,24 @@ pub fn write_json_lines(
     catalog: &Catalog,
     latest: Time,
     description: &Description,
-    out: &mut impl Write,
+    text: &mut Vec<u8>,
 ) -> io::Result<()> {
     let mut member =
         (!description.is_empty()).then(|| format!("\"{LOG_FIELD}\":{}", description.to_json()));
     let lines = Lines::new(batch, catalog);
     let labels = labels(&lines);
-    let mut text = Vec::new();
     lines.each(latest, |line| {
-        write_members(line, &labels, batch.is_order_open, &mut text)?;
+        write_members(line, &labels, batch.is_order_open, text)?;
         if let Some(member) = member.take() {
             write!(text, ",{member}")?;
         }
         text.extend(b"}\n");
-        if text.len() >= WRITE_BYTES {
-            out.write_all(&text)?;
-            text.clear();
-        }
         Ok(())
     })?;
     if let Some(member) = member {
         writeln!(text, "{{{member}}}")?;
     }
-    out.write_all(&text)
+    Ok(())
 }
 
 /// Hands `take` each record's time and line, and leaves out the losses.

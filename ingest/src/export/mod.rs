@@ -10,6 +10,7 @@ mod describer;
 mod jsonl;
 mod lines;
 mod number;
+mod spool;
 #[cfg(feature = "parquet")]
 mod table;
 
@@ -19,5 +20,6 @@ pub use describer::DescriptionWriter;
 pub(crate) use jsonl::each_json_record;
 pub use jsonl::write_json_lines;
 pub use lines::plain_field;
+pub use spool::Spool;
 #[cfg(feature = "parquet")]
 pub use table::{RunTable, TablePurpose, TypedCells, TypedValues};

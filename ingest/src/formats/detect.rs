@@ -134,6 +134,10 @@ impl SniffingDecoder {
         }
 
         // Whichever comes first decides: a line that a preset knows, or a table's header.
+        let first_line = &bytes[..memchr::memchr(b'\n', bytes).unwrap_or(0)];
+        if let Some(preset) = Preset::recognise(first_line) {
+            return Some(text_decoder(Some(preset), &self.options));
+        }
         let header = header_end(bytes, at_end, &self.options);
         let searched_bytes = match header {
             Ok(Some(end)) => end,

@@ -169,4 +169,8 @@ impl Source for StreamSource<'_> {
         }
         result.map_err(|problem| problem.in_input(&self.name))
     }
+
+    fn uses_other_cores(&self) -> bool {
+        matches!(&self.input, StreamBytes::Parallel(parallel) if parallel.is_helpful())
+    }
 }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use compact_str::CompactString;
+use multiversion::multiversion;
 use serde::{Deserialize, Serialize};
 
 use super::catalog::{Catalog, EventId, SignalId};
@@ -94,6 +95,16 @@ impl Batch {
         self.unlisted = 0;
         self.losses.clear();
         self.notes.clear();
+    }
+
+    /// Returns how many times and values it has.
+    pub fn samples(&self) -> usize {
+        let values = self.columns.iter().map(|column| column.rows.len());
+        self.times.len() + values.sum::<usize>()
+    }
+
+    pub fn is_in_time_order(&self) -> bool {
+        is_sorted(&self.times)
     }
 
     /// Starts a record, and returns its row.
@@ -211,6 +222,30 @@ impl Batch {
         }
     }
 
+    /// Takes the first rows of `other` in place of its own, which must be none. Nothing is copied,
+    /// and `other` is left with no rows. Everything in it must be in the order of its rows.
+    pub(crate) fn take_first_rows(&mut self, other: &mut Batch, count: usize) {
+        std::mem::swap(&mut self.times, &mut other.times);
+        std::mem::swap(&mut self.columns, &mut other.columns);
+        std::mem::swap(&mut self.events, &mut other.events);
+        std::mem::swap(&mut self.gaps, &mut other.gaps);
+        std::mem::swap(&mut self.untimed, &mut other.untimed);
+
+        let is_kept = |row: u32| (row as usize) < count;
+        self.times.truncate(count);
+        let events = self.events.partition_point(|event| is_kept(event.row));
+        self.events.truncate(events);
+        self.gaps.retain(|gap| is_kept(gap.row));
+        self.untimed.retain(|&row| is_kept(row));
+        for Column { rows, values } in &mut self.columns {
+            rows.truncate(rows.partition_point(|&row| is_kept(row)));
+            match values {
+                Values::Numbers(numbers) => numbers.truncate(rows.len()),
+                Values::Mixed(values) => values.truncate(rows.len()),
+            }
+        }
+    }
+
     /// Sorts the events, the gaps and each column by row.
     pub(crate) fn restore_order(&mut self) {
         if !self.events.is_sorted_by_key(|event| event.row) {
@@ -313,9 +348,10 @@ impl Batch {
 }
 
 /// Unlike the standard `is_sorted`, this is vectorised.
-fn is_sorted(rows: &[u32]) -> bool {
-    let pairs = rows.iter().zip(rows.iter().skip(1));
-    pairs.fold(true, |all, (row, next)| all & (row <= next))
+#[multiversion(targets("x86_64+avx2"))]
+pub(crate) fn is_sorted<T: Ord>(items: &[T]) -> bool {
+    let pairs = items.iter().zip(items.get(1..).unwrap_or_default());
+    pairs.fold(true, |all, (item, next)| all & (item <= next))
 }
 
 /// Appends the samples for which `new_row` gives a row.

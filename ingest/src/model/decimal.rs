@@ -1,12 +1,14 @@
 //! Plain decimals, as which nearly every time and number in a log is written. Their digits are
 //! converted eight at a time within one 64-bit word.
 
+/// The most digits that a plain decimal has, with its point.
+pub(crate) const MAX_CHARACTERS: usize = 24;
 /// A word in which each byte is 1.
 const ONES: u64 = u64::MAX / 0xff;
 /// A word in which each byte is the character `0`.
 const ZEROS: u64 = b'0' as u64 * ONES;
 /// The powers of ten that a float holds exactly.
-const POWERS_OF_TEN: [f64; 23] = [
+pub(crate) const POWERS_OF_TEN: [f64; 23] = [
     1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16,
     1e17, 1e18, 1e19, 1e20, 1e21, 1e22,
 ];
@@ -91,7 +93,9 @@ impl PlainDecimal {
             }
             _ => return None,
         };
-        Some(if self.negative { -magnitude } else { magnitude })
+        // Signs are often random, so they must not take a branch.
+        let sign = u64::from(self.negative) << 63;
+        Some(f64::from_bits(magnitude.to_bits() | sign))
     }
 }
 
@@ -143,7 +147,7 @@ fn split_exponent(text: &[u8]) -> (&[u8], i32) {
     (rest, if sign == b'-' { -magnitude } else { magnitude })
 }
 
-/// Parses up to 24 characters, which are digits and at most one point.
+/// Parses digits with at most one point.
 #[inline(always)]
 fn parse_digits(text: &[u8], point: u8) -> Option<Digits> {
     let length = text.len();
@@ -169,7 +173,7 @@ fn parse_digits(text: &[u8], point: u8) -> Option<Digits> {
         ),
         9..=16 => parse_word(word(0)? << (128 - 8 * length), point)?
             .then(parse_word(word(length - 8)?, point)?),
-        17..=24 => parse_word(word(0)? << (192 - 8 * length), point)?
+        17..=MAX_CHARACTERS => parse_word(word(0)? << (192 - 8 * length), point)?
             .then(parse_word(word(length - 16)?, point)?)?
             .then(parse_word(word(length - 8)?, point)?),
         _ => None,

@@ -9,6 +9,11 @@ pub trait Source {
     /// Replaces `batch` with the next records, which may be none, and returns true if more may
     /// follow. After an error, `batch` holds the records before it.
     fn read(&mut self, catalog: &mut Catalog, batch: &mut Batch) -> Result<bool, InputError>;
+
+    /// Returns true if other threads are doing a good part of this source's work.
+    fn uses_other_cores(&self) -> bool {
+        false
+    }
 }
 
 /// Hands `take` each batch, including the records before an error, and stops at the first error

@@ -183,7 +183,7 @@ impl Value {
 
 /// Compares short texts by two overlapping words, which is quicker than a call of `memcmp`.
 #[inline(always)]
-pub(crate) fn are_equal(one: &[u8], other: &[u8]) -> bool {
+fn are_equal(one: &[u8], other: &[u8]) -> bool {
     #[inline(always)]
     fn ends<const N: usize>(text: &[u8]) -> [Option<&[u8; N]>; 2] {
         [text.first_chunk(), text.last_chunk()]

@@ -111,13 +111,18 @@ impl Sorter {
         let times = &self.held.times;
         self.due.clear();
         self.spare.clear();
-        if times.is_sorted() {
+        if self.held.is_in_time_order() {
             let due = times.partition_point(|&time| time <= through);
             self.left_over = times.len() - due;
             if due > 0 {
-                out.append_rows(&self.held, 0..due);
-                out.restore_order();
                 self.spare.append_rows(&self.held, due..times.len());
+                if out.times.is_empty() {
+                    self.held.restore_order();
+                    out.take_first_rows(&mut self.held, due);
+                } else {
+                    out.append_rows(&self.held, 0..due);
+                    out.restore_order();
+                }
                 std::mem::swap(&mut self.held, &mut self.spare);
             }
             return;

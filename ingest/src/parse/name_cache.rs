@@ -1,30 +1,69 @@
-//! Looks up the names or the words in a log, which mostly come in the same order again and again.
+//! Looks up the names or the words in a log, of which a few come again and again.
 
 use foldhash::HashMap;
-
-use crate::model::value::are_equal;
 
 /// A cache is given no more than this many bytes of names.
 const MAX_BYTES: usize = 1 << 20;
 /// What an entry takes beside its name.
-const ENTRY_BYTES: usize = 32;
+const ENTRY_BYTES: usize = 64;
+/// With this many slots for each entry, few share one.
+const SLOTS_FOR_AN_ENTRY: usize = 16;
 
-/// A map from names that first tries the name which followed the last one before.
+/// A map from names. It first tries the entry in a slot that is chosen by a name's [`Ends`], which
+/// takes no loop and no branch that is hard to predict.
 #[derive(Clone)]
 pub(crate) struct NameCache<T> {
     entries: Vec<Entry<T>>,
-    indices: HashMap<Box<[u8]>, usize>,
-    /// The index of the entry that was found last.
-    last: usize,
+    indices: HashMap<Box<[u8]>, u32>,
+    /// For each slot, the index of the entry that was last found there.
+    slots: Vec<u32>,
     bytes: usize,
 }
 
 #[derive(Clone)]
 struct Entry<T> {
+    ends: Ends,
     name: Box<[u8]>,
     value: T,
-    /// The index of the entry that last came after this one.
-    successor: usize,
+}
+
+/// A name's length with its first and last bytes, which are all of it unless it is long.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Ends {
+    first: u64,
+    last: u64,
+    length: usize,
+}
+
+impl Ends {
+    const WHOLE_BYTES: usize = 16;
+
+    #[inline(always)]
+    fn of(name: &[u8]) -> Ends {
+        let (first, last) = if let Some((first, last)) = name.first_chunk().zip(name.last_chunk()) {
+            (u64::from_le_bytes(*first), u64::from_le_bytes(*last))
+        } else if let Some((first, last)) = name.first_chunk().zip(name.last_chunk()) {
+            let [first, last] = [first, last].map(|half| u32::from_le_bytes(*half).into());
+            (first, last)
+        } else {
+            let bytes = name.iter().map(|&byte| u64::from(byte));
+            (bytes.fold(0, |word, byte| word << 8 | byte), 0)
+        };
+        Ends {
+            first,
+            last,
+            length: name.len(),
+        }
+    }
+
+    /// Returns a hash whose low bits are well mixed. The multipliers are odd numbers with such bits.
+    #[inline(always)]
+    fn hash(self) -> usize {
+        let first = u128::from(self.first) * 0x9e37_79b9_7f4a_7c15;
+        let last = u128::from(self.last) * 0xc2b2_ae3d_27d4_eb4f;
+        let mixed = first ^ last;
+        ((mixed >> 64) as u64 ^ (mixed as u64) >> 32) as usize
+    }
 }
 
 impl<T> Default for NameCache<T> {
@@ -32,7 +71,7 @@ impl<T> Default for NameCache<T> {
         NameCache {
             entries: Vec::new(),
             indices: HashMap::default(),
-            last: 0,
+            slots: Vec::new(),
             bytes: 0,
         }
     }
@@ -41,8 +80,8 @@ impl<T> Default for NameCache<T> {
 impl<T> NameCache<T> {
     #[inline(always)]
     pub fn get(&mut self, name: &[u8]) -> Option<&T> {
-        self.last = self.index_after(self.last, name)?;
-        Some(self.value(self.last))
+        let index = self.index_of(name)?;
+        Some(self.value(index))
     }
 
     /// Writes the indices of the names up to the first that it lacks, and returns their count.
@@ -52,17 +91,14 @@ impl<T> NameCache<T> {
         names: impl Iterator<Item = &'a [u8]>,
         indices: &mut [usize],
     ) -> usize {
-        let mut last = self.last;
         let mut count = 0;
         for (name, slot) in names.zip(indices) {
-            let Some(index) = self.index_after(last, name) else {
+            let Some(index) = self.index_of(name) else {
                 break;
             };
             *slot = index;
-            last = index;
             count += 1;
         }
-        self.last = last;
         count
     }
 
@@ -72,14 +108,16 @@ impl<T> NameCache<T> {
     }
 
     #[inline(always)]
-    fn index_after(&mut self, last: usize, name: &[u8]) -> Option<usize> {
-        let guess = self.entries.get(last)?.successor;
-        if are_equal(&self.entries[guess].name, name) {
+    fn index_of(&mut self, name: &[u8]) -> Option<usize> {
+        let ends = Ends::of(name);
+        let slot = ends.hash() & self.slots.len().checked_sub(1)?;
+        let guess = self.slots[slot] as usize;
+        let entry = &self.entries[guess];
+        if entry.ends == ends && (name.len() <= Ends::WHOLE_BYTES || *entry.name == *name) {
             return Some(guess);
         }
-        let index = *self.indices.get(name)?;
-        self.entries[last].successor = index;
-        Some(index)
+        self.slots[slot] = *self.indices.get(name)?;
+        Some(self.slots[slot] as usize)
     }
 
     /// Returns a name's value, which `look_up` gives if the cache lacks it.
@@ -102,12 +140,13 @@ impl<T> NameCache<T> {
             return;
         }
         self.bytes += name.len() + ENTRY_BYTES;
-        self.last = self.entries.len();
-        self.indices.insert(name.into(), self.last);
+        self.indices.insert(name.into(), self.entries.len() as u32);
         self.entries.push(Entry {
+            ends: Ends::of(name),
             name: name.into(),
             value,
-            successor: 0,
         });
+        let slots = SLOTS_FOR_AN_ENTRY * self.entries.len().next_power_of_two();
+        self.slots.resize(slots, 0);
     }
 }

@@ -164,6 +164,11 @@ impl Pattern {
         self.time.is_some()
     }
 
+    /// Returns true if each line names its own event.
+    pub(crate) fn names_events(&self) -> bool {
+        self.event.is_some()
+    }
+
     /// Returns the index of the time's group.
     pub(crate) fn time_group(&self) -> Option<usize> {
         Some(self.time?.0)
@@ -225,6 +230,7 @@ impl<'a> Found<'a> {
 
     /// Returns the text of the line's time, joined with its fraction if that has a group of its
     /// own.
+    #[inline]
     pub fn time(&self) -> Option<Cow<'a, [u8]>> {
         let whole = self
             .group(self.pattern.time?.0)
@@ -237,6 +243,7 @@ impl<'a> Found<'a> {
         Some(whole.into())
     }
 
+    #[inline]
     pub fn event(&self) -> Option<&'a [u8]> {
         let named = self
             .pattern
@@ -251,6 +258,7 @@ impl<'a> Found<'a> {
     }
 
     /// Returns the name and the text of the field that the line itself names, if it has one.
+    #[inline]
     pub fn named_value(&self) -> Option<[&'a [u8]; 2]> {
         let [name, value] = self.pattern.named_value?;
         Some([self.group(name)?, self.group(value)?])

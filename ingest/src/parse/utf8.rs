@@ -39,7 +39,7 @@ impl<'a> Texts<'a> {
     #[inline(never)]
     fn check(&mut self, range: Range<usize>) -> Option<&'a str> {
         let bytes = &self.bytes[range.start..self.bytes.len().min(range.end + CHECKED_AT_ONCE)];
-        self.checked = str::from_utf8(bytes)
+        self.checked = simdutf8::compat::from_utf8(bytes)
             .or_else(|error| str::from_utf8(&bytes[..error.valid_up_to()]))
             .ok()?;
         self.checked_from = range.start;

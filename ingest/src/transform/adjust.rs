@@ -365,6 +365,10 @@ impl Adjuster {
 }
 
 impl Source for Adjusted<'_> {
+    fn uses_other_cores(&self) -> bool {
+        self.source.uses_other_cores()
+    }
+
     fn read(&mut self, catalog: &mut Catalog, batch: &mut Batch) -> Result<bool, InputError> {
         let result = self.source.read(catalog, batch);
         self.adjuster.apply(catalog, batch, result != Ok(true))?;

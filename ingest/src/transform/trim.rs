@@ -214,6 +214,10 @@ impl<'a> Trimmed<'a> {
 }
 
 impl Source for Trimmed<'_> {
+    fn uses_other_cores(&self) -> bool {
+        self.source.uses_other_cores()
+    }
+
     fn read(&mut self, catalog: &mut Catalog, batch: &mut Batch) -> Result<bool, InputError> {
         batch.clear();
         let mut has_opened = false;

@@ -28,8 +28,8 @@ use crate::judge::{Judge, Oracles};
 use crate::verdict::CheckResult;
 
 /// A function that reads the whole run once more with a catalog, and hands over each batch.
-pub type Reread<'a> =
-    dyn FnMut(&mut Catalog, &mut dyn FnMut(&Batch, &Catalog)) -> Result<(), InputError> + 'a;
+pub type Reread<'a> = dyn FnMut(&mut Catalog, &mut (dyn FnMut(&Batch, &Catalog) + Send)) -> Result<(), InputError>
+    + 'a;
 
 const INTRODUCTION: &str = "\
     # Each check is a suggestion. It says what one run did, with some room to spare, and not what \
@@ -280,7 +280,7 @@ fn settle(checks: &mut [&mut Candidate], read: &mut Reread) -> Result<Vec<Verdic
 fn try_out(
     checks: &[&mut Candidate],
     read: &mut Reread,
-    observe: &mut dyn FnMut(&Batch, &Catalog),
+    observe: &mut (dyn FnMut(&Batch, &Catalog) + Send),
 ) -> Result<(Vec<CheckResult>, Catalog), InputError> {
     let rules = Rules::parse(&text_of(checks))
         .map_err(|diagnostics| InputError::new(&diagnostics[0].message, &diagnostics[0].remedy))?;

@@ -111,7 +111,7 @@ impl RunSender<'_> {
                 let source = run.followed(patience.clone(), Start::Fresh)?;
                 run.read_followed(source, false, &mut catalog, send_batch)
             }
-            None => run.read(&mut catalog, &self.progress, send_batch),
+            None => run.read_on_this_thread(&mut catalog, &self.progress, send_batch),
         };
 
         if let Some(error) = bus_error {

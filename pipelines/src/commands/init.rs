@@ -125,7 +125,7 @@ impl Init {
 /// What there is to tell of the reading is told once.
 fn study(run: &RunInput) -> Result<(Suggestions, Losses)> {
     let mut told = None;
-    let mut read = |catalog: &mut Catalog, take: &mut dyn FnMut(&Batch, &Catalog)| {
+    let mut read = |catalog: &mut Catalog, take: &mut (dyn FnMut(&Batch, &Catalog) + Send)| {
         let mut losses = Losses::default();
         run.read(catalog, &run.progress(&Terminal), |batch, catalog| {
             batch

@@ -8,13 +8,13 @@ mod blocks;
 mod parquet;
 mod types;
 
-use std::fs::File;
-use std::io::{self, Read, Seek, Write};
+use std::io;
 
 use blocks::{Block, BlockBuilder, Samples};
 use types::{ColumnType, FieldStatistics};
 pub use types::{TypedCells, TypedValues};
 
+use super::spool::Spool;
 use crate::formats::Storage;
 use crate::model::reserved::TIME_FIELD;
 use crate::model::{Batch, Catalog, Description, LOG_FIELD, Time, Value, Values};
@@ -52,9 +52,7 @@ pub struct RunTable {
     builder: BlockBuilder,
     /// The first block, and those after it for which there is room.
     kept: Vec<Block>,
-    spool: Option<File>,
-    /// The size of each block in the spool.
-    spooled_bytes: Vec<usize>,
+    spool: Spool,
     /// The statistics of each field, by its index.
     fields: Vec<FieldStatistics>,
     rows: u64,
@@ -80,8 +78,7 @@ impl RunTable {
             purpose,
             builder: BlockBuilder::new(purpose == TablePurpose::Sql),
             kept: Vec::new(),
-            spool: None,
-            spooled_bytes: Vec::new(),
+            spool: Spool::default(),
             fields: Vec::new(),
             rows: 0,
         }
@@ -135,13 +132,7 @@ impl RunTable {
             self.kept.push(block);
             return Ok(());
         }
-        let spool = match &mut self.spool {
-            Some(spool) => spool,
-            empty => empty.insert(tempfile::tempfile()?),
-        };
-        let bytes = postcard::to_stdvec(&block).map_err(io::Error::other)?;
-        self.spooled_bytes.push(bytes.len());
-        spool.write_all(&bytes)
+        self.spool.push(&block)
     }
 
     /// Returns how many times and samples the table has.
@@ -195,8 +186,8 @@ impl RunTable {
     /// Hands `take` each block's number of rows, and a function that gives its cells in the column
     /// with some index. Each block's memory is freed as soon as it has been taken.
     pub fn each_block(
-        mut self,
-        mut take: impl for<'b> FnMut(usize, &dyn Fn(usize) -> TypedCells<'b>) -> io::Result<()>,
+        self,
+        mut take: impl for<'b> FnMut(usize, &(dyn Fn(usize) -> TypedCells<'b> + Sync)) -> io::Result<()>,
     ) -> io::Result<()> {
         let columns = self.columns();
         let mut convert = |block: Block| {
@@ -205,17 +196,7 @@ impl RunTable {
             })
         };
         self.kept.into_iter().try_for_each(&mut convert)?;
-        let Some(spool) = &mut self.spool else {
-            return Ok(());
-        };
-        spool.rewind()?;
-        let mut bytes = Vec::new();
-        for length in self.spooled_bytes {
-            bytes.resize(length, 0);
-            spool.read_exact(&mut bytes)?;
-            convert(postcard::from_bytes(&bytes).map_err(io::Error::other)?)?;
-        }
-        Ok(())
+        self.spool.each(convert)
     }
 }
 

@@ -3,12 +3,17 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
+use bytes::Bytes;
 use parquet::basic::{Compression, LogicalType, Repetition, Type as PhysicalType, ZstdLevel};
+use parquet::column::writer::{
+    ColumnCloseResult, ColumnWriter, get_column_writer, get_typed_column_writer_mut,
+};
 use parquet::data_type::{BoolType, ByteArrayType, DataType, DoubleType, Int64Type};
 use parquet::errors::ParquetError;
-use parquet::file::properties::WriterProperties;
-use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
-use parquet::schema::types::Type;
+use parquet::file::properties::{WriterProperties, WriterPropertiesPtr};
+use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedWrite};
+use parquet::schema::types::{ColumnDescPtr, Type};
+use rayon::prelude::*;
 
 use super::{Content, RunTable, TableColumn, TypedCells, TypedValues};
 use crate::formats::Storage;
@@ -24,12 +29,19 @@ impl RunTable {
         let columns = self.columns();
         // The crate's writer must be `Send`, so it writes to memory, which is emptied as it goes.
         let mut file = self.start_file(&columns)?;
+        let descriptors = file.schema_descr().columns().to_vec();
+        let properties = Arc::clone(file.properties());
         self.each_block(|rows, cells_of| {
+            let chunks = descriptors
+                .par_iter()
+                .enumerate()
+                .map(|(column, descriptor)| {
+                    encode(descriptor, &properties, rows, cells_of(column))
+                });
             let mut group = file.next_row_group()?;
-            for column in 0..columns.len() {
-                let mut chunk = group.next_column()?.expect("the schema has these columns");
-                write_cells(&mut chunk, rows, cells_of(column))?;
-                chunk.close()?;
+            for chunk in chunks.collect::<Vec<_>>() {
+                let (pages, summary) = chunk?;
+                group.append_column(&pages, summary)?;
             }
             group.close()?;
             file.flush()?;
@@ -90,9 +102,24 @@ fn stored_type(column: &TableColumn) -> Result<Type, ParquetError> {
         .build()
 }
 
-/// Writes a column's chunk of a row group that has that many rows.
+/// Encodes a column's chunk of a row group that has that many rows. It goes to memory, so that
+/// several can be encoded at once.
+fn encode(
+    descriptor: &ColumnDescPtr,
+    properties: &WriterPropertiesPtr,
+    rows: usize,
+    cells: TypedCells,
+) -> Result<(Bytes, ColumnCloseResult), ParquetError> {
+    let mut pages = TrackedWrite::new(Vec::new());
+    let page_writer = Box::new(SerializedPageWriter::new(&mut pages));
+    let mut chunk = get_column_writer(descriptor.clone(), properties.clone(), page_writer);
+    write_cells(&mut chunk, rows, cells)?;
+    let summary = chunk.close()?;
+    Ok((pages.into_inner()?.into(), summary))
+}
+
 fn write_cells(
-    chunk: &mut SerializedColumnWriter,
+    chunk: &mut ColumnWriter,
     rows: usize,
     cells: TypedCells,
 ) -> Result<(), ParquetError> {
@@ -117,13 +144,11 @@ fn write_cells(
 }
 
 fn write<T: DataType>(
-    chunk: &mut SerializedColumnWriter,
+    chunk: &mut ColumnWriter,
     values: &[T::T],
     definitions: &[i16],
 ) -> Result<(), ParquetError> {
-    chunk
-        .typed::<T>()
-        .write_batch(values, Some(definitions), None)?;
+    get_typed_column_writer_mut::<T>(chunk).write_batch(values, Some(definitions), None)?;
     Ok(())
 }
 

@@ -1,6 +1,8 @@
 //! Consecutive lines with the same number of cells, which are read a column at a time. Unread cells
 //! are only counted.
 
+use std::cell::Cell;
+
 use multiversion::multiversion;
 
 use super::scan::LineStart;
@@ -39,21 +41,20 @@ impl<'a> Block<'a> {
         self.width
     }
 
-    /// Returns a row's cells, for which `spans` is the room.
-    pub fn row<'s>(&self, row: usize, spans: &'s mut Vec<Span>) -> Cells<'s>
-    where
-        'a: 's,
-    {
-        let mut start = self.lines[row].offset;
-        spans.clear();
-        spans.extend((0..self.width).map(|_| {
-            let span = cell_from(start, self.ends, 0);
-            start = span.end + 1;
-            span
-        }));
-        Cells {
-            bytes: self.bytes,
-            spans,
+    /// Returns a function that gives a row's cell in some column. Its search goes on from the
+    /// column before, so columns are best taken from left to right.
+    #[inline(always)]
+    pub fn row(&self, row: usize) -> impl Fn(usize) -> &'a [u8] {
+        let Block { bytes, ends, .. } = *self;
+        let line_start = (0, self.lines[row].offset);
+        let next = Cell::new(line_start);
+        move |column| {
+            let (from, start) = Some(next.get())
+                .filter(|&(from, _)| from <= column)
+                .unwrap_or(line_start);
+            let span = cell_from(start, ends, (column - from) as u32);
+            next.set((column + 1, span.end + 1));
+            Cells { bytes, spans: &[] }.text_in(span)
         }
     }
 

@@ -30,6 +30,7 @@ pub(super) struct Columns {
     long: Option<[usize; 2]>,
     /// The signal of each name in such a table, if it is wanted.
     long_names: NameCache<Option<SignalId>>,
+    events: NameCache<EventId>,
     pub cells: CellReader,
     /// The wanted columns of an unnamed record, with their signals.
     unnamed: Vec<Target>,
@@ -74,6 +75,7 @@ impl Columns {
             naming,
             long,
             long_names: NameCache::default(),
+            events: NameCache::default(),
             cells: CellReader::new(header.dialect.separator, options.decimal_mark, names.len()),
             unnamed: Vec::new(),
             named: Vec::new(),
@@ -275,10 +277,8 @@ impl Columns {
         catalog: &mut Catalog,
         batch: &mut Batch,
     ) -> Result<(), (u32, InputError)> {
-        let mut spans = Vec::new();
         for (index, row) in (0..block.rows()).zip(first..) {
-            let cells = block.row(index, &mut spans);
-            self.push_fields(row, |column| cells.text(column), catalog, batch)
+            self.push_fields(row, block.row(index), catalog, batch)
                 .map_err(|problem| (row, problem))?;
         }
         Ok(())
@@ -331,7 +331,7 @@ impl Columns {
     }
 
     fn see_event(&mut self, name: &[u8], catalog: &mut Catalog) -> Result<EventId, InputError> {
-        let event = catalog.see_event(name)?;
+        let event = self.events.get_or(name, || catalog.see_event(name))?;
         if self.named.len() <= event.index() {
             self.named.resize(event.index() + 1, None);
         }

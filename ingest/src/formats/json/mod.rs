@@ -27,6 +27,9 @@ use crate::parse::damage::{MAX_LINE_BYTES, cut_short, find_zero_bytes, line_too_
 /// An object with a whole log is held in memory.
 const MAX_DOCUMENT_BYTES: usize = 256 << 20;
 
+/// Rewritten records are decoded together once they have this many bytes.
+const REWRITTEN_BYTES: usize = 32 << 10;
+
 /// How a file's records are delimited.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Layout {
@@ -49,6 +52,8 @@ pub(crate) struct JsonDecoder {
     line: u64,
     /// A buffer for one or more records that have been rewritten as lines.
     rewritten: Vec<u8>,
+    /// The line of the file on which each of those records starts.
+    first_lines: Vec<u64>,
 }
 
 /// Returns true if the text starts as JSON records do: as a list, or as an object that is not a
@@ -125,6 +130,7 @@ impl JsonDecoder {
             has_had_record: false,
             line: 1,
             rewritten: Vec::new(),
+            first_lines: Vec::new(),
         }
     }
 
@@ -136,11 +142,37 @@ impl JsonDecoder {
         catalog: &mut Catalog,
         batch: &mut Batch,
     ) -> Result<usize, InputError> {
+        let used = self.push_values(bytes, at_end, catalog, batch);
+        // The records before an error still count.
+        self.decode_rewritten(catalog, batch)?;
+        let used = used?;
+        if at_end && (self.is_in_list || used < bytes.len()) {
+            self.lines.lose(cut_short().at_line(self.line), batch);
+        } else if self.is_in_list && bytes.len() - used > MAX_LINE_BYTES {
+            return Err(line_too_long(self.line));
+        }
+        self.lines.decode(&[], at_end, catalog, batch)?;
+        Ok(used)
+    }
+
+    /// Finds the whole objects, and returns how many bytes they took. The last of their records may
+    /// be left in `rewritten`.
+    fn push_values(
+        &mut self,
+        bytes: &[u8],
+        at_end: bool,
+        catalog: &mut Catalog,
+        batch: &mut Batch,
+    ) -> Result<usize, InputError> {
         let mut used = 0;
         while let Some(&byte) = bytes.get(used) {
             let rest = &bytes[used..];
             let length = match (byte, self.is_in_list) {
-                (b' ' | b'\t' | b'\r' | b'\n' | b',', _) => 1,
+                (b' ' | b'\t' | b'\r' | b'\n' | b',', _) => {
+                    self.line += u64::from(byte == b'\n');
+                    used += 1;
+                    continue;
+                }
                 (b'[', false) | (b']', true) => {
                     self.is_in_list = !self.is_in_list;
                     1
@@ -178,12 +210,6 @@ impl JsonDecoder {
             self.line += memchr::memchr_iter(b'\n', &rest[..length]).count() as u64;
             used += length;
         }
-        if at_end && (self.is_in_list || used < bytes.len()) {
-            self.lines.lose(cut_short().at_line(self.line), batch);
-        } else if self.is_in_list && bytes.len() - used > MAX_LINE_BYTES {
-            return Err(line_too_long(self.line));
-        }
-        self.lines.decode(&[], at_end, catalog, batch)?;
         Ok(used)
     }
 
@@ -207,6 +233,7 @@ impl JsonDecoder {
             return self.push_record(object, catalog, batch);
         };
 
+        self.decode_rewritten(catalog, batch)?;
         if find_zero_bytes(object).is_some() {
             self.lines.lose(zero_bytes(self.line), batch);
         }
@@ -217,6 +244,7 @@ impl JsonDecoder {
             ));
         }
         let misfits = table.each_record(|record| self.push_record(record, catalog, batch))?;
+        self.decode_rewritten(catalog, batch)?;
         batch.notes.extend(misfits);
         Ok(())
     }
@@ -227,16 +255,44 @@ impl JsonDecoder {
         catalog: &mut Catalog,
         batch: &mut Batch,
     ) -> Result<(), InputError> {
-        self.rewritten.clear();
-        self.rewritten.extend(
-            record
-                .iter()
-                .map(|&byte| if byte == b'\n' { b' ' } else { byte }),
-        );
+        let one_line = |&byte: &u8| if byte == b'\n' { b' ' } else { byte };
+        self.rewritten.extend(record.iter().map(one_line));
         self.rewritten.push(b'\n');
-        self.lines.set_line(self.line);
-        self.lines.decode(&self.rewritten, false, catalog, batch)?;
+        self.first_lines.push(self.line);
+        // Until the clock is known, the decoder may keep an error for later, with its line.
+        if self.rewritten.len() >= REWRITTEN_BYTES || !self.lines.knows_its_clock() {
+            self.decode_rewritten(catalog, batch)?;
+        }
         Ok(())
+    }
+
+    /// Decodes the rewritten records, and gives each problem the line that its record is on in the
+    /// file.
+    fn decode_rewritten(
+        &mut self,
+        catalog: &mut Catalog,
+        batch: &mut Batch,
+    ) -> Result<(), InputError> {
+        let Some(&first) = self.first_lines.first() else {
+            return Ok(());
+        };
+        let losses = batch.losses.len();
+        let notes = batch.notes.len();
+        self.lines.set_line(first);
+        let mut result = self.lines.decode(&self.rewritten, false, catalog, batch);
+
+        let problems = batch.losses[losses..]
+            .iter_mut()
+            .chain(&mut batch.notes[notes..])
+            .chain(result.as_mut().err());
+        for line in problems.filter_map(|problem| problem.line.as_mut()) {
+            if let Some(index) = line.checked_sub(first) {
+                *line = *self.first_lines.get(index as usize).unwrap_or(line);
+            }
+        }
+        self.rewritten.clear();
+        self.first_lines.clear();
+        result.map(|_| ())
     }
 }
 

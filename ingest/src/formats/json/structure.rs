@@ -1,6 +1,8 @@
 //! Finds where JSON values end, without checking what is in them. The parser of lines does that
 //! later.
 
+use wide::u8x16;
+
 /// Finds the end of one value. It can stop at the end of the bytes, and carry on once there are
 /// more.
 #[derive(Default)]
@@ -23,7 +25,13 @@ impl Scanner {
     /// Scans on. `bytes` must start with the value each time. A number or a word ends at a comma or
     /// a colon.
     pub fn scan(&mut self, bytes: &[u8]) -> Scanned {
-        while let Some(&byte) = bytes.get(self.at) {
+        loop {
+            if self.depth > 0 {
+                self.skip_plain_bytes(bytes);
+            }
+            let Some(&byte) = bytes.get(self.at) else {
+                return Scanned::Unfinished;
+            };
             self.at += 1;
             match (self.is_in_text, byte) {
                 (true, b'\\') => self.at += 1,
@@ -40,7 +48,25 @@ impl Scanner {
                 _ => {}
             }
         }
-        Scanned::Unfinished
+    }
+
+    /// Moves on towards the next bracket, backslash or line break, 16 bytes at a time. Only the
+    /// number of quotes before it matters.
+    #[inline]
+    fn skip_plain_bytes(&mut self, bytes: &[u8]) {
+        for window in bytes.get(self.at..).unwrap_or_default().as_chunks().0 {
+            let text = u8x16::from_array(*window);
+            let is = |byte: u8| text.simd_eq(u8x16::splat(byte));
+            let brackets = is(b'{') | is(b'}') | is(b'[') | is(b']');
+            let stops = (brackets | is(b'\\') | is(b'\n')).to_bitmask();
+            let plain = (stops | 1 << 16).trailing_zeros();
+            let quotes = is(b'"').to_bitmask() & ((1 << plain) - 1);
+            self.is_in_text ^= quotes.count_ones() % 2 == 1;
+            self.at += plain as usize;
+            if stops != 0 {
+                return;
+            }
+        }
     }
 }
 

@@ -8,6 +8,8 @@
 use wide::bytemuck::cast;
 use wide::{u8x16, u32x4};
 
+use crate::model::EventId;
+use crate::parse::cells::Span;
 use crate::parse::json::line::Leaf;
 
 const LONGEST_LINE: usize = 1024;
@@ -43,6 +45,9 @@ pub(super) struct Layout {
     pub shape: u32,
     /// Where its leaves start among those that the shapes keep.
     pub first_leaf: u32,
+    /// Its shape's time and event, which every line needs.
+    pub time: Span,
+    pub event: Option<EventId>,
 }
 
 /// A layout, and what its lines look like.
@@ -101,7 +106,8 @@ fn hash_line(bytes: &[u8]) -> Option<(usize, usize)> {
 }
 
 impl Entry {
-    /// Returns true if the line at the start of `bytes` has this layout.
+    /// Returns true if the line at the start of `bytes` has this layout. Its break must lie within
+    /// a whole window.
     #[inline(always)]
     fn fits(&self, bytes: &[u8]) -> bool {
         let (windows, _) = bytes.as_chunks::<16>();
@@ -138,9 +144,13 @@ impl Layouts {
         let mut index = self.slots.get(slot).copied().unwrap_or(NONE);
         let mut tried = 0;
         while let Some(entry) = self.entries.get(index as usize) {
-            if entry.layout.length as usize == length && entry.fits(bytes) {
+            if entry.fits(bytes) {
                 self.debt = (self.debt - 1).max(0);
-                return Lookup::Known(entry.layout);
+                // With the measured length, the next line need not wait for this look-up.
+                return Lookup::Known(Layout {
+                    length: length as u32,
+                    ..entry.layout
+                });
             }
             index = entry.earlier;
             tried += 1;
@@ -166,9 +176,9 @@ impl Layouts {
     #[inline(never)]
     pub fn learn(&mut self, slot: usize, line: &[u8], layout: Layout, leaves: &[Leaf]) {
         self.slots.resize(1 << SLOT_BITS, NONE);
-        let padded = line.len().next_multiple_of(16);
-        let mut least = line.to_vec();
-        let mut span = vec![0; line.len()];
+        let mut least = [line, b"\n"].concat();
+        let mut span = vec![0; least.len()];
+        let padded = least.len().next_multiple_of(16);
         least.resize(padded, 0);
         span.resize(padded, u8::MAX);
         for at in leaves

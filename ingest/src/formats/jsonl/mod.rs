@@ -85,6 +85,11 @@ impl JsonLinesDecoder {
         self.line = line;
     }
 
+    /// Returns true once a record has shown which field is the time.
+    pub fn knows_its_clock(&self) -> bool {
+        self.clock.latest().is_some()
+    }
+
     pub fn lose(&mut self, problem: InputError, batch: &mut Batch) {
         self.clock.lose(problem, batch);
     }
@@ -97,9 +102,10 @@ impl JsonLinesDecoder {
         loop {
             // The offsets within a run must fit 32 bits.
             let rest = &bytes[start..bytes.len().min(start + (1 << 30))];
-            let end =
-                self.shapes
-                    .recognise(rest, most_lines, &mut self.run.lines, &mut self.leaves);
+            let RunBuffers { lines, spans, .. } = &mut self.run;
+            let end = self
+                .shapes
+                .recognise(rest, most_lines, lines, spans, &mut self.leaves);
             let taken = self.run.push(rest, &self.shapes, &mut self.clock, batch);
             self.line += taken as u64;
             start += self
@@ -367,6 +373,11 @@ impl Decoder for JsonLinesDecoder {
                 {
                     self.clock.lose(cut_off(self.line), batch)
                 }
+                Err(SyntaxError::Syntax { .. })
+                    if matches!(rest, [b'[', b'{' | b'\r' | b'\n', ..]) =>
+                {
+                    self.clock.lose(late_list().at_line(self.line), batch)
+                }
                 Err(SyntaxError::Syntax { at, expected }) => self
                     .clock
                     .lose(not_json(at, expected).at_line(self.line), batch),
@@ -405,6 +416,13 @@ impl Forkable for JsonLinesDecoder {
 
 pub(crate) fn is_comment(line: &[u8]) -> bool {
     line.starts_with(b"#") || line.starts_with(b"//")
+}
+
+fn late_list() -> InputError {
+    InputError::new(
+        "a list of records starts here, after other text",
+        "remove the lines above it",
+    )
 }
 
 fn not_json(at: usize, expected: &str) -> InputError {

@@ -15,7 +15,8 @@ const FEW_LINES: usize = 8;
 #[derive(Clone, Default)]
 pub(super) struct RunBuffers {
     pub lines: Vec<KnownLine>,
-    spans: Vec<Span>,
+    /// Where the lines have their times. It is then used for their other values.
+    pub spans: Vec<Span>,
     /// The indices of the lines of unnamed records, and then of each event's.
     by_event: Vec<Vec<u32>>,
 }
@@ -46,48 +47,38 @@ impl RunBuffers {
             lines: &self.lines,
             first_row: first_row as u32,
         };
-        self.spans.clear();
-        self.spans.extend(
-            run.lines
-                .iter()
-                .map(|line| run.span(line, shapes.of(line).time)),
-        );
         let spans = &self.spans;
         clock.read_column(Cells { bytes, spans }, b'.', &mut batch.times);
         run.lines = &run.lines[..batch.times.len() - first_row];
 
-        let event_of = |line: &KnownLine| shapes.of(line).event;
-        let rows = run.lines.iter().zip(run.first_row..);
-        batch.events.extend(rows.filter_map(|(line, row)| {
-            Some(Event {
-                row,
-                name: event_of(line)?,
-            })
-        }));
+        run.push_events(batch);
 
-        let mut events = Vec::new();
         let is_mixed = run.lines.len() >= FEW_LINES
             && run
                 .lines
                 .iter()
-                .any(|line| line.shape != run.lines[0].shape);
-        for (line, index) in run.lines.iter().zip(0..).take_while(|_| is_mixed) {
-            let place = event_of(line).map_or(0, |event| event.index() + 1);
-            if self.by_event.len() <= place {
-                self.by_event.resize_with(place + 1, Vec::new);
+                .any(|line| line.shape != run.lines[0].shape)
+            && run.lines.iter().any(|line| line.event.is_some());
+        let mut is_in_order = true;
+        if is_mixed {
+            let mut events = Vec::new();
+            for (line, index) in run.lines.iter().zip(0..) {
+                let place = line.event.map_or(0, |event| event.index() + 1);
+                if self.by_event.len() <= place {
+                    self.by_event.resize_with(place + 1, Vec::new);
+                }
+                if self.by_event[place].is_empty() {
+                    events.push(place);
+                }
+                self.by_event[place].push(index);
             }
-            if self.by_event[place].is_empty() {
-                events.push(place);
+            for place in events {
+                let indices = &mut self.by_event[place];
+                is_in_order &= run.push_samples(indices.iter().copied(), &mut self.spans, batch);
+                indices.clear();
             }
-            self.by_event[place].push(index);
-        }
-
-        let mut is_in_order =
-            is_mixed || run.push_samples(0..run.lines.len() as u32, &mut self.spans, batch);
-        for place in events {
-            let indices = &mut self.by_event[place];
-            is_in_order &= run.push_samples(indices.iter().copied(), &mut self.spans, batch);
-            indices.clear();
+        } else {
+            is_in_order = run.push_samples(0..run.lines.len() as u32, &mut self.spans, batch);
         }
         if !is_in_order {
             batch.restore_order();
@@ -103,6 +94,18 @@ impl Run<'_> {
         Span {
             start: line.start + leaf.start,
             end: line.start + leaf.end,
+        }
+    }
+
+    fn push_events(&self, batch: &mut Batch) {
+        let rows = self.lines.iter().zip(self.first_row..);
+        let event = |(line, row): (&KnownLine, u32)| line.event.map(|name| Event { row, name });
+        // Where the count is known, no line needs a test for room.
+        if self.lines.iter().all(|line| line.event.is_some()) {
+            let events = rows.map(|line| event(line).expect("every line has one"));
+            batch.events.extend(events);
+        } else {
+            batch.events.extend(rows.filter_map(event));
         }
     }
 

@@ -16,6 +16,7 @@ use wide::u8x16;
 
 use super::layouts::{Layout, Layouts, Lookup};
 use crate::model::{EventId, SignalId, Value};
+use crate::parse::cells::Span;
 use crate::parse::json::line::{Kind, Leaf, number_end};
 use crate::parse::json::paths::PathId;
 
@@ -49,6 +50,7 @@ pub(super) struct KnownLine {
     pub start: u32,
     pub shape: u32,
     first_leaf: u32,
+    pub event: Option<EventId>,
 }
 
 /// What follows a node's bytes.
@@ -114,13 +116,15 @@ impl Shapes {
         &self.leaves[line.first_leaf as usize + place]
     }
 
-    /// Replaces `lines` by those at the start of `bytes` that have a known shape, up to `most`.
-    /// Returns where the next would start. `room` is scratch space.
+    /// Replaces `lines` by those at the start of `bytes` that have a known shape, up to `most`,
+    /// and `times` by where their times are. Returns where the next would start. `room` is scratch
+    /// space.
     pub fn recognise(
         &mut self,
         bytes: &[u8],
         most: usize,
         lines: &mut Vec<KnownLine>,
+        times: &mut Vec<Span>,
         room: &mut Vec<Leaf>,
     ) -> usize {
         #[multiversion(targets("x86_64+avx2+bmi1+bmi2"))]
@@ -128,10 +132,11 @@ impl Shapes {
             shapes: &mut Shapes,
             bytes: &[u8],
             lines: &mut [KnownLine],
+            times: &mut [Span],
             room: &mut Vec<Leaf>,
         ) -> (usize, usize) {
             let mut start = 0;
-            for (count, slot) in lines.iter_mut().enumerate() {
+            for (count, (slot, time)) in lines.iter_mut().zip(times).enumerate() {
                 let Some(line @ [_, ..]) = bytes.get(start..) else {
                     return (count, start);
                 };
@@ -142,6 +147,11 @@ impl Shapes {
                     start: start as u32,
                     shape: layout.shape,
                     first_leaf: layout.first_leaf,
+                    event: layout.event,
+                };
+                *time = Span {
+                    start: start as u32 + layout.time.start,
+                    end: start as u32 + layout.time.end,
                 };
                 start += layout.length as usize + 1;
             }
@@ -153,7 +163,9 @@ impl Shapes {
             self.layouts.clear();
         }
         lines.resize(most, KnownLine::default());
-        let (count, end) = fill(self, bytes, lines, room);
+        times.resize(most, Span::default());
+        let (count, end) = fill(self, bytes, lines, times, room);
+        times.truncate(count);
         lines.truncate(count);
         end
     }
@@ -167,7 +179,13 @@ impl Shapes {
             Lookup::NotTried => None,
         };
         let (shape, length) = self.try_to_follow(bytes, room)?;
+        let Shape { time, event, .. } = self.shapes[shape as usize];
         let layout = Layout {
+            time: Span {
+                start: room[time].start,
+                end: room[time].end,
+            },
+            event,
             length: length as u32,
             shape,
             first_leaf: self.leaves.len() as u32,

@@ -26,10 +26,11 @@ impl WideCopier {
         batch: &mut Batch,
     ) -> Result<(), InputError> {
         let has_unnamed_rows = batch.events.len() < records.len();
-        let is_unnamed =
-            |record: &Option<Record>| matches!(record, Some(Record { event: None, .. }));
-        let rows_are_unchanged =
-            records.len() == row_block.rows as usize && records.iter().all(is_unnamed);
+        let rows_are_unchanged = batch.times.len() == row_block.rows as usize
+            && records.len() == batch.times.len()
+            && batch.events.is_empty()
+            && batch.gaps.is_empty()
+            && batch.losses.is_empty();
 
         for (name, column) in row_block.columns {
             if !roles.is_field(&name) {

@@ -1,7 +1,8 @@
 //! Turns a matched line into an event and its samples.
 
 use compact_str::CompactString;
-use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
 
 use crate::model::{Batch, Catalog, Column, Event, EventId, InputError, SignalId, Value};
 use crate::parse::name_cache::NameCache;
@@ -13,7 +14,9 @@ use crate::parse::pattern::{Found, is_text_field, typed};
 pub(super) struct Fields {
     events: NameCache<EventId>,
     /// The groups that are worth reading, by the number of a pattern and the line's event.
-    groups: HashMap<(usize, Option<EventId>), Vec<FieldGroup>>,
+    groups: IndexMap<(usize, Option<EventId>), Vec<FieldGroup>, RandomState>,
+    /// The index of the entry that the last line used.
+    last_groups: usize,
     /// The values that have turned out to be text.
     words: NameCache<CompactString>,
 }
@@ -36,18 +39,25 @@ impl Fields {
         catalog: &mut Catalog,
         batch: &mut Batch,
     ) -> Result<(), InputError> {
-        let mut event = None;
-        if let Some(written) = found.event() {
-            let name = self.events.get_or(written, || catalog.see_event(written))?;
+        let pattern = found.pattern();
+        let last_key = self.groups.get_index(self.last_groups).map(|(key, _)| *key);
+        let event = match last_key {
+            Some((number, event)) if number == pattern.number && !pattern.names_events() => event,
+            _ => {
+                let see = |name| self.events.get_or(name, || catalog.see_event(name));
+                found.event().map(see).transpose()?
+            }
+        };
+        if let Some(name) = event {
             batch.events.push(Event { row, name });
-            event = Some(name);
         }
 
-        let fields = found.pattern().fields();
-        let groups = self
-            .groups
-            .entry((found.pattern().number, event))
-            .or_insert_with(|| {
+        let fields = pattern.fields();
+        let key = (pattern.number, event);
+        if last_key != Some(key) {
+            let entry = self.groups.entry(key);
+            self.last_groups = entry.index();
+            entry.or_insert_with(|| {
                 let groups = fields
                     .iter()
                     .enumerate()
@@ -59,6 +69,8 @@ impl Fields {
                     });
                 groups.collect()
             });
+        }
+        let groups = &mut self.groups[self.last_groups];
         let mut index = 0;
         while let Some(group) = groups.get_mut(index) {
             let text = found.group(group.group);

@@ -29,6 +29,7 @@ pub(crate) struct ReadAhead {
     given: usize,
     /// How many bytes the decoder has had to read itself since it was last copied.
     uncopied_bytes: u64,
+    is_helpful: bool,
 }
 
 impl ReadAhead {
@@ -47,6 +48,7 @@ impl ReadAhead {
             current: Piece::default(),
             given: 0,
             uncopied_bytes: 0,
+            is_helpful: is_compressed,
         }
     }
 
@@ -68,6 +70,7 @@ impl ReadAhead {
             return false;
         };
 
+        self.is_helpful = true;
         let piece = &mut self.current;
         if let Some(speculation) = piece.speculation.take()
             && speculation.holds_from(&state, &piece.batch)
@@ -89,6 +92,11 @@ impl ReadAhead {
             self.uncopied_bytes = 0;
         }
         false
+    }
+
+    /// Returns true if the helpers decompress or decode, and do not merely read.
+    pub fn is_helpful(&self) -> bool {
+        self.is_helpful
     }
 
     pub fn grow_pieces_to(&self, bytes: usize) {

@@ -66,9 +66,8 @@ impl SpeculativeDecoder {
         }
 
         let mut copy = self.copy.take()?;
-        let revision_of = |catalog: &Catalog| (catalog.names_seen(), catalog.metadata_revision());
         let before = copy.decoder.decoder_state()?;
-        let revision = revision_of(&copy.catalog);
+        let revision = copy.catalog.revision();
         batch.clear();
         let used = copy
             .decoder
@@ -76,8 +75,8 @@ impl SpeculativeDecoder {
             .ok()?;
         let after = copy.decoder.decoder_state()?;
 
-        let has_learnt = after.learnt_settings != before.learnt_settings
-            || revision_of(&copy.catalog) != revision;
+        let has_learnt =
+            after.learnt_settings != before.learnt_settings || copy.catalog.revision() != revision;
         let is_ordinary = used == bytes.len()
             && batch.losses.is_empty()
             && batch.notes.is_empty()

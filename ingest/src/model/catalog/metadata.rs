@@ -208,6 +208,7 @@ impl Catalog {
             let late_units = &mut self.metadata.signals.entry(signal).or_default().late_units;
             if late_units.len() < MAX_LATE_UNITS && !late_units.iter().any(|known| known == unit) {
                 late_units.push(unit.to_owned());
+                self.metadata.revision += 1;
             }
         }
     }

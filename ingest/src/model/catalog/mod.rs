@@ -374,6 +374,11 @@ impl Catalog {
         u64::from(self.signals.seen) + u64::from(self.events.seen)
     }
 
+    /// Returns a counter that grows whenever reading adds a name or changes any metadata.
+    pub fn revision(&self) -> u64 {
+        self.names_seen() + self.metadata_revision()
+    }
+
     pub fn seen_events(&self) -> impl Iterator<Item = &str> {
         self.events.seen()
     }

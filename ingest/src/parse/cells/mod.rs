@@ -1,14 +1,24 @@
-//! A column of cells in a text, whose numbers are converted together by `plain` and `avx2`.
+//! A column of cells in a text, whose numbers are converted together by `plain`. Where the processor
+//! has AVX2, that calls on `short` and `long`.
 
 #[cfg(target_arch = "x86_64")]
-mod avx2;
+mod long;
 mod plain;
+#[cfg(target_arch = "x86_64")]
+mod short;
 
 /// The offsets of a cell's first byte, and of the byte after its last.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Span {
     pub start: u32,
     pub end: u32,
+}
+
+impl Span {
+    #[inline(always)]
+    fn len(self) -> usize {
+        (self.end - self.start) as usize
+    }
 }
 
 /// The cells of one column.
@@ -38,8 +48,19 @@ impl<'a> Cells<'a> {
         self.spans.iter().map(move |&span| self.text_in(span))
     }
 
+    /// Returns the span of what [`Cells::text`] gives.
     #[inline(always)]
-    fn text_in(self, span: Span) -> &'a [u8] {
+    fn text_span(self, span: Span) -> Span {
+        let text = self.text_in(span);
+        let start = (text.as_ptr().addr() - self.bytes.as_ptr().addr()) as u32;
+        Span {
+            start,
+            end: start + text.len() as u32,
+        }
+    }
+
+    #[inline(always)]
+    pub fn text_in(self, span: Span) -> &'a [u8] {
         match &self.bytes[span.start as usize..span.end as usize] {
             // Padding and quotes come before `#` in ASCII.
             bare @ [first, .., last] if *first >= b'#' && *last >= b'#' => bare,

@@ -44,6 +44,7 @@ impl Sample for f64 {
 }
 
 impl Sample for Value {
+    #[inline]
     fn same(&self, other: &Value) -> bool {
         self == other || (self.is_unknown() && other.is_unknown())
     }
@@ -153,10 +154,21 @@ impl<T> Trace<T> {
                     *result = function(left, right);
                 }
             }
-            _ => self.zip_each(other, |end, left, right| {
-                out.ends.push(end);
-                out.values.push(function(left, right));
-            }),
+            _ => {
+                // Writing by index keeps the lengths in registers, as pushing would not.
+                let mut count = out.ends.len();
+                let most = count + self.ends.len() + other.ends.len();
+                out.ends.resize(most, 0);
+                out.values.resize(most, V::default());
+                let (ends, values) = (&mut out.ends[..most], &mut out.values[..most]);
+                self.zip_each(other, |end, left, right| {
+                    ends[count] = end;
+                    values[count] = function(left, right);
+                    count += 1;
+                });
+                out.ends.truncate(count);
+                out.values.truncate(count);
+            }
         }
     }
 

@@ -110,6 +110,51 @@ pub(super) fn hold_changes(
     }
 }
 
+/// Returns the index of each value that differs from the one before, if all are booleans. The loop
+/// has no branch to mispredict.
+pub(super) fn changes_of_flags(values: &[Value]) -> Option<Vec<u32>> {
+    let &Value::Bool(mut previous) = values.first()? else {
+        return None;
+    };
+    let mut changes = vec![0; values.len()];
+    let mut count = 0;
+    for (value, index) in values.iter().zip(0..) {
+        let &Value::Bool(flag) = value else {
+            return None;
+        };
+        changes[count] = index;
+        count += usize::from(flag != previous);
+        previous = flag;
+    }
+    changes.truncate(count);
+    Some(changes)
+}
+
+/// Holds booleans that have distinct times, given the indices at which they change.
+pub(super) fn hold_flags(
+    times: &[Time],
+    values: &[Value],
+    changes: &[u32],
+    held: &mut Held,
+    from: Time,
+    out: &mut Series,
+) {
+    // The first interval may join the one before it, or be empty.
+    for &index in [0].iter().chain(changes.first()) {
+        let index = index as usize;
+        held.set(times[index], Some(values[index].clone()), from, out);
+    }
+    let (Series::Mixed(trace), [_, later @ ..]) = (out, changes) else {
+        return;
+    };
+    let is_true = |index: u32| matches!(values[index as usize], Value::Bool(true));
+    let ends = later.iter().map(|&index| times[index as usize]);
+    trace.ends.extend(ends);
+    let flags = later.iter().map(|&index| Value::Bool(!is_true(index)));
+    trace.values.extend(flags);
+    held.value = values[values.len() - 1].clone();
+}
+
 /// Returns true if few values equal the one before. A few repeats are cheaper kept than dropped,
 /// because signals then change at the same instants and combine without a merge.
 #[multiversion(targets("x86_64+avx2+bmi2"))]

@@ -2,8 +2,8 @@
 //!
 //! A batch first has its texts inspected by `spelling` and its units changed by `conversion`. The
 //! `sampler` then makes a series for each of the `sources`. It uses `hold` for values, `presence`
-//! for outages, and `ties` for instants with several samples. A `profile` says how each signal is
-//! logged, and `progress` says how far the run has come.
+//! for outages, `ties` for instants with several samples, and `records` for events. A `profile`
+//! says how each signal is logged, and `progress` says how far the run has come.
 
 pub(crate) mod chunk;
 pub(crate) mod conversion;
@@ -11,6 +11,7 @@ pub(crate) mod hold;
 pub(crate) mod presence;
 pub(crate) mod profile;
 pub(crate) mod progress;
+mod records;
 pub(crate) mod sampler;
 pub(crate) mod sources;
 pub(crate) mod spelling;

@@ -4,14 +4,18 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use invigil_ingest::{Batch, Column, Event, SignalId, Time, Value, Values};
+use invigil_ingest::{Batch, Column, SignalId, Time, Value, Values};
 use multiversion::multiversion;
 use serde::{Deserialize, Serialize};
 
-use super::chunk::{Record, Slots};
-use super::hold::{Gap, Held, Losses, hold_changes, hold_each, hold_numbers, seldom_repeats};
+use super::chunk::Record;
+use super::hold::{
+    Gap, Held, Losses, changes_of_flags, hold_changes, hold_each, hold_flags, hold_numbers,
+    seldom_repeats,
+};
 use super::presence::Presence;
 use super::progress::Progress;
+use super::records::append_records;
 use super::sources::{FirstSamples, LOST, Source};
 use super::ties::{Repeats, Samples, Tie, TieFinder};
 use crate::engine::data::series::Series;
@@ -149,35 +153,8 @@ impl Sampler {
     /// Appends the batch's records of the events that the rules name.
     pub fn collect_records(&mut self, batch: &Batch, start: Time, records: &mut Vec<Record>) {
         if !self.fields.is_empty() && !batch.events.is_empty() {
-            let mut reader = RowReader(batch.columns.iter().map(|column| (column, 0)).collect());
-            for &Event { row, name } in &batch.events {
-                let Some(wanted) = self.fields.get(name.index()) else {
-                    continue;
-                };
-                let time = batch.times[row as usize] - start;
-                let order = self.records_read + u64::from(row) + 1;
-                // The record is built in place, because moving a value that was just written stalls
-                // the processor.
-                records.extend(std::iter::once_with(|| {
-                    let fields = match wanted[..] {
-                        [] => Slots::new(),
-                        [only] => Slots::from_buf_and_len([reader.read(only, row), None], 1),
-                        [first, second] => {
-                            Slots::from_buf([reader.read(first, row), reader.read(second, row)])
-                        }
-                        _ => wanted
-                            .iter()
-                            .map(|&field| reader.read(field, row))
-                            .collect(),
-                    };
-                    Record {
-                        time,
-                        order,
-                        name,
-                        fields,
-                    }
-                }));
-            }
+            let first_order = self.records_read + 1;
+            append_records(batch, &self.fields, start, first_order, records);
         }
         self.records_read += batch.times.len() as u64;
     }
@@ -236,8 +213,23 @@ impl<'a> BatchInput<'a> {
             return None;
         }
         self.times
-            .get_or_init(|| distinct_times(self.batch, self.progress.start))
+            .get_or_init(|| {
+                let (times, start) = (&self.batch.times, self.progress.start);
+                is_rising(times).then(|| times.iter().map(|time| time - start).collect())
+            })
             .as_deref()
+    }
+
+    /// Returns the times of a column's samples, unless two are equal.
+    #[inline]
+    fn distinct_times(&self, column: &Column) -> Option<Cow<'_, [Time]>> {
+        if let Some(times) = self.shared_times(column) {
+            return Some(times.into());
+        }
+        let (times, start) = (&self.batch.times[..], self.progress.start);
+        let rows = column.rows.iter();
+        let own: Vec<_> = rows.map(|&row| times[row as usize] - start).collect();
+        is_rising(&own).then(|| own.into())
     }
 
     /// Replaces `out` with the series of a signal's values or sample times, and adds its ties.
@@ -263,7 +255,7 @@ impl<'a> BatchInput<'a> {
         let batch_times = &self.batch.times[..];
         let time_of = move |row: u32| batch_times[row as usize] - start;
         let times = column.rows.iter().map(|&row| time_of(row));
-        let shared_times = self.shared_times(column);
+        let distinct_times = self.distinct_times(column);
 
         let latest = held.last_sampled;
         held.last_sampled = times.clone().next_back().or(latest);
@@ -271,7 +263,7 @@ impl<'a> BatchInput<'a> {
             .clone()
             .next()
             .is_none_or(|first| latest < Some(first))
-            && (shared_times.is_some() || times.clone().is_sorted_by(|a, b| a < b));
+            && distinct_times.is_some();
         if let SourceState::Ties(finder) = watcher
             && !profiles.of(Stream::Signal(signal)).keeps_last
         {
@@ -292,22 +284,30 @@ impl<'a> BatchInput<'a> {
             (Source::Values(_, FOREVER), Values::Numbers(values), Value::Number(held))
                 if is_whole =>
             {
-                match shared_times {
+                match &distinct_times {
                     Some(times) if seldom_repeats(values) => {
                         hold_each(times, values.iter().copied(), held, from, numbers)
                     }
                     _ => hold_numbers(times.zip(values.iter().copied()), held, from, numbers),
                 }
             }
+            (Source::Values(_, FOREVER), Values::Mixed(values), _)
+                if is_whole
+                    && let Some(times) = &distinct_times
+                    && let Some(changes) = changes_of_flags(values) =>
+            {
+                hold_flags(times, values, &changes, held, from, out)
+            }
             (Source::Values(_, FOREVER), Values::Mixed(values), _) if is_whole => {
                 hold_changes(&column.rows, values, time_of, held, from, out)
             }
             (Source::Times(_), _, Value::Number(held))
-                if is_whole && are_distinct && (until as f64) < Value::EXACT_LIMIT =>
+                if is_whole
+                    && (until as f64) < Value::EXACT_LIMIT
+                    && let Some(times) = distinct_times.as_ref().filter(|_| are_distinct) =>
             {
-                let times = shared_times.map_or_else(|| Cow::Owned(times.collect()), Cow::Borrowed);
                 let values = times.iter().map(|&time| time as f64);
-                hold_each(&times, values, held, from, numbers);
+                hold_each(times, values, held, from, numbers);
             }
             _ => held.follow(source, column, time_of, &self.losses, from, out),
         }
@@ -315,33 +315,10 @@ impl<'a> BatchInput<'a> {
     }
 }
 
-/// Reads the fields of rows in increasing order. It has each column, with the index of its first
-/// sample that no row has passed yet.
-struct RowReader<'a>(Vec<(&'a Column, usize)>);
-
-impl RowReader<'_> {
-    #[inline(always)]
-    fn read(&mut self, field: SignalId, row: u32) -> Option<Value> {
-        let (column, cursor) = self.0.get_mut(field.index())?;
-        let mut found = None;
-        while let Some(&next) = column.rows.get(*cursor).filter(|&&next| next <= row) {
-            found = (next == row).then_some(*cursor);
-            *cursor += 1;
-        }
-        found.map(|place| column.values.get(place))
-    }
-}
-
-/// Returns the batch's times from the run's start, or `None` if two are equal.
 #[multiversion(targets("x86_64+avx2+bmi2"))]
-fn distinct_times(batch: &Batch, start: Time) -> Option<Vec<Time>> {
-    let later = batch.times.get(1..).unwrap_or_default();
-    let is_rising = batch
-        .times
-        .iter()
-        .zip(later)
-        .fold(true, |all, (time, next)| all & (time < next));
-    is_rising.then(|| batch.times.iter().map(|time| time - start).collect())
+fn is_rising(times: &[Time]) -> bool {
+    let pairs = times.iter().zip(times.get(1..).unwrap_or_default());
+    pairs.fold(true, |all, (time, next)| all & (time < next))
 }
 
 /// Returns true if the rows are 0, 1, 2 and so on.

@@ -82,9 +82,12 @@ impl KeyedSubstreams {
             return;
         }
 
+        // Where every row has a key, one sample of a column shows as much as all.
+        let has_only_keys = owners.iter().copied().fold(0, u32::max) < NO_SUBSTREAM;
+        let telling_rows = if has_only_keys { 1 } else { usize::MAX };
         for (&column, seen) in self.layout.columns.iter().zip(&mut self.seen) {
             let mut kinds = *seen;
-            for &row in &batch.column(column).rows {
+            for &row in batch.column(column).rows.iter().take(telling_rows) {
                 kinds.add(owners[row as usize]);
             }
             *seen = kinds;

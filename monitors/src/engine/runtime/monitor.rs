@@ -96,7 +96,7 @@ impl Monitor {
             return Ok(());
         };
         let start = self.start.unwrap_or(first);
-        if first < start + self.now || !batch.times.is_sorted() {
+        if first < start + self.now || !batch.is_in_time_order() {
             return Err(InputError::new(
                 "time goes backwards",
                 "give the records in time order",

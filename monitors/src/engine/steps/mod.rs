@@ -4,7 +4,7 @@
 //! them. A stage keeps its waiting instances in a `pool`, and `stats` counts how they end. A
 //! `matcher` finds the instances that a record affects, with the help of an `ordered_index`.
 //! `slices` evaluates temporal formulas that read bound names, and `hash_join` is a fast path for
-//! the commonest form of check.
+//! the commonest forms of check.
 
 pub(crate) mod hash_join;
 pub(crate) mod instance;
@@ -16,7 +16,7 @@ pub(crate) mod stage;
 pub(crate) mod stats;
 pub(crate) mod trigger;
 
-use self::hash_join::match_pairs;
+use self::hash_join::follow_records;
 use self::stage::Stage;
 use self::stats::{Case, InstanceStats};
 use self::trigger::Trigger;
@@ -71,21 +71,18 @@ impl StepsMonitor {
         let in_trigger = EvaluationError::in_formula(self.trigger.formula);
         self.buffer.release(view, cap, |frame| {
             self.stats.begin(frame.until, view.chunk);
-            let unpaired = match_pairs(&self.trigger, &mut self.stages, frame, &mut self.stats);
-            // A join has used up the records, but the trigger and the stage must still see time
+            let joined = follow_records(&self.trigger, &mut self.stages, frame, &mut self.stats);
+            // A join has used up the records, but the trigger and the stages must still see time
             // pass.
-            let records = if unpaired.is_some() {
-                &[]
-            } else {
-                frame.records
-            };
+            let records = if joined.is_some() { &[] } else { frame.records };
             let frame = &Frame { records, ..*frame };
-            let fired = self
+            let mut arrivals = self
                 .trigger
                 .fire(frame, &mut self.stats)
                 .map_err(&in_trigger)?;
-            let mut arrivals = unpaired.unwrap_or(fired);
+            let mut joined = joined.into_iter().flatten();
             for stage in &mut self.stages {
+                arrivals = joined.next().unwrap_or(arrivals);
                 arrivals = stage.run(frame, view.chunk, arrivals, &mut self.stats)?;
             }
             Ok(())

@@ -1,13 +1,14 @@
 //! Writes a run as a log that gets the same verdicts, and so records whatever was lost.
 
-use std::io::{self, BufWriter, Seek, Write};
+use std::io::{self, Write};
 
 use invigil_ingest::{
-    Batch, Catalog, CsvLayout, Description, DescriptionWriter, Format, InputError, InputOptions,
-    Time, read_to_end, write_json_lines,
+    Batch, Catalog, CsvLayout, Description, DescriptionWriter, InputError, Spool, Time,
+    write_json_lines,
 };
 use invigil_oracle::internal::Losses;
 
+use super::formatter::{Formatter, Part};
 use crate::input::RunInput;
 use crate::observer::Observer;
 
@@ -24,67 +25,73 @@ pub struct Exported {
 /// Writes a run as JSON Lines.
 pub fn write_jsonl(
     run: &RunInput,
-    mut out: &mut dyn Write,
+    out: &mut dyn Write,
     observer: &dyn Observer,
 ) -> io::Result<Exported> {
-    export(
+    let format = |part: &Part, catalog: &Catalog, text: &mut Vec<u8>| {
+        write_json_lines(&part.batch, catalog, part.latest, &part.description, text)
+    };
+    let mut formatter = Formatter::new(format, run.can_be_read_again(), out);
+    let mut catalog = Catalog::for_a_copy();
+    let exported = export(
         run,
-        &mut Catalog::for_a_copy(),
+        &mut catalog,
         DescriptionWriter::default(),
         observer,
         |batch, catalog, latest, description| {
-            write_json_lines(batch, catalog, latest, description, &mut out)
+            let part = Part {
+                batch: batch.clone(),
+                latest,
+                description: description.clone(),
+            };
+            formatter.push(part, catalog)
         },
-    )
+    )?;
+    formatter.flush(&catalog)?;
+    Ok(exported)
 }
 
 /// Writes a run as CSV. The header needs every column, and a pipe can be read only once, so the
-/// records wait in a temporary file.
+/// batches wait in a temporary file.
 pub fn write_csv(
     run: &RunInput,
     mut out: &mut dyn Write,
     observer: &dyn Observer,
 ) -> io::Result<Exported> {
     let mut layout = CsvLayout::default();
-    let mut spool = BufWriter::new(tempfile::tempfile()?);
+    let mut spool = Spool::default();
+    let mut catalog = Catalog::for_a_copy();
     let exported = export(
         run,
-        &mut Catalog::for_a_copy(),
+        &mut catalog,
         DescriptionWriter::for_a_table(),
         observer,
         |batch, catalog, latest, _| {
+            if batch.times.is_empty() && batch.losses.is_empty() {
+                return Ok(());
+            }
             layout.learn(batch, catalog)?;
-            write_json_lines(batch, catalog, latest, &Description::default(), &mut spool)
+            spool.push(&(batch, latest))
         },
     )?;
-    layout.describe(&exported.description);
-
-    let mut spool = spool.into_inner()?;
-    spool.rewind()?;
-    let options = InputOptions {
-        format: Some(Format::JsonLines),
-        time_field: Some("time_ns".to_owned()),
-        ..InputOptions::default()
-    };
-    let mut source =
-        invigil_ingest::open("a temporary file", spool, &options).map_err(io::Error::other)?;
-
+    layout.has_description = !exported.description.is_empty();
     layout.write_header(&mut out)?;
-    let mut latest = 0;
-    let mut write_error = None;
-    let read = read_to_end(
-        &mut *source,
-        &mut Catalog::for_a_copy(),
-        |batch, catalog| {
-            let written = layout.write_rows(batch, catalog, latest, &mut out);
-            latest = batch.times.last().copied().unwrap_or(latest);
-            stop_on_error(written, &mut write_error)
-        },
-    );
-    match write_error {
-        Some(error) => Err(error),
-        None => read.map(|()| exported).map_err(io::Error::other),
-    }
+
+    let format = |part: &Part, catalog: &Catalog, text: &mut Vec<u8>| {
+        layout.write_rows(&part.batch, catalog, part.latest, &part.description, text)
+    };
+    let mut formatter = Formatter::new(format, true, out);
+    let mut description = exported.description.clone();
+    spool.each(|(batch, latest)| {
+        let part = Part {
+            batch,
+            latest,
+            description: std::mem::take(&mut description),
+        };
+        formatter.push(part, &catalog)
+    })?;
+    formatter.flush(&catalog)?;
+    Ok(exported)
 }
 
 /// Reads a run for the writer of some format. `write` gets each batch, the time at which to date
@@ -105,12 +112,14 @@ pub fn export(
     };
     let mut losses = Losses::default();
     let mut write_error = None;
-    let read = run.read(catalog, &run.progress(observer), |batch, catalog| {
+    let read = run.read_on_this_thread(catalog, &run.progress(observer), |batch, catalog| {
         for note in &batch.notes {
             observer.note(note);
         }
         losses.add(batch);
-        stop_on_error(exporter.add(batch, catalog), &mut write_error)
+        // The error's kind tells a closed pipe, so it is kept, and another stops the reading.
+        let written = exporter.add(batch, catalog);
+        written.map_err(|error| InputError::new(write_error.insert(error).to_string(), ""))
     });
     if let Some(error) = write_error {
         return Err(error);
@@ -130,12 +139,6 @@ pub fn export(
         error: read.err(),
         description: exporter.finish(catalog)?,
     })
-}
-
-/// Keeps an error in writing, whose kind tells a closed pipe, and returns one that stops the
-/// reading.
-fn stop_on_error(written: io::Result<()>, kept: &mut Option<io::Error>) -> Result<(), InputError> {
-    written.map_err(|error| InputError::new(kept.insert(error).to_string(), ""))
 }
 
 struct Exporter<W> {

@@ -1,5 +1,6 @@
 //! Writes a run in another format: whole, or only the commands that it sent.
 
+mod formatter;
 mod log;
 #[cfg(feature = "parquet")]
 mod parquet;

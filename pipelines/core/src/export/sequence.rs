@@ -4,8 +4,8 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use invigil_ingest::{
-    ArgumentNames, Batch, Catalog, CsvLayout, Format, InputError, Sequence, write_sasf,
-    write_seq_json,
+    ArgumentNames, Batch, Catalog, CsvLayout, Description, Format, InputError, Sequence,
+    write_sasf, write_seq_json,
 };
 use invigil_oracle::internal::{CommandOptions, Extractor, Lines};
 use serde::Serialize;
@@ -85,5 +85,7 @@ fn write_csv(sequence: &Sequence, mut out: &mut dyn Write) -> io::Result<()> {
     let mut layout = CsvLayout::default();
     layout.learn(&batch, &catalog)?;
     layout.write_header(&mut out)?;
-    layout.write_rows(&batch, &catalog, 0, &mut out)
+    let mut text = Vec::new();
+    layout.write_rows(&batch, &catalog, 0, &Description::default(), &mut text)?;
+    out.write_all(&text)
 }

@@ -1,8 +1,6 @@
 //! Reads a judged run again, to gather its plots and to say why each check failed. Only after the
 //! first reading is it known where the detail matters.
 
-use std::sync::mpsc::{channel, sync_channel};
-
 use invigil_ingest::{Batch, Catalog, InputError, SignalId, Time, Values};
 use invigil_monitors::Ending;
 use invigil_oracle::internal::evidence::{Evidence, first_of_the_rules};
@@ -16,9 +14,6 @@ use crate::observer::{Observer, Progress};
 const SENTENCE_BUDGET: usize = 100_000;
 /// In a run with more records, only the signals that some view is for are decoded.
 const LONG_RUN_RECORDS: u64 = 1_000_000;
-/// Batches go from one thread to the next in chunks of this many.
-const BATCHES_PER_CHUNK: usize = 8;
-const MAX_QUEUED_CHUNKS: usize = 4;
 /// The number of rows that are traced at once, times the number of checks.
 const SLICE_SIZE: usize = 200_000;
 const MIN_SLICE_ROWS: usize = 16;
@@ -98,62 +93,6 @@ impl ReadSpan {
     }
 }
 
-/// Some batches on their way between threads.
-struct Chunk {
-    batches: Vec<Batch>,
-    /// The catalog is sent only when it has new names.
-    catalog: Option<Catalog>,
-}
-
-/// Calls `take` on another thread, as decoding every signal is the larger half of the work.
-fn read_in_parallel(
-    run: &RunInput,
-    catalog: &mut Catalog,
-    observer: &dyn Observer,
-    mut take: impl FnMut(&Batch, &Catalog) + Send,
-) {
-    let (sender, chunks) = sync_channel::<Chunk>(MAX_QUEUED_CHUNKS);
-    let (recycler, spare_batches) = channel();
-    let mut latest_catalog = catalog.clone();
-    let consume = move || {
-        for chunk in chunks {
-            if let Some(catalog) = chunk.catalog {
-                latest_catalog = catalog;
-            }
-            for batch in chunk.batches {
-                take(&batch, &latest_catalog);
-                let _ = recycler.send(batch);
-            }
-        }
-    };
-
-    std::thread::scope(|scope| {
-        std::thread::Builder::new()
-            .stack_size(8 << 20)
-            .spawn_scoped(scope, consume)
-            .expect("a thread can be started");
-        let mut names_sent = None;
-        let mut send = move |batches, catalog: &Catalog| {
-            let has_new_names = names_sent != Some(catalog.names_seen());
-            names_sent = Some(catalog.names_seen());
-            let catalog = has_new_names.then(|| catalog.clone());
-            let _ = sender.send(Chunk { batches, catalog });
-        };
-        let mut batches = Vec::new();
-        // An error in reading is one that the result has too, or else shows in the span.
-        let _ = run.read_owned(catalog, &run.progress(observer), |batch, catalog| {
-            let mut spare: Batch = spare_batches.try_recv().unwrap_or_default();
-            spare.is_order_open = batch.is_order_open;
-            batches.push(std::mem::replace(batch, spare));
-            if batches.len() == BATCHES_PER_CHUNK {
-                send(std::mem::take(&mut batches), catalog);
-            }
-            Ok(())
-        });
-        send(batches, catalog);
-    });
-}
-
 /// Evidence is downsampled only between batches, and each row of a batch may add to the traces of
 /// every check.
 fn feed_in_slices(evidence: &mut Evidence, batch: &Batch, catalog: &Catalog) {
@@ -197,12 +136,14 @@ impl PlotData {
 
         let mut evidence = Evidence::of(oracles, result, budget);
         let mut span = ReadSpan::default();
-        read_in_parallel(run, &mut catalog, observer, |batch, catalog| {
+        // An error in reading is one that the result has too, or else shows in the span.
+        let _ = run.read(&mut catalog, &run.progress(observer), |batch, catalog| {
             span.add(batch);
             feed_in_slices(&mut evidence, batch, catalog);
             if let Some(plan) = oracles.plan {
                 evidence.tokens.follow(plan, batch, catalog);
             }
+            Ok(())
         });
         evidence.close(ending_of(result));
 

@@ -7,6 +7,7 @@ mod bag;
 mod logs;
 mod open;
 mod options;
+mod overlap;
 mod parsed;
 mod project;
 mod run;

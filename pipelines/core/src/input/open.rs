@@ -1,6 +1,6 @@
 //! Opens one log as a source of batches.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Mutex;
@@ -62,12 +62,9 @@ impl Opener {
 
     fn open_file(&self, name: &str, path: &Path) -> Result<Box<dyn Source>, InputError> {
         let file = File::open(path).map_err(|error| unreadable(name, &error))?;
-        let is_large = file
-            .metadata()
-            .is_ok_and(|metadata| metadata.is_file() && metadata.len() >= LARGE_FILE_BYTES);
         let file_options = FileOptions {
-            helper_threads: if is_large && self.may_use_threads {
-                spare_cores()
+            helper_threads: if self.may_use_threads {
+                helper_threads(path)
             } else {
                 0
             },
@@ -77,7 +74,12 @@ impl Opener {
     }
 }
 
-fn spare_cores() -> usize {
+/// Returns how many further threads are worth starting for a file.
+pub(super) fn helper_threads(path: &Path) -> usize {
+    let is_large = |metadata: Metadata| metadata.is_file() && metadata.len() >= LARGE_FILE_BYTES;
+    if is_stdin(path) || !path.metadata().is_ok_and(is_large) {
+        return 0;
+    }
     std::thread::available_parallelism()
         .map_or(0, |cores| (cores.get() - 1).min(MAX_HELPER_THREADS))
 }

@@ -9,7 +9,8 @@ use invigil_ingest::{
 };
 
 use super::logs::Log;
-use super::open::{Opener, label};
+use super::open::{Opener, helper_threads, label};
+use super::overlap;
 use super::settings::Settings;
 
 use crate::error::{Error, Result};
@@ -101,13 +102,34 @@ impl RunInput {
     }
 
     /// Hands `take` each batch, those before an error included. A run without a record is an error.
+    /// For a large file, `take` may be called on another thread.
     pub fn read(
         &self,
         catalog: &mut Catalog,
         progress: &Progress,
-        mut take: impl FnMut(&Batch, &Catalog) -> Result<(), InputError>,
+        mut take: impl FnMut(&Batch, &Catalog) -> Result<(), InputError> + Send,
     ) -> Result<(), InputError> {
-        self.read_owned(catalog, progress, |batch, catalog| take(batch, catalog))
+        if !self.may_use_threads() || !self.files().any(|path| helper_threads(path) > 0) {
+            return self.read_on_this_thread(catalog, progress, take);
+        }
+        let mut source = self.combine(self.open_all(progress)?, catalog);
+        let mut has_records = false;
+        take(&self.preamble(), catalog)?;
+        overlap::read_to_end(&mut *source, catalog, |batch, catalog| {
+            has_records |= !batch.times.is_empty();
+            take(batch, catalog)
+        })?;
+        self.require_records(has_records)
+    }
+
+    /// Does as [`RunInput::read`], but calls `take` only on this thread.
+    pub fn read_on_this_thread(
+        &self,
+        catalog: &mut Catalog,
+        progress: &Progress,
+        take: impl FnMut(&Batch, &Catalog) -> Result<(), InputError>,
+    ) -> Result<(), InputError> {
+        self.read_sources(self.open_all(progress)?, false, catalog, take)
     }
 
     /// Returns true if the run starts with something that can be read as a record.
@@ -123,21 +145,6 @@ impl RunInput {
             }
         });
         has_records
-    }
-
-    /// Does as [`RunInput::read`], but `take` may keep a batch, and leave another in its place.
-    pub fn read_owned(
-        &self,
-        catalog: &mut Catalog,
-        progress: &Progress,
-        take: impl FnMut(&mut Batch, &Catalog) -> Result<(), InputError>,
-    ) -> Result<(), InputError> {
-        let sources = self
-            .logs
-            .iter()
-            .map(|(log, settings)| self.open(log, settings, progress))
-            .collect::<Result<_, _>>()?;
-        self.read_sources(sources, false, catalog, take)
     }
 
     /// Opens the run's one log, to be read as it is written.
@@ -163,14 +170,9 @@ impl RunInput {
         source: FollowedSource,
         has_records: bool,
         catalog: &mut Catalog,
-        mut take: impl FnMut(&Batch, &Catalog) -> Result<(), InputError>,
+        take: impl FnMut(&Batch, &Catalog) -> Result<(), InputError>,
     ) -> Result<(), InputError> {
-        self.read_sources(
-            vec![Box::new(source)],
-            has_records,
-            catalog,
-            |batch, catalog| take(batch, catalog),
-        )
+        self.read_sources(vec![Box::new(source)], has_records, catalog, take)
     }
 
     /// Returns the options that are set, as a project file has them.
@@ -239,19 +241,28 @@ impl RunInput {
         sources: Vec<Box<dyn Source + 'a>>,
         mut has_records: bool,
         catalog: &mut Catalog,
-        mut take: impl FnMut(&mut Batch, &Catalog) -> Result<(), InputError>,
+        mut take: impl FnMut(&Batch, &Catalog) -> Result<(), InputError>,
     ) -> Result<(), InputError> {
         let mut source = self.combine(sources, catalog);
+        take(&self.preamble(), catalog)?;
+        read_to_end(&mut *source, catalog, |batch, catalog| {
+            has_records |= !batch.times.is_empty();
+            take(batch, catalog)
+        })?;
+        self.require_records(has_records)
+    }
+
+    /// Returns a batch with the notes that come before any record.
+    fn preamble(&self) -> Batch {
         let mut preamble = Batch::default();
         if let Some(path) = &self.project_file {
             let note = InputError::new("its input options apply", "");
             preamble.notes.push(note.in_input(&label(path)));
         }
-        take(&mut preamble, catalog)?;
-        read_to_end(&mut *source, catalog, |batch, catalog| {
-            has_records |= !batch.times.is_empty();
-            take(batch, catalog)
-        })?;
+        preamble
+    }
+
+    fn require_records(&self, has_records: bool) -> Result<(), InputError> {
         if has_records {
             return Ok(());
         }
@@ -268,6 +279,17 @@ impl RunInput {
         Err(problem.in_input(&names.join(", ")))
     }
 
+    /// In a pool, the other cores have runs of their own.
+    fn may_use_threads(&self) -> bool {
+        self.logs.len() == 1 && rayon::current_thread_index().is_none()
+    }
+
+    fn open_all(&self, progress: &Progress) -> Result<Vec<Box<dyn Source + '_>>, InputError> {
+        let logs = self.logs.iter();
+        logs.map(|(log, settings)| self.open(log, settings, progress))
+            .collect()
+    }
+
     fn open<'a>(
         &self,
         log: &'a Log,
@@ -279,11 +301,9 @@ impl RunInput {
             may_leave_unlisted: !self.is_trimmed(),
             ..settings.options()
         };
-        // In a pool, the other cores have runs of their own.
-        let may_use_threads = self.logs.len() == 1 && rayon::current_thread_index().is_none();
         Opener {
             options,
-            may_use_threads,
+            may_use_threads: self.may_use_threads(),
             progress: progress.clone(),
         }
         .open(log)
