@@ -55,8 +55,9 @@ pub use model::{
     read_to_end,
 };
 pub use parse::{
-    ArgumentNames, DateOrder, DecimalMark, Format, InputOptions, Pattern, SideFile, TimeFormat,
-    Wrap, Zone, parse_full_date, parse_hexadecimal, parse_number, parse_spelt_number, to_digits,
+    ArgumentNames, DateOrder, DecimalMark, Format, InputOptions, NamedRecords, Pattern, SideFile,
+    TimeFormat, Wrap, Zone, parse_full_date, parse_hexadecimal, parse_number, parse_spelt_number,
+    to_digits,
 };
 pub use summary::{EventSummary, SignalSummary, Summariser, Summary};
 pub use transform::{Adjusted, Adjuster, Adjustments, Bound, Chain, Derived, Merge, Trimmed};

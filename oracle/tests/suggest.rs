@@ -1,6 +1,6 @@
 //! `init` does not try the checks that a run's profile proves. This tries them all.
 
-use invigil_ingest::{Batch, Catalog, Time, Value};
+use invigil_ingest::{Batch, Catalog, NamedRecords, Time, Value};
 use invigil_monitors::{Rules, Verdict};
 use invigil_oracle::internal::{Judge, Oracles, suggest};
 use rand::prelude::*;
@@ -42,8 +42,8 @@ fn read(records: &[Record], catalog: &mut Catalog, take: &mut dyn FnMut(&Batch, 
     for records in records.chunks(50) {
         let mut batch = Batch::default();
         for (time, samples) in records {
-            batch
-                .push_record(*time, None, samples.iter().cloned(), catalog)
+            NamedRecords::default()
+                .push(*time, None, samples.iter().cloned(), catalog, &mut batch)
                 .unwrap();
         }
         take(&batch, catalog);

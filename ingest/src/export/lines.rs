@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::io;
 
 use crate::model::reserved::{NAME_FIELDS, PLAIN_PREFIX, TIME_FIELD, WHOLE_NAME_PREFIX};
-use crate::model::{Batch, Catalog, EventId, SignalId, Time, Value};
+use crate::model::{Batch, Catalog, EventId, InputError, SignalId, Time, Value};
 
 /// A batch, with its samples listed row by row.
 pub(super) struct Lines<'a> {
@@ -137,18 +137,25 @@ impl<'a> Lines<'a> {
         }
     }
 
-    /// Visits the batch's records, then its losses, which are dated at `latest` if it has no
-    /// record.
+    /// Visits the batch's records and losses. A loss follows the last record that is known to come
+    /// before it, so that no trimming leaves it out. Without such a record, it is dated at `latest`.
     pub fn each(
         &self,
-        latest: Time,
+        mut latest: Time,
         mut visit: impl FnMut(&Line) -> io::Result<()>,
     ) -> io::Result<()> {
         let batch = self.batch;
+        let mut losses: Vec<_> = batch.losses.iter().collect();
+        losses.sort_by_key(|loss| loss.after);
+        let mut losses = losses.into_iter().peekable();
         let mut events = batch.events.iter().peekable();
         let mut gaps = batch.gaps.iter().peekable();
         let mut start = 0;
         for ((&time, &end), row) in batch.times.iter().zip(&self.ends).zip(0..) {
+            while let Some(loss) = losses.next_if(|loss| loss.after < Some(time)) {
+                visit(&self.line_of(loss, latest))?;
+            }
+            latest = time;
             let event = events.next_if(|event| event.row == row);
             let gap = gaps.next_if(|gap| gap.row == row);
             visit(&Line {
@@ -161,20 +168,20 @@ impl<'a> Lines<'a> {
             })?;
             start = end as usize;
         }
+        losses.try_for_each(|loss| visit(&self.line_of(loss, latest)))
+    }
 
-        for loss in &batch.losses {
-            visit(&Line {
-                time: batch.times.last().copied().unwrap_or(latest),
-                event: None,
-                is_untimed: false,
-                gap: Some(LossReport::Unbounded {
-                    reason: &loss.message,
-                }),
-                lines: self,
-                samples: &[],
-            })?;
+    fn line_of<'b>(&'b self, loss: &'b InputError, time: Time) -> Line<'b> {
+        Line {
+            time,
+            event: None,
+            is_untimed: false,
+            gap: Some(LossReport::Unbounded {
+                reason: &loss.message,
+            }),
+            lines: self,
+            samples: &[],
         }
-        Ok(())
     }
 }
 

@@ -114,29 +114,6 @@ impl Batch {
         (self.times.len() - 1) as u32
     }
 
-    /// Appends a record that no decoder has read.
-    pub fn push_record<'a>(
-        &mut self,
-        time: Time,
-        name: Option<&str>,
-        fields: impl Iterator<Item = (&'a str, Value)>,
-        catalog: &mut Catalog,
-    ) -> Result<(), InputError> {
-        let row = self.push_row(time);
-        let event = name
-            .map(|name| catalog.see_event(name.as_bytes()))
-            .transpose()?;
-        if let Some(name) = event {
-            self.events.push(Event { row, name });
-        }
-        for (field, value) in fields {
-            if let Some(signal) = catalog.see_field(event, field)? {
-                self.column_mut(signal).push(row, value);
-            }
-        }
-        Ok(())
-    }
-
     /// Returns the signal's column, and adds it if the batch has none yet.
     #[inline]
     pub fn column_mut(&mut self, signal: SignalId) -> &mut Column {

@@ -9,6 +9,7 @@
 //! | `clock` | Which field is the time, and each record's time |
 //! | `name_columns` | Which columns of a table name its events or its signals |
 //! | `name_cache` | Names and words that have come before |
+//! | `named_records` | Records that a program gives by name |
 //! | `json` | One JSON object |
 //! | `pattern` | A line, by a regular expression |
 //!
@@ -21,6 +22,7 @@ pub(crate) mod damage;
 pub(crate) mod json;
 pub(crate) mod name_cache;
 pub(crate) mod name_columns;
+mod named_records;
 pub(crate) mod number;
 pub(crate) mod options;
 pub(crate) mod pattern;
@@ -28,6 +30,7 @@ pub(crate) mod timestamp;
 pub(crate) mod utf8;
 
 pub use clock::parse_full_date;
+pub use named_records::NamedRecords;
 pub use number::{parse_hexadecimal, parse_number, parse_spelt_number, to_digits};
 pub use options::{ArgumentNames, DateOrder, DecimalMark, Format, InputOptions, SideFile};
 pub use pattern::Pattern;

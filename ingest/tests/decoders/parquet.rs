@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use invigil_ingest::{
-    Batch, Catalog, Description, Format, InputOptions, RunTable, TablePurpose, TimeUnit,
-    parse_decimal_time,
+    Batch, Catalog, Description, Format, InputOptions, NamedRecords, RunTable, TablePurpose,
+    TimeUnit, parse_decimal_time,
 };
 use parquet::basic::ColumnOrder;
 use parquet::file::metadata::ParquetMetaDataReader;
@@ -242,8 +242,8 @@ fn write_floats(numbers: &[f64]) -> Vec<u8> {
     let mut batch = Batch::default();
     for &number in numbers {
         let fields = [("seconds", invigil_ingest::Value::Number(number))];
-        batch
-            .push_record(0, None, fields.into_iter(), &mut catalog)
+        NamedRecords::default()
+            .push(0, None, fields.into_iter(), &mut catalog, &mut batch)
             .unwrap();
     }
     let mut writer = RunTable::new(TablePurpose::Log);

@@ -1,6 +1,6 @@
 //! A run that is given its records in process.
 
-use invigil_ingest::{Batch, Catalog, InputError, Time, format_time};
+use invigil_ingest::{Batch, Catalog, InputError, NamedRecords, Time, format_time};
 use invigil_monitors::{ScanDepth, Verdict};
 
 use super::{Check, Error, Report, Value};
@@ -18,6 +18,7 @@ pub struct Run<'a> {
     oracles: Oracles<'a>,
     judge: Judge,
     catalog: Catalog,
+    records: NamedRecords,
     batch: Batch,
     latest: Time,
     error: Option<InputError>,
@@ -30,6 +31,7 @@ impl<'a> Run<'a> {
             oracles,
             judge: Judge::new(oracles, name),
             catalog: oracles.catalog(),
+            records: NamedRecords::default(),
             batch: Batch::default(),
             latest: Time::MIN,
             error: None,
@@ -110,8 +112,8 @@ impl<'a> Run<'a> {
                 Err(InputError::new(message, "give the records in time order"))
             } else {
                 let fields = fields.into_iter().map(|(field, value)| (field, value.0));
-                self.batch
-                    .push_record(time, name, fields, &mut self.catalog)
+                self.records
+                    .push(time, name, fields, &mut self.catalog, &mut self.batch)
             };
             self.latest = time;
             self.error = pushed.err().map(|error| error.in_input(&self.judge.name));

@@ -218,7 +218,7 @@ impl Tail {
             .len()
             .min(usize::try_from(room).unwrap_or(usize::MAX));
 
-        let Some(new) = self.read_on(wanted)? else {
+        let Some(bytes) = self.read_on(wanted)? else {
             self.report(
                 "it was truncated or rewritten, so some of what was written may be lost",
                 "",
@@ -226,7 +226,8 @@ impl Tail {
             self.restart();
             return Ok(PollResult::Replaced);
         };
-        let new = self.without_placeholders(&new, is_stopping || has_successor);
+        let new = &bytes[self.recent.len()..];
+        let new = self.without_placeholders(new, is_stopping || has_successor);
         if !new.is_empty() {
             buffer[..new.len()].copy_from_slice(new);
             self.advance_over(new);
@@ -257,18 +258,16 @@ impl Tail {
         self.losses.push(InputError::new(message, remedy));
     }
 
-    /// Returns up to `count` bytes from the position, or `None` if the bytes before it are no
-    /// longer those that were read.
+    /// Returns the recent bytes and up to `count` more, or `None` if the recent ones are no longer
+    /// those that were read.
     fn read_on(&self, count: usize) -> io::Result<Option<Vec<u8>>> {
         let overlap = self.recent.len();
-        let mut bytes = read_at(
+        let bytes = read_at(
             &self.files[0],
             self.position - overlap as u64,
             overlap + count,
         )?;
-        Ok(bytes
-            .starts_with(&self.recent)
-            .then(|| bytes.split_off(overlap)))
+        Ok(bytes.starts_with(&self.recent).then_some(bytes))
     }
 
     fn advance_over(&mut self, bytes: &[u8]) {

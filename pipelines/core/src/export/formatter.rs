@@ -13,7 +13,7 @@ const FEW_SAMPLES: usize = GROUP_SAMPLES / 4;
 /// A batch, with what its writer must know of the run.
 pub(super) struct Part {
     pub batch: Batch,
-    /// The time at which to date the batch's losses, if it has no record.
+    /// The time at which to date a loss that comes before the batch's records.
     pub latest: Time,
     /// What is new in the run's description.
     pub description: Description,

@@ -94,8 +94,8 @@ pub fn write_csv(
     Ok(exported)
 }
 
-/// Reads a run for the writer of some format. `write` gets each batch, the time at which to date
-/// its losses if it has no record, and whatever is new in the run's description.
+/// Reads a run for the writer of some format. `write` gets each batch, the time at which to date a
+/// loss before its records, and whatever is new in the run's description.
 pub fn export(
     run: &RunInput,
     catalog: &mut Catalog,
