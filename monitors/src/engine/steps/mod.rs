@@ -1,8 +1,9 @@
 //! Judges an `on` check.
 //!
 //! The `trigger` starts an `instance`, and each step is a `stage` that passes instances on or ends
-//! them. A stage keeps its waiting instances in a `pool`, and `stats` counts how they end. A
-//! `matcher` finds the instances that a record affects, with the help of an `ordered_index`.
+//! them. A stage keeps its waiting instances in a `pool`, a `pass` takes it over one frame, and
+//! `stats` counts how the instances end. A `matcher` finds those that a record affects, with the
+//! help of an `ordered_index`.
 //! `slices` evaluates temporal formulas that read bound names, and `hash_join` is a fast path for
 //! the commonest forms of check.
 
@@ -10,6 +11,7 @@ pub(crate) mod hash_join;
 pub(crate) mod instance;
 pub(crate) mod matcher;
 pub(crate) mod ordered_index;
+mod pass;
 pub(crate) mod pool;
 pub(crate) mod slices;
 pub(crate) mod stage;
