@@ -2,7 +2,7 @@
 
 use multiversion::multiversion;
 use multiversion::target::match_target;
-use wide::bytemuck::{Pod, cast_slice_mut};
+use wide::bytemuck::Pod;
 
 use super::{Cells, Span};
 use crate::model::batch::is_sorted;
@@ -66,6 +66,7 @@ fn extend<T: Pod, F: Fn(PlainDecimal) -> Option<T>>(
     // The room grows with success, so that a column of other cells costs little.
     let mut room = GROUP;
     while let Some(&first) = rest.spans.first() {
+        // Cells with quotes or padding are trimmed first, a group at a time.
         let mut next = rest;
         if rest.text(0).len() < first.len() {
             for (slot, &span) in trimmed.iter_mut().zip(rest.spans) {
@@ -91,14 +92,19 @@ fn extend<T: Pod, F: Fn(PlainDecimal) -> Option<T>>(
                 }
                 if count == 0 {
                     let parsed = super::long::Parsed::new(next, point);
-                    count = match (unit, cast_slice_mut(slots).first_chunk_mut()) {
+                    let floats = wide::bytemuck::cast_slice_mut(slots).first_chunk_mut();
+                    count = match (unit, floats) {
                         (None, Some(floats)) => parsed.to_floats(floats),
                         _ => fill(slots, parsed.decimals(), &convert),
                     };
                 }
                 count
             },
-            _ => unit.map_or(0, |_| 0),
+            _ => {
+                // Only the vector code needs the unit.
+                let _ = unit;
+                0
+            }
         };
         if count == 0 {
             let texts = next.texts().take(GROUP);

@@ -7,6 +7,7 @@ use invigil_ingest::Time;
 
 use super::instance::{Instance, Moment, RELEASE, SUBJECT, VETO, deciding_part};
 use super::pool::{Handle, Waiting};
+use super::stage::{PartKind, Stage};
 use super::stats::{Case, InstanceStats, Reason, StepOutcome};
 use crate::engine::data::error::{EvaluationError, UnlocatedError, clash_at};
 use crate::engine::data::term::Term;
@@ -16,8 +17,6 @@ use crate::engine::wiring::record_buffer::Frame;
 use crate::model::StepKind;
 use crate::model::formula::FOREVER;
 use crate::values::robustness::Robustness;
-
-use super::stage::{PartKind, Stage};
 
 /// Takes the instances that reach a stage in the frame, and returns those that it has matched.
 pub(super) fn run(
