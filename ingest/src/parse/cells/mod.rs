@@ -1,5 +1,5 @@
-//! A column of cells in a text, whose numbers are converted together by `plain`. Where the processor
-//! has AVX2, that calls on `short` and `long`.
+//! A column of cells in a text, whose numbers are converted together by `plain`. Where the
+//! processor has AVX2, that calls on `short` and `long`.
 
 #[cfg(target_arch = "x86_64")]
 mod long;
