@@ -16,8 +16,6 @@ const ENOUGH_TIMES: usize = 50;
 const LATE_START: Time = 100_000 * SECOND;
 /// A log that is written by hand in whole seconds seldom lasts longer.
 const BRIEF_LOG: Time = 300 * SECOND;
-/// More round times than this are likelier from a system that ticks every 10 ms than from a hand.
-const FEW_TIMES: usize = 16;
 /// Tells steps of ticks from those of a slow logger that counts seconds.
 struct TickRule {
     /// The shortest step that the rule applies to, in seconds.
@@ -229,14 +227,11 @@ fn could_be_ticks(times: &[Time]) -> bool {
     let is_round = |multiple: Time| {
         step % multiple == 0 && (step <= 3600 || step % 3600 == 0) && least_step <= LONGEST_STEP
     };
-    // A log that is written by hand is brief, or has a few round times. It also starts near 0, or
-    // lists events at no steady pace.
+    // A log that is written by hand is brief. It also starts near 0, or lists events at no steady
+    // pace.
     let is_steady = steps().all(|step| step <= least_step.saturating_mul(2));
     let is_brief = times[times.len() - 1].saturating_sub(times[0]) <= BRIEF_LOG;
-    let are_few_and_round =
-        times.len() <= FEW_TIMES && times.iter().all(|time| time % (5 * SECOND) == 0);
-    let may_be_by_hand =
-        (is_brief || are_few_and_round) && (times[0] < 1000 * SECOND || !is_steady);
+    let may_be_by_hand = is_brief && (times[0] < 1000 * SECOND || !is_steady);
     let is_long_enough = |needed: usize| {
         times.len()
             >= if may_be_by_hand {
