@@ -136,7 +136,26 @@ fn refuse_arguments(error: &clap::Error) -> Result<ExitCode> {
     error.exit()
 }
 
+impl Command {
+    /// Returns true if the command keeps the huge pages that the allocator asks for. They speed up
+    /// a job that holds much data, and would double the memory of one that streams. A testbed's
+    /// program inherits the setting, so it is left alone where one may be started.
+    fn keeps_huge_pages(&self) -> bool {
+        match self {
+            #[cfg(feature = "polars")]
+            Command::Ask(_) => true,
+            Command::Diff(_) | Command::Run(_) | Command::Estimate(_) => true,
+            _ => false,
+        }
+    }
+}
+
 fn run(command: Command) -> Result<ExitCode> {
+    if !command.keeps_huge_pages() {
+        // A refusal only costs memory.
+        #[cfg(target_os = "linux")]
+        let _ = rustix::thread::disable_transparent_huge_pages(true);
+    }
     match command {
         Command::Init(init) => init.run(),
         Command::Check(check) => check.run(),
