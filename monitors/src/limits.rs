@@ -59,3 +59,10 @@ pub(crate) const DESCRIBED_OUTAGES: usize = 1000;
 /// How many different samples of a signal at one instant are each judged. With more, the instant
 /// cannot pass.
 pub(crate) const MAX_TIED_SAMPLES: usize = 1 << 16;
+/// How many loops over arrays may stand inside one another.
+pub(crate) const MAX_CURSORS: u8 = 16;
+/// How many elements an array may lack in one record. With more, the whole array is unknown there.
+pub(crate) const MAX_MISSING_ELEMENTS: usize = 4096;
+/// For how many times its `within` a step that has missed its deadline is followed, to learn how
+/// late it is.
+pub(crate) const OVERDUE_LIMITS: Time = 10;

@@ -154,7 +154,7 @@ impl Learning {
         let (even, fairly_even, any) = match self.value {
             _ if self.has_repeated => (2, 4, 8),
             _ if self.has_fraction => (2, 4, 24),
-            Some(Value::Number(_) | Value::Wide { .. }) => (4, 8, 24),
+            Some(Value::Number(_) | Value::Wide { .. } | Value::List(_)) => (4, 8, 24),
             _ => (16, 16, u32::MAX),
         };
         let is_even = self.longest - self.shortest <= self.shortest / 4;

@@ -436,6 +436,14 @@ impl Values {
         }
     }
 
+    /// Replaces the value at an index.
+    pub fn set(&mut self, index: usize, value: Value) {
+        match (&mut *self, value) {
+            (Values::Numbers(numbers), Value::Number(number)) => numbers[index] = number,
+            (_, value) => self.make_mixed()[index] = value,
+        }
+    }
+
     /// Turns the list into a mixed one, if it is not yet.
     pub(crate) fn make_mixed(&mut self) -> &mut Vec<Value> {
         if let Values::Numbers(numbers) = self {

@@ -48,6 +48,18 @@ impl InputError {
         }
     }
 
+    /// Returns a note that a record of this time is at this line, which spells the time so.
+    pub(crate) fn locating(time: super::time::Time, written: &[u8], line: u64) -> InputError {
+        let note = InputError::new(String::from_utf8_lossy(written), "");
+        note.at_line(line).after(Some(time))
+    }
+
+    /// Returns the time of the record, if this note only says where a record is. Its message is
+    /// then the time as the log writes it.
+    pub fn located_time(&self) -> Option<super::time::Time> {
+        self.after
+    }
+
     /// Turns a note into a doubt.
     pub(crate) fn concerning(self, concern: DoubtScope) -> InputError {
         InputError {

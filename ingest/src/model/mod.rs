@@ -21,7 +21,10 @@ pub(crate) mod time;
 pub(crate) mod value;
 
 pub use batch::{Batch, ClockGuess, Column, Event, Gap, Values};
-pub use catalog::{ABSENT_MARKER, Catalog, EventId, LENGTH_MARKER, NameIndex, SignalId};
+pub use catalog::{
+    ABSENT_MARKER, Catalog, Composite, EventId, LENGTH_MARKER, Member, NameIndex, NamePattern,
+    PUBLISH_TIME_MARKER, SignalId, UNKNOWN_MARKER,
+};
 pub use decoder::Decoder;
 pub use description::{Description, fits_pattern};
 pub use diagnostic::{Diagnostic, SourceFile, Span};

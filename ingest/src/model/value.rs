@@ -2,11 +2,17 @@
 
 use std::cmp::Ordering;
 use std::fmt;
+use std::sync::Arc;
 
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
-/// A number, a boolean or text. NaN is the unknown value.
+use super::batch::Values;
+
+/// How many elements of a list are shown.
+const SHOWN_ELEMENTS: usize = 4;
+
+/// A number, a boolean, text or a list. NaN is the unknown value.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Value {
     /// Any float, and any integer up to [`Value::EXACT_LIMIT`].
@@ -18,10 +24,15 @@ pub enum Value {
     },
     Bool(bool),
     Text(CompactString),
+    /// The elements of an array in one record. No decoder gives this: it is gathered from the
+    /// members of a composite, for the engine.
+    List(Arc<Values>),
 }
 
 impl Value {
-    pub const UNKNOWN: Value = Value::Number(f64::NAN);
+    /// What stands for a value that is missing, or could not be read. No logger writes this NaN.
+    pub const UNKNOWN: Value = Value::Number(Value::UNKNOWN_NUMBER);
+    pub const UNKNOWN_NUMBER: f64 = f64::from_bits(f64::NAN.to_bits() | 1);
     /// A float holds every integer up to this one.
     pub const EXACT_LIMIT: f64 = (1u64 << 53) as f64;
 
@@ -49,7 +60,12 @@ impl Value {
         matches!(self, Value::Number(number) if number.is_nan())
     }
 
-    /// Returns the nearest float, with a boolean as 0 or 1. Text has none.
+    /// Returns true for [`Value::UNKNOWN`], and false for a NaN that was logged.
+    pub fn is_unread(&self) -> bool {
+        matches!(self, Value::Number(number) if number.to_bits() == Value::UNKNOWN_NUMBER.to_bits())
+    }
+
+    /// Returns the nearest float, with a boolean as 0 or 1. Text and lists have none.
     pub fn to_f64(&self) -> Option<f64> {
         match *self {
             Value::Number(number) => Some(number),
@@ -62,7 +78,7 @@ impl Value {
                 magnitude as f64
             }),
             Value::Bool(flag) => Some(f64::from(u8::from(flag))),
-            Value::Text(_) => None,
+            Value::Text(_) | Value::List(_) => None,
         }
     }
 
@@ -82,7 +98,7 @@ impl Value {
                 magnitude.into()
             }),
             Value::Bool(flag) => Some(flag.into()),
-            Value::Text(_) => None,
+            Value::Text(_) | Value::List(_) => None,
         }
     }
 
@@ -138,7 +154,7 @@ impl Value {
 }
 
 // The derived `clone` and `eq` are not inlined, and jump through a table. With the rare wide
-// integers left to a call, the rest is a few tests that the processor predicts.
+// integers and lists left to a call, the rest is a few tests that the processor predicts.
 impl Clone for Value {
     #[inline(always)]
     fn clone(&self) -> Value {
@@ -146,7 +162,7 @@ impl Clone for Value {
             Value::Text(ref text) => Value::Text(text.clone()),
             Value::Number(number) => Value::Number(number),
             Value::Bool(flag) => Value::Bool(flag),
-            _ => self.copy_wide(),
+            _ => self.clone_rare(),
         }
     }
 }
@@ -158,7 +174,7 @@ impl PartialEq for Value {
             (Value::Text(left), Value::Text(right)) => are_equal(left.as_bytes(), right.as_bytes()),
             (Value::Number(left), Value::Number(right)) => left == right,
             (Value::Bool(left), Value::Bool(right)) => left == right,
-            _ => self.is_same_wide(other),
+            _ => self.equals_rare(other),
         }
     }
 }
@@ -166,7 +182,10 @@ impl PartialEq for Value {
 impl Value {
     #[cold]
     #[inline(never)]
-    fn copy_wide(&self) -> Value {
+    fn clone_rare(&self) -> Value {
+        if let Value::List(elements) = self {
+            return Value::List(Arc::clone(elements));
+        }
         let integer = self.to_integer().unwrap_or(0);
         Value::Wide {
             negative: integer < 0,
@@ -175,9 +194,19 @@ impl Value {
     }
 
     #[inline(never)]
-    fn is_same_wide(&self, other: &Value) -> bool {
-        matches!((self, other), (Value::Wide { .. }, Value::Wide { .. }))
-            && self.to_integer() == other.to_integer()
+    fn equals_rare(&self, other: &Value) -> bool {
+        match (self, other) {
+            (Value::Wide { .. }, Value::Wide { .. }) => self.to_integer() == other.to_integer(),
+            (Value::List(ours), Value::List(theirs)) => {
+                let is_same = |index| match (ours.get(index), theirs.get(index)) {
+                    (Value::Number(one), Value::Number(other)) => one.to_bits() == other.to_bits(),
+                    (one, other) => one == other,
+                };
+                Arc::ptr_eq(ours, theirs)
+                    || (ours.count() == theirs.count() && (0..ours.count()).all(is_same))
+            }
+            _ => false,
+        }
     }
 }
 
@@ -210,6 +239,14 @@ impl fmt::Display for Value {
             } => write!(out, "{}{magnitude}", if *negative { "-" } else { "" }),
             Value::Bool(flag) => write!(out, "{flag}"),
             Value::Text(text) => write!(out, "{:?}", text.as_str()),
+            Value::List(elements) => {
+                let first = (0..elements.count()).take(SHOWN_ELEMENTS);
+                let mut shown: Vec<_> = first.map(|at| elements.get(at).to_string()).collect();
+                if elements.count() > SHOWN_ELEMENTS {
+                    shown.push("…".to_owned());
+                }
+                write!(out, "[{}]", shown.join(", "))
+            }
         }
     }
 }

@@ -56,8 +56,8 @@ fn parse_windows_word(text: &[u8]) -> Option<Value> {
         [b'1', b'.' | b',', b'#', code @ ..] if starts(code, "INF") => {
             Some(Value::Number(sign * f64::INFINITY))
         }
-        [b'1', b'.' | b',', b'#', ..] => Some(Value::UNKNOWN),
-        [.., b')'] if starts(word, "nan(") => Some(Value::UNKNOWN),
+        [b'1', b'.' | b',', b'#', ..] => Some(Value::Number(f64::NAN)),
+        [.., b')'] if starts(word, "nan(") => Some(Value::Number(f64::NAN)),
         _ if word == "∞".as_bytes() => Some(Value::Number(sign * f64::INFINITY)),
         _ => None,
     }

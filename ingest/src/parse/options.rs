@@ -47,6 +47,9 @@ pub struct InputOptions {
     /// Whether records that hold nothing wanted may be merely counted. That is faster, but leaves
     /// no way to trim the count.
     pub may_leave_unlisted: bool,
+    /// The times, in order, whose records each get a note that says where they are. See
+    /// [`crate::InputError::located_time`].
+    pub times_to_locate: Vec<Time>,
 }
 
 impl InputOptions {

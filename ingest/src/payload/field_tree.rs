@@ -46,6 +46,8 @@ struct Node {
     name: String,
     /// Whether it is or holds something that is wanted.
     is_wanted: bool,
+    /// Whether it is an array whose every element is wanted.
+    is_listed: bool,
     stamp: Option<StampPart>,
     /// Its signal, if that is wanted. The catalog is asked when the field first has a value.
     signal: Option<Option<SignalId>>,
@@ -153,9 +155,12 @@ impl FieldTree {
     }
 }
 
+/// Returns true if the field is in an array's first element beyond [`LISTED_ELEMENTS`], and is not
+/// wanted with the whole array.
 #[cold]
-fn is_beyond_the_listed(name: &str) -> bool {
-    name.contains(&format!("[{LISTED_ELEMENTS}]"))
+fn is_left_out(event: EventId, field: &str, catalog: &Catalog) -> bool {
+    field.contains(&format!("[{LISTED_ELEMENTS}]"))
+        && !catalog.is_member(&format!("{}.{field}", catalog.event_name(event)))
 }
 
 impl Visitor<'_> {
@@ -221,10 +226,9 @@ impl Visitor<'_> {
     /// Returns how many of an array's first elements may be of interest.
     #[inline]
     pub fn elements_to_visit(&self, array: NodeIndex) -> usize {
-        if array.is_none() {
-            return 0;
-        }
+        let Some(array) = array else { return 0 };
         match self.tree.last_wanted_element {
+            _ if self.tree.nodes[array].is_listed => usize::MAX,
             usize::MAX => LISTED_ELEMENTS + 1,
             last if self.tree.is_new => (last + 1).max(SUGGESTED_ELEMENTS),
             last => last + 1,
@@ -269,15 +273,15 @@ impl Visitor<'_> {
             .and_then(|stamp| stamp.strip_prefix(&name))
             .is_some_and(|rest| rest.starts_with(['.', '[']));
         let event = self.catalog.event_name(self.tree.event);
-        let is_wanted = part.is_some()
-            || leads_to_stamp
-            || self.catalog.wants_within(&format!("{event}.{name}"));
+        let whole_name = format!("{event}.{name}");
+        let is_wanted = part.is_some() || leads_to_stamp || self.catalog.wants_within(&whole_name);
 
         let nodes = &mut self.tree.nodes;
         let id = nodes.len();
         nodes.push(Node {
             name,
             is_wanted,
+            is_listed: self.catalog.wants_elements_of(&whole_name),
             stamp: part,
             ..Node::default()
         });
@@ -293,7 +297,9 @@ impl Visitor<'_> {
         let Some(place) = place else { return };
         let node = &mut self.tree.nodes[place];
         let signal = *node.signal.get_or_insert_with(|| {
-            if self.tree.last_wanted_element == usize::MAX && is_beyond_the_listed(&node.name) {
+            if self.tree.last_wanted_element == usize::MAX
+                && is_left_out(self.tree.event, &node.name, self.catalog)
+            {
                 self.tree.left_out.push(node.name.clone());
                 return None;
             }

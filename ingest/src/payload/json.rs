@@ -36,9 +36,10 @@ impl JsonReader {
         } else {
             message
         };
-        let last_element = *self
-            .last_element
-            .get_or_insert_with(|| last_element_to_read(visitor.catalog));
+        let last_element = *self.last_element.get_or_insert_with(|| {
+            self.paths.listed = visitor.catalog.listed_fields();
+            last_element_to_read(visitor.catalog)
+        });
         let mut parser = LineParser {
             bytes,
             paths: &mut self.paths,
@@ -60,7 +61,10 @@ impl JsonReader {
             visitor.value(place, || leaf.value(bytes));
             self.paths.note_value(leaf.path);
         }
-        let markers = match self.paths.markers(true) {
+        let markers = match self
+            .paths
+            .markers(Some(visitor.tree.event), visitor.catalog)
+        {
             Ok(markers) => markers,
             Err(error) => {
                 visitor.message_values.refusal = Some(error);

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
 
+use super::unknowns;
 use crate::model::catalog::Derivation;
 use crate::model::{
     Batch, Catalog, Description, DoubtScope, InputError, SignalId, Source, Time, Value,
@@ -139,6 +140,7 @@ impl Adjuster {
         if !batch.times.is_empty() && !std::mem::replace(&mut self.has_begun, true) {
             self.begin(catalog, batch);
         }
+        unknowns::restore(catalog, batch);
         if !self.adjustments.missing.is_empty() {
             self.replace_missing(batch);
         }
@@ -150,6 +152,9 @@ impl Adjuster {
         shifted
             .and_then(|()| self.derive(catalog, batch))
             .map_err(|problem| problem.in_input(&self.name))?;
+        if catalog.is_for_a_copy() {
+            unknowns::mark(catalog, batch).map_err(|problem| problem.in_input(&self.name))?;
+        }
         if let Some(max_gap) = self.adjustments.max_gap {
             self.bridge(max_gap, batch, is_last);
         }
@@ -323,7 +328,8 @@ impl Adjuster {
             }
             if signal.is_scaled() {
                 column.replace_values(|_, value| {
-                    value.to_f64().map_or(value, |number| {
+                    let number = value.to_f64().filter(|number| !number.is_nan());
+                    number.map_or(value, |number| {
                         Value::Number(number * signal.scale + signal.offset)
                     })
                 });

@@ -9,6 +9,7 @@ mod chain;
 mod merge;
 mod overlap;
 mod trim;
+mod unknowns;
 
 pub use adjust::{Adjusted, Adjuster, Adjustments, Derived};
 pub use chain::Chain;

@@ -15,7 +15,7 @@ use crate::engine::runtime::key_layout::Layout;
 use crate::engine::runtime::keyed::KeyedSubstreams;
 use crate::engine::runtime::monitor::Monitor;
 use crate::engine::runtime::substream::Substream;
-use crate::model::{Check, FieldUses, Key, Measure, Model};
+use crate::model::{Check, FieldUses, Key, Measure, Model, ValueNames};
 
 /// Where a check's state is in a monitor.
 #[derive(Clone, Copy, Debug)]
@@ -146,8 +146,12 @@ pub(super) fn keyed_substreams(
             .map(|&(_, field)| field),
     );
 
-    let key = keys.iter().map(|key| key.columns.clone()).collect();
+    let key: Vec<_> = keys.iter().map(|key| key.columns.clone()).collect();
+    let all_columns = columns.iter().chain(key.iter().flatten()).copied();
     let layout = Layout {
+        per_element: all_columns
+            .filter(|column| model.per_element.contains(column))
+            .collect(),
         key,
         columns: columns.into_iter().collect(),
         events: model.events_in(roots()).into_iter().collect(),
@@ -165,12 +169,15 @@ impl GraphBuilder<'_> {
                 }),
                 &[][..],
             ),
-            None => (self.monitor(&check.form, check.grace), &check.measures[..]),
+            None => (
+                self.monitor(&check.form, &check.names, check.grace),
+                &check.measures[..],
+            ),
         };
         let validity = check
             .validity
             .iter()
-            .map(|(form, _)| self.monitor(form, check.grace));
+            .map(|(form, _)| self.monitor(form, &ValueNames::default(), check.grace));
         let monitors = [monitor].into_iter().chain(validity).collect();
         self.end_check_state(monitors, measures)
     }

@@ -5,11 +5,11 @@ use invigil_ingest::Value;
 
 use super::graph::{Built, GraphBuilder};
 use crate::engine::graph::Operator;
-use crate::engine::graph::crossing::{ClockExpression, Crossing};
-use crate::engine::wiring::Operand;
+use crate::engine::graph::crossing::{ClockExpression, Crossing, MovingMargin};
 use crate::engine::wiring::record_buffer::Inputs;
+use crate::engine::wiring::{Operand, Wire};
 use crate::model::formula::{Formula, FormulaId, Motion};
-use crate::values::arithmetic::{Binary, Unary};
+use crate::values::arithmetic::{Binary, Comparison, Unary};
 
 impl GraphBuilder<'_> {
     /// Builds a value that is -1, 0 or 1 as `left` is below, at or above `right`, which is 0 if
@@ -33,6 +33,38 @@ impl GraphBuilder<'_> {
             this.wire(blamed, Operator::Crossing(crossing.into()))
         };
         Operand::Node(self.once(Built::Order(left, right), build).node)
+    }
+
+    /// Builds the comparison `id` with its margin, in stretches that also end where `cuts` change.
+    pub(super) fn moving_margin(
+        &mut self,
+        id: FormulaId,
+        comparison: Comparison,
+        sides: [FormulaId; 2],
+        cuts: &[Operand],
+    ) -> Wire {
+        let mut inputs: IndexSet<_> = cuts.iter().copied().collect();
+        inputs.insert(self.order(id, sides[0], Some(sides[1])));
+        let crossing = Crossing {
+            sides: sides.map(|side| self.moving(side, &mut inputs)).into(),
+            inputs: Inputs::new(inputs.into_iter().collect()),
+        };
+        let scale = if self.model.moving_comparisons.contains(&id) {
+            1e9
+        } else {
+            1.0
+        };
+        self.wire(
+            id,
+            Operator::MovingMargin(
+                MovingMargin {
+                    comparison,
+                    crossing,
+                    scale,
+                }
+                .into(),
+            ),
+        )
     }
 
     pub(super) fn zero(&mut self, blamed: FormulaId) -> Operand {

@@ -1,18 +1,26 @@
 //! Builds the monitor for each form of check.
 
 use super::graph::{Detail, GraphBuilder};
+use super::moving_margins::Extreme;
 use super::steps::steps_monitor;
 use super::ties::Tied;
 use crate::engine::checks::evaluator::CheckMonitor;
 use crate::engine::checks::forgiveness::Exposure;
+use crate::engine::checks::history::Shown;
 use crate::engine::checks::instant::{InstantMonitor, Witness};
 use crate::engine::checks::when::WhenMonitor;
+use crate::engine::wiring::Wire;
 use crate::model::formula::{Direction, FOREVER, Formula, FormulaId, Window};
-use crate::model::{Form, GracePeriods, Instant};
+use crate::model::{Form, GracePeriods, Instant, ValueNames};
 
 impl GraphBuilder<'_> {
     /// Builds the monitor of a check's clauses, or of one `valid` line.
-    pub(super) fn monitor(&mut self, form: &Form, grace: GracePeriods) -> (CheckMonitor, Exposure) {
+    pub(super) fn monitor(
+        &mut self,
+        form: &Form,
+        names: &ValueNames,
+        grace: GracePeriods,
+    ) -> (CheckMonitor, Exposure) {
         let formulas = &self.model.formulas;
         // A hidden sample may break a check, but it may not be what makes one pass.
         let (guard, assertion) = match *form {
@@ -31,7 +39,7 @@ impl GraphBuilder<'_> {
         });
 
         self.exposed(&form.roots(), sought, grace, |this| {
-            this.with_tied(tied, |this| this.new_monitor(form, grace))
+            this.with_tied(tied, |this| this.new_monitor(form, names, grace))
         })
     }
 
@@ -48,7 +56,12 @@ impl GraphBuilder<'_> {
         }
     }
 
-    fn new_monitor(&mut self, form: &Form, grace: GracePeriods) -> CheckMonitor {
+    fn new_monitor(
+        &mut self,
+        form: &Form,
+        names: &ValueNames,
+        grace: GracePeriods,
+    ) -> CheckMonitor {
         match form {
             &Form::When { guard, assertion } => {
                 let (is_active, holds) =
@@ -59,7 +72,13 @@ impl GraphBuilder<'_> {
                     holds,
                 ];
                 CheckMonitor::When(
-                    WhenMonitor::new(wires, guard.is_some(), grace.warmup, self.shown(form)).into(),
+                    WhenMonitor::new(
+                        wires,
+                        guard.is_some(),
+                        grace.warmup,
+                        self.shown(form, names),
+                    )
+                    .into(),
                     assertion,
                 )
             }
@@ -68,11 +87,16 @@ impl GraphBuilder<'_> {
                     last: if at == Instant::Finally { FOREVER } else { 0 },
                     ..Detail::MARGINS
                 };
-                let witness = self.witness(at, formula.id, form);
+                let shown = self.shown(form, names);
+                let witness = self.witness(at, formula.id, shown);
+                let moving =
+                    (at != Instant::Finally).then(|| self.over_the_whole_run(formula.id, need));
                 CheckMonitor::Instant(
                     InstantMonitor {
                         at,
-                        formula: self.condition(formula.id, need),
+                        formula: moving
+                            .flatten()
+                            .unwrap_or_else(|| self.condition(formula.id, need)),
                         robustness: None,
                         witness,
                     }
@@ -80,42 +104,70 @@ impl GraphBuilder<'_> {
                 )
             }
             Form::On(pattern) => {
-                CheckMonitor::Steps(steps_monitor(self, form, pattern, grace).into())
+                let mut steps = steps_monitor(self, form, pattern, grace);
+                for stage in &mut steps.stages {
+                    stage.follow_overdue();
+                }
+                CheckMonitor::Steps(steps.into())
             }
         }
     }
 
-    /// Returns the sources whose values a finding shows.
-    fn shown(&mut self, form: &Form) -> Vec<usize> {
-        let formulas = &self.model.formulas;
-        let parts = formulas
-            .parts(form.roots())
-            .into_iter()
-            .filter(|&(id, _)| matches!(formulas.get(id), Formula::Signal(_)));
-        parts.filter_map(|(id, _)| self.source(id)).collect()
+    /// Compiles an `always` or an `eventually` without bounds, with its moving margins. Returns
+    /// `None` for anything else, or if it has none.
+    fn over_the_whole_run(&mut self, id: FormulaId, need: Detail) -> Option<Wire> {
+        match *self.model.formulas.get(id) {
+            Formula::Not(operand) => Some(!self.over_the_whole_run(operand, need)?),
+            Formula::Window(window) => {
+                let goal = self.moving_goal(window)?;
+                Some(self.window(id, window, need, Some(goal)))
+            }
+            _ => None,
+        }
+    }
+
+    fn moving_goal(&mut self, window: Window) -> Option<Wire> {
+        let Window {
+            direction: Direction::Future,
+            from: 0,
+            to: FOREVER,
+            hold: None,
+            goal,
+        } = window
+        else {
+            return None;
+        };
+        self.with_moving_margins(goal, Extreme::Greatest, None)
     }
 
     /// Builds what finds the instant to show in a finding: for `always` or `eventually`, the one
     /// with the decisive margin.
-    fn witness(&mut self, at: Instant, mut id: FormulaId, form: &Form) -> Witness {
+    fn witness(&mut self, at: Instant, mut id: FormulaId, shown: Shown) -> Witness {
         let formulas = &self.model.formulas;
         while let &Formula::Not(operand) = formulas.get(id) {
             id = operand;
         }
         let (wire, from, last) = match *formulas.get(id) {
             _ if at == Instant::Finally => (self.always_true(id), 0, -1),
-            Formula::Window(Window {
-                direction: Direction::Future,
-                from,
-                to,
-                hold: None,
-                goal,
-            }) => {
+            Formula::Window(
+                window @ Window {
+                    direction: Direction::Future,
+                    from,
+                    to,
+                    hold: None,
+                    goal,
+                },
+            ) => {
                 let need = Detail {
                     last: to,
                     ..Detail::MARGINS
                 };
-                (self.condition(goal, need), from, to)
+                let moving = self.moving_goal(window);
+                (
+                    moving.unwrap_or_else(|| self.condition(goal, need)),
+                    from,
+                    to,
+                )
             }
             _ => (self.always_true(id), 0, 0),
         };
@@ -123,7 +175,7 @@ impl GraphBuilder<'_> {
             wire,
             from,
             last,
-            signals: self.shown(form),
+            shown,
             best: None,
             reach: 0,
         }

@@ -5,19 +5,24 @@ use foldhash::HashMap;
 use indexmap::IndexSet;
 use invigil_ingest::{Time, Value};
 
+use super::lowering::lower_reduction;
+use super::moving_margins::Extreme;
 use super::start_up::Waits;
 use super::terms::TermBuilder;
 use super::ties::Tied;
 use crate::compile::forgiveness::{Marker, Marking};
 use crate::engine::graph::events::Occurrences;
+use crate::engine::graph::lists::ListReduction;
 use crate::engine::graph::logic::Connective;
 use crate::engine::graph::shift::{ValueDelay, VariableDelay};
 use crate::engine::graph::{Graph, Operator};
 use crate::engine::input::sources::{LOST, Source};
-use crate::engine::wiring::record_buffer::RecordBuffer;
+use crate::engine::wiring::record_buffer::{Inputs, RecordBuffer};
 use crate::engine::wiring::{Operand, Wire};
 use crate::model::Model;
-use crate::model::formula::{FOREVER, Formula, FormulaId, Literal, Motion, TieSelection};
+use crate::model::formula::{
+    FOREVER, Formula, FormulaId, Literal, Motion, Reduction, TieSelection,
+};
 use crate::values::arithmetic::Binary;
 use crate::values::robustness::Robustness;
 
@@ -76,6 +81,8 @@ pub(super) enum Built {
     Condition(FormulaId, Detail),
     Value(FormulaId),
     Order(FormulaId, Option<FormulaId>),
+    /// A condition with its moving margins, under any guard.
+    MovingMargins(FormulaId, Extreme, Option<FormulaId>),
     Latch(FormulaId, Time),
     /// The start-up of some formulas, with the events that end it.
     StartingUp(Waits, Vec<FormulaId>),
@@ -225,6 +232,10 @@ impl<'a> GraphBuilder<'a> {
         let operator = match *self.model.formulas.get(id) {
             Formula::Literal(Literal(ref value)) => Operator::Constant(value.clone()),
             Formula::FinalClock => Operator::FinalClock,
+            Formula::Origin => Operator::Origin,
+            Formula::Reduce(ref reduction) if !reduction.is_condition() => {
+                self.reduction(reduction, false)
+            }
             Formula::Signal(_) | Formula::Presence(_) | Formula::Unrepeated(_) => {
                 return self.mask(id);
             }
@@ -256,6 +267,21 @@ impl<'a> GraphBuilder<'a> {
             _ => Operator::AsNumber(self.condition(id, Detail::TRUTH)),
         };
         self.wire(id, operator)
+    }
+
+    fn reduction(&mut self, reduction: &Reduction, graded: bool) -> Operator {
+        let formulas = &self.model.formulas;
+        let mut terms = TermBuilder::new(self);
+        let term = lower_reduction(formulas, reduction, &mut |id| Some(terms.whole(id)));
+        let inputs = Inputs::new(terms.into_operands());
+        Operator::Reduce(
+            ListReduction {
+                term: term.into(),
+                graded,
+                inputs,
+            }
+            .into(),
+        )
     }
 
     /// Compiles a formula as a condition.
@@ -320,8 +346,11 @@ impl<'a> GraphBuilder<'a> {
                 operand: self.false_at_start_up(operand),
                 previous: Robustness::FALSE,
             },
+            Formula::Reduce(ref reduction) if reduction.is_condition() => {
+                self.reduction(reduction, need.graded)
+            }
             Formula::Sampled(_) => Operator::Sampled(self.pulses(id)),
-            Formula::Window(window) => return self.window(id, window, need),
+            Formula::Window(window) => return self.window(id, window, need, None),
             Formula::Event(name, filter) => {
                 let mut terms = TermBuilder::new(self);
                 let filter = filter.map(|filter| terms.term(filter).into());

@@ -8,11 +8,12 @@ use invigil_ingest::{EventId, SignalId, Value};
 use regex::Regex;
 
 use crate::engine::input::conversion::Conversions;
+use crate::engine::input::gather::Gatherer;
 use crate::engine::input::profile::{LoggingProfile, LoggingProfiles};
 use crate::engine::input::spelling::{TextTest, TextWatch};
 use crate::engine::runtime::monitor::Preprocessor;
 use crate::model::formula::{Formula, FormulaId, Literal};
-use crate::model::{Check, Model};
+use crate::model::{Check, Model, Need};
 use crate::values::mapping::Mapping;
 
 /// Builds a monitor's input stage. It watches the spelling of the texts that `checks` test for.
@@ -63,10 +64,19 @@ pub(super) fn preprocessor(model: &Model, checks: &[&Check]) -> Preprocessor {
             tests.into_iter().map(|id| text_test(model, id)).collect(),
         )
     });
+    let needs = checks.iter().flat_map(|check| &check.needs);
+    let needed = needs.filter_map(|need| match *need {
+        Need::Signal(signal) => Some((signal, false)),
+        Need::Event(_) => None,
+    });
+
     Preprocessor {
         profiles: declared.clone(),
         declared,
         revision: None,
+        gatherer: Gatherer::new(model.catalog.signal_count()),
+        marks_logged_nans: model.tests_for_nan,
+        needed: needed.collect(),
         conversions: Conversions::new(units.collect()),
         texts: texts.collect(),
     }
@@ -79,7 +89,11 @@ fn text_test(model: &Model, id: FormulaId) -> TextTest {
             let in_any_case = Regex::new(&format!("(?i){exact}")).unwrap_or_else(|_| exact.clone());
             TextTest {
                 id,
-                written: model.text_patterns[&id].clone(),
+                written: model
+                    .text_patterns
+                    .get(&id)
+                    .cloned()
+                    .unwrap_or_else(|| exact.to_string()),
                 patterns: vec![exact.clone(), in_any_case],
             }
         }

@@ -4,9 +4,10 @@
 //!
 //! - [`checks`] assembles the monitor. [`forms`], [`scopes`] and [`steps`] build what reads the
 //!   graph for each check, and [`input`] builds the stage before the graph.
-//! - [`graph`] turns formulas into operators, with [`windows`], [`aggregates`] and [`crossings`].
-//! - [`terms`] compiles what is evaluated for each record or instance, and [`alternatives`] finds
-//!   how to index instances.
+//! - [`graph`] turns formulas into operators, with [`windows`], [`aggregates`], [`crossings`] and
+//!   [`moving_margins`].
+//! - [`terms`] compiles what is evaluated for each record or instance, by [`lowering`], and
+//!   [`alternatives`] finds how to index instances. [`shown`] chooses what findings record.
 //! - [`start_up`], [`ties`] and [`forgiveness`] keep doubtful data out of a pass.
 //! - [`taps`] builds the tracer's monitor from the same parts.
 
@@ -18,7 +19,10 @@ mod forgiveness;
 mod forms;
 mod graph;
 mod input;
+pub(crate) mod lowering;
+mod moving_margins;
 mod scopes;
+mod shown;
 mod start_up;
 mod steps;
 pub(crate) mod taps;

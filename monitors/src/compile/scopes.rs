@@ -17,7 +17,7 @@ use crate::model::{self, Check, Form, Scope};
 impl GraphBuilder<'_> {
     pub(super) fn scope_monitor(&mut self, check: &Check, scope: &Scope) -> CheckMonitor {
         self.scope_around(check, scope, &mut |inner| {
-            let monitor = inner.monitor(&check.form, scope.grace);
+            let monitor = inner.monitor(&check.form, &check.names, scope.grace);
             inner.end_check_state(vec![monitor], &check.measures)
         })
     }

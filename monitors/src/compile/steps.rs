@@ -151,10 +151,14 @@ fn stage(terms: &mut TermBuilder, pattern: &Pattern, index: usize) -> Stage {
         kind: step.kind,
         limit: step.limit,
         is_last,
+        is_own: step.is_own,
         parts,
         watched,
         binders,
         pool: Pool::default(),
+        overdue: None,
+        is_overdue: false,
+        missed: Vec::new(),
     }
 }
 

@@ -8,13 +8,15 @@
 use invigil_ingest::SignalId;
 
 use super::graph::{Built, Detail, GraphBuilder};
+use super::lowering::lower;
+use super::moving_margins::Extreme;
 use crate::engine::data::term::Term;
 use crate::engine::graph::Operator;
 use crate::engine::graph::mask::Mask;
 use crate::engine::graph::tie_correction::{Reduction, TieCorrection, TiePlan};
 use crate::engine::input::sources::Source;
 use crate::engine::wiring::{Operand, Wire};
-use crate::model::formula::{Formula, FormulaId, Formulas, Literal, Stream, TieSelection};
+use crate::model::formula::{Formula, FormulaId, Formulas, Stream, TieSelection};
 use crate::values::arithmetic::Binary;
 
 /// What a signal's value is at a tie, for the formula being compiled.
@@ -42,7 +44,11 @@ impl GraphBuilder<'_> {
             }
         };
         match *what {
-            Built::Condition(id, _) | Built::Value(id) if matters(id) => self.tied,
+            Built::Condition(id, _) | Built::Value(id) | Built::MovingMargins(id, ..)
+                if matters(id) =>
+            {
+                self.tied
+            }
             Built::Order(left, right) if matters(left) || right.is_some_and(matters) => self.tied,
             _ => Tied::Unknown,
         }
@@ -118,9 +124,15 @@ impl GraphBuilder<'_> {
             .plain_size
             .is_some();
         if !is_plain || (guard.is_none() && !self.can_be_tied(assertion)) {
+            let is_active = when.map(|when| self.condition(when, Detail::TRUTH));
+            let moving = need
+                .graded
+                .then(|| self.with_moving_margins(assertion, Extreme::Least, when));
             return (
-                when.map(|when| self.condition(when, Detail::TRUTH)),
-                self.condition(assertion, need),
+                is_active,
+                moving
+                    .flatten()
+                    .unwrap_or_else(|| self.condition(assertion, need)),
             );
         }
         let when = match guard {
@@ -229,27 +241,10 @@ impl GraphBuilder<'_> {
 
 /// Turns a stateless formula into a term, which reads `signals` as its fields.
 fn plain_term(formulas: &Formulas, id: FormulaId, signals: &[(SignalId, Operand)]) -> Term {
-    let term = |id| plain_term(formulas, id, signals);
-    let pair = |left, right| Box::new([term(left), term(right)]);
-    match *formulas.get(id) {
-        Formula::Literal(Literal(ref value)) => Term::Literal(value.clone()),
-        Formula::Signal(signal) => {
-            Term::Field(signals.partition_point(|&(other, _)| other < signal))
-        }
-        Formula::Map(ref mapping, operand) => Term::Map(mapping.clone(), term(operand).into()),
-        Formula::Unary(function, operand) => Term::Unary(function, term(operand).into()),
-        Formula::Binary(function, left, right) => Term::Binary(function, pair(left, right)),
-        Formula::Total(partial, complete) => Term::Binary(Binary::Keep, pair(partial, complete)),
-        Formula::Compare(comparison, left, right) if formulas.attributes(id).has_margin => {
-            Term::Compare(comparison, pair(left, right))
-        }
-        Formula::Compare(comparison, left, right) => {
-            Term::Ungraded(Term::Compare(comparison, pair(left, right)).into())
-        }
-        Formula::Truth(operand) => Term::Ungraded(term(operand).into()),
-        Formula::Not(operand) => Term::Not(term(operand).into()),
-        Formula::And(left, right) => Term::And(pair(left, right)),
-        Formula::Or(left, right) => Term::Or(pair(left, right)),
-        _ => unreachable!("nothing else is plain"),
-    }
+    lower(formulas, id, &mut |id| {
+        let signal = formulas.get(id).signal()?;
+        Some(Term::Field(
+            signals.partition_point(|&(other, _)| other < signal),
+        ))
+    })
 }

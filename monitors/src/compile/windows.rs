@@ -13,7 +13,14 @@ use crate::model::formula::{Direction, FOREVER, FormulaId, Window};
 use crate::values::robustness::Robustness;
 
 impl GraphBuilder<'_> {
-    pub(super) fn window(&mut self, id: FormulaId, window: Window, need: Detail) -> Wire {
+    /// Compiles a window. `goal` is its goal, if the caller has compiled that.
+    pub(super) fn window(
+        &mut self,
+        id: FormulaId,
+        window: Window,
+        need: Detail,
+        goal: Option<Wire>,
+    ) -> Wire {
         let Window {
             direction,
             from,
@@ -32,7 +39,7 @@ impl GraphBuilder<'_> {
             ..need
         };
         let hold = window.hold.map(|hold| self.condition(hold, operand_need));
-        let mut goal = self.condition(window.goal, operand_need);
+        let mut goal = goal.unwrap_or_else(|| self.condition(window.goal, operand_need));
         if to == FOREVER {
             goal = self.pass_over(id, window.goal, goal, Robustness::PASSED_OVER);
         }

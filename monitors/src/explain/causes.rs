@@ -84,7 +84,7 @@ impl Explainer<'_> {
                 .map(|tie| Cause::new(self.describe_tie(tie), self.advice_on_ties(tie.signal)));
         };
 
-        let name = self.model.catalog.signal_name(signal);
+        let name = self.run.catalog.name_in_run(signal);
         let max_age = self
             .model
             .max_ages
@@ -137,7 +137,7 @@ impl Explainer<'_> {
         let or_warm_up = || or_forgive("warmup", doubt.until.min(ready_at));
 
         if let Some((_, signal)) = last_to_start.filter(|&(onset, _)| onset > time) {
-            let name = self.model.catalog.signal_name(signal);
+            let name = self.run.catalog.name_in_run(signal);
             Some(Cause::new(
                 format!("`{name}` has no sample yet"),
                 format!("record `{name}` from the start{}", or_warm_up()),
@@ -198,12 +198,22 @@ impl Explainer<'_> {
                 "a text spells no number, or a value is missing or NaN",
                 "look at what `number` or `hex` is given there",
             )
+        } else if has(|part| matches!(part, Formula::Map(Mapping::Extract(_), _))) {
+            (
+                "a text does not fit the pattern of `extract`",
+                "narrow the check with `when matches(…)`",
+            )
         } else if has(|part| matches!(part, Formula::Aggregate(_))) {
             let advice = "look earlier for a NaN, a missing field or a count of 0 that divides; if \
                  nothing may have come yet, say so with `initial` or `when`";
             (
                 "a value from earlier is unknown, or there is nothing to take it from",
                 advice,
+            )
+        } else if has(|part| matches!(part, Formula::Reduce(_))) {
+            (
+                "an element is NaN or missing, or a list has no item to take",
+                "leave out logged NaNs with `if not is_nan(…)`, and empty lists with `length`",
             )
         } else if !self.check.uses.read.is_empty() {
             (

@@ -16,6 +16,9 @@ impl<'a> Run<'a> {
     /// Returns a check's outcome. Without `in_words`, it has no findings and only an error's
     /// explanation, which is much quicker.
     pub fn outcome(&self, check: &'a Check, position: CheckPosition, in_words: bool) -> Outcome {
+        if let Some(outcome) = self.unmet_need(check) {
+            return outcome;
+        }
         let keyed = position.keyed.map(|index| &self.monitor.keyed[index]);
         let substreams = keyed.map_or(std::slice::from_ref(&self.monitor.substream), |keyed| {
             &keyed.substreams
@@ -154,6 +157,15 @@ impl<'a> Run<'a> {
         {
             outcome.doubts = vec![finding];
             outcome.doubt(advice);
+        }
+        let violated_at = outcome.first_violation.map(|time| time - start);
+        if let Some(error) = self.premature_sum(check, check_state, own.first_samples, violated_at)
+        {
+            return Outcome {
+                verdict: Verdict::Error,
+                explanation: Some(error),
+                ..Outcome::default()
+            };
         }
         own.apply_validity(check_state, outcome, in_words)
     }

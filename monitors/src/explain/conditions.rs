@@ -30,10 +30,10 @@ impl Explainer<'_> {
 
         let least = scored.margin.and(findings.least.as_ref());
         let doubt = |doubt: &Episode| {
-            self.finding(
+            self.doubtful(
                 &doubt.reading,
                 doubt.until.min(cooldown_from),
-                Some(self.cause_of_doubt(doubt, true).what),
+                self.cause_of_doubt(doubt, true).what,
             )
         };
         Outcome {
@@ -94,7 +94,7 @@ impl Explainer<'_> {
                     what: cause,
                     advice,
                 } = self.cause_of_doubt(&doubt, false);
-                let doubts = vec![self.finding(&doubt.reading, doubt.until, Some(cause))];
+                let doubts = vec![self.doubtful(&doubt.reading, doubt.until, cause)];
                 Outcome {
                     doubts,
                     explanation: Some(advice),

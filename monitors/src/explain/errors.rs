@@ -10,6 +10,7 @@ use crate::engine::data::error::{Cause, EvaluationError};
 use crate::engine::input::progress::Ending;
 use crate::engine::runtime::substream::Substream;
 use crate::model::formula::{FOREVER, FormulaId};
+use crate::model::need::spellings;
 use crate::model::{FieldUses, Model};
 use crate::syntax::quote_name;
 use crate::values::arithmetic::TypeClash;
@@ -24,10 +25,12 @@ impl Run<'_> {
         substreams: &[Substream],
         check_state: Option<usize>,
     ) -> Option<String> {
-        self.missing_signals(roots, substreams)
+        self.misread_array(roots, uses)
+            .or_else(|| self.missing_signals(roots, substreams))
             .or_else(|| self.shadowed_field(uses))
             .or_else(|| self.misplaced_max_age(roots))
             .or_else(|| self.wrong_unit(roots, uses))
+            .or_else(|| self.not_in_degrees(roots))
             .or_else(|| self.compound_field(uses))
             .or_else(|| self.fault(roots, substreams, check_state))
     }
@@ -48,13 +51,17 @@ impl Run<'_> {
             })
         });
         let messages = missing.map(|signal| {
-            let name = self.catalog.signal_name(signal);
+            let names = spellings(self.catalog, signal);
+            let name = names.join("` or `");
             if self.catalog.has_signal(signal) {
                 return format!(
                     "the column `{name}` is empty, or filled only in rows that name an event"
                 );
             }
-            match self.logged_signals().nearest(name) {
+            match self
+                .logged_signals()
+                .nearest(&names[0].replace("[*]", "[0]"))
+            {
                 Some(near) => format!(
                     "the run has no signal `{name}`; did you mean {}?",
                     backticked(&near)
@@ -135,7 +142,9 @@ impl Run<'_> {
             .iter()
             .copied()
             .filter(|&(event, field)| {
-                self.catalog.has_event(event) && !self.catalog.has_signal(field)
+                self.catalog.has_event(event)
+                    && !self.catalog.has_signal(field)
+                    && self.catalog.chosen_alternative(field).is_none()
             })
             .collect()
     }
@@ -202,6 +211,15 @@ impl Run<'_> {
 /// Describes a type error of the quoted expression `place`.
 fn describe_clash(clash: &TypeClash, place: &str, time: &str) -> String {
     match clash {
+        TypeClash::Compared(Value::List(_), _)
+        | TypeClash::Compared(_, Value::List(_))
+        | TypeClash::InArithmetic(Value::List(_))
+        | TypeClash::AsText(Value::List(_))
+        | TypeClash::AsCondition(Value::List(_)) => {
+            format!(
+                "at {time}, {place} takes an array for one value; use `all`, `any`, `min` or an index"
+            )
+        }
         TypeClash::Compared(left, right) => {
             let remedy = how_to_read(left)
                 .or(how_to_read(right))

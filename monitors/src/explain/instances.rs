@@ -1,6 +1,6 @@
 //! Explains the outcome of an `on` check.
 
-use invigil_ingest::{Time, Value, format_duration};
+use invigil_ingest::{Time, format_duration};
 
 use super::causes::round_up;
 use super::{Cause, Explainer, Extent};
@@ -8,7 +8,7 @@ use crate::engine::data::time_span::TimeSpan;
 use crate::engine::input::progress::Ending;
 use crate::engine::steps::StepsMonitor;
 use crate::engine::steps::instance::{SUBJECT, VETO};
-use crate::engine::steps::stats::{Case, Reason};
+use crate::engine::steps::stats::{Case, Reason, Slack};
 use crate::model::formula::FOREVER;
 use crate::model::{Pattern, StepKind};
 use crate::outcome::{Finding, Outcome, Verdict};
@@ -86,9 +86,27 @@ impl Explainer<'_> {
                 .collect(),
             unjudged_instances: stats.doubted + stats.all_forgiven(),
             was_never_active: stats.started == 0,
+            closest: stats
+                .margin()
+                .map(|slack| self.closest_call(slack, pattern)),
             explanation,
             ..scored
         }
+    }
+
+    /// Describes the instance that has the check's margin.
+    fn closest_call(&self, slack: Slack, pattern: &Pattern) -> Finding {
+        let step = &pattern.steps[slack.step];
+        let subject = self.quote(step.subject.span);
+        let time = format_duration(slack.time_left.abs());
+        let reason = match step.kind {
+            StepKind::Expect if slack.time_left < 0 => {
+                format!("{subject} was at least {time} late")
+            }
+            StepKind::Expect => format!("{subject} came with {time} to spare"),
+            _ => format!("{subject} came {time} too soon"),
+        };
+        self.remark(slack.triggered, reason)
     }
 
     /// Describes an instance that failed or was inconclusive.
@@ -124,17 +142,9 @@ impl Explainer<'_> {
             .captures
             .iter()
             .zip(&case.instance.captures)
-            .filter(|(capture, _)| capture.bound_by <= case.step);
-        let in_seconds = |value: &Value| Value::Number(value.to_f64().unwrap_or(f64::NAN) / 1e9);
-        let values = bound.map(|(capture, value)| {
-            let value = if capture.is_duration {
-                value.as_ref().map(in_seconds)
-            } else {
-                value.clone()
-            };
-            (capture.name.clone(), value)
-        });
-        let values = values.collect();
+            .enumerate()
+            .filter(|(_, (capture, _))| capture.bound_by <= case.step);
+        let values = self.bound_values(bound, case.at);
         Finding {
             values,
             ..self.remark(case.instance.triggered, reason)

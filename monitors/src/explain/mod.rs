@@ -3,11 +3,13 @@
 //! A [`RunReport`] covers a whole run, and an [`Explainer`] one check on the run or on an interval.
 //!
 //! - [`checks`] puts a check's outcome together, and [`keys`] combines those of a `per` key.
-//! - [`conditions`], [`instances`] and [`intervals`] word the findings of each form of check.
+//! - [`conditions`], [`instances`] and [`intervals`] word the findings of each form of check, and
+//!   [`values`] chooses what they show. [`needs`] decides whether a check applies at all.
 //! - [`causes`] and [`losses`] say why something was unknown, and what would settle it.
-//! - [`errors`], [`units`], [`log_levels`] and [`spelling`] find where the rules do not fit the
-//!   log, which keeps a check from passing. [`names`] indexes the log's names for them.
+//! - [`errors`], [`arrays`], [`units`], [`log_levels`] and [`spelling`] find where the rules do not
+//!   fit the log, which keeps a check from passing. [`names`] indexes the log's names for them.
 
+mod arrays;
 mod causes;
 mod checks;
 mod conditions;
@@ -18,8 +20,10 @@ mod keys;
 mod log_levels;
 mod losses;
 mod names;
+mod needs;
 mod spelling;
 mod units;
+mod values;
 
 use std::fmt;
 
@@ -158,7 +162,7 @@ impl Run<'_> {
 fn measured(measure: &Measure, value: &Value) -> Measurement {
     Measurement {
         name: measure.name.clone(),
-        value: if value.is_unknown() {
+        value: if value.is_unknown() || matches!(value, Value::List(_)) {
             None
         } else {
             Some(value.clone())
@@ -267,12 +271,6 @@ impl Explainer<'_> {
     /// Returns a finding from a reading until `until`. Without a reason, it describes any ties
     /// there.
     fn finding(&self, reading: &Reading, until: Time, reason: Option<String>) -> Finding {
-        let values = reading.values.iter().map(|(signal, value)| {
-            (
-                self.model.catalog.signal_name(*signal).to_owned(),
-                value.clone(),
-            )
-        });
         let start = self.absolute(reading.time);
         let end = self.absolute(until);
         let ties = || {
@@ -287,9 +285,17 @@ impl Explainer<'_> {
         Finding {
             start,
             end,
-            values: values.collect(),
+            values: self.values_at(reading, true),
             reason,
             ..Finding::default()
+        }
+    }
+
+    /// Returns a finding of something unknown. It shows the signals themselves, which are what is lacking.
+    fn doubtful(&self, reading: &Reading, until: Time, cause: String) -> Finding {
+        Finding {
+            values: self.values_at(reading, false),
+            ..self.finding(reading, until, Some(cause))
         }
     }
 

@@ -53,6 +53,7 @@ impl Run<'_> {
             .chain(fields)
             .chain(texts)
             .chain(self.unknown_units(check))
+            .chain(self.short_arrays(check))
             .collect()
     }
 

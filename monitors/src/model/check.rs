@@ -5,6 +5,7 @@ use invigil_ingest::{EventId, SignalId, Span, Time};
 use serde::{Deserialize, Serialize};
 
 use crate::model::formula::FormulaId;
+use crate::model::need::Need;
 use crate::outcome::Labels;
 use crate::values::unit::Unit;
 
@@ -31,6 +32,27 @@ pub(crate) struct Check {
     pub is_invariant: bool,
     /// The fields of records that it reads.
     pub uses: FieldUses,
+    /// What its clauses call the values that they read.
+    pub names: ValueNames,
+    /// What its `only_with` lines name.
+    pub needs: Vec<Need>,
+}
+
+/// The values that some clauses name, which a finding shows.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ValueNames {
+    /// The names that were declared with `let` or `signal`.
+    pub declared: IndexMap<String, NamedValue>,
+    /// The signals that are named as the run has them.
+    pub signals: IndexSet<SignalId>,
+}
+
+/// What a declared name stands for.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct NamedValue {
+    pub id: FormulaId,
+    /// Whether the value counts nanoseconds.
+    pub is_duration: bool,
 }
 
 /// How long at the start and at the end an unknown result is forgiven.
@@ -154,6 +176,8 @@ pub(crate) struct Step {
     /// `assert`.
     pub limit: Time,
     pub subject: Written,
+    /// Whether a record can meet the subject for only one instance.
+    pub is_own: bool,
     /// The condition after `without`.
     pub veto: Option<Written>,
     /// The condition after `unless` or `before`.
@@ -260,6 +284,8 @@ impl Check {
             is_required: false,
             is_invariant: false,
             uses: FieldUses::default(),
+            names: ValueNames::default(),
+            needs: Vec::new(),
         }
     }
 

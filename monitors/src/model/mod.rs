@@ -6,24 +6,26 @@
 //! - [`formula`] has the expressions, interned in one arena.
 //! - [`check`] has the checks, which refer to formulas by id.
 //! - [`scenario`] has the steps of a closed-loop test.
-//! - [`marker`] has the columns that tell where a signal is absent.
+//! - [`marker`] has the columns that tell where a signal is absent, and [`need`] what `only_with` names.
 //! - [`queries`] and [`text_comparisons`] answer questions about a check.
 
 mod check;
 pub(crate) mod formula;
 mod marker;
+pub(crate) mod need;
 mod queries;
 pub(crate) mod scenario;
 mod text_comparisons;
 
 pub(crate) use check::{
     Bounds, Capture, CaptureSource, Check, FieldUses, Form, GracePeriods, Instant, Key, Measure,
-    Pattern, Scope, Step, StepKind, Trim, Written,
+    NamedValue, Pattern, Scope, Step, StepKind, Trim, ValueNames, Written,
 };
 use foldhash::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
 use invigil_ingest::{Catalog, EventId, SignalId, Span, Time};
 pub(crate) use marker::Marker;
+pub(crate) use need::Need;
 pub(crate) use text_comparisons::TextComparison;
 
 use crate::model::formula::{FormulaId, Formulas};
@@ -45,6 +47,16 @@ pub(crate) struct Model {
     pub keep_last: HashSet<SignalId>,
     /// For each signal that is read, the columns which say that a record lacks it.
     pub markers: HashMap<SignalId, Vec<Marker>>,
+    /// The lists whose elements each make a record of their own, for a check with `per … for`.
+    pub per_element: HashSet<SignalId>,
+    /// The signals that are added up with `sum`, and may turn out to be arrays.
+    pub summed: HashSet<SignalId>,
+    /// Whether the rules use `is_nan`.
+    pub tests_for_nan: bool,
+    /// The values that are taken to be in degrees, because they have no declared unit.
+    pub assumed_degrees: HashSet<FormulaId>,
+    /// The comparisons of durations that are left in nanoseconds, because they move with the clock.
+    pub moving_comparisons: HashSet<FormulaId>,
     pub assumes_complete_log: bool,
     /// The names and texts that are declared to be spelt as meant.
     pub spellings: HashSet<Spelling>,

@@ -6,7 +6,7 @@ use nom::combinator::opt;
 use nom::sequence::preceded;
 
 use super::ast::{Block, Clause, ClauseKind, Declared, Expr, Line, Setting, SettingKind};
-use super::expression::{arguments, duration, expression, for_loop, prefixed};
+use super::expression::{arguments, atom, duration, expression, for_loop, prefixed};
 use super::lexer::Kind;
 use super::recovery::{recover, starts_item, unexpected};
 use super::tokens::{Parsed, Tokens, just, name, one_of, require, several, text};
@@ -15,7 +15,7 @@ use crate::syntax::declarations::declaration;
 
 /// The settings that may also stand at the top of a file, for every check in it.
 pub(super) const FILE_SETTINGS: [&str; 5] = ["warmup", "cooldown", "valid", "severity", "tag"];
-const CHECK_SETTINGS: [&str; 10] = [
+const CHECK_SETTINGS: [&str; 11] = [
     "per",
     "during",
     "after",
@@ -26,6 +26,7 @@ const CHECK_SETTINGS: [&str; 10] = [
     "requirement",
     "waive",
     "required",
+    "only_with",
 ];
 const OTHER_LINES: [&str; 3] = ["for", "use", "measure"];
 const CLAUSES: &[(&str, ClauseKind)] = &[
@@ -186,7 +187,10 @@ pub(super) fn setting<'a>(input: Tokens<'a>) -> Parsed<'a, Setting> {
     let (rest, kind) = match input.peek().text {
         "warmup" => duration.map(SettingKind::Warmup).parse(rest),
         "cooldown" => duration.map(SettingKind::Cooldown).parse(rest),
-        "per" => several(name).map(SettingKind::Per).parse(rest),
+        "per" => (several(name), opt(preceded(just("for"), for_loop)))
+            .map(|(names, each)| SettingKind::Per(names, each))
+            .parse(rest),
+        "only_with" => several(atom).map(SettingKind::OnlyWith).parse(rest),
         "during" => whole_line.map(SettingKind::During).parse(rest),
         "after" => (boundary, opt(preceded(just("until"), boundary)))
             .map(|(opens, closes)| span(Some(opens), closes, false))
@@ -270,9 +274,18 @@ fn whole_line(input: Tokens<'_>) -> Parsed<'_, Expr> {
     Ok((rest, condition))
 }
 
+/// Takes the word `own` if an event follows it. Elsewhere it is a name like any other.
+fn own(input: Tokens<'_>) -> Parsed<'_, bool> {
+    let rest = input.advance();
+    let is_own = input.peek().text == "own" && matches!(rest.peek().kind, Kind::Event(_));
+    Ok((if is_own { rest } else { input }, is_own))
+}
+
 /// Parses a clause with any qualifiers, such as `expect @Ack within 2s`.
 pub(super) fn clause(input: Tokens<'_>) -> Parsed<'_, Clause> {
-    let (mut rest, Some((kind, subject))) = opt((one_of(CLAUSES), expression)).parse(input)? else {
+    let (mut rest, Some((kind, is_own, subject))) =
+        opt((one_of(CLAUSES), own, expression)).parse(input)?
+    else {
         let mut words: Vec<_> = CLAUSES
             .iter()
             .map(|(word, _)| *word)
@@ -287,11 +300,19 @@ pub(super) fn clause(input: Tokens<'_>) -> Parsed<'_, Clause> {
     };
 
     let word = input.peek().span;
+    if is_own && kind != ClauseKind::Expect {
+        return rest.refuse(
+            input.advance().peek().span,
+            format!("`own` cannot follow `{}`", input.peek().text),
+            "`own` follows `expect`",
+        );
+    }
     let mut clause = Clause {
         kind,
         word,
         span: word,
         subject,
+        is_own,
         binding: None,
         limit: None,
         veto: None,

@@ -309,7 +309,7 @@ fn refuse_detached_unit(input: Tokens<'_>) -> Parsed<'_, Expr> {
     )
 }
 
-fn atom(input: Tokens<'_>) -> Parsed<'_, Expr> {
+pub(super) fn atom(input: Tokens<'_>) -> Parsed<'_, Expr> {
     let token = input.peek();
     let rest = input.advance();
     let literal = |value| finish(input, rest, ExprKind::Literal(value));
@@ -384,7 +384,7 @@ fn list(input: Tokens<'_>) -> Parsed<'_, ExprKind> {
 
     let (rest, first) = element(input)?;
     if rest.peek().text == "for" {
-        let (rest, loops) = repeated(rest, preceded(just("for"), for_loop))?;
+        let (rest, loops) = repeated(rest, preceded(just("for"), filtered_loop))?;
         return require("]", REMEDY)(rest)
             .map(|(rest, ())| (rest, ExprKind::Comprehension(first.into(), loops)));
     }
@@ -413,6 +413,17 @@ fn element(input: Tokens<'_>) -> Parsed<'_, Expr> {
 pub(super) fn for_loop(input: Tokens<'_>) -> Parsed<'_, Loop> {
     let remedy = "a loop reads `for name in [a, b, c]`";
     separated_pair(several(name), require("in", remedy), atom)
-        .map(|(names, list)| Loop { names, list })
+        .map(|(names, list)| Loop {
+            names,
+            list,
+            filters: Vec::new(),
+        })
         .parse(input)
+}
+
+/// Parses a comprehension's loop from after `for`, with any `if`s that follow it.
+fn filtered_loop(input: Tokens<'_>) -> Parsed<'_, Loop> {
+    let (rest, each) = for_loop(input)?;
+    let (rest, filters) = repeated(rest, preceded(just("if"), expression))?;
+    Ok((rest, Loop { filters, ..each }))
 }

@@ -7,9 +7,9 @@ use invigil_ingest::{Diagnostic, Span, Time, TimeUnit, Value, parse_decimal_time
 use nom::branch::alt;
 use nom::bytes::complete::{tag, tag_no_case, take_till, take_while, take_while1};
 use nom::character::complete::{anychar, char, digit1, hex_digit1, none_of, one_of, satisfy};
-use nom::combinator::{consumed, map_opt, opt, peek, recognize};
+use nom::combinator::{consumed, map_opt, not, opt, peek, recognize, verify};
 use nom::multi::{many0, many0_count, many1};
-use nom::sequence::{delimited, preceded};
+use nom::sequence::{delimited, preceded, terminated};
 use nom::{IResult, Parser};
 
 use super::ast::Name;
@@ -367,9 +367,26 @@ fn number(input: &str) -> IResult<&str, Lexed> {
         });
     alt((
         hexadecimal,
+        compound_duration,
         (decimal, unit).map(|(digits, unit)| quantity(digits, unit)),
     ))
     .parse(input)
+}
+
+/// Lexes a duration in several units, such as `1h30min`.
+fn compound_duration(input: &str) -> IResult<&str, Lexed> {
+    let digits = recognize((digit1, opt((char('.'), digit1))));
+    let part = map_opt(
+        (digits, take_while1(char::is_alphabetic)),
+        |(digits, unit)| match quantity(digits, unit) {
+            Ok(Kind::Duration(duration)) => Some(duration),
+            _ => None,
+        },
+    );
+    let parts = verify(many1(part), |parts: &[Time]| parts.len() > 1);
+    terminated(parts, not(satisfy(is_word_part)))
+        .map(|parts| duration(Some(parts.into_iter().fold(0, Time::saturating_add))))
+        .parse(input)
 }
 
 /// Takes the unit that touches a number, which may be empty. A `%` is the remainder operator if an
@@ -411,8 +428,12 @@ fn quantity(digits: &str, unit: &str) -> Lexed {
             .map_err(|_| (format!("`{unit}` is not a unit"), remedy))?;
         return Ok(Kind::Quantity(number, Box::new(parsed)));
     };
-    let duration =
-        parse_decimal_time(digits.as_bytes(), unit).filter(|&duration| duration <= MAX_DURATION);
+    duration(parse_decimal_time(digits.as_bytes(), unit))
+}
+
+/// Makes a duration of a number of nanoseconds, which is `None` if it has overflowed.
+fn duration(nanoseconds: Option<Time>) -> Lexed {
+    let duration = nanoseconds.filter(|&duration| duration <= MAX_DURATION);
     duration.map(Kind::Duration).ok_or_else(|| {
         (
             "this duration is longer than 20000d".to_owned(),

@@ -229,7 +229,10 @@ impl<'a> Decomposer<'a> {
     /// clock.
     pub(super) fn can_trace(&self, id: FormulaId) -> bool {
         let attributes = self.model.formulas.attributes(id);
-        !(attributes.reads_field || attributes.reads_capture || attributes.needs_the_clock())
+        !(attributes.reads_field
+            || attributes.reads_capture
+            || attributes.cursors != 0
+            || attributes.needs_the_clock())
     }
 
     /// Returns the index of the probe for a measurement. A signal is the same inside a scope as

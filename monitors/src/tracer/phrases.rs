@@ -97,13 +97,15 @@ pub(super) fn describe_comparison<'a>(
 }
 
 /// Formats `value` with its unit, to six significant digits unless it would then seem to be
-/// `other`.
+/// `other`, or on the wrong side of it.
 fn shown(value: &Value, other: &Value, side: &Side) -> String {
     let round = |value: &Value| match value {
         &Value::Number(number) if number.fract() != 0.0 => Value::Number(to_digits(number, 6)),
         exact => exact.clone(),
     };
-    let value = if value != other && round(value) == round(other) {
+    let keeps_its_side = round(value).order(&round(other)) == value.order(other)
+        && round(value).order(other) == value.order(other);
+    let value = if !keeps_its_side && value != other {
         value.clone()
     } else {
         round(value)

@@ -10,6 +10,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::values::robustness::Robustness;
 
+/// The NaN that stands for one in the log, in a run whose rules ask for those. Any other NaN is
+/// data that is missing.
+pub(crate) const LOGGED_NAN: f64 = f64::from_bits(f64::NAN.to_bits() | 2);
+
+/// Returns true for [`LOGGED_NAN`].
+#[inline(always)]
+pub(crate) fn is_logged_nan(number: f64) -> bool {
+    number.to_bits() == LOGGED_NAN.to_bits()
+}
+
 /// A numeric function of one operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Unary {
@@ -35,6 +45,12 @@ pub(crate) enum Unary {
         lowest: u8,
         count: u8,
     },
+    /// Gives 1 for a NaN that was logged, and 0 for a known value.
+    IsNan,
+    /// Gives the number of elements in a list, and unknown for anything else.
+    Length,
+    /// Gives unknown for a list, and anything else as it is.
+    Scalar,
 }
 
 /// A function of two operands.
@@ -115,6 +131,10 @@ impl Unary {
             Unary::Asin => operand.asin(),
             Unary::Acos => operand.acos(),
             Unary::Atan => operand.atan(),
+            Unary::IsNan if is_logged_nan(operand) => 1.0,
+            Unary::IsNan if !operand.is_nan() => 0.0,
+            Unary::IsNan | Unary::Length => f64::NAN,
+            Unary::Scalar => operand,
             Unary::Bits { lowest, count } => bits(&Value::Number(operand), lowest, count)
                 .to_f64()
                 .unwrap_or(f64::NAN),
@@ -142,6 +162,10 @@ impl Unary {
             (Unary::Bits { lowest, count }, Value::Number(_) | Value::Wide { .. }) => {
                 bits(operand, lowest, count)
             }
+            (Unary::Length, Value::List(elements)) => Value::Number(elements.count() as f64),
+            (Unary::Length, _) | (Unary::Scalar, Value::List(_)) => Value::UNKNOWN,
+            (Unary::Scalar, _) => operand.clone(),
+            (Unary::IsNan, Value::Text(_)) => Value::Number(0.0),
             _ => Value::Number(self.of_float(number(operand)?)),
         })
     }

@@ -15,6 +15,8 @@ use crate::values::arithmetic::{TypeClash, number};
 pub(crate) enum Mapping {
     /// Gives 1 if the text matches the pattern, and 0 if not.
     Matches(#[serde(with = "serde_regex")] Regex),
+    /// Gives what the pattern's first group matches, or the whole match if it has no group.
+    Extract(#[serde(with = "serde_regex")] Regex),
     /// Interpolates linearly between two or more finite points, in rising order of `x`.
     Curve(Arc<[(f64, f64)]>),
     /// Parses text as a number, which may be followed by this suffix.
@@ -30,6 +32,11 @@ impl Mapping {
             (Mapping::Matches(regex), Value::Text(text)) => {
                 Ok(Value::Number(f64::from(regex.is_match(text))))
             }
+            (Mapping::Extract(regex), Value::Text(text)) => {
+                let group = usize::from(regex.captures_len() > 1);
+                let found = regex.captures(text).and_then(|groups| groups.get(group));
+                Ok(found.map_or(Value::UNKNOWN, |found| Value::Text(found.as_str().into())))
+            }
             (Mapping::Number(suffix), Value::Text(text)) => {
                 let text = text.trim();
                 let digits = text.strip_suffix(&**suffix).unwrap_or(text).trim_end();
@@ -41,7 +48,7 @@ impl Mapping {
             }
             // A number is no use to `hex`, as its digits may have been read as decimal ones
             // already.
-            (Mapping::Matches(_) | Mapping::Hexadecimal, other) => {
+            (Mapping::Matches(_) | Mapping::Extract(_) | Mapping::Hexadecimal, other) => {
                 Err(TypeClash::AsText(other.clone()))
             }
             (Mapping::Curve(points), _) => Ok(Value::Number(interpolate(points, number(operand)?))),
@@ -66,7 +73,10 @@ fn interpolate(points: &[(f64, f64)], at: f64) -> f64 {
 impl PartialEq for Mapping {
     fn eq(&self, other: &Mapping) -> bool {
         match (self, other) {
-            (Mapping::Matches(ours), Mapping::Matches(theirs)) => ours.as_str() == theirs.as_str(),
+            (Mapping::Matches(ours), Mapping::Matches(theirs))
+            | (Mapping::Extract(ours), Mapping::Extract(theirs)) => {
+                ours.as_str() == theirs.as_str()
+            }
             (Mapping::Curve(ours), Mapping::Curve(theirs)) => ours == theirs,
             (Mapping::Number(ours), Mapping::Number(theirs)) => ours == theirs,
             (Mapping::Hexadecimal, Mapping::Hexadecimal) => true,
@@ -80,7 +90,7 @@ impl Eq for Mapping {}
 impl Hash for Mapping {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         match self {
-            Mapping::Matches(regex) => regex.as_str().hash(hasher),
+            Mapping::Matches(regex) | Mapping::Extract(regex) => regex.as_str().hash(hasher),
             Mapping::Curve(points) => points.len().hash(hasher),
             Mapping::Number(_) | Mapping::Hexadecimal => std::mem::discriminant(self).hash(hasher),
         }

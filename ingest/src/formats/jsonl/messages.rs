@@ -7,7 +7,7 @@ use super::{JsonLinesDecoder, not_json};
 use crate::model::{Batch, Catalog, InputError, Time};
 use crate::parse::InputOptions;
 use crate::parse::clock::Clock;
-use crate::parse::json::line::{LISTED_ELEMENTS, LineParser, SyntaxError};
+use crate::parse::json::line::{LineParser, SyntaxError};
 use crate::parse::json::paths::ROOT;
 
 /// Decodes the lines of one source's messages.
@@ -139,7 +139,7 @@ impl MessageDecoder {
     #[cold]
     fn wake(&mut self, catalog: &Catalog) -> usize {
         let decoder = &mut self.decoder;
-        let last_element = catalog.last_wanted_element().max(LISTED_ELEMENTS);
+        let last_element = decoder.ask(catalog);
         decoder.options.time_field = self.time_field.clone();
         decoder.options.time_unit = decoder.clock.stated_unit;
         decoder
@@ -158,6 +158,6 @@ impl MessageDecoder {
             .line();
             let _ = decoder.find_time_field(bytes, catalog, &mut Batch::default());
         }
-        *decoder.last_element.insert(last_element)
+        last_element
     }
 }

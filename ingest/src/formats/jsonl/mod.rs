@@ -80,6 +80,14 @@ impl JsonLinesDecoder {
         }
     }
 
+    /// Asks the catalog which elements of arrays to list, and returns the index of the last.
+    #[cold]
+    fn ask(&mut self, catalog: &Catalog) -> usize {
+        self.paths.listed = catalog.listed_fields();
+        let last_element = catalog.last_wanted_element().max(LISTED_ELEMENTS);
+        *self.last_element.insert(last_element)
+    }
+
     /// Sets the next line's number, for records that do not lie on one line each.
     pub fn set_line(&mut self, line: u64) {
         self.line = line;
@@ -211,7 +219,7 @@ impl JsonLinesDecoder {
         catalog: &mut Catalog,
     ) -> Result<Vec<(SignalId, Value)>, InputError> {
         let mut wanted = Vec::new();
-        for (path, value) in self.paths.markers(event.is_some())? {
+        for (path, value) in self.paths.markers(event, catalog)? {
             if let Some(signal) = self.paths.signal(event, path, catalog)? {
                 wanted.push((signal, value));
             }
@@ -336,9 +344,7 @@ impl Decoder for JsonLinesDecoder {
         } else {
             memchr::memrchr(b'\n', bytes).map_or(0, |last| last + 1)
         };
-        let last_element = *self
-            .last_element
-            .get_or_insert_with(|| catalog.last_wanted_element().max(LISTED_ELEMENTS));
+        let last_element = self.last_element.unwrap_or_else(|| self.ask(catalog));
 
         let mut start = 0;
         while start < whole {

@@ -7,7 +7,10 @@ use foldhash::HashMap;
 use super::timestamps::{MessageTimes, TimeChooser};
 use super::{CHANNEL, MESSAGE, SCHEMA};
 use crate::model::error::excerpt;
-use crate::model::{Batch, Catalog, Description, DoubtScope, Event, InputError, Time};
+use crate::model::{
+    Batch, Catalog, Description, DoubtScope, Event, InputError, PUBLISH_TIME_MARKER, SignalId,
+    Time, Value,
+};
 use crate::order::Timeline;
 use crate::parse::InputOptions;
 use crate::parse::bytes::Bytes;
@@ -45,6 +48,8 @@ struct Decoding {
     /// The reader of its messages, or `None` if their fields cannot be read.
     reader: Option<MessageReader>,
     fields: FieldTree,
+    /// The signal of its messages' publish times, if that is wanted.
+    publish_time: Option<SignalId>,
 }
 
 /// Turns the messages of all channels into records on a timeline.
@@ -157,6 +162,7 @@ impl Channel {
         }
         Ok(Decoding {
             reader: reader.ok(),
+            publish_time: catalog.see_field(Some(fields.event), PUBLISH_TIME_MARKER)?,
             fields,
         })
     }
@@ -325,6 +331,10 @@ impl Channels {
             published: capped(published),
             stamp: self.values.stamp,
         };
+        if let Some(signal) = decoding.publish_time {
+            let time = Value::from_integer(published.into());
+            self.values.samples.push((signal, time));
+        }
         let row = self
             .timeline
             .push_row(self.times.choose(name, times), body.len());

@@ -126,10 +126,20 @@ impl Roles {
                 && (with_roles.contains(&name)
                     || (self.is_field(name) && catalog.may_want_field(field_of(name).0)))
         };
+        let listed = catalog.listed_fields();
+        let has_list = |field: &Field| {
+            let name = field_of(&field.name).0;
+            listed.iter().any(|list| list.is_reached_by(name))
+        };
+        let last_element = if fields.iter().any(has_list) {
+            usize::MAX
+        } else {
+            catalog.last_wanted_element()
+        };
         Request {
             is_wanted: fields.iter().map(is_wanted).collect(),
             time: self.time.clone(),
-            last_element: catalog.last_wanted_element(),
+            last_element,
         }
     }
 }

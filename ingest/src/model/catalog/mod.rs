@@ -3,13 +3,18 @@
 //! Before decoding starts, the rules ask the [`Catalog`] for the signals and events that they read.
 //! Those are *wanted*. Decoders then register each name that they meet, and fill a column only for
 //! a wanted signal. `metadata` keeps what the log says about those names, such as their units, and
-//! `levels` the closed sets of texts. [`NameIndex`] finds names that resemble a misspelt one.
+//! `levels` the closed sets of texts. `composite` has the signals that are made of others.
+//! [`NameIndex`] finds names that resemble a misspelt one.
 
+mod composite;
 mod levels;
 mod metadata;
 mod name_index;
 
+use std::collections::BTreeMap;
+
 use compact_str::CompactString;
+pub use composite::{Composite, Member, NamePattern};
 use indexmap::IndexSet;
 pub(crate) use metadata::Derivation;
 use metadata::Metadata;
@@ -27,6 +32,17 @@ pub const LENGTH_MARKER: &str = "$length";
 /// The suffix, after a signal's name, of the marker that says a record has something else in the
 /// signal's place, such as an object or another member of a `oneof`.
 pub const ABSENT_MARKER: &str = "$absent";
+/// The suffix, after a signal's name, of the marker that says its NaN in a copy of a run stands for
+/// a value that could not be read.
+pub const UNKNOWN_MARKER: &str = "$unknown";
+/// The suffix, after a topic's name, of the marker that has each message's publish time.
+pub const PUBLISH_TIME_MARKER: &str = "$publish_time";
+const MARKERS: [&str; 4] = [
+    LENGTH_MARKER,
+    ABSENT_MARKER,
+    UNKNOWN_MARKER,
+    PUBLISH_TIME_MARKER,
+];
 
 /// A signal's index in its [`Catalog`], and so in a batch's columns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -160,14 +176,23 @@ pub struct Catalog {
     wants_markers: bool,
     /// The signals that are markers rather than fields of the log.
     markers: foldhash::HashSet<SignalId>,
+    /// Each [`UNKNOWN_MARKER`] of a wanted signal, with that signal.
+    unknown_markers: Vec<(SignalId, SignalId)>,
+    composites: BTreeMap<SignalId, Composite>,
+    /// The members of the composites, which are wanted whatever their ids.
+    members: foldhash::HashSet<SignalId>,
+    /// For each wanted event that is written `topic[0]`, the event `topic`.
+    first_instances: BTreeMap<EventId, EventId>,
     metadata: Metadata,
 }
 
-/// Returns the name under which rules read a marker, or `None` if the name is not a marker's.
+/// Returns the name that rules must read for a marker to be wanted, or `None` if the name is not a
+/// marker's.
 fn marker_in_rules(name: &str) -> Option<CompactString> {
     match name.rsplit_once('.')? {
         (list, LENGTH_MARKER) => Some([list, ".length"].into_iter().collect()),
-        (_, ABSENT_MARKER) => Some(name.into()),
+        (_, ABSENT_MARKER | PUBLISH_TIME_MARKER) => Some(name.into()),
+        (signal, UNKNOWN_MARKER) => Some(signal.into()),
         _ => None,
     }
 }
@@ -215,8 +240,22 @@ impl Catalog {
         }
     }
 
-    /// Returns true if the signal only says what records lack. See [`LENGTH_MARKER`] and
-    /// [`ABSENT_MARKER`].
+    pub(crate) fn is_for_a_copy(&self) -> bool {
+        self.wants_markers
+    }
+
+    /// Returns each [`UNKNOWN_MARKER`] that the run has for a wanted signal, with that signal.
+    pub(crate) fn unknown_markers(&self) -> &[(SignalId, SignalId)] {
+        &self.unknown_markers
+    }
+
+    /// Returns how many signals have an id.
+    pub fn signal_count(&self) -> usize {
+        self.signals.all.len()
+    }
+
+    /// Returns true if the signal is no field of the log, but says something about one. See
+    /// [`LENGTH_MARKER`] and the others.
     pub fn is_marker(&self, signal: SignalId) -> bool {
         self.markers.contains(&signal)
     }
@@ -279,6 +318,7 @@ impl Catalog {
                 .iter()
                 .take(self.wanted)
                 .any(|other| is_within(other))
+            || self.has_member_within(name)
     }
 
     /// Returns true if a wanted signal could be this field of some record, or a part of it.
@@ -298,6 +338,7 @@ impl Catalog {
                 .iter()
                 .take(self.wanted)
                 .any(|name| holds_it(name))
+            || self.may_have_member_in(field)
     }
 
     /// Returns true if the event or any of its fields is wanted.
@@ -323,9 +364,42 @@ impl Catalog {
 
     /// Registers a signal for a source that fills batches itself.
     pub fn provide_signal(&mut self, name: &str) -> Result<SignalId, InputError> {
-        let signal = SignalId(self.signals.see(name)?);
+        let signal = self.note_seen(name)?;
         self.note_named(signal);
         Ok(signal)
+    }
+
+    /// Records that the run has this signal, and returns its id.
+    #[inline]
+    fn note_seen(&mut self, name: &str) -> Result<SignalId, InputError> {
+        let seen = self.signals.seen;
+        let signal = SignalId(self.signals.see(name)?);
+        if self.signals.seen > seen {
+            self.enrol(signal);
+        }
+        Ok(signal)
+    }
+
+    /// Lets the event `topic` stand for the wanted event `topic[0]`, in a run that lacks the second.
+    pub fn want_first_instance(&mut self, indexed: EventId, topic: &str) {
+        let topic = self.want_event(topic);
+        self.first_instances.insert(indexed, topic);
+    }
+
+    /// Returns each event of the run that stands for another, after that other.
+    pub fn stand_ins(&self) -> impl Iterator<Item = (EventId, EventId)> {
+        let all = self.first_instances.keys();
+        all.map(|&event| (event, self.event_in_run(event)))
+            .filter(|(event, in_run)| event != in_run)
+    }
+
+    /// Returns the event itself, unless another stands for it in this run.
+    pub fn event_in_run(&self, event: EventId) -> EventId {
+        let is_seen = |event: EventId| self.events.ranks[event.index()] > 0;
+        match self.first_instances.get(&event) {
+            Some(&topic) if !is_seen(event) && is_seen(topic) => topic,
+            _ => event,
+        }
     }
 
     /// Asks for an event's records. Call it before decoding starts.
@@ -344,9 +418,9 @@ impl Catalog {
     }
 
     /// Returns true if the run has named the signal. A column's header does so, even if no sample
-    /// follows.
+    /// follows. A composite is named by any of its values.
     pub fn has_signal(&self, signal: SignalId) -> bool {
-        self.rank(signal) > 0
+        self.rank(signal) > 0 || self.value_members(signal).next().is_some()
     }
 
     /// Returns a key that sorts signals in the order in which the run has named them. Their ids do
@@ -356,7 +430,7 @@ impl Catalog {
     }
 
     pub fn has_event(&self, event: EventId) -> bool {
-        self.events.ranks[event.index()] > 0
+        self.events.ranks[self.event_in_run(event).index()] > 0
     }
 
     /// Returns the signals that the run has named so far, wanted or not, without the markers.
@@ -417,10 +491,10 @@ impl Catalog {
         name: &str,
         needs_no_mention: bool,
     ) -> Result<Option<SignalId>, InputError> {
-        if name.ends_with(LENGTH_MARKER) || name.ends_with(ABSENT_MARKER) {
+        if MARKERS.iter().any(|marker| name.ends_with(marker)) {
             return self.see_marker(name);
         }
-        let signal = SignalId(self.signals.see(name)?);
+        let signal = self.note_seen(name)?;
         let is_asked = signal.index() < self.asked;
         if !self.wants(signal) || !(is_asked || needs_no_mention || self.is_mentioned(name)) {
             return Ok(None);
@@ -431,29 +505,48 @@ impl Catalog {
 
     #[cold]
     fn see_marker(&mut self, name: &str) -> Result<Option<SignalId>, InputError> {
+        if let Some((marked, UNKNOWN_MARKER)) = name.rsplit_once('.') {
+            return self.see_unknown_marker(name, marked);
+        }
         let in_rules = if self.wants_markers {
             None
         } else {
             marker_in_rules(name)
         };
         let name = in_rules.as_deref().unwrap_or(name);
-        if !self.wants_markers && self.signal(name).map_or(MAX_NAMES, SignalId::index) >= self.asked
-        {
+        let is_asked = self.signal(name).map_or(MAX_NAMES, SignalId::index) < self.asked;
+        if !(self.wants_markers || is_asked || self.is_member(name)) {
             return Ok(None);
         }
-        let signal = SignalId(self.signals.see(name)?);
+        let signal = self.note_seen(name)?;
         self.markers.insert(signal);
         self.note_named(signal);
         Ok(Some(signal))
     }
 
+    fn see_unknown_marker(
+        &mut self,
+        name: &str,
+        marked: &str,
+    ) -> Result<Option<SignalId>, InputError> {
+        let Some(marked) = self.signal(marked).filter(|&marked| self.wants(marked)) else {
+            return Ok(None);
+        };
+        let marker = self.note_seen(name)?;
+        if self.markers.insert(marker) {
+            self.unknown_markers.push((marker, marked));
+        }
+        Ok(Some(marker))
+    }
+
     pub(crate) fn seen_and_wanted(&self, name: &str) -> Option<SignalId> {
         self.signal(name)
-            .filter(|&signal| self.has_signal(signal) && self.wants(signal))
+            .filter(|&signal| self.rank(signal) > 0 && self.wants(signal))
     }
 
     fn wants(&self, signal: SignalId) -> bool {
-        signal.index() < self.wanted && !self.passed_over.contains(&signal.index())
+        (signal.index() < self.wanted && !self.passed_over.contains(&signal.index()))
+            || self.members.contains(&signal)
     }
 
     /// Notes that the run has this event, and returns its id.
@@ -472,13 +565,15 @@ impl Catalog {
     }
 
     /// Returns the highest array index in any wanted name, so that a decoder can skip the rest of a
-    /// large array.
+    /// large array, unless that is wanted whole.
     pub(crate) fn last_wanted_element(&self) -> usize {
         if self.wants_everything() {
             return usize::MAX;
         }
         let names = self.signals.all.iter().take(self.wanted);
         names
+            .map(|name| &**name)
+            .chain(self.alternative_parts())
             .flat_map(|name| name.split('[').skip(1))
             .filter_map(|rest| rest.split(']').next()?.parse().ok())
             .max()

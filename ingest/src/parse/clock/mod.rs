@@ -53,6 +53,9 @@ use crate::parse::timestamp::format::TimeFormat;
 use crate::parse::timestamp::wrap::{self, Wrap};
 use crate::parse::timestamp::zone::Zone;
 
+/// The most records that get a note of their place. A clock that is stuck could have them all.
+const MAX_LOCATED: usize = 10_000;
+
 /// Reads the times of one input's records, and keeps them from going back further than is allowed.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Clock {
@@ -86,6 +89,12 @@ pub(crate) struct Clock {
     #[serde(skip)]
     minute: Minute,
     latest: Option<Time>,
+    /// The times, in order, whose records get a note of their place.
+    #[serde(skip)]
+    to_locate: Vec<Time>,
+    /// How many such notes there have been.
+    #[serde(skip)]
+    located: usize,
 }
 
 impl Clock {
@@ -118,6 +127,8 @@ impl Clock {
             first_compact_date: None,
             leap_year: None,
             minute: Minute::default(),
+            to_locate: options.times_to_locate.clone(),
+            located: 0,
             latest: if period.is_some() {
                 continues_from
             } else {
@@ -245,7 +256,10 @@ impl Clock {
     /// is the decimal mark of plain numbers.
     pub fn read_column(&mut self, mut cells: Cells, point: u8, times: &mut Vec<Time>) {
         if let Some((unit, latest)) = self.counting() {
-            let count = cells.extend_times(point, unit, latest, times);
+            let before = times.len();
+            cells.extend_times(point, unit, latest, times);
+            let count = self.count_unlocated(&times[before..]);
+            times.truncate(before + count);
             if count > 0 {
                 self.skip_to(times[times.len() - 1]);
             }
@@ -259,11 +273,37 @@ impl Clock {
         }
     }
 
+    #[inline(always)]
+    fn must_locate(&self, time: Time) -> bool {
+        !self.to_locate.is_empty() && self.to_locate.binary_search(&time).is_ok()
+    }
+
+    /// Returns how many of these times, which are in order, come before one that must be located.
+    fn count_unlocated(&self, times: &[Time]) -> usize {
+        let place = |time: &Time| {
+            let place = times.partition_point(|other| other < time);
+            (times.get(place) == Some(time)).then_some(place)
+        };
+        let earlier = |time: &Time| Some(time) < times.first();
+        let later = self.to_locate[self.to_locate.partition_point(earlier)..].iter();
+        let mut within = later.take_while(|&time| Some(time) <= times.last());
+        within.find_map(place).unwrap_or(times.len())
+    }
+
+    #[cold]
+    fn locate(&mut self, time: Time, text: &[u8], line: u64, batch: &mut Batch) {
+        batch.notes.push(InputError::locating(time, text, line));
+        self.located += 1;
+        if self.located == MAX_LOCATED {
+            self.to_locate.clear();
+        }
+    }
+
     /// Appends the time, moves on to it and returns true, if there is one that needs no care.
     #[inline(always)]
     pub fn take(&mut self, time: Option<Time>, times: &mut Vec<Time>) -> bool {
         // The line's number is only for an error, which the careful reading will give.
-        let time = time.filter(|&time| self.advance(time, 0).is_ok());
+        let time = time.filter(|&time| !self.must_locate(time) && self.advance(time, 0).is_ok());
         times.extend(time);
         time.is_some()
     }
@@ -285,6 +325,9 @@ impl Clock {
             },
         };
         self.advance(time, line)?;
+        if self.must_locate(time) {
+            self.locate(time, text, line, batch);
+        }
         Ok(Some(time))
     }
 

@@ -217,9 +217,10 @@ impl LineParser<'_> {
         if self.byte(at) == b']' {
             return Ok((at + 1, 0));
         }
+        let is_listed = path.is_some_and(|array| self.paths.is_listed(array));
         loop {
             let element = path
-                .filter(|_| index <= self.last_element)
+                .filter(|_| is_listed || index <= self.last_element)
                 .map(|array| self.paths.element(array, index))
                 .transpose()?;
             if self.bytes[at..].starts_with(b"null")

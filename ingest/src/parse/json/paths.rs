@@ -4,7 +4,9 @@ use foldhash::HashMap;
 
 use crate::model::catalog::{MAX_NAME_BYTES, MAX_NAMES, name_too_long, too_many_names};
 use crate::model::reserved::{GAP_FIELD, LOG_FIELD, NAME_FIELDS, UNTIMED_FIELD, field_of_key};
-use crate::model::{ABSENT_MARKER, Catalog, EventId, InputError, LENGTH_MARKER, SignalId, Value};
+use crate::model::{
+    ABSENT_MARKER, Catalog, EventId, InputError, LENGTH_MARKER, NamePattern, SignalId, Value,
+};
 
 /// The index of a path in [`Paths`].
 pub(crate) type PathId = u32;
@@ -62,6 +64,8 @@ pub(crate) struct Paths {
     /// Whether earlier lines were read by a decoder that is gone, so that only the catalog knows
     /// their fields.
     pub is_resumed: bool,
+    /// The fields whose every element may be wanted.
+    pub listed: Vec<NamePattern>,
 }
 
 impl Default for Paths {
@@ -92,6 +96,7 @@ impl Paths {
             null_elements: Vec::new(),
             has_changed_kind: false,
             is_resumed: false,
+            listed: Vec::new(),
         };
 
         for (object, key) in [
@@ -132,14 +137,18 @@ impl Paths {
 
     /// Returns the markers that the latest line's lists and objects give: each list's length and
     /// null elements, and in a named record each value that is absent.
-    pub fn markers(&mut self, is_named: bool) -> Result<Vec<(PathId, Value)>, InputError> {
+    pub fn markers(
+        &mut self,
+        event: Option<EventId>,
+        catalog: &Catalog,
+    ) -> Result<Vec<(PathId, Value)>, InputError> {
         let mut markers = Vec::new();
         for place in 0..self.containers.len() {
             let (id, length) = self.containers[place];
             if let Some(length) = length {
                 markers.push((self.key(id, LENGTH_MARKER)?, Value::Number(length as f64)));
             }
-            if is_named && (self.is_resumed || self.paths[id as usize].has_had_value) {
+            if event.is_some_and(|event| self.has_had_value(id, event, catalog)) {
                 markers.push((self.key(id, ABSENT_MARKER)?, Value::Bool(true)));
             }
         }
@@ -150,6 +159,20 @@ impl Paths {
             ));
         }
         Ok(markers)
+    }
+
+    /// Returns true if the path has held a single value, in this log or in lines before a restart.
+    fn has_had_value(&self, id: PathId, event: EventId, catalog: &Catalog) -> bool {
+        let path = &self.paths[id as usize];
+        let signal = || format!("{}.{}", catalog.event_name(event), path.name);
+        path.has_had_value || (self.is_resumed && catalog.seen_and_wanted(&signal()).is_some())
+    }
+
+    /// Returns true if every element of the array may be wanted.
+    #[inline]
+    pub fn is_listed(&self, array: PathId) -> bool {
+        let mut listed = self.listed.iter();
+        listed.any(|pattern| pattern.has_array(self.name(array)))
     }
 
     /// Returns the wanted signals in whose place the latest line, if it is unnamed, has a list or

@@ -5,29 +5,43 @@ use invigil_ingest::{Catalog, Diagnostic, NameIndex};
 
 use super::Lint;
 use crate::model::formula::FormulaId;
+use crate::model::need::is_named_in;
 use crate::model::{Check, Model};
 use crate::syntax::quote_name;
 
 pub(super) fn find(model: &Model, log: &Catalog) -> Vec<Lint> {
     let measures = model.measures.iter().map(|(measure, _)| measure.value);
-    let roots: Vec<_> = model
-        .checks
+    let logged_signals = NameIndex::new(log.seen_signals());
+    let applies = |check: &&Check| {
+        check
+            .needs
+            .iter()
+            .all(|need| is_named_in(need, log, &logged_signals))
+    };
+    let checks: Vec<_> = model.checks.iter().filter(applies).collect();
+    let roots: Vec<_> = checks
         .iter()
+        .copied()
         .flat_map(Check::roots)
         .chain(measures)
         .collect();
-    let mut diagnostics = absent_signals(model, &roots, log);
+    let mut diagnostics = absent_signals(model, &checks, &roots, log, &logged_signals);
     diagnostics.extend(absent_events(model, &roots, log));
-    diagnostics.extend(absent_keys(model, log));
+    diagnostics.extend(absent_keys(model, &checks, log));
     diagnostics
         .into_iter()
         .map(|diagnostic| Lint::new("absent", diagnostic))
         .collect()
 }
 
-fn absent_signals(model: &Model, roots: &[FormulaId], log: &Catalog) -> Vec<Diagnostic> {
-    let uses = model
-        .checks
+fn absent_signals(
+    model: &Model,
+    checks: &[&Check],
+    roots: &[FormulaId],
+    log: &Catalog,
+    logged_signals: &NameIndex,
+) -> Vec<Diagnostic> {
+    let uses = checks
         .iter()
         .map(|check| &check.uses)
         .chain(model.measures.iter().map(|(_, uses)| uses));
@@ -41,11 +55,10 @@ fn absent_signals(model: &Model, roots: &[FormulaId], log: &Catalog) -> Vec<Diag
         .chain(fields)
         .collect();
 
-    let logged_signals = NameIndex::new(log.seen_signals());
     let mut diagnostics = Vec::new();
     for signal in signals
         .into_iter()
-        .filter(|&signal| !log.has_signal(signal))
+        .filter(|&signal| !log.has_signal(signal) && log.chosen_alternative(signal).is_none())
     {
         let name = log.signal_name(signal);
         let remedy = logged_signals.nearest(name).map_or(
@@ -83,9 +96,9 @@ fn absent_events(model: &Model, roots: &[FormulaId], log: &Catalog) -> Vec<Diagn
     diagnostics
 }
 
-fn absent_keys(model: &Model, log: &Catalog) -> Vec<Diagnostic> {
+fn absent_keys(model: &Model, checks: &[&Check], log: &Catalog) -> Vec<Diagnostic> {
     let mut diagnostics = Vec::new();
-    for check in &model.checks {
+    for check in checks {
         let reads_something = !model.signals_in(check.roots()).is_empty()
             || model
                 .events_in(check.roots())

@@ -72,7 +72,7 @@ impl Resolver<'_> {
         } else {
             self.match_arguments(name, &parameters, arguments, span)?
         };
-        (builtin.resolve)(self, &Call { name, given, span }).map(Resolved::One)
+        builtin.resolve(self, &Call { name, given, span })
     }
 
     /// Resolves `time_of(c)` or `time_since(c)`, where `c` is bound with `as`.
@@ -82,7 +82,7 @@ impl Resolver<'_> {
         is_since: bool,
         span: Span,
     ) -> Option<ResolvedFormula> {
-        let time = self.bound_value(&bound.text, None, bound)?;
+        let time = self.bound_value(&bound.text, None, bound.span)?;
         let clock = self.make(Formula::Clock, Quantity::Duration, span)?;
         if is_since {
             self.arithmetic(Binary::Subtract, clock, time, span)
@@ -139,7 +139,7 @@ impl Resolver<'_> {
         };
         let tested = match (&name, self.place.filter) {
             (Some(name), _) if self.place.all_bound.contains(name.split().0) => {
-                self.capture(name)?
+                self.bound_path(name).and_then(|field| self.read(&field))?
             }
             (Some(name), Some(event)) => self.field(event, &name.text, name.span)?,
             _ => {
@@ -319,34 +319,39 @@ impl Resolver<'_> {
         Some(())
     }
 
+    /// Brings a loop's variables into scope for one item. Several take it apart.
+    pub(super) fn introduce_variables(&mut self, names: &[Name], item: &Resolved) -> Option<()> {
+        let parts = match item {
+            _ if names.len() == 1 => std::slice::from_ref(item),
+            Resolved::List(parts, _) if parts.len() == names.len() => parts,
+            _ => {
+                return self.refuse(
+                    item.span(),
+                    format!("this is not a list of {}", names.len()),
+                    "give each name a value",
+                );
+            }
+        };
+        names
+            .iter()
+            .zip(parts)
+            .try_for_each(|(name, part)| self.introduce_local(name, part.clone(), "variable"))
+    }
+
     /// Runs `body` for each combination of the loops' items, until it fails.
     pub(super) fn for_each(
         &mut self,
         loops: &[Loop],
         body: &mut dyn FnMut(&mut Self) -> Option<()>,
     ) -> Option<()> {
-        let Some((Loop { names, list }, inner_loops)) = loops.split_first() else {
+        let Some((Loop { names, list, .. }, inner_loops)) = loops.split_first() else {
             return body(self);
         };
         let list = self.meaning(list)?;
         let outer_count = self.place.locals.len();
         self.items(&list)?.iter().try_for_each(|item| {
-            let parts = match item {
-                _ if names.len() == 1 => std::slice::from_ref(item),
-                Resolved::List(parts, _) if parts.len() == names.len() => parts,
-                _ => {
-                    return self.refuse(
-                        item.span(),
-                        format!("this is not a list of {}", names.len()),
-                        "give each name a value",
-                    );
-                }
-            };
-            let introduced = names
-                .iter()
-                .zip(parts)
-                .try_for_each(|(name, part)| self.introduce_local(name, part.clone(), "variable"));
-            let done = introduced
+            let done = self
+                .introduce_variables(names, item)
                 .and_then(|()| self.deeper(list.span(), |this| this.for_each(inner_loops, body)));
             self.place.locals.truncate(outer_count);
             done

@@ -4,15 +4,16 @@ use std::mem;
 use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
-use invigil_ingest::{Span, Value, did_you_mean};
+use invigil_ingest::{NamePattern, Span, Value, did_you_mean};
 
 use super::clauses::bound_names;
+use super::settings::KeyName;
 use super::{Collected, Environment, Resolver, all};
 use crate::analysis::resolve::resolved::Resolved;
 use crate::limits::MAX_CHECKS;
 use crate::model::formula::Formula;
-use crate::model::{Check, Form, Key};
-use crate::syntax::ast::{self, Block, Clause, Item, Line, Name, Setting};
+use crate::model::{Check, Form, Key, ValueNames};
+use crate::syntax::ast::{self, Block, Clause, Item, Line, Name, Setting, SettingKind};
 use crate::syntax::sources::MAIN;
 
 /// A line, with the variables that were in scope where it was written.
@@ -252,6 +253,15 @@ impl<'a> Resolver<'a> {
     /// Sorts a block's lines into `lines`, and expands the templates that it uses. It returns
     /// `None` if a line is missing because of a mistake.
     fn gather(&mut self, block: &'a Block, lines: &mut Lines<'a>) -> Option<()> {
+        for line in &block.lines {
+            if let Line::Setting(Setting {
+                kind: SettingKind::Per(_, Some(each)),
+                ..
+            }) = line
+            {
+                self.introduce_element(each)?;
+            }
+        }
         let locals: Rc<[_]> = self.place.locals.clone().into();
         let mut is_whole = block.is_whole;
         for line in &block.lines {
@@ -309,7 +319,9 @@ impl<'a> Resolver<'a> {
         self.place.all_bound = HashSet::default();
         let span = check.name.span;
         let mut lines = Lines::default();
+        let outer_count = self.place.locals.len();
         let is_whole = self.gather(&check.block, &mut lines).is_some();
+        self.place.locals.truncate(outer_count);
 
         let defaults = self.settings(defaults);
         let own = self.settings(&lines.settings);
@@ -320,6 +332,8 @@ impl<'a> Resolver<'a> {
             })
         }));
 
+        // A finding shows only what the clauses name.
+        self.collected.names = ValueNames::default();
         let clauses: Vec<_> = lines.clauses.iter().map(|clause| clause.line).collect();
         let form = if is_whole
             && clauses.is_empty()
@@ -358,6 +372,8 @@ impl<'a> Resolver<'a> {
             is_required: settings.is_required,
             is_invariant: check.is_invariant,
             uses: mem::take(&mut self.collected.uses),
+            names: mem::take(&mut self.collected.names),
+            needs: settings.needs,
         };
         check.keys = settings
             .keys
@@ -369,14 +385,27 @@ impl<'a> Resolver<'a> {
 
     /// Finds the columns that may hold a `per` key. `a.b.c` may be a field of unnamed records, or
     /// of those named `a` or `a.b`, and each kind of record has its own key field.
-    fn key(&mut self, name: String, check: &Check) -> Key {
+    fn key(&mut self, name: KeyName, check: &Check) -> Key {
+        let name = match name {
+            KeyName::Field(name) => name,
+            KeyName::OfElement(name, field) => {
+                return Key {
+                    name,
+                    columns: vec![field],
+                };
+            }
+        };
+
         let catalog = &self.model.catalog;
         let roots = check.roots();
         let signals = self
             .model
             .signals_in(roots.clone())
             .into_iter()
-            .map(|signal| catalog.signal_name(signal));
+            .flat_map(|signal| {
+                let heads = catalog.alternatives(signal).iter().map(NamePattern::head);
+                heads.chain([catalog.signal_name(signal)])
+            });
         let topics =
             signals.flat_map(|signal| signal.match_indices('.').map(|(dot, _)| &signal[..dot]));
         let events = self

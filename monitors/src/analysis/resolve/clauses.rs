@@ -181,8 +181,10 @@ impl Resolver<'_> {
         let Model {
             formulas, catalog, ..
         } = &self.model;
-        let present = formulas.parts_within(roots, |part| {
-            !matches!(part, Formula::Aggregate(_) | Formula::Total(..))
+        let present = formulas.parts_within(roots, |part| match part {
+            Formula::Aggregate(_) | Formula::Total(..) => false,
+            Formula::Binary(_, first, _) => !self.if_arrays.contains(first),
+            _ => true,
         });
         let present = || present.iter().map(|&(id, _)| formulas.get(id));
         let signals: Vec<_> = present().filter_map(Formula::signal).collect();
@@ -256,11 +258,19 @@ impl Resolver<'_> {
         let veto = optional(clause.veto.as_ref(), |veto| self.written(veto));
         let release = optional(clause.release.as_ref(), |release| self.written(release));
         self.bind(clause, subject, number);
+        if clause.is_own && self.model.formulas.as_events(subject?.id).is_none() {
+            return self.refuse(
+                clause.subject.span,
+                "`own` takes an event, or an `or` of events",
+                "move the rest into the event's filter",
+            );
+        }
         Some(Step {
             kind,
             span: clause.span,
             limit: limit?,
             subject: subject?,
+            is_own: clause.is_own,
             veto: veto?,
             release: release?,
         })

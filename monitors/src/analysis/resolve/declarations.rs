@@ -8,7 +8,7 @@ use invigil_ingest::{Span, Value, did_you_mean};
 use super::{Collected, Environment, Progress, Resolver};
 use crate::analysis::resolve::resolved::{Quantity, Resolved, ResolvedFormula};
 use crate::model::formula::Formula;
-use crate::model::{Definition, Measure};
+use crate::model::{Definition, Measure, NamedValue, ValueNames};
 use crate::syntax::ast::{Declaration, Declared, ExprKind, Item, Name};
 use crate::syntax::sources::{MAIN, Override};
 use crate::values::unit::Unit;
@@ -202,8 +202,8 @@ impl<'a> Resolver<'a> {
     pub(super) fn meaning_of(&mut self, name: &str, span: Span) -> Option<Resolved> {
         let (declaration, progress) = self.declared.get_mut(name)?;
         let declaration = *declaration;
-        let (meaning, uses) = match mem::replace(progress, Progress::Underway) {
-            Progress::Done(meaning, uses) => (meaning, uses),
+        let (meaning, uses, names) = match mem::replace(progress, Progress::Underway) {
+            Progress::Done(meaning, uses, names) => (meaning, uses, names),
             Progress::Underway => {
                 return self.refuse(
                     span,
@@ -221,20 +221,48 @@ impl<'a> Resolver<'a> {
                 );
                 let collected = mem::take(&mut self.collected);
                 let expanding = mem::take(&mut self.expanding);
+                let next_cursor = mem::take(&mut self.next_cursor);
                 let meaning = self.deeper(span, |this| this.declaration(declaration));
                 self.place = place;
                 self.expanding = expanding;
-                (meaning, mem::replace(&mut self.collected, collected).uses)
+                self.next_cursor = next_cursor;
+                let Collected { uses, names, .. } = mem::replace(&mut self.collected, collected);
+                (meaning, uses, names)
             }
         };
 
         self.collected.uses.shadowed.extend(uses.shadowed.clone());
         self.collected.uses.read.extend(&uses.read);
+        self.note_name(name, meaning.as_ref(), &names);
         self.declared.insert(
             &declaration.name.text,
-            (declaration, Progress::Done(meaning.clone(), uses)),
+            (declaration, Progress::Done(meaning.clone(), uses, names)),
         );
         meaning
+    }
+
+    /// Records that a declared name is read, so that a finding shows it. A value stands for the
+    /// names `inside` its definition. A truth says too little, so those are shown beside it.
+    fn note_name(&mut self, name: &str, meaning: Option<&Resolved>, inside: &ValueNames) {
+        let names = &mut self.collected.names;
+        if let Some(&Resolved::One(ResolvedFormula {
+            id, ref quantity, ..
+        })) = meaning
+        {
+            let attributes = self.model.formulas.attributes(id);
+            let is_condition = self.model.formulas.get(id).is_condition();
+            if attributes.reads_run && (!is_condition || attributes.plain_size.is_some()) {
+                let is_duration = *quantity == Quantity::Duration;
+                names
+                    .declared
+                    .insert(name.to_owned(), NamedValue { id, is_duration });
+            }
+            if !is_condition {
+                return;
+            }
+        }
+        names.declared.extend(inside.declared.clone());
+        names.signals.extend(&inside.signals);
     }
 
     /// Resolves a declaration's value, with any override and declared unit applied.
@@ -250,9 +278,12 @@ impl<'a> Resolver<'a> {
 
         let mut meaning = self.meaning(value)?;
         if declaration.kind == Declared::Const {
-            if let Resolved::One(single) = &meaning
-                && self.model.formulas.attributes(single.id).reads_run
-            {
+            let reads_run = match &meaning {
+                Resolved::One(single) => self.model.formulas.attributes(single.id).reads_run,
+                Resolved::List(..) => false,
+                Resolved::Path(_) | Resolved::Comprehension(_) => true,
+            };
+            if reads_run {
                 return self.refuse(
                     value.span,
                     "a `const` cannot depend on the run",

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use invigil_ingest::{ABSENT_MARKER, EventId, SignalId, Time, did_you_mean, fits_pattern};
+use invigil_ingest::{
+    ABSENT_MARKER, Catalog, EventId, NamePattern, SignalId, Span, Time, did_you_mean, fits_pattern,
+};
 
 use super::Resolver;
 use crate::limits::MAX_PATTERNS;
@@ -118,6 +120,40 @@ impl<'a> Resolver<'a> {
         }
     }
 
+    /// Gives a composite what the rules say of the signals that fit one of its patterns. They may
+    /// name an array, or a field of its elements, without any index.
+    pub(super) fn inherit_description(
+        &mut self,
+        composite: SignalId,
+        pattern: &NamePattern,
+        span: Span,
+    ) -> Option<()> {
+        let own_name = self.model.catalog.signal_name(composite).to_owned();
+        for name in [pattern.0.concat(), pattern.to_string()] {
+            let described = self.model.catalog.want_signal(&name);
+            self.mention(described, span);
+            if let Some(&max_age) = self.model.max_ages.get(&described) {
+                self.model.max_ages.entry(composite).or_insert(max_age);
+            }
+            if self.model.keep_last.contains(&described) {
+                self.model.keep_last.insert(composite);
+            }
+            if let Some(unit) = self.units.get(&name).cloned()
+                && *self.units.entry(own_name.clone()).or_insert(unit.clone()) != unit
+            {
+                let message = format!(
+                    "`{name}` is declared in {unit}, but another name for this value is not"
+                );
+                return self.refuse(
+                    span,
+                    message,
+                    "give each a check of its own, with `only_with`",
+                );
+            }
+        }
+        Some(())
+    }
+
     /// Gives each event its `max_age`. It must run after all the checks are resolved.
     pub(super) fn describe_events(&mut self) {
         for event in (0..self.model.fields.len()).map(EventId::from_index) {
@@ -155,30 +191,14 @@ impl<'a> Resolver<'a> {
             .flat_map(Check::roots)
             .chain(measures);
         for signal in self.model.signals_in(roots.collect::<Vec<_>>()) {
-            let name = self.model.catalog.signal_name(signal).to_owned();
-            let mut markers = Vec::new();
-            for end in name
-                .match_indices(['.', '['])
-                .map(|(end, _)| end)
-                .chain([name.len()])
-            {
-                let (whole, rest) = name.split_at(end);
-                markers.push(Marker::Absent(
-                    self.model
-                        .catalog
-                        .want_signal(&format!("{whole}.{ABSENT_MARKER}")),
-                ));
-                if let Some(index) = rest
-                    .strip_prefix('[')
-                    .and_then(|rest| rest.split_once(']')?.0.parse().ok())
-                {
-                    markers.push(Marker::Length(
-                        self.model.catalog.want_signal(&format!("{whole}.length")),
-                        index,
-                    ));
-                }
-            }
-            self.model.markers.insert(signal, markers);
+            let catalog = &mut self.model.catalog;
+            let heads = catalog.alternatives(signal).iter().map(NamePattern::head);
+            let names: BTreeSet<_> = heads
+                .chain([catalog.signal_name(signal)])
+                .map(str::to_owned)
+                .collect();
+            let markers = names.iter().flat_map(|name| markers_of(name, catalog));
+            self.model.markers.insert(signal, markers.collect());
         }
     }
 
@@ -234,4 +254,29 @@ impl<'a> Resolver<'a> {
             }
         }
     }
+}
+
+/// Asks for the markers of a name, and of each thing that it is a part of.
+fn markers_of(name: &str, catalog: &mut Catalog) -> Vec<Marker> {
+    let mut markers = Vec::new();
+    for end in name
+        .match_indices(['.', '['])
+        .map(|(end, _)| end)
+        .chain([name.len()])
+    {
+        let (whole, rest) = name.split_at(end);
+        markers.push(Marker::Absent(
+            catalog.want_signal(&format!("{whole}.{ABSENT_MARKER}")),
+        ));
+        if let Some(index) = rest
+            .strip_prefix('[')
+            .and_then(|rest| rest.split_once(']')?.0.parse().ok())
+        {
+            markers.push(Marker::Length(
+                catalog.want_signal(&format!("{whole}.length")),
+                index,
+            ));
+        }
+    }
+    markers
 }

@@ -3,6 +3,7 @@
 
 use invigil_ingest::{EventId, Span, Time, Value, format_duration};
 
+use super::paths::split_first_instance;
 use super::{Resolver, all, optional};
 use crate::analysis::resolve::resolved::{Quantity, Resolved, ResolvedFormula};
 use crate::model::formula::{FOREVER, Formula, FormulaId, Motion, Window};
@@ -26,12 +27,7 @@ impl Resolver<'_> {
                 expr.span,
             )),
             ExprKind::Comprehension(element, loops) => {
-                let mut items = Vec::new();
-                this.for_each(loops, &mut |this| {
-                    items.push(this.meaning(element)?);
-                    Some(())
-                })?;
-                Some(Resolved::List(items.into(), expr.span))
+                this.comprehension(element, loops, expr.span)
             }
             _ => this.operation(expr).map(Resolved::One),
         })
@@ -205,8 +201,8 @@ impl Resolver<'_> {
     ) -> Option<FormulaId> {
         self.refuse_mixed_scales(&sides, span)?;
         let (ids, quantity) = self.unify(&sides)?;
-        // A margin is in seconds. A comparison that moves with the clock has no margin, so it stays
-        // in exact nanoseconds.
+        // A margin is in seconds. A comparison that moves with the clock stays in nanoseconds, so
+        // that the instant at which it turns is exact.
         if quantity == Quantity::Duration
             && ids
                 .iter()
@@ -216,7 +212,7 @@ impl Resolver<'_> {
         }
         let compared = self.add(Formula::Compare(comparison, ids[0], ids[1]), span)?;
         if quantity == Quantity::Duration {
-            self.moving_comparisons.insert(compared);
+            self.model.moving_comparisons.insert(compared);
         }
         Some(compared)
     }
@@ -227,7 +223,7 @@ impl Resolver<'_> {
         durations: [FormulaId; 2],
         span: Span,
     ) -> Option<FormulaId> {
-        let ids = all(durations.map(|id| {
+        let ids = all(self.as_difference(durations, span)?.map(|id| {
             let duration = ResolvedFormula {
                 id,
                 quantity: Quantity::Duration,
@@ -248,7 +244,7 @@ impl Resolver<'_> {
             .parts_within([condition], Formula::is_pointwise)
         {
             if let &Formula::Compare(comparison, left, right) = self.model.formulas.get(id)
-                && self.moving_comparisons.contains(&id)
+                && self.model.moving_comparisons.contains(&id)
             {
                 replacements.push((
                     id,
@@ -306,7 +302,8 @@ impl Resolver<'_> {
 
     fn event(&mut self, name: &Name, filter: Option<&Expr>, span: Span) -> Option<Formula> {
         self.outside_filter(span)?;
-        let (event, given) = self.named_event(name);
+        let name = self.indexed(name)?;
+        let (event, given) = self.named_event(&name);
         self.place.filter = Some(event);
         self.place.sees_one_record = true;
         let written = optional(filter, |filter| self.condition(filter));
@@ -338,6 +335,9 @@ impl Resolver<'_> {
             return (event, filter);
         }
         let event = self.model.catalog.want_event(&name.text);
+        if let Some((topic, "")) = split_first_instance(&name.text) {
+            self.model.catalog.want_first_instance(event, topic);
+        }
         self.model.fields.resize(
             self.model.fields.len().max(event.index() + 1),
             Default::default(),

@@ -8,7 +8,8 @@
 //! 2. [`scenario`] and [`checks`] resolve the blocks, with [`settings`], [`clauses`] and
 //!    [`confirmations`].
 //! 3. Those call on [`expressions`] for each expression, which calls on [`names`], [`calls`] and
-//!    [`builtins`]. [`units`] and [`inference`] do the dimensional analysis.
+//!    [`builtins`]. [`paths`] and [`comprehensions`] deal with arrays. [`units`] and [`inference`]
+//!    do the dimensional analysis, and [`timestamps`] keeps times of day exact.
 //!
 //! A method that returns `None` has reported a diagnostic, or depends on something that has. Its
 //! callers resolve their other operands before they pass that on, so one run reports every mistake,
@@ -18,15 +19,18 @@ mod builtins;
 mod calls;
 mod checks;
 mod clauses;
+mod comprehensions;
 mod confirmations;
 mod declarations;
 mod descriptions;
 mod expressions;
 mod inference;
 mod names;
+mod paths;
 mod resolved;
 mod scenario;
 mod settings;
+mod timestamps;
 mod units;
 
 use descriptions::Described;
@@ -35,10 +39,11 @@ use indexmap::IndexMap;
 use inference::Inference;
 use invigil_ingest::{Diagnostic, EventId, Span};
 use resolved::{Quantity, Resolved};
+use timestamps::Timestamps;
 
 use crate::limits::{MAX_DEPTH, MAX_EXPANSION, MAX_TERM_SIZE};
-use crate::model::formula::{Formula, FormulaId};
-use crate::model::{Capture, FieldUses, Model};
+use crate::model::formula::{Cursor, Formula, FormulaId};
+use crate::model::{Capture, FieldUses, Model, ValueNames};
 use crate::syntax::ast::{Declaration, Function, Name, Template};
 use crate::syntax::sources::{LIBRARY, MAIN, Override, ParsedRules, Sources};
 use crate::values::unit::Unit;
@@ -50,7 +55,7 @@ enum Progress {
     Underway,
     /// The value is `None` after a mistake, which is not reported again. Each check that reads the
     /// name inherits the field uses of its filters.
-    Done(Option<Resolved>, FieldUses),
+    Done(Option<Resolved>, FieldUses, ValueNames),
 }
 
 /// A name that `as` gives to a match.
@@ -83,6 +88,7 @@ struct Collected {
     bindings: Vec<Binding>,
     captures: Vec<(Capture, Quantity)>,
     uses: FieldUses,
+    names: ValueNames,
 }
 
 /// A name that the user introduced, which the linter reports if nothing reads it.
@@ -116,8 +122,11 @@ struct Resolver<'a> {
     introduced: IndexMap<Span, Introduced>,
     /// The partial values that are lower bounds on the true ones.
     lower_bounds: HashSet<FormulaId>,
-    /// The comparisons of durations that are left in nanoseconds, because they move with the clock.
-    moving_comparisons: HashSet<FormulaId>,
+    timestamps: Timestamps,
+    /// What `sum`, `mean` and `rms` make of a signal if it turns out to be an array.
+    if_arrays: HashSet<FormulaId>,
+    /// The cursor that the next loop over an array gets.
+    next_cursor: Cursor,
     /// The products of an angle that is not in radians and a value with no declared unit.
     lost_angles: HashSet<FormulaId>,
     /// How many expressions and declarations are being resolved inside one another.
@@ -176,7 +185,9 @@ fn resolve_once(
         call_site: Span::default(),
         introduced: IndexMap::new(),
         lower_bounds: HashSet::default(),
-        moving_comparisons: HashSet::default(),
+        timestamps: Timestamps::default(),
+        next_cursor: 0,
+        if_arrays: HashSet::default(),
         lost_angles: HashSet::default(),
         depth: 0,
         expanded: 0,
@@ -270,6 +281,18 @@ impl Resolver<'_> {
     /// Interns a formula, within the limits on size and depth.
     fn add(&mut self, formula: Formula, span: Span) -> Option<FormulaId> {
         self.spend(1, span)?;
+        if let Some(exact) = self.around_the_origin(&formula, span) {
+            return exact;
+        }
+        let reads_an_element = |operand| self.model.formulas.attributes(operand).cursors != 0;
+        if !formula.is_pointwise() && formula.operands().into_iter().any(reads_an_element) {
+            let remedy = "put it around the `all`, `min` or the like; or follow each element by itself with `per e.name for e in array`";
+            return self.refuse(
+                span,
+                "this follows a value over time, which an element in a loop does not have",
+                remedy,
+            );
+        }
         for operand in formula.traced_operands() {
             self.traceable(operand, span)?;
         }
@@ -295,6 +318,21 @@ impl Resolver<'_> {
         }
         let remedy = "judge it with `finally`, or take it at given instants with `captured(…, at = \
              sampled(x))`";
+        let parts = self
+            .model
+            .formulas
+            .parts_within([id], Formula::is_pointwise);
+        if parts
+            .iter()
+            .any(|&(part, _)| matches!(self.model.formulas.get(part), Formula::Reduce(_)))
+        {
+            let remedy = "judge it at each record, as in `on @Scan as m assert …`";
+            return self.refuse(
+                span,
+                "this compares an array's elements with the clock at every instant",
+                remedy,
+            );
+        }
         self.refuse(
             span,
             "this compares values that curve between samples, so its crossings cannot be \

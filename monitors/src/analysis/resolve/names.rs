@@ -7,10 +7,11 @@ use std::collections::hash_map::Entry;
 use invigil_ingest::{EventId, SignalId, Span, Value};
 
 use super::Resolver;
+use super::paths::{Path, Root};
 use crate::analysis::resolve::resolved::{Quantity, Resolved, ResolvedFormula, Scale};
 use crate::model::formula::Formula;
 use crate::model::{Capture, CaptureSource};
-use crate::syntax::ast::Name;
+use crate::syntax::ast::{ExprKind, Name};
 
 impl Resolver<'_> {
     pub(super) fn name(&mut self, name: &Name) -> Option<Resolved> {
@@ -19,7 +20,8 @@ impl Resolver<'_> {
         let is_bound = self.place.all_bound.contains(head);
         if let Some(event) = self.place.filter {
             if local.is_none() && !is_bound && self.declared_part(name).is_none() {
-                return self.field(event, &name.text, name.span).map(Resolved::One);
+                let field = Path::new(Root::Record(event), &name.text, name.span);
+                return Some(Resolved::Path(field.into()));
             }
             // The name means something else here, so a record must not have a field of that name.
             let field = self.field_signal(event, &name.text);
@@ -30,7 +32,9 @@ impl Resolver<'_> {
         }
         match local {
             Some(local) => self.member(local, &name.text[name.head..], name.span),
-            None if is_bound => self.capture(name).map(Resolved::One),
+            None if is_bound => self
+                .bound_path(name)
+                .map(|path| Resolved::Path(path.into())),
             None => self.declared_or_signal(name),
         }
     }
@@ -79,7 +83,8 @@ impl Resolver<'_> {
         Some(meaning)
     }
 
-    /// Returns the length of the declared name that `name` is, or whose list it indexes.
+    /// Returns the length of the declared name that `name` is, whose list it indexes, or whose
+    /// `first_of` it is a part of.
     fn declared_part(&mut self, name: &Name) -> Option<usize> {
         let is_declared = |this: &Self, text: &str| {
             this.declared.contains_key(text) && this.place.declaring.as_deref() != Some(text)
@@ -87,6 +92,17 @@ impl Resolver<'_> {
         let head = &name.text[..name.head];
         if is_declared(self, &name.text) {
             return Some(name.text.len());
+        }
+        if is_declared(self, head)
+            && let Some(ExprKind::Call(function, _)) = self.declared[head]
+                .0
+                .value
+                .as_ref()
+                .map(|value| &value.kind)
+            && function.text == "first_of"
+            && !self.functions.contains_key(&(false, "first_of"))
+        {
+            return Some(name.head);
         }
         let may_index = is_declared(self, head) && name.text[name.head..].starts_with('[');
         (may_index && matches!(self.meaning_of(head, name.span), Some(Resolved::List(..))))
@@ -107,6 +123,16 @@ impl Resolver<'_> {
         let single = match whole {
             _ if path.is_empty() => return Some(whole),
             Resolved::One(single) => single,
+            Resolved::Path(whole) => {
+                return Some(Resolved::Path(whole.part(&[path]).into()).written_at(span));
+            }
+            Resolved::Comprehension(_) => {
+                return self.refuse(
+                    span,
+                    "the items of this list depend on the run",
+                    "choose one with `lookup`",
+                );
+            }
             Resolved::List(items, _) => {
                 let (index, rest) = path
                     .strip_prefix('[')
@@ -139,7 +165,7 @@ impl Resolver<'_> {
             .map(Resolved::One)
     }
 
-    fn quantity_of(&self, signal: SignalId) -> Quantity {
+    pub(super) fn quantity_of(&self, signal: SignalId) -> Quantity {
         let unit = self.units.get(self.model.catalog.signal_name(signal));
         unit.map_or(Quantity::Undeclared, |unit| {
             Quantity::Known(unit.clone().into(), Scale::Reading)
@@ -147,7 +173,7 @@ impl Resolver<'_> {
     }
 
     /// Records the first mention of a signal, and applies the `signal` patterns to it.
-    fn mention(&mut self, signal: SignalId, span: Span) {
+    pub(super) fn mention(&mut self, signal: SignalId, span: Span) {
         let site = self.site(span);
         if let Entry::Vacant(first) = self.model.mentions.entry(signal) {
             first.insert(site);
@@ -156,9 +182,7 @@ impl Resolver<'_> {
     }
 
     pub(super) fn signal(&mut self, name: &str, span: Span) -> Option<ResolvedFormula> {
-        let signal = self.model.catalog.want_signal(name);
-        self.mention(signal, span);
-        self.make(Formula::Signal(signal), self.quantity_of(signal), span)
+        self.read(&Path::new(Root::Run, name, span))
     }
 
     /// Returns the signal that holds a field of an event, which is named `Event.field`.
@@ -169,12 +193,12 @@ impl Resolver<'_> {
     }
 
     /// Returns a field's index among those that are read from its event, and its unit.
-    fn field_slot(&mut self, event: EventId, field: &str, span: Span) -> (usize, Quantity) {
-        let signal = self.field_signal(event, field);
-        self.mention(signal, span);
+    pub(super) fn field_slot(&mut self, event: EventId, field: &Path) -> Option<(usize, Quantity)> {
+        let prefix = format!("{}.", self.model.catalog.event_name(event));
+        let signal = self.want(&prefix, field)?;
         self.collected.uses.read.insert((event, signal));
         let (slot, _) = self.model.fields[event.index()].insert_full(signal);
-        (slot, self.quantity_of(signal))
+        Some((slot, self.quantity_of(signal)))
     }
 
     pub(super) fn field(
@@ -183,47 +207,53 @@ impl Resolver<'_> {
         field: &str,
         span: Span,
     ) -> Option<ResolvedFormula> {
-        let (slot, quantity) = self.field_slot(event, field, span);
-        self.make(Formula::Field(slot), quantity, span)
+        self.read(&Path::new(Root::Record(event), field, span))
     }
 
     /// Resolves a name such as `c.id`, where `c` is bound with `as`.
-    pub(super) fn capture(&mut self, name: &Name) -> Option<ResolvedFormula> {
-        let (head, Some(field)) = name.split() else {
-            let remedy = format!("read one of its values, as in `{}.id`", name.split().0);
-            return self.refuse(
-                name.span,
-                format!("`{}` names a match, not a value", name.split().0),
-                remedy,
-            );
+    pub(super) fn bound_path(&mut self, name: &Name) -> Option<Path> {
+        let (head, field) = name.split();
+        self.binding(head, name.span)?;
+        Some(Path::new(
+            Root::Match(head.to_owned()),
+            field.unwrap_or_default(),
+            name.span,
+        ))
+    }
+
+    /// Returns the index of the binding of this name, and marks it as read.
+    fn binding(&mut self, head: &str, span: Span) -> Option<usize> {
+        let bindings = &self.collected.bindings;
+        let Some(index) = bindings
+            .iter()
+            .position(|binding| binding.name.text == head)
+        else {
+            let remedy = "a name can be read only in the steps after its `as`";
+            return self.refuse(span, format!("`{head}` is not bound yet"), remedy);
         };
-        self.bound_value(head, Some(field), name)
+        self.mark_read(bindings[index].name.span);
+        Some(index)
     }
 
     /// Resolves a field of the match that `head` names, or with no field the time of that match.
     pub(super) fn bound_value(
         &mut self,
         head: &str,
-        field: Option<&str>,
-        name: &Name,
+        field: Option<&Path>,
+        span: Span,
     ) -> Option<ResolvedFormula> {
-        let label = if field.is_some() {
-            name.text.clone()
-        } else {
-            format!("time_of({head})")
+        let label = match field.map(Path::name) {
+            Some(field) if field.is_empty() => {
+                let remedy = format!("read one of its values, as in `{head}.id`");
+                return self.refuse(span, format!("`{head}` names a match, not a value"), remedy);
+            }
+            Some(field) => format!("{head}.{field}"),
+            None => format!("time_of({head})"),
         };
-        let Some(binding) = self
-            .collected
-            .bindings
-            .iter()
-            .find(|binding| binding.name.text == head)
-        else {
-            let remedy = "a name can be read only in the steps after its `as`";
-            return self.refuse(name.span, format!("`{head}` is not bound yet"), remedy);
-        };
+        let binding = self.binding(head, span)?;
+        let binding = &self.collected.bindings[binding];
         let bound_by = binding.bound_by;
         let events = binding.events.clone();
-        self.mark_read(binding.name.span);
 
         let known = self
             .collected
@@ -232,9 +262,9 @@ impl Resolver<'_> {
             .position(|(capture, _)| capture.name == label);
         if known.is_none() {
             let (source, quantity) = match field {
-                Some(field) => self.capture_source(events, field, name.span)?,
+                Some(field) => self.capture_source(events, field)?,
                 None => (
-                    CaptureSource::Value(self.add(Formula::Clock, name.span)?),
+                    CaptureSource::Value(self.add(Formula::Clock, span)?),
                     Quantity::Duration,
                 ),
             };
@@ -253,8 +283,32 @@ impl Resolver<'_> {
         self.make(
             Formula::Capture(slot),
             self.collected.captures[slot].1.clone(),
-            name.span,
+            span,
         )
+    }
+
+    /// Resolves what follows a bound name, where a condition was matched. It is any name of the
+    /// rules or of the run.
+    fn value_at_match(&mut self, field: &Path) -> Option<ResolvedFormula> {
+        if !field.is_plain() {
+            return self.read(&Path {
+                root: Root::Run,
+                cursors: Vec::new(),
+                ..field.clone()
+            });
+        }
+        let text = field.name();
+        let name = Name {
+            head: text.find(['.', '[']).unwrap_or(text.len()),
+            text,
+            index_names: Vec::new(),
+            span: field.span,
+        };
+        let meaning = match self.local(name.split().0) {
+            Some(local) => self.member(local, &name.text[name.head..], name.span)?,
+            None => self.declared_or_signal(&name)?,
+        };
+        self.single(&meaning)
     }
 
     /// Finds where a field of a match comes from: the record if events matched, or else the value
@@ -262,34 +316,20 @@ impl Resolver<'_> {
     fn capture_source(
         &mut self,
         events: Option<Vec<EventId>>,
-        field: &str,
-        span: Span,
+        field: &Path,
     ) -> Option<(CaptureSource, Quantity)> {
+        let span = field.span;
         let Some(events) = events else {
-            let head = field.find(['.', '[']).unwrap_or(field.len());
-            let name = Name {
-                text: field.to_owned(),
-                head,
-                index_names: Vec::new(),
-                span,
-            };
-            let meaning = match self.local(name.split().0) {
-                Some(local) => self.member(local, &field[name.head..], span)?,
-                None => self.declared_or_signal(&name)?,
-            };
-            return self
-                .single(&meaning)
-                .map(|single| (CaptureSource::Value(single.id), single.quantity));
+            let single = self.value_at_match(field)?;
+            return Some((CaptureSource::Value(single.id), single.quantity));
         };
 
-        let (slots, quantities): (Vec<_>, Vec<_>) = events
-            .iter()
-            .map(|&event| self.field_slot(event, field, span))
-            .unzip();
+        let fields = events.iter().map(|&event| self.field_slot(event, field));
+        let (slots, quantities): (Vec<_>, Vec<_>) = fields.collect::<Option<_>>()?;
         if quantities.iter().any(|quantity| *quantity != quantities[0]) {
             return self.refuse(
                 span,
-                format!("these events give `{field}` in different units"),
+                format!("these events give `{}` in different units", field.name()),
                 "give each event its own check",
             );
         }

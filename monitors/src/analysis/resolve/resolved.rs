@@ -1,10 +1,11 @@
-//! What an expression resolves to: a formula with its unit, or a list. Lists exist only while the
-//! rules are resolved.
+//! What an expression resolves to: a formula with its unit, a name that is not yet read, or a list.
 
 use std::rc::Rc;
 
 use invigil_ingest::{Span, Time, Value};
 
+use super::comprehensions::Comprehension;
+use super::paths::Path;
 use super::{Resolver, all};
 use crate::limits::MAX_DURATION;
 use crate::model::formula::{FOREVER, Formula, FormulaId, Literal};
@@ -14,7 +15,10 @@ use crate::values::unit::Unit;
 #[derive(Clone)]
 pub(super) enum Resolved {
     One(ResolvedFormula),
+    Path(Rc<Path>),
+    /// A list whose items are known when the rules are read.
     List(Rc<[Resolved]>, Span),
+    Comprehension(Rc<Comprehension>),
 }
 
 /// One formula, with its unit and the place where it was written.
@@ -87,6 +91,8 @@ impl Resolved {
         match self {
             Resolved::One(single) => single.span,
             Resolved::List(_, span) => *span,
+            Resolved::Path(path) => path.span,
+            Resolved::Comprehension(list) => list.span,
         }
     }
 
@@ -94,6 +100,20 @@ impl Resolved {
         match self {
             Resolved::One(single) => Resolved::One(ResolvedFormula { span, ..single }),
             Resolved::List(items, _) => Resolved::List(items, span),
+            Resolved::Path(path) => Resolved::Path(
+                Path {
+                    span,
+                    ..Rc::unwrap_or_clone(path)
+                }
+                .into(),
+            ),
+            Resolved::Comprehension(list) => Resolved::Comprehension(
+                Comprehension {
+                    span,
+                    ..Rc::unwrap_or_clone(list)
+                }
+                .into(),
+            ),
         }
     }
 }
@@ -126,8 +146,9 @@ impl Resolver<'_> {
     pub(super) fn single(&mut self, meaning: &Resolved) -> Option<ResolvedFormula> {
         match meaning {
             Resolved::One(single) => Some(single.clone()),
-            Resolved::List(_, span) => self.refuse(
-                *span,
+            Resolved::Path(path) => self.read(path),
+            Resolved::List(..) | Resolved::Comprehension(_) => self.refuse(
+                meaning.span(),
                 "this is a list, where one value is needed",
                 "use `any`, `all`, `one_of` or a `for` on it",
             ),
@@ -138,8 +159,8 @@ impl Resolver<'_> {
     pub(super) fn items(&mut self, meaning: &Resolved) -> Option<Rc<[Resolved]>> {
         match meaning {
             Resolved::List(items, span) => self.spend(items.len(), *span).map(|()| items.clone()),
-            Resolved::One(single) => self.refuse(
-                single.span,
+            Resolved::Comprehension(list) => self.refuse(list.span, "the items of this list depend on the run", "write a list of fixed length; to judge each element of an array, use `all` or `per`"),
+_ => self.refuse(meaning.span(),
                 "a list is needed here",
                 "write one, as in `[a, b, c]`",
             ),

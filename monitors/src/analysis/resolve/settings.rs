@@ -1,25 +1,35 @@
 //! Resolves the lines that say where a check applies, and what its result means.
 
-use invigil_ingest::{Span, Time};
+use invigil_ingest::{SignalId, Span, Time};
 
 use super::checks::Located;
+use super::resolved::Resolved;
 use super::{Resolver, all, optional};
-use crate::model::formula::FormulaId;
-use crate::model::{Bounds, Form, GracePeriods, Scope, Trim};
+use crate::model::formula::{Formula, FormulaId};
+use crate::model::{Bounds, Form, GracePeriods, Need, Scope, Trim};
 use crate::outcome::{Labels, Severity};
-use crate::syntax::ast::{Setting, SettingKind};
+use crate::syntax::ast::{Expr, Name, Setting, SettingKind};
 
 /// The settings of a check, or the defaults of a file.
 #[derive(Default)]
 pub(super) struct Settings {
     pub scope: Option<Scope>,
-    pub keys: Vec<String>,
+    pub keys: Vec<KeyName>,
+    pub needs: Vec<Need>,
     pub validity: Vec<(Form, Span)>,
     pub labels: Labels,
     pub is_required: bool,
     warmup: Option<Time>,
     cooldown: Option<Time>,
     severity: Option<Severity>,
+}
+
+/// One part of a `per` key.
+pub(super) enum KeyName {
+    /// A field that any kind of record may have.
+    Field(String),
+    /// A field of an array's elements, as it is written and as the signal that holds it.
+    OfElement(String, SignalId),
 }
 
 /// The parts of a scope, each with the word that introduced it.
@@ -129,9 +139,15 @@ impl Resolver<'_> {
                     .zip(self.finite_duration(end.as_ref().unwrap_or(start)))?;
                 set(&mut scope.trim, (Trim { start, end }, word))
             }
-            SettingKind::Per(names) => {
-                let keys = names.iter().map(|name| self.name_in_run(name)).collect();
+            SettingKind::Per(names, _) => {
+                let keys = all(names.iter().map(|name| self.key_name(name)))?;
                 !std::mem::replace(&mut settings.keys, keys).is_empty()
+            }
+            SettingKind::OnlyWith(names) => {
+                settings
+                    .needs
+                    .extend(all(names.iter().map(|name| self.need(name)))?);
+                false
             }
             SettingKind::Requirements(ids) => {
                 settings.labels.requirements.extend_from_slice(ids);
@@ -169,6 +185,31 @@ impl Resolver<'_> {
             }
         };
         Some(is_repeat)
+    }
+
+    fn key_name(&mut self, name: &Name) -> Option<KeyName> {
+        match self.local(name.split().0) {
+            Some(Resolved::Path(element)) if element.is_per_element => {
+                let field = self.want("", &element.part(&[&name.text[name.head..]]))?;
+                Some(KeyName::OfElement(name.text.clone(), field))
+            }
+            _ => Some(KeyName::Field(self.name_in_run(name))),
+        }
+    }
+
+    /// Resolves one of the names after `only_with`.
+    fn need(&mut self, written: &Expr) -> Option<Need> {
+        let meaning = self.meaning(written)?;
+        if let Resolved::One(single) = &meaning
+            && let &Formula::Event(event, None) = self.model.formulas.get(single.id)
+        {
+            return Some(Need::Event(event));
+        }
+        let path = self.path(
+            &meaning,
+            "name a signal, or an event without a filter; for a condition, use `when`",
+        )?;
+        self.want("", &path).map(Need::Signal)
     }
 
     /// Gives a scope its bounds, which are written from `word` to `last`, and refuses a second

@@ -118,10 +118,11 @@ impl Evaluator {
             .iter()
             .flat_map(|check_state| &check_state.monitors)
             .filter_map(|monitor| match monitor {
-                CheckMonitor::When(when, _) => Some((&when.signals[..], when.judged_until())),
-                CheckMonitor::Instant(instant) => {
-                    Some((&instant.witness.signals[..], instant.witness.needs_from()?))
-                }
+                CheckMonitor::When(when, _) => Some((&when.shown.sources[..], when.judged_until())),
+                CheckMonitor::Instant(instant) => Some((
+                    &instant.witness.shown.sources[..],
+                    instant.witness.needs_from()?,
+                )),
                 _ => None,
             });
         self.history.trim(chunk.until, readers);

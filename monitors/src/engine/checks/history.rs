@@ -11,9 +11,14 @@ use crate::engine::data::trace::Piecewise;
 use crate::engine::input::chunk::Chunk;
 use crate::engine::input::sources::{LOST, Source};
 use crate::engine::input::ties::Tie;
+use crate::engine::wiring::View;
+use crate::engine::wiring::record_buffer::Inputs;
+use crate::model::formula::FormulaId;
 
 /// The most changes of one signal that are kept for the sake of a report.
 const MAX_CHANGES: usize = 1 << 17;
+/// The same for a signal whose values are lists.
+const MAX_LIST_CHANGES: usize = 1 << 10;
 
 /// The values of some signals at one instant.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -22,6 +27,8 @@ pub(crate) struct Reading {
     /// Each signal's value, which is `None` before its first sample. A signal is left out if its
     /// value is no longer kept.
     pub values: Vec<(SignalId, Option<Value>)>,
+    /// The values of the formulas that [`Shown`] records, as far as they are kept.
+    pub recorded: Vec<(FormulaId, Value)>,
     pub in_gap: bool,
     /// The ties that these signals have at this instant.
     pub ties: Vec<Tie>,
@@ -32,6 +39,54 @@ pub(crate) struct Reading {
 pub(crate) struct History {
     sources: Vec<Backlog<Series>>,
     ties: VecDeque<Tie>,
+}
+
+/// What a check's findings show.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Shown {
+    /// The sources of its signals.
+    pub sources: Vec<usize>,
+    /// The parts of its named values that cannot be worked out from the signals' present values.
+    pub formulas: Vec<FormulaId>,
+    /// The recent values of those parts.
+    pub recorded: Inputs,
+}
+
+impl Shown {
+    /// Takes in the latest chunk. Nothing before `needed` will be read any more.
+    pub fn receive(&mut self, view: &View, needed: Time) {
+        for kept in &mut self.recorded.series {
+            trim(kept, needed);
+        }
+        self.recorded.receive(view);
+    }
+
+    pub fn read(&self, history: &History, time: Time, chunk: &Chunk) -> Reading {
+        let recorded = self.formulas.iter().zip(&self.recorded.series);
+        let recorded = recorded
+            .filter(|(_, kept)| (kept.from..kept.reach).contains(&time))
+            .map(|(&id, kept)| (id, kept.held.at(time).into_owned()));
+        Reading {
+            recorded: recorded.collect(),
+            ..history.read(&self.sources, time, chunk)
+        }
+    }
+}
+
+/// Drops what comes before `needed`, and the oldest changes if there are too many.
+fn trim(kept: &mut Backlog<Series>, needed: Time) {
+    let has_lists = matches!(&kept.held, Series::Mixed(own) if matches!(own.values.last(), Some(Value::List(_))));
+    let room = if has_lists {
+        MAX_LIST_CHANGES
+    } else {
+        MAX_CHANGES
+    };
+    let oldest = kept
+        .held
+        .len()
+        .checked_sub(room)
+        .map_or(0, |index| kept.held.ends()[index]);
+    kept.forget_before(needed.max(oldest).min(kept.reach));
 }
 
 impl History {
@@ -50,7 +105,7 @@ impl History {
     }
 
     /// Returns a snapshot. `signals` has indexes of sources.
-    pub fn read(&self, signals: &[usize], time: Time, chunk: &Chunk) -> Reading {
+    fn read(&self, signals: &[usize], time: Time, chunk: &Chunk) -> Reading {
         let value = |source: usize| {
             let kept = &self.sources[source];
             (kept.from <= time).then(|| kept.held.at(time).into_owned())
@@ -74,6 +129,7 @@ impl History {
         Reading {
             time,
             values,
+            recorded: Vec::new(),
             in_gap: value(LOST) == Some(Value::Number(1.0)),
             ties,
         }
@@ -93,12 +149,7 @@ impl History {
         self.ties
             .drain(..stale_ties.max(self.ties.len().saturating_sub(MAX_CHANGES)));
         for (kept, needed) in self.sources.iter_mut().zip(needed) {
-            let oldest = kept
-                .held
-                .len()
-                .checked_sub(MAX_CHANGES)
-                .map_or(0, |index| kept.held.ends()[index]);
-            kept.forget_before(needed.max(oldest));
+            trim(kept, needed);
         }
     }
 }

@@ -3,7 +3,7 @@
 use invigil_ingest::Time;
 use serde::{Deserialize, Serialize};
 
-use super::history::{History, Reading};
+use super::history::{History, Reading, Shown};
 use crate::engine::wiring::{View, Wire};
 use crate::model::Instant;
 use crate::values::robustness::Robustness;
@@ -26,14 +26,15 @@ pub(crate) struct Witness {
     pub wire: Wire,
     pub from: Time,
     pub last: Time,
-    /// The sources whose values are shown.
-    pub signals: Vec<usize>,
+    pub shown: Shown,
     pub best: Option<(Robustness, Reading)>,
     pub reach: Time,
 }
 
 impl InstantMonitor {
     pub fn step(&mut self, view: &View, history: &History) {
+        let needed = self.witness.needs_from().unwrap_or(view.chunk.from);
+        self.witness.shown.receive(view, needed);
         let margins = &view.robustness_trace(self.formula).values;
         if self.at == Instant::Finally {
             self.robustness = margins
@@ -45,7 +46,7 @@ impl InstantMonitor {
                 && chunk.ending.is_some()
                 && chunk.until > chunk.from
             {
-                let reading = history.read(&self.witness.signals, chunk.until - 1, chunk);
+                let reading = self.witness.shown.read(history, chunk.until - 1, chunk);
                 self.witness.best = Some((robustness, reading));
             }
         } else {
@@ -75,7 +76,7 @@ impl Witness {
             self.reach = end;
         }
         if let (Some(robustness), Some(time)) = (best, new_best_at) {
-            self.best = Some((robustness, history.read(&self.signals, time, view.chunk)));
+            self.best = Some((robustness, self.shown.read(history, time, view.chunk)));
         }
     }
 

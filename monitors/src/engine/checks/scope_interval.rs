@@ -230,6 +230,7 @@ impl IntervalFrame<'_> {
         let first_samples = self.first_samples_before(until);
         let complete = closing.filter(|closing| closing.ending == Ending::Complete);
         let chunk = Chunk {
+            origin: self.chunk.origin + start,
             from: from - start,
             until: until - start,
             ending: closing.map(|closing| closing.ending),

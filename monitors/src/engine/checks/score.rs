@@ -155,6 +155,6 @@ fn score_steps(steps: &StepsMonitor) -> Score {
             .first_failures
             .first()
             .map(|case| case.instance.triggered),
-        margin: None,
+        margin: stats.margin().map(|closest| closest.time_left as f64 / 1e9),
     }
 }

@@ -6,7 +6,7 @@ use invigil_ingest::Time;
 use multiversion::multiversion;
 use serde::{Deserialize, Serialize};
 
-use super::history::{History, Reading};
+use super::history::{History, Reading, Shown};
 use crate::engine::data::backlog::Backlog;
 use crate::engine::data::error::{Cause, UnlocatedError};
 use crate::engine::data::time_span::TimeSpan;
@@ -85,8 +85,7 @@ pub(crate) struct WhenMonitor {
     /// Whether the rules have a `when` clause.
     has_written_scope: bool,
     warmup: Time,
-    /// The sources whose values a finding shows.
-    pub signals: Vec<usize>,
+    pub shown: Shown,
     /// The signals where P turned true, for a verdict that takes longer than the history reaches.
     openings: VecDeque<Reading>,
     pub findings: Findings,
@@ -105,14 +104,14 @@ impl WhenMonitor {
         wires: [Wire; 3],
         has_written_scope: bool,
         warmup: Time,
-        signals: Vec<usize>,
+        shown: Shown,
     ) -> WhenMonitor {
         WhenMonitor {
             wires,
             backlogs: Default::default(),
             has_written_scope,
             warmup,
-            signals,
+            shown,
             openings: Default::default(),
             findings: Default::default(),
         }
@@ -129,6 +128,7 @@ impl WhenMonitor {
         scratch: &mut WhenScratch,
     ) -> Result<(), UnlocatedError> {
         let from = self.judged_until();
+        self.shown.receive(view, from);
         let scope_from = self.backlogs[0].reach;
         let next = self.wires.map(|wire| view.robustness_trace(wire));
         let until = self
@@ -152,7 +152,7 @@ impl WhenMonitor {
         });
         let read = |time| match self.openings.iter().find(|opening| opening.time == time) {
             Some(opening) => opening.clone(),
-            None => history.read(&self.signals, time, view.chunk),
+            None => self.shown.read(history, time, view.chunk),
         };
         let traces = AlignedTraces {
             from,
@@ -208,7 +208,7 @@ impl WhenMonitor {
                 .map_or(unseen_from, |before| held.ends[before]);
             if start >= unseen_from && self.wires[0].read(held.values[index]).is_true() {
                 self.openings
-                    .push_back(history.read(&self.signals, start, view.chunk));
+                    .push_back(self.shown.read(history, start, view.chunk));
             }
         }
     }

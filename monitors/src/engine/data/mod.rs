@@ -5,9 +5,12 @@
 //! evaluated at one instant, and not over a trace.
 
 pub(crate) mod backlog;
+mod elementwise;
 pub(crate) mod error;
 pub(crate) mod float_order;
+pub(crate) mod list_term;
 pub(crate) mod series;
+pub(crate) mod specialised;
 pub(crate) mod term;
 pub(crate) mod time_span;
 pub(crate) mod trace;

@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::backlog::Backlog;
 use super::error::{UnlocatedError, clash_at};
+use super::list_term::ListTerm;
 use super::series::Series;
+use crate::model::formula::Cursor;
 use crate::values::arithmetic::{Binary, Comparison, TypeClash, Unary, truth_of};
 use crate::values::mapping::Mapping;
 use crate::values::robustness::Robustness;
@@ -24,6 +26,9 @@ pub(crate) enum Term {
     Field(usize),
     /// A bound value of the instance, by its slot.
     Capture(usize),
+    /// The element of a list that a loop's cursor is at.
+    Element(Cursor, Box<Term>),
+    Reduce(Box<ListTerm>),
     Has(Box<Term>),
     /// A condition that has no margin.
     Ungraded(Box<Term>),
@@ -43,6 +48,19 @@ pub(crate) struct Context<'a> {
     pub time: Time,
     pub fields: &'a [Option<Value>],
     pub captures: &'a [Option<Value>],
+    /// The index that each loop around the term is at, by its cursor.
+    pub cursors: &'a [usize],
+}
+
+impl Context<'_> {
+    /// A context in which there is nothing to read.
+    pub const EMPTY: Context<'static> = Context {
+        inputs: &[],
+        time: 0,
+        fields: &[],
+        captures: &[],
+        cursors: &[],
+    };
 }
 
 static UNKNOWN: Value = Value::UNKNOWN;
@@ -80,6 +98,14 @@ impl Term {
             Term::Binary(function, pair) => {
                 function.of(&*pair[0].value(context)?, &*pair[1].value(context)?)?
             }
+            Term::Element(cursor, list) => match (
+                &*list.value(context)?,
+                context.cursors[usize::from(*cursor)],
+            ) {
+                (Value::List(elements), index) if index < elements.count() => elements.get(index),
+                _ => Value::UNKNOWN,
+            },
+            Term::Reduce(list) if !list.reduction.is_condition() => list.value(context)?,
             _ => Value::Number(self.truth(context)?.to_number()),
         }))
     }
@@ -88,11 +114,13 @@ impl Term {
     pub fn captures_read(&self) -> usize {
         match self {
             Term::Capture(_) => 1,
+            Term::Reduce(list) => list.invariants.iter().map(Term::captures_read).sum(),
             Term::Literal(_) | Term::Input(_) | Term::Clock | Term::Field(_) => 0,
             Term::Has(operand)
             | Term::Ungraded(operand)
             | Term::Unary(_, operand)
             | Term::Map(_, operand)
+            | Term::Element(_, operand)
             | Term::Not(operand) => operand.captures_read(),
             Term::Binary(_, pair) | Term::Compare(_, pair) | Term::And(pair) | Term::Or(pair) => {
                 pair.iter().map(Term::captures_read).sum()
@@ -138,6 +166,7 @@ impl Term {
                 }
             }
             Term::Ungraded(operand) => operand.truth(context)?,
+            Term::Reduce(list) if list.reduction.is_condition() => list.truth(context, GRADED)?,
             Term::Not(operand) => !operand.robustness::<GRADED>(context)?,
             Term::And(pair) => match pair[0].robustness::<GRADED>(context)? {
                 Robustness::FALSE => Robustness::FALSE,

@@ -3,6 +3,7 @@
 use invigil_ingest::{Time, Value};
 use serde::{Deserialize, Serialize};
 
+use crate::values::arithmetic::is_logged_nan;
 use crate::values::robustness::Robustness;
 
 /// A piecewise constant function of time. `values[i]` holds from `ends[i - 1]` up to `ends[i]`. The
@@ -46,7 +47,12 @@ impl Sample for f64 {
 impl Sample for Value {
     #[inline]
     fn same(&self, other: &Value) -> bool {
-        self == other || (self.is_unknown() && other.is_unknown())
+        match (self, other) {
+            (&Value::Number(ours), &Value::Number(theirs)) if ours.is_nan() && theirs.is_nan() => {
+                is_logged_nan(ours) == is_logged_nan(theirs)
+            }
+            _ => self == other,
+        }
     }
 }
 

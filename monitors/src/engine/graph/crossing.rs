@@ -8,10 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::data::error::{UnlocatedError, clash_at};
 use crate::engine::data::series::Series;
-use crate::engine::data::trace::{Piecewise, Sample, Trace};
+use crate::engine::data::specialised::for_binary;
+use crate::engine::data::trace::{Piecewise, RobustnessTrace, Sample, Trace};
 use crate::engine::wiring::View;
 use crate::engine::wiring::record_buffer::Inputs;
-use crate::values::arithmetic::{Binary, Unary, number};
+use crate::values::arithmetic::{Binary, Comparison, Unary, number};
+use crate::values::robustness::Robustness;
 
 /// An expression that reads the clock, and so changes between samples.
 #[derive(Debug, Serialize, Deserialize)]
@@ -30,6 +32,18 @@ pub(crate) enum ClockExpression {
 pub(crate) struct Crossing {
     pub sides: Arc<[ClockExpression; 2]>,
     pub inputs: Inputs,
+}
+
+/// Gives a comparison's margin at the first and the last instant of each stretch in which no input
+/// changes. The margin is monotone there, so those are its extremes. The instants between them get
+/// the first one's.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct MovingMargin {
+    pub comparison: Comparison,
+    /// The two sides. Their order is among the inputs, so a stretch has one truth.
+    pub crossing: Crossing,
+    /// How many of the sides' units make one of the margin's.
+    pub scale: f64,
 }
 
 /// Stretches in which no input changes: their first and last instants, and each input's value in
@@ -71,7 +85,7 @@ impl ClockExpression {
                 let mut left = pair[0].at_each(inputs, times);
                 let right = pair[1].at_each(inputs, times);
                 let pairs = left.iter_mut().zip(right);
-                super::values::for_binary!(function => pairs.for_each(|(left, right)| {
+                for_binary!(function => pairs.for_each(|(left, right)| {
                     *left = function.of_floats(*left, right);
                 }));
                 left
@@ -88,6 +102,41 @@ fn order(left: f64, right: f64) -> f64 {
     } else {
         // The subtraction has no branch, so that a loop over it is vectorised.
         f64::from(i8::from(left > right) - i8::from(left < right))
+    }
+}
+
+impl MovingMargin {
+    pub(super) fn step(
+        &mut self,
+        from: Time,
+        view: &View,
+        out: &mut RobustnessTrace,
+    ) -> Result<(), UnlocatedError> {
+        let crossing = &mut self.crossing;
+        let until = crossing.inputs.receive(view);
+        let ends = crossing.changes(from, until);
+        let Stretches {
+            firsts,
+            lasts,
+            inputs,
+        } = crossing.stretches(from, &ends)?;
+        let [at_first, at_last] = [firsts, lasts].map(|times| {
+            let [left, right] = [0, 1].map(|side| crossing.sides[side].at_each(&inputs, &times));
+            let margin = |(left, right)| {
+                let robustness: Robustness = self.comparison.of_floats(left, right, true);
+                robustness.margin().map_or(robustness, |margin| {
+                    Robustness::graded(robustness.is_true(), margin / self.scale)
+                })
+            };
+            left.into_iter().zip(right).map(margin).collect::<Vec<_>>()
+        });
+
+        for ((&end, first), last) in ends.iter().zip(at_first).zip(at_last) {
+            out.fill(from, end - 1, first);
+            out.push(end, last);
+        }
+        crossing.inputs.forget_before(until);
+        Ok(())
     }
 }
 

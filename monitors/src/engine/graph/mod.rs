@@ -4,12 +4,13 @@
 //!
 //! - `values` and `crossing` do arithmetic and comparisons, and `logic` has the connectives.
 //! - `since`, `until`, `sliding` and `shift` make up the temporal windows.
-//! - `events` turns records into a condition.
+//! - `events` turns records into a condition, and `lists` turns an array into one value.
 //! - `mask` and `tie_correction` deal with samples that cannot be trusted.
 //! - `readiness` and `start_up_fill` deal with the start of a run.
 
 pub(crate) mod crossing;
 pub(crate) mod events;
+pub(crate) mod lists;
 pub(crate) mod logic;
 pub(crate) mod mask;
 mod operator;

@@ -3,8 +3,9 @@
 use invigil_ingest::{Time, Value};
 use serde::{Deserialize, Serialize};
 
-use super::crossing::Crossing;
+use super::crossing::{Crossing, MovingMargin};
 use super::events::Occurrences;
+use super::lists::ListReduction;
 use super::logic::{self, Connective};
 use super::mask::Mask;
 use super::readiness::{Latch, Readiness};
@@ -43,6 +44,10 @@ pub(crate) enum Operator {
     AsNumber(Wire),
     /// The length of the run, which is unknown until the run is complete.
     FinalClock,
+    /// The time at which the run starts.
+    Origin,
+    /// With `all` or `any`, this gives a condition.
+    Reduce(Box<ListReduction>),
     Delayed(Operand, Box<ValueDelay>),
     /// The first operand, delayed by the second.
     Recalled([Operand; 2], Box<VariableDelay>),
@@ -54,6 +59,7 @@ pub(crate) enum Operator {
     /// A value as a condition.
     Truth(Operand),
     HasCapture(usize),
+    MovingMargin(Box<MovingMargin>),
     Compare {
         comparison: Comparison,
         graded: bool,
@@ -151,6 +157,10 @@ impl Operator {
                     .map_or(Value::UNKNOWN, |length| Value::from_integer(length.into()));
                 series.fill(from, chunk.until, &clock);
             }
+            Operator::Origin => {
+                series.fill(from, chunk.until, &Value::from_integer(chunk.origin.into()))
+            }
+            Operator::Reduce(reduction) => reduction.step(from, view, out)?,
             Operator::Delayed(operand, delay) => delay.step(view.series(*operand), from, series),
             Operator::Recalled([operand, by], recall) => {
                 recall.step(view.series(*operand), view.series(*by), from, series)?
@@ -183,6 +193,7 @@ impl Operator {
         let chunk = view.chunk;
         match self {
             Operator::Truth(operand) => values::truth(view.series(*operand), from, out)?,
+            Operator::MovingMargin(margin) => margin.step(from, view, out)?,
             Operator::HasCapture(slot) => out.fill(
                 from,
                 chunk.until,
@@ -282,6 +293,8 @@ impl Operator {
             Operator::Sliding(_, window) => window.waiting(),
             Operator::Extreme(_, extreme) => extreme.waiting(),
             Operator::Crossing(crossing) => crossing.inputs.waiting(),
+            Operator::MovingMargin(margin) => margin.crossing.inputs.waiting(),
+            Operator::Reduce(reduction) => reduction.inputs.waiting(),
             _ => 0,
         }
     }

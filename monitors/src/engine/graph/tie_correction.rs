@@ -322,10 +322,9 @@ impl TiedInstant {
         }
         loop {
             visit(&Context {
-                inputs: &[],
                 time,
                 fields: &fields,
-                captures: &[],
+                ..Context::EMPTY
             })?;
             let orders = remaining
                 .iter()

@@ -6,36 +6,12 @@ use multiversion::multiversion;
 
 use crate::engine::data::error::{UnlocatedError, clash_at};
 use crate::engine::data::series::Series;
+use crate::engine::data::specialised::{for_binary, specialised};
 use crate::engine::data::trace::{Piecewise, RobustnessTrace, Sample, Trace};
 use crate::values::arithmetic::Comparison::{AtMost, Equal, Less};
 use crate::values::arithmetic::{Binary, Comparison, TypeClash, Unary, truth_of};
 use crate::values::mapping::Mapping;
 use crate::values::robustness::Robustness;
-
-/// Gives each variant a copy of the body in which it is a constant, so that the loop has no
-/// dispatch inside.
-macro_rules! specialised {
-    ($operator:ident in [$($variant:path),+] => $body:expr) => {
-        match $operator {
-            $($variant => { let $operator = $variant; $body })+
-            #[allow(unreachable_patterns, reason = "only some lists leave variants out")]
-            _ => $body,
-        }
-    };
-}
-
-/// Specialises the body for each of the common binary functions.
-macro_rules! for_binary {
-    ($function:ident => $body:expr) => {{
-        use crate::values::arithmetic::Binary::{Add, Divide, Either, Keep, Max, Min, Multiply, Subtract};
-        crate::engine::graph::values::specialised!(
-            $function in [Add, Subtract, Multiply, Divide, Min, Max, Keep, Either] => $body
-        )
-    }};
-}
-
-pub(super) use for_binary;
-pub(super) use specialised;
 
 #[multiversion(targets("x86_64+avx2+bmi2"))]
 pub(super) fn unary(
@@ -44,8 +20,13 @@ pub(super) fn unary(
     from: Time,
     out: &mut Series,
 ) -> Result<(), UnlocatedError> {
+    if let (Unary::Length, Series::Numbers(numbers)) = (function, operand) {
+        out.reset()
+            .fill(from, numbers.reach().unwrap_or(from), f64::NAN);
+        return Ok(());
+    }
     if let Series::Numbers(numbers) = operand {
-        specialised!(function in [Unary::Negate, Unary::Abs, Unary::Sqrt] => {
+        specialised!(function in [Unary::Negate, Unary::Abs, Unary::Sqrt, Unary::Scalar] => {
             numbers.map(out.reset(), |&number| function.of_float(number))
         });
         return Ok(());
@@ -93,7 +74,7 @@ pub(super) fn map(
     let operands = [operand, operand];
     *out = match mapping {
         // A text may spell an integer that no float holds exactly.
-        Mapping::Number(_) | Mapping::Hexadecimal => {
+        Mapping::Number(_) | Mapping::Hexadecimal | Mapping::Extract(_) => {
             Series::Mixed(exactly(operands, from, |value, _| mapping.of(value))?)
         }
         _ => Series::Numbers(exactly(operands, from, |value, _| {

@@ -38,6 +38,8 @@ pub(crate) struct Record {
 /// The series and the records from `from` up to `until`. No further record can change them.
 #[derive(Clone, Copy)]
 pub(crate) struct Chunk<'a> {
+    /// The time on the log's own clock that the instants count from.
+    pub origin: Time,
     pub from: Time,
     pub until: Time,
     /// This is set in the last chunk, where every operator must bring its output up to `until`.

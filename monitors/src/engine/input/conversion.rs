@@ -2,6 +2,7 @@
 //! read it in.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use invigil_ingest::{Batch, Catalog, SignalId, Value, Values, parse_spelt_number};
 use serde::{Deserialize, Serialize};
@@ -56,30 +57,39 @@ impl Conversions {
 
     /// Returns the batch in the rules' units. It is copied only if something must be converted.
     pub fn apply<'a>(&self, batch: &'a Batch) -> Cow<'a, Batch> {
-        let mut batch = Cow::Borrowed(batch);
+        self.apply_to(Cow::Borrowed(batch))
+    }
+
+    /// Does what [`Conversions::apply`] does, for a batch that may be a copy already.
+    pub(crate) fn apply_to<'a>(&self, mut batch: Cow<'a, Batch>) -> Cow<'a, Batch> {
         for conversion in &self.needed {
-            match &mut batch.to_mut().column_mut(conversion.signal).values {
-                Values::Numbers(numbers) => {
-                    for number in numbers {
-                        *number = conversion.of(*number);
-                    }
-                }
-                Values::Mixed(values) => {
-                    for value in values {
-                        conversion.apply_to(value);
-                    }
-                }
-            }
+            conversion.apply_to_all(&mut batch.to_mut().column_mut(conversion.signal).values);
         }
         batch
     }
 }
 
 impl Conversion {
+    fn apply_to_all(&self, values: &mut Values) {
+        match values {
+            Values::Numbers(numbers) => {
+                for number in numbers {
+                    *number = self.of(*number);
+                }
+            }
+            Values::Mixed(values) => {
+                for value in values {
+                    self.apply_to(value);
+                }
+            }
+        }
+    }
+
     /// Converts a number, or a text that spells one, and leaves any other value as it is.
     fn apply_to(&self, value: &mut Value) {
         let spelt = match value {
             Value::Bool(_) => return,
+            Value::List(elements) => return self.apply_to_all(Arc::make_mut(elements)),
             // `number(…)` would otherwise read a quoted number in the log's unit.
             Value::Text(text) => parse_spelt_number(text.trim().as_bytes()),
             _ => None,
@@ -92,6 +102,10 @@ impl Conversion {
     /// Converts a number, and tidies the rounding error. A sample that lies exactly on a limit must
     /// still do so afterwards.
     fn of(&self, number: f64) -> f64 {
+        // A NaN's bits say whether it was logged.
+        if number.is_nan() {
+            return number;
+        }
         tidied(
             (number + self.zero_before) * self.numerator / self.denominator - self.zero_after,
             self.zero_after,

@@ -47,8 +47,20 @@ pub(super) fn append_records(
         for (slot, &signal) in signals.iter().enumerate() {
             let column = batch.column(signal);
             let mut set = |row: u32, value: Value| {
-                let record = records.get_mut(places[row as usize] as usize);
-                if let Some(record) = record.filter(|record| record.name.index() == event) {
+                let mut place = places[row as usize] as usize;
+                // A record of `topic` has a second one before it, where it stands for `topic[0]`.
+                if place > 0
+                    && events
+                        .get(place)
+                        .is_some_and(|own| own.name.index() != event)
+                    && events[place - 1].row == row
+                {
+                    place -= 1;
+                }
+                if let Some(record) = records
+                    .get_mut(place)
+                    .filter(|record| record.name.index() == event)
+                {
                     record.fields[slot] = Some(value);
                 }
             };

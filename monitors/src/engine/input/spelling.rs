@@ -78,11 +78,17 @@ impl TextWatch {
     }
 
     pub fn watch(&mut self, batch: &Batch) {
-        let Values::Mixed(values) = &batch.column(self.signal).values else {
+        self.watch_values(&batch.column(self.signal).values);
+    }
+
+    fn watch_values(&mut self, values: &Values) {
+        let Values::Mixed(values) = values else {
             return;
         };
         for run in values.chunk_by(|value, next| value == next) {
-            if let Value::Text(text) = &run[0]
+            if let Value::List(elements) = &run[0] {
+                self.watch_values(elements);
+            } else if let Value::Text(text) = &run[0]
                 && !self.looked_at.contains(text)
             {
                 self.look_at(text);

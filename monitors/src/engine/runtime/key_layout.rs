@@ -17,6 +17,8 @@ pub(crate) struct Layout {
     /// The columns that the substreams read.
     pub columns: Vec<SignalId>,
     pub events: Vec<EventId>,
+    /// The columns of lists whose elements are each a record of their own.
+    pub per_element: Vec<SignalId>,
 }
 
 /// The kinds of record that one column or event has come in.

@@ -11,6 +11,7 @@ use invigil_ingest::{Batch, Column, SignalId, Time, Value, Values};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+use super::elements::split_by_element;
 use super::key_layout::{EVERY_SUBSTREAM, Layout, NO_SUBSTREAM, Seen};
 use super::pending::{Pending, ROWS_PER_SUBSTREAM};
 use super::substream::{Substream, SubstreamScratch};
@@ -71,6 +72,9 @@ impl KeyedSubstreams {
     }
 
     pub fn feed(&mut self, batch: &Batch, progress: Progress, scratch: &mut SubstreamScratch) {
+        let split =
+            (!self.layout.per_element.is_empty()).then(|| split_by_element(batch, &self.layout));
+        let batch = split.as_ref().unwrap_or(batch);
         let owners = self.owners(batch, progress.limits.keys);
         if self.has_too_many_keys {
             // The checks end in an error, so their memory is freed.

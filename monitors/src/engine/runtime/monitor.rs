@@ -1,6 +1,7 @@
 //! All the checks of a rules file, judging one run.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use invigil_ingest::{Batch, Catalog, InputError, SignalId, Time};
@@ -11,6 +12,8 @@ use super::substream::{Substream, SubstreamScratch};
 use crate::engine::checks::evaluator::CheckMonitor;
 use crate::engine::checks::tap::{EvaluatorId, TapOutput};
 use crate::engine::input::conversion::Conversions;
+use crate::engine::input::gather::Gatherer;
+use crate::engine::input::nans::mark_logged_nans;
 use crate::engine::input::profile::LoggingProfiles;
 use crate::engine::input::progress::{Ending, Progress};
 use crate::engine::input::spelling::TextWatch;
@@ -46,26 +49,37 @@ pub(crate) struct Preprocessor {
     pub declared: Arc<LoggingProfiles>,
     /// The same profile, with what the log has said so far.
     pub profiles: Arc<LoggingProfiles>,
-    /// The revision of the catalog that the profile and the conversions were made from.
-    pub revision: Option<u64>,
+    /// The revision and the size of the catalog that the profile and the conversions were made from.
+    pub revision: Option<(u64, usize)>,
+    pub gatherer: Gatherer,
+    pub marks_logged_nans: bool,
+    /// The signals that `only_with` names, each with whether it has had a sample.
+    pub needed: BTreeMap<SignalId, bool>,
     pub conversions: Conversions,
     /// The spelling checkers, in the order of their signals.
     pub texts: Vec<TextWatch>,
 }
 
 impl Preprocessor {
-    /// Inspects a batch's texts, and returns it in the rules' units.
+    /// Inspects a batch's texts, and returns it with its lists and in the rules' units.
     fn take<'a>(&mut self, batch: &'a Batch, catalog: &Catalog) -> Cow<'a, Batch> {
-        let revision = Some(catalog.metadata_revision());
+        let revision = Some((catalog.metadata_revision(), catalog.signal_count()));
         if self.revision != revision {
             self.revision = revision;
             self.profiles = self.declared.in_log(catalog).into();
             self.conversions.update(catalog);
         }
-        for watch in &mut self.texts {
-            watch.watch(batch);
+        let mut batch = self.gatherer.apply(batch, catalog);
+        if self.marks_logged_nans {
+            mark_logged_nans(&mut batch);
         }
-        self.conversions.apply(batch)
+        for (signal, is_sampled) in &mut self.needed {
+            *is_sampled |= !batch.column(*signal).rows.is_empty();
+        }
+        for watch in &mut self.texts {
+            watch.watch(&batch);
+        }
+        self.conversions.apply_to(batch)
     }
 }
 

@@ -81,6 +81,7 @@ impl Substream {
         let first_samples = &self.sampler.first_samples;
         let length = (ending == Some(Ending::Complete)).then_some(until - 1);
         let chunk = Chunk {
+            origin: start,
             from,
             until,
             ending,

@@ -94,10 +94,9 @@ impl Index {
         instance: &Instance,
     ) -> Result<(), UnlocatedError> {
         let context = Context {
-            inputs: &[],
             time: instance.time,
-            fields: &[],
             captures: &instance.captures,
+            ..Context::EMPTY
         };
         let hasher = self.buckets.hasher().build_hasher();
         let note_type = |part, value: &Value| self.types.add(part, value);
@@ -196,6 +195,43 @@ impl Matcher {
             }
         }
         Ok(robustness)
+    }
+
+    /// Returns the instances whose key is the record's, in order of arrival, or `None` if any
+    /// instance may match it.
+    pub(super) fn candidates(
+        &mut self,
+        record: &Record,
+        frame: &Frame,
+        pool: &Pool,
+    ) -> Result<Option<SmallVec<[Handle; 1]>>, UnlocatedError> {
+        let context = frame.context(record.time, &record.fields, &[]);
+        if self.common_robustness(&context)?.is_false() {
+            return Ok(Some(SmallVec::new()));
+        }
+        if self.keys.is_empty() {
+            return Ok(None);
+        }
+
+        let index = match &mut self.index {
+            Some(index) => index,
+            missing => missing.insert(Index::of(&self.keys, pool)?),
+        };
+        index.keyless.retain(|&handle| pool.get(handle).is_some());
+        let mut has_clash = false;
+        let hash = index.probe(&self.keys, &context, |_, _| has_clash = true)?;
+        let Some(hash) = hash.filter(|_| !has_clash && index.keyless.is_empty()) else {
+            return Ok(None);
+        };
+        let Some(bucket) = index.buckets.get_mut(&hash) else {
+            return Ok(Some(SmallVec::new()));
+        };
+        let gone = bucket
+            .iter()
+            .take_while(|&&handle| pool.get(handle).is_none())
+            .count();
+        bucket.drain(..gone);
+        Ok(Some(bucket.clone()))
     }
 
     /// Notes the record, as this part of the step, on each instance for which the filter is not

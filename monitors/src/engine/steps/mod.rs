@@ -3,7 +3,7 @@
 //! The `trigger` starts an `instance`, and each step is a `stage` that passes instances on or ends
 //! them. A stage keeps its waiting instances in a `pool`, a `pass` takes it over one frame, and
 //! `stats` counts how the instances end. A `matcher` finds those that a record affects, with the
-//! help of an `ordered_index`.
+//! help of an `ordered_index`. `own` gives a record to one of them.
 //! `slices` evaluates temporal formulas that read bound names, and `hash_join` is a fast path for
 //! the commonest forms of check.
 
@@ -11,6 +11,7 @@ pub(crate) mod hash_join;
 pub(crate) mod instance;
 pub(crate) mod matcher;
 pub(crate) mod ordered_index;
+mod own;
 mod pass;
 pub(crate) mod pool;
 pub(crate) mod slices;
@@ -77,6 +78,7 @@ impl StepsMonitor {
             // A join has used up the records, but the trigger and the stages must still see time
             // pass.
             let records = if joined.is_some() { &[] } else { frame.records };
+            let whole = frame;
             let frame = &Frame { records, ..*frame };
             let mut arrivals = self
                 .trigger
@@ -86,6 +88,7 @@ impl StepsMonitor {
             for stage in &mut self.stages {
                 arrivals = joined.next().unwrap_or(arrivals);
                 arrivals = stage.run(frame, view.chunk, arrivals, &mut self.stats)?;
+                stage.run_overdue(whole, view.chunk, &mut self.stats);
             }
             Ok(())
         })?;

@@ -147,10 +147,9 @@ impl OrderedIndex {
         instance: &Instance,
     ) -> Result<(), WrongType> {
         let context = Context {
-            inputs: &[],
             time: instance.time,
-            fields: &[],
             captures: &instance.captures,
+            ..Context::EMPTY
         };
         self.size += 1;
         let types = instance.captures.iter().map(type_of);

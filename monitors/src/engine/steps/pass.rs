@@ -6,9 +6,10 @@ use std::collections::BinaryHeap;
 use invigil_ingest::Time;
 
 use super::instance::{Instance, Moment, RELEASE, SUBJECT, VETO, deciding_part};
+use super::own;
 use super::pool::{Handle, Waiting};
 use super::stage::{PartKind, Stage};
-use super::stats::{Case, InstanceStats, Reason, StepOutcome};
+use super::stats::{Case, InstanceStats, Reason, Slack, StepOutcome};
 use crate::engine::data::error::{EvaluationError, UnlocatedError, clash_at};
 use crate::engine::data::term::Term;
 use crate::engine::input::chunk::{Chunk, Record};
@@ -86,6 +87,14 @@ impl Pass<'_> {
                 .is_some_and(|record| !self.stage.listens_to(record))
             {
                 records = &records[1..];
+            }
+
+            if self.stage.is_overdue && self.stage.pool.len() == 0 {
+                let next = arrivals
+                    .as_slice()
+                    .first()
+                    .map_or(FOREVER, |instance| instance.time);
+                records = &records[records.partition_point(|record| record.time < next)..];
             }
 
             // Go to the next instant at which anything can happen.
@@ -190,7 +199,13 @@ impl Pass<'_> {
     #[inline]
     fn offer(&mut self, record: &Record) -> Result<(), EvaluationError> {
         for part in &mut self.stage.parts {
-            if let PartKind::Events(matchers) = &mut part.kind {
+            if self.stage.is_own
+                && part.role == SUBJECT
+                && let PartKind::Events(matchers) = &mut part.kind
+            {
+                own::offer(matchers, record, self.frame, &mut self.stage.pool)
+                    .map_err(EvaluationError::in_formula(part.formula))?;
+            } else if let PartKind::Events(matchers) = &mut part.kind {
                 for matcher in matchers
                     .iter_mut()
                     .filter(|matcher| matcher.name == record.name)
@@ -283,7 +298,8 @@ impl Pass<'_> {
     fn decide_the_rest(&mut self, ending: Ending) -> Result<(), EvaluationError> {
         let last = self.frame.until - 1;
         while let Some((handle, _)) = self.stage.pool.oldest() {
-            if self.stage.limit == FOREVER && ending == Ending::Complete {
+            if self.stage.is_overdue || (self.stage.limit == FOREVER && ending == Ending::Complete)
+            {
                 self.decide(handle, last)?;
             } else if let Some(Waiting { instance, .. }) = self.stage.pool.take(handle) {
                 self.stats.doubt(Case {
@@ -315,6 +331,11 @@ impl Pass<'_> {
             is_last,
             ..
         } = *self.stage;
+        if self.stage.is_overdue {
+            let lateness = possibly[SUBJECT].time.min(now) - instance.time;
+            self.note_slack(&instance, -lateness.max(1));
+            return Ok(());
+        }
         let fails = |part: Option<usize>| {
             if kind == StepKind::Forbid {
                 part == Some(SUBJECT)
@@ -351,6 +372,7 @@ impl Pass<'_> {
             instance.is_tentative = true;
         }
 
+        self.measure(&instance, decider, fails(decider), now);
         if fails(decider) {
             let reason = decider.map_or(Reason::NeverCame, |part| Reason::Came { part });
             self.stats.fail(Case {
@@ -368,6 +390,36 @@ impl Pass<'_> {
             self.retire(instance, is_excused, now);
         }
         Ok(())
+    }
+
+    /// Notes how near to its deadline a step was decided.
+    #[inline]
+    fn measure(&mut self, instance: &Instance, decider: Option<usize>, fails: bool, now: Time) {
+        let time_left = self.stage.limit - (now - instance.time);
+        let is_timed = decider == Some(SUBJECT) && self.stage.has_deadline();
+        match (fails, is_timed) {
+            (false, true) => self.note_slack(instance, time_left),
+            (false, false) => {}
+            _ if !self.stats.is_certain(instance) => {}
+            (true, true) => self.note_slack(instance, -time_left.max(1)),
+            _ if decider.is_none() && self.stage.overdue.is_some() => {
+                self.note_slack(instance, -1);
+                self.stage.missed.push(Instance {
+                    time: now,
+                    ..instance.clone()
+                });
+            }
+            _ => self.stats.has_unmeasured_failure = true,
+        }
+    }
+
+    #[inline]
+    fn note_slack(&mut self, instance: &Instance, time_left: Time) {
+        self.stats.note_slack(Slack {
+            time_left,
+            triggered: instance.triggered,
+            step: self.stage.step,
+        });
     }
 
     /// Counts an instance that has not failed and has no further step to take.
@@ -396,17 +448,13 @@ impl Pass<'_> {
         instance.time = moment.time;
         instance.after = moment.order().unwrap_or(instance.after);
         if !self.stage.binders.is_empty() {
-            let place = moment.order().and_then(|order| {
-                self.frame
-                    .records
-                    .binary_search_by_key(&order, |record| record.order)
-                    .ok()
+            // A record of `topic` may also be there as one of `topic[0]`.
+            let record = moment.order().and_then(|order| {
+                let records = self.frame.records;
+                let later = &records[records.partition_point(|record| record.order < order)..];
+                later.iter().find(|record| self.stage.listens_to(record))
             });
-            instance.bind(
-                &self.stage.binders,
-                place.map(|place| &self.frame.records[place]),
-                self.frame,
-            )?;
+            instance.bind(&self.stage.binders, record, self.frame)?;
         }
         self.matched.push(instance);
         Ok(())

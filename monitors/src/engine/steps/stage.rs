@@ -3,7 +3,7 @@
 use invigil_ingest::Time;
 use serde::{Deserialize, Serialize};
 
-use super::instance::{Binder, Instance};
+use super::instance::{Binder, Instance, SUBJECT};
 use super::matcher::Matcher;
 use super::pass;
 use super::pool::{Pool, Waiting};
@@ -14,6 +14,7 @@ use crate::engine::data::term::Term;
 use crate::engine::input::chunk::{Chunk, Record};
 use crate::engine::wiring::View;
 use crate::engine::wiring::record_buffer::Frame;
+use crate::limits::OVERDUE_LIMITS;
 use crate::model::StepKind;
 use crate::model::formula::{FOREVER, FormulaId};
 
@@ -26,12 +27,20 @@ pub(crate) struct Stage {
     /// How long an instance may wait, which may be [`FOREVER`].
     pub limit: Time,
     pub is_last: bool,
+    /// Whether a record can meet the subject for only one instance.
+    pub is_own: bool,
     pub parts: Vec<Part>,
     /// The inputs whose changes can change a part.
     pub watched: Vec<usize>,
     /// The values that a match captures, each after its slot.
     pub binders: Vec<(usize, Binder)>,
     pub pool: Pool,
+    /// The stage that follows the instances which miss the deadline, to learn how late they are.
+    pub overdue: Option<Box<Stage>>,
+    /// Whether this is such a stage. It decides nothing but a margin.
+    pub is_overdue: bool,
+    /// The instances that have missed the deadline in the present frame, and start anew there.
+    pub missed: Vec<Instance>,
 }
 
 /// Something that a step waits for.
@@ -56,6 +65,41 @@ pub(crate) enum PartKind {
 }
 
 impl Stage {
+    /// Lets the stage follow the instances that miss its deadline. A sliced subject is too costly for that.
+    pub fn follow_overdue(&mut self) {
+        let subject = &self.parts[SUBJECT];
+        if self.kind == StepKind::Expect
+            && self.has_deadline()
+            && !matches!(subject.kind, PartKind::Sliced(_))
+        {
+            let overdue = Stage {
+                limit: self.limit.saturating_mul(OVERDUE_LIMITS),
+                is_own: false,
+                is_overdue: true,
+                parts: vec![subject.clone()],
+                ..self.clone()
+            };
+            self.overdue = Some(overdue.into());
+        }
+    }
+
+    pub(super) fn has_deadline(&self) -> bool {
+        self.limit != 0 && self.limit != FOREVER
+    }
+
+    /// Follows the instances that are overdue through a frame. An error there cannot change the
+    /// verdict, so it only costs the margin.
+    pub(super) fn run_overdue(&mut self, frame: &Frame, chunk: &Chunk, stats: &mut InstanceStats) {
+        if let Some(overdue) = &mut self.overdue
+            && overdue
+                .run(frame, chunk, std::mem::take(&mut self.missed), stats)
+                .is_err()
+        {
+            self.overdue = None;
+            stats.has_unmeasured_failure = true;
+        }
+    }
+
     /// Lets the sliced parts take in the latest chunk, and returns the instant up to which they can
     /// be judged.
     pub(super) fn receive(&mut self, view: &View) -> Result<Time, EvaluationError> {

@@ -37,6 +37,15 @@ pub(crate) struct Case {
     pub at: Time,
 }
 
+/// How near an instance came to a step's deadline. The nearest is the least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Slack {
+    /// This is negative if the step failed.
+    pub time_left: Time,
+    pub triggered: Time,
+    pub step: usize,
+}
+
 /// One instance's way through one step, as a tracer shows it.
 #[derive(Clone, Copy, Debug)]
 pub struct StepRecord {
@@ -84,6 +93,9 @@ pub(crate) struct InstanceStats {
     /// The failures with the earliest triggers.
     pub first_failures: Vec<Case>,
     pub first_doubts: Vec<Case>,
+    least_slack: Option<Slack>,
+    /// Whether an instance has failed in a way that no time measures.
+    pub(super) has_unmeasured_failure: bool,
     /// The run lasts at least to this instant.
     last_instant: Time,
     is_unfinished: bool,
@@ -144,6 +156,21 @@ impl InstanceStats {
         self.forgiven + self.recent_doubts.len() as u64
     }
 
+    /// Returns the check's margin, if it has one.
+    pub fn margin(&self) -> Option<Slack> {
+        self.least_slack.filter(|_| !self.has_unmeasured_failure)
+    }
+
+    #[inline]
+    pub(super) fn note_slack(&mut self, slack: Slack) {
+        self.least_slack = Some(self.least_slack.map_or(slack, |least| least.min(slack)));
+    }
+
+    /// Returns true if the instance's failure stands, whatever the rest of the run holds.
+    pub(super) fn is_certain(&self, instance: &Instance) -> bool {
+        !(self.is_unfinished && instance.is_tentative)
+    }
+
     /// Notes that the trigger is unknown from `from` up to `until`.
     pub(super) fn doubt_trigger(&mut self, from: Time, until: Time) {
         self.forgiven_at_the_start
@@ -176,7 +203,7 @@ impl InstanceStats {
     }
 
     pub(super) fn fail(&mut self, case: Case) {
-        if self.is_unfinished && case.instance.is_tentative {
+        if !self.is_certain(&case.instance) {
             self.doubt(Case {
                 reason: Reason::StillOpen,
                 ..case

@@ -169,6 +169,7 @@ impl<'a> Frame<'a> {
             time,
             fields,
             captures,
+            cursors: &[],
         }
     }
 

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use indexmap::IndexMap;
 use invigil_ingest::{EventId, Span, Time, Value};
 
-use super::{Attributes, Formula, FormulaId, Literal, Motion, Window};
+use super::{Attributes, Cursor, Formula, FormulaId, Literal, Motion, Window};
 use crate::values::arithmetic::{Binary, Comparison, truth_of};
 use crate::values::robustness::Robustness;
 
@@ -21,6 +21,11 @@ impl Formulas {
             .get_index(id.0 as usize)
             .expect("ids come from `add`")
             .0
+    }
+
+    /// Returns the id of a formula, if the rules have it.
+    pub fn find(&self, formula: &Formula) -> Option<FormulaId> {
+        Some(FormulaId(self.0.get_index_of(formula)? as u32))
     }
 
     pub fn attributes(&self, id: FormulaId) -> Attributes {
@@ -179,6 +184,41 @@ impl Formulas {
             if let Some(formula) = rebuilt.filter(|formula| formula != self.get(id)) {
                 replaced.insert(id, self.add(formula, self.attributes(id).span));
             }
+        }
+        replaced.get(&root).copied().unwrap_or(root)
+    }
+
+    /// Returns the lists whose elements the formulas read at a cursor of a loop around them.
+    pub fn lists_read_by(&self, cursor: Cursor, roots: &[FormulaId]) -> Vec<FormulaId> {
+        let enters = |formula: &Formula| match formula {
+            Formula::Reduce(inner) => inner.cursors() & 1 << cursor == 0,
+            other => other.is_pointwise(),
+        };
+        let parts = self.parts_within(roots.iter().copied(), enters).into_iter();
+        let lists = parts.filter_map(|(id, _)| match *self.get(id) {
+            Formula::Element(own, list) if own == cursor => Some(list),
+            _ => None,
+        });
+        lists.collect()
+    }
+
+    /// Rebuilds a formula with its cursors renumbered, so that it can stand inside other loops.
+    pub fn renumber(&mut self, root: FormulaId, renumber: &dyn Fn(Cursor) -> Cursor) -> FormulaId {
+        let mut replaced = HashMap::default();
+        for (id, _) in self.parts_within([root], Formula::is_pointwise) {
+            let Attributes { cursors, span, .. } = self.attributes(id);
+            let rebuilt = self
+                .get(id)
+                .pointwise(|operand| replaced.get(&operand).copied().unwrap_or(operand));
+            let Some(mut formula) = rebuilt.filter(|_| cursors != 0) else {
+                continue;
+            };
+            match &mut formula {
+                Formula::Element(cursor, _) => *cursor = renumber(*cursor),
+                Formula::Reduce(reduction) => reduction.renumber(renumber),
+                _ => {}
+            }
+            replaced.insert(id, self.add(formula, span));
         }
         replaced.get(&root).copied().unwrap_or(root)
     }

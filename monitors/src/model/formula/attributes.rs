@@ -2,7 +2,7 @@
 
 use invigil_ingest::{Span, Time};
 
-use super::{Direction, Formula, Formulas, Observed, TieSelection, Window};
+use super::{Direction, Formula, Formulas, Observed, Reduction, TieSelection, Window};
 use crate::limits::MAX_TERM_SIZE;
 use crate::values::arithmetic::{Binary, Unary};
 
@@ -22,6 +22,8 @@ pub(crate) struct Attributes {
     pub reads_field: bool,
     /// Whether it reads a name that is bound with `as`.
     pub reads_capture: bool,
+    /// A bit for each cursor that it reads, and whose loop stands around it.
+    pub cursors: u32,
     /// Whether its margin can be finite.
     pub has_margin: bool,
     pub motion: Motion,
@@ -110,8 +112,10 @@ impl Attributes {
             .map(|id| formulas.attributes(id))
         {
             attributes.depth = attributes.depth.max(operand.depth + 1);
-            let is_a_term =
-                operand.reads_field || operand.reads_capture || operand.needs_the_clock();
+            let is_a_term = operand.reads_field
+                || operand.cursors != 0
+                || operand.reads_capture
+                || operand.needs_the_clock();
             attributes.size =
                 attributes
                     .size
@@ -125,12 +129,33 @@ impl Attributes {
             attributes.reads_run |= operand.reads_run;
             attributes.reads_field |= operand.reads_field;
             attributes.reads_capture |= operand.reads_capture;
+            attributes.cursors |= operand.cursors;
             attributes.has_margin |= operand.has_margin && formula.is_condition();
             attributes.is_untraceable |= operand.is_untraceable && formula.is_pointwise();
             attributes.look_back = attributes.look_back.max(operand.look_back);
             attributes.look_ahead = attributes.look_ahead.max(operand.look_ahead);
         }
         attributes
+    }
+
+    /// Completes what a reduction has inherited. Crossings are not found element by element, so
+    /// one that moves with the clock can only be judged at given instants.
+    fn of_reduction(self, reduction: &Reduction, formulas: &Formulas) -> Attributes {
+        let operands = reduction.operands().copied();
+        let parts = formulas.parts_within(operands, Formula::is_pointwise);
+        let moves = parts
+            .iter()
+            .any(|&(id, _)| formulas.attributes(id).motion != Motion::Steady);
+        Attributes {
+            cursors: self.cursors & !reduction.cursors(),
+            is_untraceable: self.is_untraceable || moves,
+            motion: if moves && !reduction.is_condition() {
+                Motion::Curved
+            } else {
+                Motion::Steady
+            },
+            ..self
+        }
     }
 
     /// Derives the attributes of a formula whose operands are in the arena.
@@ -152,7 +177,12 @@ impl Attributes {
             | Formula::SampledAt(_)
             | Formula::Sampled(_)
             | Formula::FinalClock => temporal,
-            Formula::Presence(_) | Formula::Unrepeated(_) => temporal,
+            Formula::Presence(_) | Formula::Unrepeated(_) | Formula::Origin => temporal,
+            Formula::Element(cursor, _) => Attributes {
+                cursors: attributes.cursors | 1 << cursor,
+                ..attributes
+            },
+            Formula::Reduce(ref reduction) => attributes.of_reduction(reduction, formulas),
             Formula::Clock => Attributes {
                 motion: Motion::Linear,
                 ..temporal

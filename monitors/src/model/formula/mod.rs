@@ -2,17 +2,19 @@
 //!
 //! Formulas are interned in the arena of [`arena`], so equal subexpressions are one formula and are
 //! evaluated once. [`attributes`] has what is known of each from its shape, and [`polarity`] works
-//! out which way a part moves the whole.
+//! out which way a part moves the whole. [`reduction`] describes what is made of an array's elements.
 
 mod arena;
 mod attributes;
 mod polarity;
+mod reduction;
 
 use std::hash::{Hash, Hasher};
 
 pub(crate) use arena::Formulas;
 pub(crate) use attributes::{Attributes, Motion};
 use invigil_ingest::{EventId, SignalId, Time, Value};
+pub(crate) use reduction::{Cursor, ListClause, ListPart, Reducer, Reduction};
 use serde::{Deserialize, Serialize};
 use smallvec::{SmallVec, smallvec};
 
@@ -42,11 +44,17 @@ pub(crate) enum Formula {
     Clock,
     /// The length of the run or interval. It is known only at the last instant.
     FinalClock,
+    /// The time, on the log's own clock, at which the run or interval starts.
+    Origin,
     /// The clock at a signal's latest sample.
     SampledAt(SignalId),
     Unary(Unary, FormulaId),
     Binary(Binary, FormulaId, FormulaId),
     Map(Mapping, FormulaId),
+    /// The element of a list that a loop's cursor is at.
+    Element(Cursor, FormulaId),
+    /// What the items of a list come to. With `all` or `any`, this is a condition.
+    Reduce(Box<Reduction>),
     /// A value as it was a fixed time ago.
     Delayed(FormulaId, Time),
     /// A value as it was a varying time ago. The operands are the value, the delay in nanoseconds,
@@ -217,11 +225,12 @@ impl Formula {
         match *self {
             Literal(_) | Signal(_) | Field(_) | Capture(_) | Clock | FinalClock | SampledAt(_)
             | Sampled(_) => smallvec![],
-            Presence(_) | Unrepeated(_) => smallvec![],
+            Presence(_) | Unrepeated(_) | Origin => smallvec![],
+            Reduce(ref reduction) => reduction.operands().copied().collect(),
             Has(only) | Truth(only) | Unary(_, only) | Not(only) | Rise(only) | Onset(only) => {
                 smallvec![only]
             }
-            Map(_, only) | Delayed(only, _) | Picked(_, only) => smallvec![only],
+            Map(_, only) | Delayed(only, _) | Picked(_, only) | Element(_, only) => smallvec![only],
             Binary(_, a, b)
             | Compare(_, a, b)
             | And(a, b)
@@ -250,6 +259,8 @@ impl Formula {
             Binary(function, a, b) => Binary(function, replace(a), replace(b)),
             Map(ref mapping, only) => Map(mapping.clone(), replace(only)),
             Total(a, b) => Total(replace(a), replace(b)),
+            Element(cursor, list) => Element(cursor, replace(list)),
+            Reduce(ref reduction) => Reduce(reduction.map(|&operand| replace(operand)).into()),
             Truth(only) => Truth(replace(only)),
             Compare(comparison, a, b) => Compare(comparison, replace(a), replace(b)),
             Not(only) => Not(replace(only)),
@@ -281,7 +292,7 @@ impl Formula {
                 | Sampled(_)
                 | Window(_)
                 | Event(..)
-        )
+        ) || matches!(self, Reduce(reduction) if reduction.is_condition())
     }
 
     /// Returns how long after its operands the formula is ready.

@@ -58,7 +58,7 @@ pub(crate) enum ExprKind {
     Call(Name, Vec<Argument>),
     /// A list. An element `a: b` is itself the list `[a, b]`.
     List(Vec<Expr>),
-    /// A list that is written `[element for x in list]`.
+    /// A list that is written `[element for x in list if condition]`.
     Comprehension(Box<Expr>, Vec<Loop>),
     /// An event with any filter, such as `@Command(id == 3)`.
     Event(Name, Option<Box<Expr>>),
@@ -91,6 +91,8 @@ pub(crate) struct Argument {
 pub(crate) struct Loop {
     pub names: Vec<Name>,
     pub list: Expr,
+    /// The conditions after `if`, which only a comprehension has.
+    pub filters: Vec<Expr>,
 }
 
 /// Which way in time a window looks.
@@ -241,7 +243,10 @@ pub(crate) struct Setting {
 pub(crate) enum SettingKind {
     Warmup(Expr),
     Cooldown(Expr),
-    Per(Vec<Name>),
+    /// The parts of a key, and the loop over an array if they are fields of its elements.
+    Per(Vec<Name>, Option<Loop>),
+    /// What a run must have for the check to apply.
+    OnlyWith(Vec<Expr>),
     During(Expr),
     /// A scope that is written with `after`, `until` or both, or with `between`, which must be
     /// closed.
@@ -281,6 +286,8 @@ pub(crate) struct Clause {
     pub word: Span,
     pub span: Span,
     pub subject: Expr,
+    /// Whether `own` stands before the subject.
+    pub is_own: bool,
     /// The name after `as`.
     pub binding: Option<Name>,
     /// The duration after `within` or `for`.

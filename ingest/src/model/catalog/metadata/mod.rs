@@ -339,6 +339,7 @@ impl Catalog {
     /// Returns the unit that the run gave the signal before its first sample, as it is written
     /// there.
     pub fn unit(&self, signal: SignalId) -> Option<&str> {
+        let signal = self.described_by(signal);
         let stated = self
             .metadata
             .signals
@@ -349,10 +350,18 @@ impl Catalog {
             .filter(|unit| !unit.is_empty())
     }
 
+    /// Returns the signal whose metadata stands for this one's: a composite's first member.
+    fn described_by(&self, signal: SignalId) -> SignalId {
+        match self.rank(signal) {
+            0 => self.value_members(signal).next().unwrap_or(signal),
+            _ => signal,
+        }
+    }
+
     /// Returns what the signal's name has in brackets, as in `Speed (km/h)`. That need not be a
     /// unit at all.
     pub fn unit_in_name(&self, signal: SignalId) -> Option<&str> {
-        unit_in_name(self.signal_name(signal))
+        unit_in_name(self.signal_name(self.described_by(signal)))
     }
 
     /// Returns true if the signal's unit is the one in its name.
@@ -363,6 +372,14 @@ impl Catalog {
     /// Returns the units that some of the signal's samples have instead of [`Catalog::unit`]. An
     /// empty one stands for an input that states none.
     pub fn other_units(&self, signal: SignalId) -> Vec<&str> {
+        let first = self.unit(signal).unwrap_or_default();
+        let signals = self.value_members(signal).chain([signal]);
+        let all = signals.flat_map(|signal| self.stated_units(signal));
+        let others: BTreeSet<_> = all.filter(|unit| *unit != first).collect();
+        others.into_iter().collect()
+    }
+
+    fn stated_units(&self, signal: SignalId) -> Vec<&str> {
         let Some(metadata) = self.metadata.signals.get(&signal) else {
             return Vec::new();
         };
@@ -371,24 +388,22 @@ impl Catalog {
             .units
             .iter()
             .map(|(_, unit)| unit.as_deref().or(in_name).unwrap_or_default());
-        let all = stated.chain(metadata.late_units.iter().map(String::as_str));
-        let first = self.unit(signal).unwrap_or_default();
-        all.filter(|unit| *unit != first)
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .collect()
+        let late = metadata.late_units.iter().map(String::as_str);
+        stated.chain(late).collect()
     }
 
     /// Returns true if the log says that the signal is logged only when it changes.
     pub fn is_on_change(&self, signal: SignalId) -> bool {
         self.metadata
             .signals
-            .get(&signal)
+            .get(&self.described_by(signal))
             .is_some_and(|metadata| metadata.is_on_change)
     }
 
     pub fn is_event_on_change(&self, event: EventId) -> bool {
-        self.metadata.events_on_change.contains(&event)
+        self.metadata
+            .events_on_change
+            .contains(&self.event_in_run(event))
     }
 
     /// Returns true if the log says that only the last of the signal's samples at an instant
@@ -396,7 +411,7 @@ impl Catalog {
     pub fn keeps_last(&self, signal: SignalId) -> bool {
         self.metadata
             .signals
-            .get(&signal)
+            .get(&self.described_by(signal))
             .is_some_and(|metadata| metadata.keeps_last)
     }
 
@@ -404,7 +419,7 @@ impl Catalog {
     pub fn levels(&self, signal: SignalId) -> Option<&[String]> {
         self.metadata
             .levels
-            .of(self.signal_name(signal))
+            .of(self.signal_name(self.described_by(signal)))
             .filter(|_| self.has_signal(signal))
     }
 

@@ -5,28 +5,22 @@
 
 use invigil_ingest::{Span, Time};
 
-use super::{Builtin, Call, builtin, maths};
+use super::{Builtin, Call, builtin, lists};
+use crate::analysis::resolve::comprehensions::Items;
+use crate::analysis::resolve::paths::Root;
 use crate::analysis::resolve::resolved::{Quantity, Resolved, ResolvedFormula, Scale};
 use crate::analysis::resolve::{Resolver, all};
 use crate::model::formula::{
     Direction, FOREVER, Formula, FormulaId, Observed, Summary, TieSelection, Window,
 };
-use crate::values::arithmetic::{Binary, Comparison};
+use crate::values::arithmetic::{Binary, Comparison, Unary};
 use crate::values::unit::Unit;
 
 pub(super) const FUNCTIONS: &[Builtin] = &[
     builtin("count occurrences over? where?", count),
-    builtin("sum x over? where? each?", |resolver, call| {
-        match call.required(0) {
-            list @ Resolved::List(..) if call.given[1..].iter().all(Option::is_none) => resolver
-                .singles(list)
-                .and_then(|items| maths::fold(resolver, call, Binary::Add, &items)),
-            _ => of_samples(resolver, call, Summary::Sum, 1),
-        }
-    }),
-    builtin("mean x over? where? each?", |resolver, call| {
-        of_samples(resolver, call, Summary::Mean, 1)
-    }),
+    builtin("sum x over? where? each?", sum_or_mean),
+    builtin("mean x over? where? each?", sum_or_mean),
+    builtin("rms x over? where? each?", sum_or_mean),
     builtin("stddev x over? where? each?", |resolver, call| {
         of_samples(resolver, call, Summary::Deviation, 1)
     }),
@@ -78,6 +72,110 @@ fn count(resolver: &mut Resolver, call: &Call) -> Option<ResolvedFormula> {
     })
 }
 
+/// Resolves `sum`, `mean` or `rms`, which take a list's items or a value's samples. Only the run
+/// tells which of those a signal's name stands for.
+fn sum_or_mean(resolver: &mut Resolver, call: &Call) -> Option<ResolvedFormula> {
+    let operand = call.required(0);
+    let has_options = call.given[1..].iter().any(Option::is_some);
+    let is_list = match operand {
+        Resolved::One(_) => false,
+        Resolved::Path(path) => path.root != Root::Run || !path.cursors.is_empty(),
+        Resolved::List(..) | Resolved::Comprehension(_) => true,
+    };
+    if is_list && !has_options {
+        let items = resolver.open(operand)?;
+        return of_items(resolver, call, &items);
+    }
+
+    let value = call.single(0, resolver)?;
+    let Some(signal) = resolver
+        .model
+        .formulas
+        .get(value.id)
+        .signal()
+        .filter(|_| !has_options)
+    else {
+        return over_time(resolver, call, value);
+    };
+    if call.name == "sum" {
+        resolver.model.summed.insert(signal);
+    }
+    let (scalar, elements) = lists::both_readings(resolver, &value)?;
+    let of_elements = of_items(resolver, call, &elements)?;
+    resolver.if_arrays.insert(of_elements.id);
+    let of_samples = over_time(resolver, call, scalar)?;
+    resolver.make(
+        Formula::Binary(Binary::Either, of_elements.id, of_samples.id),
+        of_samples.quantity,
+        call.span,
+    )
+}
+
+/// Builds the `sum`, `mean` or `rms` of a list's items.
+fn of_items(resolver: &mut Resolver, call: &Call, list: &[Items]) -> Option<ResolvedFormula> {
+    let mut total = lists::fold_items(resolver, call, Binary::Add, list, |resolver, item| {
+        let item = resolver.single(item)?;
+        squared_for_rms(resolver, call, item)
+    })?;
+    if call.name != "sum" {
+        let count = lists::length(resolver, list, call.span)?;
+        total.id = resolver.add(
+            Formula::Binary(Binary::Divide, total.id, count.id),
+            call.span,
+        )?;
+    }
+    root_for_rms(resolver, call, total)
+}
+
+/// Builds the `sum`, `mean` or `rms` of a value's samples.
+fn over_time(
+    resolver: &mut Resolver,
+    call: &Call,
+    value: ResolvedFormula,
+) -> Option<ResolvedFormula> {
+    let summary = if call.name == "sum" {
+        Summary::Sum
+    } else {
+        Summary::Mean
+    };
+    let value = squared_for_rms(resolver, call, value)?;
+    let total = summarise(resolver, call, value, summary, 1)?;
+    root_for_rms(resolver, call, total)
+}
+
+/// Squares a value if the call is of `rms`. It keeps its unit, which the root will give back.
+fn squared_for_rms(
+    resolver: &mut Resolver,
+    call: &Call,
+    value: ResolvedFormula,
+) -> Option<ResolvedFormula> {
+    if call.name != "rms" {
+        return Some(value);
+    }
+    resolver.refuse_offset_reading(&value)?;
+    let value = resolver.in_seconds(value)?;
+    resolver.make(
+        Formula::Binary(Binary::Multiply, value.id, value.id),
+        value.quantity,
+        value.span,
+    )
+}
+
+fn root_for_rms(
+    resolver: &mut Resolver,
+    call: &Call,
+    mean: ResolvedFormula,
+) -> Option<ResolvedFormula> {
+    if call.name != "rms" {
+        return Some(mean);
+    }
+    resolver.make(
+        Formula::Unary(Unary::Sqrt, mean.id),
+        mean.quantity,
+        call.span,
+    )
+}
+
 fn percentile(resolver: &mut Resolver, call: &Call) -> Option<ResolvedFormula> {
     let rank = call.single(1, resolver)?;
     let percent = match rank.quantity {
@@ -112,10 +210,20 @@ fn of_samples(
     summary: Summary,
     first_option: usize,
 ) -> Option<ResolvedFormula> {
+    let value = call.single(0, resolver)?;
+    summarise(resolver, call, value, summary, first_option)
+}
+
+/// Does what [`of_samples`] does, for a value that is made of the call's first argument.
+fn summarise(
+    resolver: &mut Resolver,
+    call: &Call,
+    value: ResolvedFormula,
+    summary: Summary,
+    first_option: usize,
+) -> Option<ResolvedFormula> {
     let span = call.span;
-    let (value, extent) = call
-        .single(0, resolver)
-        .zip(extent(resolver, call, first_option))?;
+    let extent = extent(resolver, call, first_option)?;
     let quantity = match summary {
         _ if value.quantity == Quantity::Bare => Quantity::plain(),
         Summary::Deviation => value.quantity.with_scale(Scale::Difference),

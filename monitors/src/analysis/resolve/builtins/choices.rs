@@ -3,9 +3,10 @@
 use invigil_ingest::{Span, Value};
 
 use super::{Builtin, Call, builtin};
-use crate::analysis::resolve::resolved::{Quantity, ResolvedFormula};
+use crate::analysis::resolve::comprehensions::{Clause, Items};
+use crate::analysis::resolve::resolved::{Quantity, Resolved, ResolvedFormula};
 use crate::analysis::resolve::{Resolver, all};
-use crate::model::formula::{Formula, FormulaId};
+use crate::model::formula::{Formula, FormulaId, Reducer};
 use crate::values::arithmetic::{Binary, Comparison};
 use crate::values::mapping::Mapping;
 
@@ -70,7 +71,14 @@ fn quantifier(
     join: fn(FormulaId, FormulaId) -> Formula,
     if_empty: bool,
 ) -> Option<ResolvedFormula> {
-    let items = resolver.singles(call.required(0))?;
+    let list = call.required(0);
+    if !matches!(list, Resolved::List(..)) {
+        let items = resolver.open(list)?;
+        let reducer = if if_empty { Reducer::All } else { Reducer::Any };
+        return resolver.reduce(reducer, &items, call.span, Resolver::single);
+    }
+
+    let items = resolver.singles(list)?;
     if items.is_empty() {
         return resolver.literal(Value::Bool(if_empty), Quantity::Bare, call.span);
     }
@@ -82,7 +90,39 @@ fn quantifier(
     })
 }
 
+/// Resolves `lookup` in a table that the run gives. The value is unknown where rows disagree.
+fn lookup_in_the_run(resolver: &mut Resolver, call: &Call) -> Option<ResolvedFormula> {
+    let span = call.span;
+    let key = call.single(0, resolver)?;
+    let mut rows = resolver.open(call.required(1))?;
+    for Items { clauses, item } in &mut rows {
+        let table = Resolved::List([item.clone()].into(), item.span());
+        let (mut keys, mut values) = resolver.table(&table)?;
+        clauses.push(Clause::Filter(resolver.compare(
+            Comparison::Equal,
+            keys.pop()?,
+            key.clone(),
+            span,
+        )?));
+        *item = Resolved::One(values.pop()?);
+    }
+
+    let found = resolver.reduce(Reducer::Only, &rows, span, Resolver::single)?;
+    let Some(otherwise) = call.optional(2, |call, index| call.single(index, resolver))? else {
+        return Some(found);
+    };
+    let is_found = resolver.reduce(Reducer::Any, &rows, span, |resolver, _| {
+        resolver.literal(Value::Bool(true), Quantity::Bare, span)
+    })?;
+    let (ids, quantity) = resolver.unify(&[found, otherwise])?;
+    let id = resolver.choose(is_found.id, ids[0], ids[1], span)?;
+    Some(ResolvedFormula { id, quantity, span })
+}
+
 fn lookup(resolver: &mut Resolver, call: &Call) -> Option<ResolvedFormula> {
+    if matches!(call.required(1), Resolved::Comprehension(_)) {
+        return lookup_in_the_run(resolver, call);
+    }
     let span = call.span;
     let (key, (keys, mut values)) = call
         .single(0, resolver)

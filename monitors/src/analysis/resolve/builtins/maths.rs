@@ -1,6 +1,6 @@
 //! The functions of numbers, and what they do to units.
 
-use super::{Builtin, Call, builtin};
+use super::{Builtin, Call, builtin, lists};
 use crate::analysis::resolve::resolved::{Quantity, Resolved, ResolvedFormula};
 use crate::analysis::resolve::{Resolver, all};
 use crate::model::formula::Formula;
@@ -88,6 +88,7 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
         extreme(resolver, call, Binary::Max)
     }),
     builtin("dot a b", dot),
+    builtin("is_nan x", is_nan),
     builtin("bits x lowest count?", bits),
 ];
 
@@ -242,7 +243,12 @@ fn power(resolver: &mut Resolver, call: &Call) -> Option<ResolvedFormula> {
 /// Resolves `min` or `max`, of several arguments or of one list.
 fn extreme(resolver: &mut Resolver, call: &Call, function: Binary) -> Option<ResolvedFormula> {
     let operands = match &call.given[..] {
-        [Some(list @ Resolved::List(items, _))] if !items.is_empty() => resolver.singles(list)?,
+        [Some(list)] if !matches!(list, Resolved::One(_)) || resolver.as_path(list).is_some() => {
+            let items = resolver.open(list)?;
+            return lists::fold_items(resolver, call, function, &items, |resolver, item| {
+                resolver.single(item)
+            });
+        }
         [_, _, ..] => all((0..call.given.len()).map(|index| call.single(index, resolver)))?,
         _ => {
             let name = call.name;
@@ -286,21 +292,35 @@ pub(super) fn fold(
 }
 
 fn dot(resolver: &mut Resolver, call: &Call) -> Option<ResolvedFormula> {
-    let (left, right) = resolver
-        .singles(call.required(0))
-        .zip(resolver.singles(call.required(1)))?;
-    if left.len() != right.len() {
-        return resolver.refuse(
+    let pairs = lists::zip(resolver, &[call.required(0), call.required(1)], call.span)?;
+    let pairs = resolver.open(&pairs)?;
+    lists::fold_items(resolver, call, Binary::Add, &pairs, |resolver, pair| {
+        let mut factors = resolver.singles(pair)?.into_iter();
+        resolver.arithmetic(
+            Binary::Multiply,
+            factors.next()?,
+            factors.next()?,
             call.span,
-            format!("these lists have {} and {} items", left.len(), right.len()),
-            "make them equal",
+        )
+    })
+}
+
+fn is_nan(resolver: &mut Resolver, call: &Call) -> Option<ResolvedFormula> {
+    let operand = call.single(0, resolver)?;
+    if !matches!(
+        resolver.model.formulas.get(operand.id),
+        Formula::Signal(_) | Formula::Field(_) | Formula::Capture(_) | Formula::Element(..)
+    ) {
+        let remedy = "give it a signal, a field or an element, as the log has it";
+        return resolver.refuse(
+            operand.span,
+            "`is_nan` tests what was logged, and this is computed",
+            remedy,
         );
     }
-    let products = all(left
-        .into_iter()
-        .zip(right)
-        .map(|(a, b)| resolver.arithmetic(Binary::Multiply, a, b, call.span)))?;
-    fold(resolver, call, Binary::Add, &products)
+    resolver.model.tests_for_nan = true;
+    let test = resolver.add(Formula::Unary(Unary::IsNan, operand.id), call.span)?;
+    resolver.make(Formula::Truth(test), Quantity::Bare, call.span)
 }
 
 fn bits(resolver: &mut Resolver, call: &Call) -> Option<ResolvedFormula> {

@@ -6,7 +6,10 @@
 
 mod aggregates;
 mod choices;
+mod clocks;
+mod geometry;
 mod guards;
+mod lists;
 mod maths;
 mod over_time;
 mod private;
@@ -22,6 +25,9 @@ pub(super) const BUILTINS: &[&[Builtin]] = &[
     maths::FUNCTIONS,
     choices::FUNCTIONS,
     text::FUNCTIONS,
+    lists::FUNCTIONS,
+    clocks::FUNCTIONS,
+    geometry::FUNCTIONS,
     over_time::FUNCTIONS,
     aggregates::FUNCTIONS,
     private::FUNCTIONS,
@@ -32,7 +38,15 @@ pub(super) struct Builtin {
     /// The name, then the parameters. `?` marks one that may be left out, and `…` stands for any
     /// number.
     signature: &'static str,
-    pub resolve: fn(&mut Resolver, &Call) -> Option<ResolvedFormula>,
+    body: Body,
+}
+
+/// The code that resolves a call.
+#[derive(Clone, Copy)]
+enum Body {
+    Value(fn(&mut Resolver, &Call) -> Option<ResolvedFormula>),
+    /// It may also give a list or a name.
+    Any(fn(&mut Resolver, &Call) -> Option<Resolved>),
 }
 
 /// A call of a built-in function, with its arguments resolved.
@@ -47,10 +61,31 @@ const fn builtin(
     signature: &'static str,
     resolve: fn(&mut Resolver, &Call) -> Option<ResolvedFormula>,
 ) -> Builtin {
-    Builtin { signature, resolve }
+    Builtin {
+        signature,
+        body: Body::Value(resolve),
+    }
+}
+
+/// Makes a function that gives a list or a name.
+const fn compound_builtin(
+    signature: &'static str,
+    resolve: fn(&mut Resolver, &Call) -> Option<Resolved>,
+) -> Builtin {
+    Builtin {
+        signature,
+        body: Body::Any(resolve),
+    }
 }
 
 impl Builtin {
+    pub fn resolve(&self, resolver: &mut Resolver, call: &Call) -> Option<Resolved> {
+        match self.body {
+            Body::Value(resolve) => resolve(resolver, call).map(Resolved::One),
+            Body::Any(resolve) => resolve(resolver, call),
+        }
+    }
+
     pub fn name(&self) -> &'static str {
         self.signature
             .split_once(' ')

@@ -26,6 +26,14 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
     builtin("ends_with text suffix", |resolver, call| {
         matches(resolver, call, |suffix| format!("{}$", escape(suffix)))
     }),
+    builtin("extract text pattern", |resolver, call| {
+        let (text, regex, _) = text_and_pattern(resolver, call, str::to_owned)?;
+        resolver.make(
+            Formula::Map(Mapping::Extract(regex), text.id),
+            Quantity::Bare,
+            call.span,
+        )
+    }),
     builtin("number text suffix?", number),
     builtin("hex text", |resolver, call| {
         let text = call.single(0, resolver)?;
@@ -47,7 +55,7 @@ fn number(resolver: &mut Resolver, call: &Call) -> Option<ResolvedFormula> {
     resolver.make(Formula::Map(mapping, text.id), text.quantity, call.span)
 }
 
-fn constant_text(resolver: &mut Resolver, argument: &ResolvedFormula) -> Option<String> {
+pub(super) fn constant_text(resolver: &mut Resolver, argument: &ResolvedFormula) -> Option<String> {
     match resolver.constant(argument)? {
         Value::Text(text) => Some(text.into()),
         _ => resolver.refuse(
@@ -64,6 +72,18 @@ fn matches(
     call: &Call,
     to_pattern: fn(&str) -> String,
 ) -> Option<ResolvedFormula> {
+    let (text, regex, written) = text_and_pattern(resolver, call, to_pattern)?;
+    let matched = resolver.add(Formula::Map(Mapping::Matches(regex), text.id), call.span)?;
+    resolver.model.text_patterns.insert(matched, written);
+    resolver.make(Formula::Truth(matched), Quantity::Bare, call.span)
+}
+
+/// Returns a call's text, and its pattern both compiled and as it is written.
+fn text_and_pattern(
+    resolver: &mut Resolver,
+    call: &Call,
+    to_pattern: fn(&str) -> String,
+) -> Option<(ResolvedFormula, Regex, String)> {
     let (text, pattern) = call.single(0, resolver).zip(call.single(1, resolver))?;
     let written = constant_text(resolver, &pattern)?;
     resolver.spend(PATTERN_COST, call.span)?;
@@ -82,8 +102,5 @@ fn matches(
             );
         }
     };
-
-    let matched = resolver.add(Formula::Map(Mapping::Matches(regex), text.id), call.span)?;
-    resolver.model.text_patterns.insert(matched, written);
-    resolver.make(Formula::Truth(matched), Quantity::Bare, call.span)
+    Some((text, regex, written))
 }

@@ -72,7 +72,7 @@ impl<'a> StepForm<'a> {
         };
         let (answer, captures) = Listener::of(answer)?;
         // A table has a bit for each part of the key.
-        if captures.len() >= 64 || !(stage.is_last || stage.binders.is_empty()) {
+        if captures.len() >= 64 || stage.is_own || !(stage.is_last || stage.binders.is_empty()) {
             return None;
         }
 

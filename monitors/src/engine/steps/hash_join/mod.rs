@@ -7,14 +7,14 @@
 mod form;
 mod table;
 
-use invigil_ingest::EventId;
+use invigil_ingest::{EventId, Time};
 
 use self::form::{Form, Listener, StepForm};
 use self::table::{Key, Request, Table};
 use super::instance::{Instance, Moment};
 use super::pool::Handle;
 use super::stage::Stage;
-use super::stats::InstanceStats;
+use super::stats::{InstanceStats, Slack};
 use super::trigger::Trigger;
 use crate::engine::data::term::robustness_of;
 use crate::engine::input::chunk::Record;
@@ -70,6 +70,9 @@ pub(super) fn follow_records(
     stats.started += triggers.len() as u64;
     stats.passed += moves.len() as u64;
     let settle = |(stage, outcome): (&mut Stage, Outcome)| {
+        if let Some(slack) = outcome.least_slack.filter(|_| stage.has_deadline()) {
+            stats.note_slack(slack);
+        }
         for handle in outcome.answered {
             stage.pool.take(handle);
         }
@@ -128,6 +131,7 @@ struct Outcome {
     answered: Vec<Handle>,
     /// The instances that have come, and have not been answered.
     arrivals: Vec<Instance>,
+    least_slack: Option<Slack>,
 }
 
 /// The joins of one frame. Its methods return `None` where the stages must judge the frame.
@@ -179,7 +183,7 @@ impl<'a> Join<'a> {
 
         let mut table = Table::new(requests)?;
         let entered = std::mem::take(moves);
-        self.offer_records(step, &mut table, moves)?;
+        let least = self.offer_records(step, &mut table, moves)?;
 
         let (old, new) = table.requests().split_at(handles.len());
         let answered = handles.into_iter().zip(old);
@@ -187,6 +191,11 @@ impl<'a> Join<'a> {
         let open = entered.into_iter().zip(new);
         let open = open.filter(|(_, request)| !request.is_answered);
         Some(Outcome {
+            least_slack: least.map(|(time_left, triggered)| Slack {
+                time_left,
+                triggered,
+                step: stage.step,
+            }),
             answered: answered.collect(),
             arrivals: open
                 .map(|(entered, _)| self.instance(entered))
@@ -208,13 +217,15 @@ impl<'a> Join<'a> {
         }
     }
 
-    /// Answers a step's requests with the frame's records, and appends a move for each.
+    /// Answers a step's requests with the frame's records, and appends a move for each. Returns the
+    /// least time that was left for one, with when that one was triggered.
     fn offer_records(
         &self,
         step: &StepForm,
         table: &mut Table,
         moves: &mut Vec<Move>,
-    ) -> Option<()> {
+    ) -> Option<Option<(Time, Time)>> {
+        let mut least = (Time::MAX, Time::MAX);
         let names = step.interruptions.iter().map(|other| other.matcher.name);
         let is_heard = |name| {
             let is_answer = name == step.answer.matcher.name;
@@ -228,18 +239,32 @@ impl<'a> Join<'a> {
             let mut is_interrupted = false;
             for listener in &step.interruptions {
                 if let Some(key) = self.key_for(listener, record)? {
-                    table.answer(key, earliest, place, |_| is_interrupted = true)?;
+                    table.answer(key, earliest, place, |_, _| is_interrupted = true)?;
                 }
             }
             if is_interrupted {
                 return None;
             }
             if let Some(key) = self.key_for(&step.answer, record)? {
-                let pass_on = |origin| moves.push(Move { origin, place });
+                let pass_on = |origin, asked: Time| {
+                    let time_left = step.limit - (record.time - asked);
+                    if time_left <= least.0 {
+                        least = least.min((time_left, self.triggered(origin)));
+                    }
+                    moves.push(Move { origin, place });
+                };
                 table.answer(key, earliest, place, pass_on)?;
             }
         }
-        Some(())
+        Some((!moves.is_empty()).then_some(least))
+    }
+
+    #[inline(always)]
+    fn triggered(&self, origin: u32) -> Time {
+        match self.triggers.get(origin as usize) {
+            Some(&place) => self.record(place).time,
+            None => self.waiting[origin as usize - self.triggers.len()].triggered,
+        }
     }
 
     /// Returns the record's key, or `Some(None)` if it is not what the listener waits for.

@@ -94,14 +94,14 @@ impl<'a> Table<'a> {
     }
 
     /// Answers the open requests that have this key with the record at `place`, and hands `take`
-    /// their origins in order. Those from before `earliest` have waited too long.
+    /// their origins and times in order. Those from before `earliest` have waited too long.
     #[inline(always)]
     pub fn answer(
         &mut self,
         key: Key,
         earliest: Time,
         place: u32,
-        mut take: impl FnMut(u32),
+        mut take: impl FnMut(u32, Time),
     ) -> Option<()> {
         let chain = self.chain_of(key)?;
         let mut index = self.chains[chain];
@@ -118,7 +118,7 @@ impl<'a> Table<'a> {
                     is_same_key(&request.key.values[asked], &key.values[given])
                 });
             if request.is_answered {
-                take(request.origin);
+                take(request.origin, request.time);
             }
 
             // A request that no later record can answer is unlinked from its chain.
