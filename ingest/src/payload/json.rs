@@ -61,10 +61,11 @@ impl JsonReader {
             visitor.value(place, || leaf.value(bytes));
             self.paths.note_value(leaf.path);
         }
-        let markers = match self
-            .paths
-            .markers(Some(visitor.tree.event), visitor.catalog)
-        {
+        let markers = match self.paths.markers(
+            self.leaves.iter().map(|leaf| leaf.path),
+            Some(visitor.tree.event),
+            visitor.catalog,
+        ) {
             Ok(markers) => markers,
             Err(error) => {
                 visitor.message_values.refusal = Some(error);

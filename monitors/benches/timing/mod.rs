@@ -8,7 +8,7 @@ use invigil_monitors::{Ending, Rules, Verdict};
 
 /// Returns the fastest of three timings. Unless `judges` is set, it only decodes what the rules
 /// read.
-pub fn fastest(rules: &str, log: &str, format: Format, judges: bool) -> Duration {
+pub fn fastest(rules: &str, log: impl AsRef<[u8]>, format: Format, judges: bool) -> Duration {
     let rules = Rules::parse(rules).expect("the rules are sound");
     let once = |_| {
         let start = Instant::now();
@@ -19,7 +19,7 @@ pub fn fastest(rules: &str, log: &str, format: Format, judges: bool) -> Duration
             format: Some(format),
             ..InputOptions::default()
         };
-        let mut reader = open("log", log.as_bytes(), &options).expect("memory can be read");
+        let mut reader = open("log", log.as_ref(), &options).expect("memory can be read");
         while reader
             .read(&mut catalog, &mut batch)
             .expect("the log is sound")

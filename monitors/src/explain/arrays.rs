@@ -1,15 +1,15 @@
 //! Finds where a check and the log disagree on an array: on whether there is one, on the fields of
 //! its elements, or on how many it has.
 
-use invigil_ingest::{NamePattern, SignalId, Time, nearest_name};
+use invigil_ingest::{NamePattern, SignalId, nearest_name};
 
 use super::Run;
 use super::spelling::Suspicion;
-use crate::engine::checks::evaluator::CheckState;
+
 use crate::engine::input::progress::Ending;
-use crate::engine::input::sources::FirstSamples;
+
 use crate::model::formula::{Formula, FormulaId};
-use crate::model::{Check, FieldUses, Form, Instant};
+use crate::model::{Check, FieldUses};
 
 impl Run<'_> {
     /// Returns the signals and the fields that are read as lists, each with its first pattern.
@@ -78,44 +78,5 @@ impl Run<'_> {
                     )),
                 }
             })
-    }
-
-    /// Finds a `sum` that was taken for one over time, and so for 0, until its signal turned out to
-    /// be an array. That matters only if something was decided by then.
-    pub(super) fn premature_sum(
-        &self,
-        check: &Check,
-        state: &CheckState,
-        first_samples: &FirstSamples,
-        violated_at: Option<Time>,
-    ) -> Option<String> {
-        let activated_at = match check.form {
-            Form::Instant {
-                at: Instant::Initially | Instant::Goal,
-                ..
-            } => Some(0),
-            _ if check.activating_roots().is_empty() => None,
-            _ => state.monitors[0].first_activation(),
-        };
-        let decided_at = activated_at.into_iter().chain(violated_at).min()?;
-        let is_premature = |signal: &SignalId| {
-            self.model.summed.contains(signal)
-                && self
-                    .catalog
-                    .chosen_alternative(*signal)
-                    .is_some_and(|own| own.depth() > 0)
-                && first_samples
-                    .first_sample(*signal)
-                    .is_some_and(|first| first > decided_at)
-        };
-        let name = self.catalog.signal_name(
-            self.model
-                .signals_in(check.roots())
-                .into_iter()
-                .find(is_premature)?,
-        );
-        Some(format!(
-            "until its first record, `{name}` is not known to be an array; write `sum([e for e in {name}])`"
-        ))
     }
 }

@@ -158,15 +158,6 @@ impl<'a> Run<'a> {
             outcome.doubts = vec![finding];
             outcome.doubt(advice);
         }
-        let violated_at = outcome.first_violation.map(|time| time - start);
-        if let Some(error) = self.premature_sum(check, check_state, own.first_samples, violated_at)
-        {
-            return Outcome {
-                verdict: Verdict::Error,
-                explanation: Some(error),
-                ..Outcome::default()
-            };
-        }
         own.apply_validity(check_state, outcome, in_words)
     }
 }

@@ -23,7 +23,9 @@ impl Marker {
         let samples = batch.column(self.column()).samples();
         samples.filter_map(move |(row, value)| match self {
             Marker::Absent(_) => Some(row),
-            Marker::Length(_, index) => (value.to_f64()? <= index as f64).then_some(row),
+            Marker::Length(_, index) => {
+                (value.is_unknown() || value.to_f64()? <= index as f64).then_some(row)
+            }
         })
     }
 }

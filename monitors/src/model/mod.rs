@@ -49,8 +49,7 @@ pub(crate) struct Model {
     pub markers: HashMap<SignalId, Vec<Marker>>,
     /// The lists whose elements each make a record of their own, for a check with `per … for`.
     pub per_element: HashSet<SignalId>,
-    /// The signals that are added up with `sum`, and may turn out to be arrays.
-    pub summed: HashSet<SignalId>,
+
     /// Whether the rules use `is_nan`.
     pub tests_for_nan: bool,
     /// The values that are taken to be in degrees, because they have no declared unit.

@@ -1,13 +1,14 @@
 //! Chooses the values of a check to plot, names them, and finds the limits that they are compared
 //! with.
 
-use invigil_ingest::{Span, Value};
+use invigil_ingest::{SignalId, Span, Value};
 
 use super::breakdown::{Bound, Kind, Plot, Side, Threshold};
 use super::decomposer::Decomposer;
 use crate::compile::taps::ProbeKind;
 use crate::model::Check;
 use crate::model::formula::{Formula, FormulaId};
+use crate::model::need::spellings;
 use crate::syntax::quote_name;
 use crate::values::arithmetic::{Binary, Comparison, Unary};
 
@@ -35,7 +36,9 @@ impl Decomposer<'_> {
     pub(super) fn name(&self, id: FormulaId, comparison: Span) -> Option<String> {
         let span = self.model.formulas.attributes(id).span;
         match *self.model.formulas.get(id) {
-            Formula::Signal(signal) => Some(quote_name(self.model.catalog.signal_name(signal))),
+            Formula::Signal(signal) if !self.is_composite(signal) => {
+                Some(quote_name(self.model.catalog.signal_name(signal)))
+            }
             _ if span.contains(comparison) || self.model.conditions.contains_key(&span) => None,
             _ if self.is_generic(span) => Some(format!(
                 "{} (in {})",
@@ -55,6 +58,12 @@ impl Decomposer<'_> {
             }
             _ => Some(self.sources.quote(span)),
         }
+    }
+
+    /// Returns true if the signal's name is not one that a log would have, or a user would write.
+    fn is_composite(&self, signal: SignalId) -> bool {
+        let catalog = &self.model.catalog;
+        self.model.per_element.contains(&signal) || spellings(catalog, signal).len() > 1
     }
 
     /// Records one side of a comparison, if it is a value that can be traced and named.

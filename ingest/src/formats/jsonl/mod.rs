@@ -219,7 +219,8 @@ impl JsonLinesDecoder {
         catalog: &mut Catalog,
     ) -> Result<Vec<(SignalId, Value)>, InputError> {
         let mut wanted = Vec::new();
-        for (path, value) in self.paths.markers(event, catalog)? {
+        let values = self.leaves.iter().map(|leaf| leaf.path);
+        for (path, value) in self.paths.markers(values, event, catalog)? {
             if let Some(signal) = self.paths.signal(event, path, catalog)? {
                 wanted.push((signal, value));
             }

@@ -37,6 +37,7 @@ struct Path {
     keys: HashMap<Box<str>, PathId>,
     elements: Vec<PathId>,
     has_been_container: bool,
+    has_been_list: bool,
     has_had_value: bool,
     /// A cache of the path's signal in an unnamed record. The inner `None` is for an unwanted one.
     unnamed: Option<Option<SignalId>>,
@@ -125,7 +126,12 @@ impl Paths {
     }
 
     pub fn add_container(&mut self, id: PathId, length: Option<usize>) {
-        self.paths[id as usize].has_been_container = true;
+        let path = &mut self.paths[id as usize];
+        if length.is_some() && !path.has_been_list {
+            self.has_changed_kind |= path.has_been_container || path.has_had_value;
+            path.has_been_list = true;
+        }
+        path.has_been_container = true;
         self.containers.push((id, length));
     }
 
@@ -136,9 +142,11 @@ impl Paths {
     }
 
     /// Returns the markers that the latest line's lists and objects give: each list's length and
-    /// null elements, and in a named record each value that is absent.
+    /// null elements, and in a named record each value that is absent. A list has an unknown length
+    /// where an object, or one of the line's `values`, is in its place.
     pub fn markers(
         &mut self,
+        values: impl Iterator<Item = PathId>,
         event: Option<EventId>,
         catalog: &Catalog,
     ) -> Result<Vec<(PathId, Value)>, InputError> {
@@ -151,6 +159,17 @@ impl Paths {
             if event.is_some_and(|event| self.has_had_value(id, event, catalog)) {
                 markers.push((self.key(id, ABSENT_MARKER)?, Value::Bool(true)));
             }
+        }
+        let objects = self
+            .containers
+            .iter()
+            .filter(|(_, length)| length.is_none());
+        let others = objects.map(|&(id, _)| id).chain(values);
+        let former_lists: Vec<_> = others
+            .filter(|&id| self.paths[id as usize].has_been_list)
+            .collect();
+        for id in former_lists {
+            markers.push((self.key(id, LENGTH_MARKER)?, Value::UNKNOWN));
         }
         for place in 0..self.null_elements.len() {
             markers.push((

@@ -225,17 +225,46 @@ impl Resolver<'_> {
             .iter()
             .zip(ids)
             .map(|(items, item)| self.list_part(&items.clauses, item)))?;
-        let formula = match &parts[..] {
+        self.make(self.reduction(reducer, parts), quantity, span)
+    }
+
+    /// Returns a reduction's formula. A count of all an array's elements is just its length.
+    fn reduction(&self, reducer: Reducer, parts: Vec<ListPart>) -> Formula {
+        let formulas = &self.model.formulas;
+        match &parts[..] {
             [ListPart { clauses, item }]
                 if let &[ListClause::Loop(_, length)] = &clauses[..]
                     && reducer == Reducer::Fold(Binary::Add)
-                    && *self.model.formulas.get(*item) == Formula::number(1.0) =>
+                    && *formulas.get(*item) == Formula::number(1.0) =>
             {
-                self.model.formulas.get(length).clone()
+                formulas.get(length).clone()
             }
             _ => Formula::Reduce(Reduction { reducer, parts }.into()),
-        };
-        self.make(formula, quantity, span)
+        }
+    }
+
+    /// Builds the number of items in a list. Its loops are as long as what `values` read through
+    /// them, if it has a value for each part.
+    pub(super) fn count_items(
+        &mut self,
+        list: &[Items],
+        values: &[FormulaId],
+        span: Span,
+    ) -> Option<ResolvedFormula> {
+        if list.iter().all(|items| items.clauses.is_empty()) {
+            return self.make(Formula::number(list.len() as f64), Quantity::Bare, span);
+        }
+        let one = self.add(Formula::number(1.0), span)?;
+        let parts = list.iter().enumerate().map(|(index, items)| {
+            let part = self.list_part(&items.clauses, values.get(index).copied().unwrap_or(one))?;
+            Some(ListPart { item: one, ..part })
+        });
+        let parts = all(parts)?;
+        self.make(
+            self.reduction(Reducer::Fold(Binary::Add), parts),
+            Quantity::plain(),
+            span,
+        )
     }
 
     /// Gives each loop its length, which is that of the longest list that is read through it. An

@@ -34,6 +34,7 @@ struct Node {
     value: Option<SignalId>,
     /// The signal that has an array's length, if the log tells it.
     length: Option<SignalId>,
+
     elements: BTreeMap<u32, Node>,
     /// The most elements that a record has had, among those that do not tell their length.
     widest: usize,
@@ -193,11 +194,9 @@ impl Node {
             .filter(|(_, column)| !column.rows.is_empty())
             .collect();
         let lengths = self.length.map(|signal| batch.column(signal));
-        let rows = rows_of(
-            lengths
-                .into_iter()
-                .chain(elements.iter().map(|(_, column)| &**column)),
-        );
+
+        let columns = elements.iter().map(|(_, column)| &**column);
+        let rows = rows_of(lengths.into_iter().chain(columns));
 
         let mut extents = vec![Extent::default(); rows.len()];
         for (index, column) in &elements {
@@ -247,6 +246,7 @@ impl Node {
     fn unknown_list(&mut self, extent: Extent, told: Option<Value>) -> Option<Values> {
         let length = match told {
             Some(told) => usize::try_from(told.to_integer()?).ok()?.max(extent.width),
+
             None => {
                 self.first_width.get_or_insert(extent.width);
                 self.widest = self.widest.max(extent.width);

@@ -22,6 +22,8 @@ use crate::values::robustness::Robustness;
 /// Once a record has been judged in vain for more instances than this, the ordered index is worth
 /// its cost.
 const FEW_MISSES: usize = if cfg!(test) { 0 } else { 16 };
+/// More instances of one key than this are not copied out for `expect own`.
+const CROWDED_BUCKET: usize = if cfg!(test) { 2 } else { 256 };
 
 /// One event pattern in a step, with the indexes of the instances that wait for it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -226,6 +228,10 @@ impl Matcher {
         let Some(bucket) = index.buckets.get_mut(&hash) else {
             return Ok(Some(SmallVec::new()));
         };
+        // Each instance of a crowded key is soon the oldest of all, so the pool finds it sooner.
+        if bucket.len() > CROWDED_BUCKET {
+            return Ok(None);
+        }
         let gone = bucket
             .iter()
             .take_while(|&&handle| pool.get(handle).is_none())

@@ -88,17 +88,8 @@ fn sum_or_mean(resolver: &mut Resolver, call: &Call) -> Option<ResolvedFormula> 
     }
 
     let value = call.single(0, resolver)?;
-    let Some(signal) = resolver
-        .model
-        .formulas
-        .get(value.id)
-        .signal()
-        .filter(|_| !has_options)
-    else {
+    if has_options || resolver.model.formulas.get(value.id).signal().is_none() {
         return over_time(resolver, call, value);
-    };
-    if call.name == "sum" {
-        resolver.model.summed.insert(signal);
     }
     let (scalar, elements) = lists::both_readings(resolver, &value)?;
     let of_elements = of_items(resolver, call, &elements)?;
@@ -113,12 +104,14 @@ fn sum_or_mean(resolver: &mut Resolver, call: &Call) -> Option<ResolvedFormula> 
 
 /// Builds the `sum`, `mean` or `rms` of a list's items.
 fn of_items(resolver: &mut Resolver, call: &Call, list: &[Items]) -> Option<ResolvedFormula> {
+    let mut values = Vec::new();
     let mut total = lists::fold_items(resolver, call, Binary::Add, list, |resolver, item| {
         let item = resolver.single(item)?;
+        values.push(item.id);
         squared_for_rms(resolver, call, item)
     })?;
     if call.name != "sum" {
-        let count = lists::length(resolver, list, call.span)?;
+        let count = resolver.count_items(list, &values, call.span)?;
         total.id = resolver.add(
             Formula::Binary(Binary::Divide, total.id, count.id),
             call.span,

@@ -19,7 +19,7 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
     compound_builtin("first_of …", first_of),
     builtin("length list", |resolver, call| {
         let items = resolver.open(call.required(0))?;
-        length(resolver, &items, call.span)
+        resolver.count_items(&items, &[], call.span)
     }),
 ];
 
@@ -103,20 +103,6 @@ fn first_of(resolver: &mut Resolver, call: &Call) -> Option<Resolved> {
         }
         .into(),
     ))
-}
-
-/// Builds the number of items in a list.
-pub(super) fn length(
-    resolver: &mut Resolver,
-    list: &[Items],
-    span: Span,
-) -> Option<ResolvedFormula> {
-    if list.iter().all(|items| items.clauses.is_empty()) {
-        return resolver.literal(Value::Number(list.len() as f64), Quantity::Bare, span);
-    }
-    resolver.reduce(Reducer::Fold(Binary::Add), list, span, |resolver, _| {
-        resolver.make(Formula::number(1.0), Quantity::plain(), span)
-    })
 }
 
 /// Combines what `value_of` makes of each item of a list with `function`.
