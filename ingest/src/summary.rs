@@ -85,16 +85,38 @@ impl SignalSummary {
         parts.join(", ")
     }
 
+    /// Takes in another signal's samples, as those of an array's elements are shown together.
+    pub fn merge(&mut self, other: &SignalSummary) {
+        self.samples += other.samples;
+        self.nan_samples += other.nan_samples;
+        self.boolean_samples += other.boolean_samples;
+        self.text_samples += other.text_samples;
+        self.first = self.first.min(other.first);
+        self.last = self.last.max(other.last);
+        if let Some((least, greatest)) = &other.range {
+            self.widen(least);
+            self.widen(greatest);
+        }
+        for text in &other.texts {
+            self.list_text(text);
+        }
+        self.has_more_texts |= other.has_more_texts;
+    }
+
+    fn list_text(&mut self, text: &Value) {
+        if !self.has_more_texts && !self.texts.contains(text) {
+            self.has_more_texts = self.texts.len() == LISTED_TEXTS;
+            if !self.has_more_texts {
+                self.texts.push(text.clone());
+            }
+        }
+    }
+
     fn add(&mut self, value: &Value) {
         match value {
             Value::Text(_) => {
                 self.text_samples += 1;
-                if !self.has_more_texts && !self.texts.contains(value) {
-                    self.has_more_texts = self.texts.len() == LISTED_TEXTS;
-                    if !self.has_more_texts {
-                        self.texts.push(value.clone());
-                    }
-                }
+                self.list_text(value);
             }
             _ if value.is_unknown() => self.nan_samples += 1,
             Value::Bool(flag) => {

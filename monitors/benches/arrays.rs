@@ -54,7 +54,7 @@ fn mcap(scans: &[Vec<f32>]) -> Vec<u8> {
             &text("float32[] ranges"),
         ],
     );
-    record(0x04, &[&id, &id, &text("/scan"), &text("cdr"), &[0; 4]]);
+    record(0x04, &[&id, &id, &text("scan"), &text("cdr"), &[0; 4]]);
     for (ranges, index) in scans.iter().zip(0u64..) {
         let time = (index * 25_000_000).to_le_bytes();
         let length = (ranges.len() as u32).to_le_bytes();

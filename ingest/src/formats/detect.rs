@@ -82,7 +82,7 @@ fn reader_of(format: Format, options: &InputOptions) -> Detected {
 
 impl Format {
     /// Returns the format whose magic bytes `start` begins with.
-    pub(crate) fn of_magic(start: &[u8]) -> Option<Format> {
+    pub fn of_magic(start: &[u8]) -> Option<Format> {
         let is_text = |byte: &u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
         let matches = |signature: &Signature| match signature {
             Signature::Magic(magic) => start.starts_with(magic),

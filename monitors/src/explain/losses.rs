@@ -65,11 +65,11 @@ impl<'a> Explainer<'a> {
     /// Describes one outage of a stream. `all` has all its outages, by which the advice is sized.
     fn describe_outage(&self, stream: Stream, outage: &Outage, all: &[Outage]) -> Cause {
         let (name, sigil) = match stream {
-            Stream::Signal(signal) => (self.model.catalog.signal_name(signal), ""),
-            Stream::Event(event) => (self.model.catalog.event_name(event), "@"),
+            Stream::Signal(signal) => (self.run.catalog.name_in_run(signal), ""),
+            Stream::Event(event) => (self.model.catalog.event_name(event).to_owned(), "@"),
         };
         let shown = format!("`{sigil}{name}`");
-        let spelt = format!("{sigil}{}", quote_name(name));
+        let spelt = format!("{sigil}{}", quote_name(&name));
         let at = |time: Time| format_time(self.run.start().saturating_add(time));
         let end = if outage.until >= self.run.monitor.now {
             "the end".to_owned()
@@ -115,7 +115,7 @@ impl<'a> Explainer<'a> {
                 format!("find out why {shown} stopped, or narrow the check to where it must come"),
             ),
             OutageCause::Absence | OutageCause::Gap => {
-                let guard = guard_against_absence(name);
+                let guard = guard_against_absence(&name);
                 Cause::new(
                     format!(
                         "the records lack {shown} from {} to {end}, or have something else in \
@@ -156,7 +156,7 @@ impl<'a> Explainer<'a> {
         };
         format!(
             "`{}` has several samples at this instant: {samples}",
-            self.model.catalog.signal_name(tie.signal)
+            self.run.catalog.name_in_run(tie.signal)
         )
     }
 
@@ -164,7 +164,7 @@ impl<'a> Explainer<'a> {
         format!(
             "give the log finer times, or add `per` if the samples have several sources; \
              if only the last at an instant counts, declare `signal {} keep_last`",
-            quote_name(self.model.catalog.signal_name(signal))
+            quote_name(&self.run.catalog.name_in_run(signal))
         )
     }
 
@@ -190,7 +190,7 @@ impl<'a> Explainer<'a> {
         });
         let (signal, time) =
             firsts.find(|(signal, time)| signals.contains(signal) && *time < until)?;
-        let name = self.model.catalog.signal_name(signal);
+        let name = self.run.catalog.name_in_run(signal);
         let time = format_time(self.run.start().saturating_add(time));
         Some(Cause::new(
             format!("`{name}` has several samples at one instant, first at {time}"),
@@ -288,7 +288,7 @@ impl<'a> Explainer<'a> {
             });
         let (first, signal, usual) = late.max()?;
 
-        let name = self.model.catalog.signal_name(signal);
+        let name = self.run.catalog.name_in_run(signal);
         let delay = format_duration(round_up(first));
         let rhythm = usual.map(|usual| {
             format!(

@@ -29,7 +29,11 @@ pub(crate) fn spellings(catalog: &Catalog, signal: SignalId) -> Vec<String> {
 
 /// Returns the names that a need may be met by: its own, and a first instance's without its index.
 pub(crate) fn stems(catalog: &Catalog, signal: SignalId) -> Vec<String> {
-    let mut stems = spellings(catalog, signal);
+    let alternatives = catalog
+        .alternatives(signal)
+        .iter()
+        .map(NamePattern::to_string);
+    let mut stems: Vec<_> = alternatives.chain(spellings(catalog, signal)).collect();
     let topics: Vec<_> = stems
         .iter()
         .filter_map(|name| name.strip_suffix("[0]"))

@@ -7,6 +7,7 @@ use invigil_ingest::{Span, Time};
 use crate::compile::taps::{Probe, ProbeKind};
 use crate::model::formula::{Direction, FOREVER, Formula, FormulaId, Window};
 use crate::model::{Check, Form, Instant, Model, Pattern, StepKind, Written};
+use crate::syntax::quote_name;
 use crate::syntax::sources::Sources;
 use crate::tracer::breakdown::{Breakdown, Kind, Line, Part, Plot, Shape, StepPart};
 
@@ -24,6 +25,8 @@ pub(super) struct Decomposer<'a> {
     // The remaining fields are about the check at hand.
     /// The index of its `per` key.
     group: usize,
+    /// The names that it gives to values.
+    pub names: HashMap<FormulaId, &'a str>,
     /// Its index, if it has a scope.
     scope: Option<usize>,
     /// How many more parts it may have.
@@ -47,6 +50,7 @@ impl<'a> Decomposer<'a> {
             sources,
             written,
             probes: IndexSet::new(),
+            names: HashMap::default(),
             group: 0,
             scope: None,
             room: 0,
@@ -62,6 +66,10 @@ impl<'a> Decomposer<'a> {
         self.group = group;
         self.scope = check.scope.is_some().then_some(index);
         self.room = MAX_PARTS;
+        let names = check.names.declared.iter();
+        self.names = names
+            .map(|(name, named)| (named.id, name.as_str()))
+            .collect();
 
         let mut steps = Vec::new();
         let (shape, gauges) = match &check.form {
@@ -273,6 +281,14 @@ impl<'a> Decomposer<'a> {
         let kind = self.kind(id, around, text.as_deref());
         if let (&Formula::Truth(value), None) = (self.model.formulas.get(id), &text) {
             text = self.name(value, around);
+        }
+        // A parameter may have stood for the event.
+        if let (&Formula::Event(event, _), Some(written)) = (self.model.formulas.get(id), &mut text)
+            && !written.contains('`')
+            && written.starts_with('@')
+        {
+            let name = quote_name(self.model.catalog.event_name(event));
+            written.replace_range(1..written.find('(').unwrap_or(written.len()), &name);
         }
         self.call = outer_call;
 

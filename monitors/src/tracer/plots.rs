@@ -34,6 +34,9 @@ impl Decomposer<'_> {
     /// Returns the name to show for a value, or `None` if a function of the library made it, so
     /// that it has no text of its own.
     pub(super) fn name(&self, id: FormulaId, comparison: Span) -> Option<String> {
+        if let Some(name) = self.names.get(&id) {
+            return Some(quote_name(name));
+        }
         let span = self.model.formulas.attributes(id).span;
         match *self.model.formulas.get(id) {
             Formula::Signal(signal) if !self.is_composite(signal) => {

@@ -3,7 +3,7 @@
 use invigil_ingest::Value;
 use serde::{Deserialize, Serialize};
 
-use super::elementwise::Elementwise;
+use super::elementwise::{Elementwise, least_listed};
 use super::term::{Context, Term};
 use crate::limits::MAX_CURSORS;
 use crate::model::formula::{ListClause, Reducer, Reduction};
@@ -180,7 +180,9 @@ impl Tally {
             } else {
                 item.truth(context)?
             };
-            let truth = self.as_conjunct(truth, is_listed);
+            let truth = truth
+                .negated_if(self.reducer == Reducer::Any)
+                .max(!is_listed);
             let is_least = truth < self.least;
             self.least = self.least.min(truth);
             is_least
@@ -193,14 +195,6 @@ impl Tally {
             self.deciding = Some(self.place);
         }
         Ok(())
-    }
-
-    /// Returns what an item of `all` or `any` adds to `least`.
-    #[inline(always)]
-    fn as_conjunct(&self, truth: Robustness, is_listed: Robustness) -> Robustness {
-        truth
-            .negated_if(self.reducer == Reducer::Any)
-            .max(!is_listed)
     }
 
     /// Adds a value to the total, and returns true if the total is now due to it alone.
@@ -229,27 +223,15 @@ impl Tally {
         item: &Term,
         elements: &Elementwise,
     ) -> Option<()> {
-        let mut are_listed = vec![Robustness::TRUE; elements.length];
-        for clause in filters {
-            let ListClause::Filter(condition) = clause else {
-                return None;
-            };
-            for (is_listed, passes) in are_listed
-                .iter_mut()
-                .zip(elements.truths(condition, false)?)
-            {
-                *is_listed = passes.min(*is_listed);
-            }
-        }
-
+        let are_listed = elements.are_listed(filters)?;
         match self.reducer {
             Reducer::All | Reducer::Any => {
-                let items = elements
-                    .truths(item, self.graded)?
-                    .into_iter()
-                    .zip(are_listed);
-                let conjuncts = items.map(|(truth, is_listed)| self.as_conjunct(truth, is_listed));
-                self.least = conjuncts.fold(self.least, Ord::min);
+                let truths = elements.truths(item, self.graded)?;
+                self.least = self.least.min(least_listed(
+                    &truths,
+                    &are_listed,
+                    self.reducer == Reducer::Any,
+                ));
             }
             Reducer::Fold(function) if self.total.is_none() => {
                 self.total = elements

@@ -16,7 +16,7 @@ use crate::engine::data::trace::{Piecewise, RobustnessTrace};
 use crate::engine::input::chunk::{Slots, empty_slots};
 use crate::engine::input::ties::Tie;
 use crate::engine::wiring::{Operand, Output, Scratch, View};
-use crate::values::arithmetic::{Binary, TypeClash};
+use crate::values::arithmetic::{Binary, TypeClash, is_logged_nan};
 use crate::values::robustness::Robustness;
 
 /// How the samples of an instant come to one result.
@@ -310,15 +310,21 @@ impl TiedInstant {
         let counts = |place: usize| {
             fields[place]
                 .as_ref()
-                .is_some_and(|last| !last.is_unknown())
+                .is_some_and(|last| !last.is_unknown() || last.to_f64().is_some_and(is_logged_nan))
         };
         let mut remaining: SmallVec<[_; 4]> = ties
             .iter()
             .filter(|(place, _)| counts(*place))
             .map(|(place, tie)| (*place, &tie.samples[..]))
             .collect();
+        // A tie that ends in a NaN leaves the values before it unknown, and they are not NaNs.
+        let read = |value: &Value, later: &[(u64, Value)]| match later.last() {
+            Some((_, last)) if last.is_unknown() && !value.is_unknown() => Value::UNKNOWN,
+            _ => value.clone(),
+        };
         for (place, samples) in &mut remaining {
-            fields[*place] = samples.split_off_first().map(|(_, value)| value.clone());
+            let first = samples.split_off_first();
+            fields[*place] = first.map(|(_, value)| read(value, samples));
         }
         loop {
             visit(&Context {
@@ -336,7 +342,7 @@ impl TiedInstant {
                 if let [(order, value), later @ ..] = *samples
                     && *order == next
                 {
-                    fields[*place] = Some(value.clone());
+                    fields[*place] = Some(read(value, later));
                     *samples = later;
                 }
             }

@@ -5,9 +5,12 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use invigil_ingest::{Batch, Catalog, Column, Composite, Event, EventId, SignalId, Value, Values};
+use invigil_ingest::{
+    Batch, Catalog, Column, Composite, Event, EventId, SignalId, Time, Value, Values,
+};
 use serde::{Deserialize, Serialize};
 
+use super::ties::RETRACTION;
 use crate::limits::MAX_MISSING_ELEMENTS;
 
 /// Gathers the composites of one run.
@@ -26,6 +29,8 @@ struct Gathering {
     sources: Vec<Node>,
     /// How many of the catalog's members are in those nodes.
     member_count: usize,
+    /// The source of the latest sample, and that sample's time.
+    latest: Option<(usize, Time)>,
 }
 
 /// A value or an array, at some fixed indices.
@@ -111,6 +116,7 @@ impl Gathering {
         Gathering {
             sources,
             member_count: 0,
+            latest: None,
         }
     }
 
@@ -144,20 +150,32 @@ impl Gathering {
             self.sources.truncate(best + 1);
         }
 
-        let mut column = filled
-            .pop()
-            .map(|(_, own)| own.into_owned())
-            .unwrap_or_default();
-        for (_, better) in filled.into_iter().rev() {
-            let mut joined = Column::default();
-            for (row, value) in column
-                .samples()
-                .take_while(|&(row, _)| row < better.rows[0])
+        let mut column = Column::default();
+        while let Some((source, own)) = filled.pop() {
+            let end = filled
+                .iter()
+                .map(|(_, better)| better.rows[0])
+                .min()
+                .unwrap_or(u32::MAX);
+            let Some(&last) = own.rows.iter().rfind(|&&row| row < end) else {
+                continue;
+            };
+
+            // What a worse source has said at this instant is no rival reading.
+            let (first, time_of) = (own.rows[0], |row: u32| batch.times[row as usize]);
+            if self
+                .latest
+                .is_some_and(|(other, time)| other != source && time == time_of(first))
             {
-                joined.push(row, value);
+                column.push_number(first, RETRACTION);
             }
-            joined.append(&better, 0);
-            column = joined;
+            self.latest = Some((source, time_of(last)));
+            if column.rows.is_empty() && filled.is_empty() {
+                return own.into_owned();
+            }
+            for (row, value) in own.samples().take_while(|&(row, _)| row < end) {
+                column.push(row, value);
+            }
         }
         column
     }

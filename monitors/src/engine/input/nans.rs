@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use invigil_ingest::{Batch, Value, Values};
 
+use super::ties::is_retraction;
 use crate::values::arithmetic::LOGGED_NAN;
 
 /// Replaces each NaN that was logged by [`LOGGED_NAN`]. The batch is copied only if it has one.
@@ -31,7 +32,7 @@ fn has_nan(values: &Values) -> bool {
 
 fn mark(values: &mut Values) {
     let mark_number = |number: &mut f64| {
-        if number.is_nan() && !Value::Number(*number).is_unread() {
+        if number.is_nan() && !Value::Number(*number).is_unread() && !is_retraction(*number) {
             *number = LOGGED_NAN;
         }
     };

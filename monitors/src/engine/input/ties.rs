@@ -24,6 +24,13 @@ pub(crate) struct Tie {
     pub is_at_a_bound: bool,
 }
 
+/// A sample that takes back the earlier ones of its instant. Another follows it in its record.
+pub(super) const RETRACTION: f64 = f64::from_bits(f64::NAN.to_bits() | 3);
+
+pub(super) fn is_retraction(number: f64) -> bool {
+    number.to_bits() == RETRACTION.to_bits()
+}
+
 /// Holds a signal's samples at the latest instant, at which more may still come.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct TieFinder {
@@ -77,6 +84,9 @@ impl TieFinder {
     }
 
     fn push(&mut self, order: u64, value: Value) {
+        if matches!(value, Value::Number(number) if is_retraction(number)) {
+            return self.samples.clear();
+        }
         if self
             .samples
             .last()

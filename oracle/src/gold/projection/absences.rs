@@ -38,7 +38,7 @@ pub(super) fn show_absences(
         // An absent field counts as the only element of a list that is now empty.
         let marks_absence = marker_kind == ABSENT_MARKER;
         let length = |value: Value| {
-            if marks_absence {
+            if marks_absence || value.is_unknown() {
                 0.0
             } else {
                 value.to_f64().unwrap_or(f64::INFINITY)

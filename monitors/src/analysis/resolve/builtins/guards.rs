@@ -1,10 +1,10 @@
 //! Builds the formulas that make a result unknown where its data is missing, stale or tied.
 
-use invigil_ingest::Span;
+use invigil_ingest::{SignalId, Span};
 
 use crate::analysis::resolve::{Resolver, all};
 use crate::model::formula::{Formula, FormulaId, Stream, TieSelection};
-use crate::values::arithmetic::Comparison;
+use crate::values::arithmetic::{Binary, Comparison, Unary};
 
 impl Resolver<'_> {
     /// Says which of a stateless value's samples at one instant is meant. Any other value stays as
@@ -64,11 +64,24 @@ impl Resolver<'_> {
         let mut signals = self.model.signals_in([source]);
         signals.retain(|signal| self.model.max_ages.contains_key(signal));
         let value = signals.into_iter().try_fold(value, |value, signal| {
-            let signal = self.add(Formula::Signal(signal), span)?;
+            let signal = self.comparable(signal, span)?;
             let is_fresh = self.add(Formula::Compare(Comparison::Equal, signal, signal), span)?;
             self.keep(value, is_fresh, span)
         })?;
         self.while_present(value, source, span)
+    }
+
+    /// Builds a value that is known just where the signal is. An array cannot be compared, so its
+    /// length stands for it.
+    fn comparable(&mut self, signal: SignalId, span: Span) -> Option<FormulaId> {
+        let value = self.add(Formula::Signal(signal), span)?;
+        let mut names = self.model.catalog.alternatives(signal).iter();
+        if names.all(|name| name.depth() == 0) {
+            return Some(value);
+        }
+        let length = self.add(Formula::Unary(Unary::Length, value), span)?;
+        let scalar = self.add(Formula::Unary(Unary::Scalar, value), span)?;
+        self.add(Formula::Binary(Binary::Either, length, scalar), span)
     }
 
     /// Makes `value` unknown during an outage of what `source` reads. A total stays a bound on the
