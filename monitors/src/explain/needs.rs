@@ -6,7 +6,7 @@ use super::Run;
 use crate::engine::input::progress::Ending;
 use crate::model::Check;
 use crate::model::need::{Need, has_parts, spellings, stems};
-use crate::outcome::{Outcome, Verdict};
+use crate::outcome::Outcome;
 use crate::syntax::ast::Spelling;
 
 impl Run<'_> {
@@ -34,7 +34,7 @@ impl Run<'_> {
                 "{lack}, but it has `{mark}{near}`; spell it as the log does"
             ));
         }
-        outcome.was_never_active = outcome.verdict == Verdict::None;
+
         Some(outcome)
     }
 

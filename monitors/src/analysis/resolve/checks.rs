@@ -12,7 +12,7 @@ use super::{Collected, Environment, Resolver, all};
 use crate::analysis::resolve::resolved::Resolved;
 use crate::limits::MAX_CHECKS;
 use crate::model::formula::Formula;
-use crate::model::{Check, Form, Key, ValueNames};
+use crate::model::{Check, Form, Key};
 use crate::syntax::ast::{self, Block, Clause, Item, Line, Name, Setting, SettingKind};
 use crate::syntax::sources::MAIN;
 
@@ -322,6 +322,7 @@ impl<'a> Resolver<'a> {
         let outer_count = self.place.locals.len();
         let is_whole = self.gather(&check.block, &mut lines).is_some();
         self.place.locals.truncate(outer_count);
+        let in_arguments = mem::take(&mut self.collected.names);
 
         let defaults = self.settings(defaults);
         let own = self.settings(&lines.settings);
@@ -332,8 +333,8 @@ impl<'a> Resolver<'a> {
             })
         }));
 
-        // A finding shows only what the clauses name.
-        self.collected.names = ValueNames::default();
+        // A finding shows only what the clauses name, by themselves or through a template.
+        self.collected.names = in_arguments;
         let clauses: Vec<_> = lines.clauses.iter().map(|clause| clause.line).collect();
         let form = if is_whole
             && clauses.is_empty()
