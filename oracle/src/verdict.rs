@@ -3,7 +3,9 @@
 
 use invigil_ingest::{InputError, Time};
 use invigil_monitors::{CheckInfo, Labels, Measurement, Outcome, Verdict};
+use itertools::Itertools;
 
+use crate::evidence::MatchedRecord;
 use crate::gold::Comparison;
 use crate::quality::losses::Losses;
 
@@ -15,6 +17,8 @@ pub struct CheckResult {
     /// A sentence that explains its first failure. It is set once the run has been read again for
     /// that.
     pub why: Option<String>,
+    /// The records that its failures are about, in time order. They too come from that reading.
+    pub records: Vec<MatchedRecord>,
 }
 
 impl CheckResult {
@@ -43,6 +47,7 @@ impl CheckResult {
             check,
             outcome,
             why: None,
+            records: Vec::new(),
         }
     }
 
@@ -58,7 +63,7 @@ impl CheckResult {
     }
 
     /// Returns the verdict that it contributes to the run's.
-    fn weight(&self) -> Verdict {
+    pub(crate) fn weight(&self) -> Verdict {
         match self.outcome.verdict {
             Verdict::Inconclusive if self.check.labels.waiver.is_some() => Verdict::None,
             _ if self.is_excused() && self.was_exercised() => Verdict::Pass,
@@ -81,6 +86,12 @@ pub struct RunResult {
     /// The times of the first and the last record.
     pub span: Option<(Time, Time)>,
     pub checks: Vec<CheckResult>,
+    /// The ids of the checks that were not selected, and so were not judged.
+    pub left_out: Vec<String>,
+    /// The fields of the failed checks' events, which a second reading decodes to show them.
+    pub fields_to_show: Vec<String>,
+    /// Whether it has been read again to explain its failures.
+    pub is_explained: bool,
     /// Its deviations, if it was compared with a gold standard. That verdict is among the checks'.
     pub comparison: Option<Comparison>,
     /// The measurements that are outside any check.
@@ -159,6 +170,12 @@ impl Judgement {
             .map(|run| run.verdict)
             .max()
             .unwrap_or_default()
+    }
+
+    /// Returns the ids of the checks that were not selected.
+    pub fn left_out(&self) -> Vec<&str> {
+        let ids = self.runs.iter().flat_map(|run| &run.left_out);
+        ids.map(String::as_str).unique().collect()
     }
 
     /// Returns the ids of the checks that no run exercised.

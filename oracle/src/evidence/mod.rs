@@ -1,11 +1,13 @@
 //! Gathers what a report shows of a run: its checks' traces, its signals, its events (in `events`)
-//! and its plan's tokens (in `tokens`). None of it bears on a verdict.
+//! and its plan's tokens (in `tokens`). `records` finds the records that failures are about. None
+//! of it bears on a verdict.
 //!
 //! The evidence is kept within a budget. Whenever it outgrows that, each part is downsampled to its
 //! share, and keeps the most detail near the *foci*, which are the starts of the findings. A
 //! finished run is read a second time, so that its foci are known beforehand.
 
 mod events;
+mod records;
 mod tokens;
 
 use std::collections::BTreeMap;
@@ -16,6 +18,8 @@ use invigil_ingest::downsample::{
 };
 use invigil_ingest::{Batch, Catalog, SignalId, Time, Values};
 use invigil_monitors::{Ending, Finding, Outcome, Rules, Tracer, Verdict};
+pub(crate) use records::fields_to_show;
+pub use records::{DECODED_ELEMENTS, Location, MatchedRecord, RecordFinder};
 pub use tokens::{MAX_TOKENS, TokenLog};
 
 use crate::judge::Oracles;

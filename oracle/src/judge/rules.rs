@@ -7,6 +7,7 @@ use invigil_monitors::{
 };
 use serde::{Deserialize, Serialize};
 
+use crate::evidence::fields_to_show;
 use crate::quality::concerns;
 use crate::quality::untimed::Untimed;
 use crate::verdict::{CheckResult, RunResult};
@@ -98,6 +99,7 @@ impl RulesJudge {
             }
         }
         result.measurements = measurements;
+        result.left_out = rules.left_out().to_vec();
 
         for (check, mut outcome) in rules.checks().iter().zip(outcomes) {
             let was_idle = outcome.verdict == Verdict::None && outcome.was_never_active;
@@ -107,10 +109,14 @@ impl RulesJudge {
             untimed.qualify(check, catalog, &mut outcome);
             concerns::qualify(&concerns, check, catalog, &mut outcome);
             result.warnings.append(&mut outcome.warnings);
+            if outcome.verdict == Verdict::Fail {
+                result.fields_to_show.extend(fields_to_show(check, catalog));
+            }
             result.checks.push(CheckResult {
                 check: check.clone(),
                 outcome,
                 why: None,
+                records: Vec::new(),
             });
         }
     }

@@ -32,24 +32,24 @@ pub(crate) fn qualify<'a>(
     catalog: &Catalog,
     outcome: &mut Outcome,
 ) {
-    let signals = || {
-        check
-            .signals
-            .iter()
-            .chain(&check.fields)
-            .map(|&signal| catalog.signal_name(signal))
-    };
+    let signals = || check.signals.iter().chain(&check.fields).copied();
     let reads_fields_of = |event: &str| {
-        signals().any(|name| {
+        let is_field = |name: &str| {
             name.strip_prefix(event)
                 .is_some_and(|rest| rest.starts_with('.'))
+        };
+        signals().any(|signal| {
+            let mut alternatives = catalog.alternatives(signal).iter();
+            is_field(catalog.signal_name(signal))
+                || alternatives.any(|own| is_field(&own.name_at(&[])))
         })
     };
     let reads_event = |event: &str| {
         check
             .events
             .iter()
-            .any(|&other| catalog.event_name(other) == event)
+            .flat_map(|&other| [other, catalog.event_in_run(other)])
+            .any(|other| catalog.event_name(other) == event)
     };
 
     for (concern, note) in concerns(notes) {
@@ -57,7 +57,7 @@ pub(crate) fn qualify<'a>(
             DoubtScope::Everything => true,
             DoubtScope::Durations => check.is_timed,
             DoubtScope::Signal(name) | DoubtScope::Values(name) => {
-                signals().any(|other| other == name)
+                signals().any(|signal| catalog.draws_on(signal, name))
             }
             DoubtScope::Records(event) => reads_fields_of(event) || reads_event(event),
             DoubtScope::Fields(event) => reads_fields_of(event),

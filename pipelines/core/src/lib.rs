@@ -59,4 +59,4 @@ pub use invigil_oracle::{Check, Error as RunError, Report, Rules, Run, Value, Ve
 pub use observer::{Notice, Observer, Progress, Silent};
 pub use render::ReportFormat;
 pub use results::Results;
-pub use spec::{AbstractionOptions, Spec, SpecOptions};
+pub use spec::{AbstractionOptions, CheckSelection, Spec, SpecOptions};

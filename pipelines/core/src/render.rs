@@ -51,13 +51,13 @@ impl ReportFormat {
         Ok(())
     }
 
-    /// Returns the report. Text and pages also give each failed check the sentence that says why.
+    /// Returns the report. For all but `Jsonl`, a run that failed is read again to say why.
     pub fn render(self, judgement: &mut Judgement, context: &ReportContext) -> String {
+        if self != ReportFormat::Jsonl {
+            plot_data::explain(judgement, context.sources);
+        }
         match self {
-            ReportFormat::Text => {
-                plot_data::explain(judgement, context.sources);
-                text::render(judgement)
-            }
+            ReportFormat::Text => text::render(judgement),
             ReportFormat::Json => json::render(judgement),
             ReportFormat::Jsonl => events::results(judgement),
             ReportFormat::Junit => {

@@ -68,8 +68,8 @@ impl Results<'_> {
         self.judgement.unexercised()
     }
 
-    /// Returns the report that `invigil check --format` prints, without colours. Text and HTML read
-    /// the logs again, to say why each check failed.
+    /// Returns the report that `invigil check --format` prints, without colours. A log that failed
+    /// is read again, once, to say why.
     pub fn render(&mut self, format: ReportFormat) -> String {
         let report = self.render_in_colour(format, false, &Silent);
         if format == ReportFormat::Text {

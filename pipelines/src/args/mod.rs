@@ -8,6 +8,7 @@ mod input;
 #[cfg(feature = "kafka")]
 pub mod kafka;
 mod model_file;
+mod reports;
 mod rows;
 #[cfg(feature = "kafka")]
 pub mod secrets;
@@ -22,6 +23,7 @@ pub use follow::FollowArguments;
 pub use format::{TextOrJson, report_format};
 pub use input::{InputArguments, ReadingArguments, only_run};
 pub use model_file::ModelFile;
+pub use reports::ReportArguments;
 pub use rows::RowArguments;
 pub use sequence::{CommandArguments, sequence_format};
 pub use spec::{AbstractionArguments, RulesArguments, SpecArguments};

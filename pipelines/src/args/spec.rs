@@ -10,7 +10,7 @@ use super::values::assignment;
 
 #[derive(Args)]
 pub struct RulesArguments {
-    /// The requirements
+    /// The requirements: a rules file, or a built-in pack such as pack:px4
     #[arg(value_name = "RULES")]
     pub path: PathBuf,
     /// Give a `const` another value. May be repeated
@@ -29,6 +29,12 @@ pub struct SpecArguments {
     /// Also hold each run against this plan
     #[arg(long, value_name = "PLAN")]
     plan: Option<PathBuf>,
+    /// Judge only the checks with this name, tag or requirement. May be repeated
+    #[arg(long, value_name = "WORD")]
+    select: Vec<String>,
+    /// Leave out the checks with this name, tag or requirement. May be repeated
+    #[arg(long, value_name = "WORD")]
+    skip: Vec<String>,
 }
 
 /// Each option but the first is one line of an abstraction.
@@ -45,6 +51,10 @@ pub struct AbstractionArguments {
     /// Leave out these events, fields and signals
     #[arg(long, value_name = "NAMES")]
     ignore: Vec<String>,
+    /// Put back these timestamps, ids, sequence numbers and padding, which a gold standard of a
+    /// ULog or a bag leaves out: '*.device_id', or '*' for all
+    #[arg(long, value_name = "NAMES")]
+    compare: Vec<String>,
     /// These fields vary between runs: 'id, Open.handle', or a "regular expression" for parts of
     /// text
     #[arg(long, value_name = "NAMES")]
@@ -76,6 +86,8 @@ impl SpecArguments {
     ) -> SpecOptions {
         let mut options = SpecOptions::of_rules(&self.rules.path);
         options.constants = self.rules.constants.clone();
+        options.selection.select = self.select.clone();
+        options.selection.skip = self.skip.clone();
         options.gold = self.gold.clone();
         options.plan = self.plan.clone();
         options.abstraction = abstraction.options();
@@ -89,6 +101,7 @@ impl AbstractionArguments {
         let flags = [
             ("only", &self.only),
             ("ignore", &self.ignore),
+            ("compare", &self.compare),
             ("mask", &self.mask),
             ("stream", &self.stream),
             ("align", &self.align),

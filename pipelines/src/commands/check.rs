@@ -11,7 +11,9 @@ use invigil_live::follow::{FollowContext, PreparedRun};
 use invigil_oracle::internal::Judgement;
 
 use crate::args::store::StoreArguments;
-use crate::args::{AbstractionArguments, FollowArguments, InputArguments, SpecArguments};
+use crate::args::{
+    AbstractionArguments, FollowArguments, InputArguments, ReportArguments, SpecArguments,
+};
 use crate::error::{Error, Result};
 use crate::server::{self, ServeArguments};
 use crate::terminal::{self, FollowDisplay, Terminal, signals};
@@ -21,6 +23,8 @@ Examples:
   invigil check pedal.rules drive.csv
   invigil check flight.rules logs/*.jsonl --format junit > results.xml
   invigil check flight.rules today.ulg --format html > report.html
+  invigil check flight.rules today.ulg --report results.xml --report report.html
+  invigil check flight.rules today.ulg --select battery --skip cell_sag
   invigil check flight.rules today.ulg --store results --tag build=412
   invigil check soak.rules rig.csv --follow --idle 5min --checkpoint rig.checkpoint
 
@@ -35,6 +39,8 @@ pub struct Check {
     /// How to print the results
     #[arg(long, value_parser = crate::args::report_format(), default_value = "text", ignore_case = true)]
     format: ReportFormat,
+    #[command(flatten)]
+    reports: ReportArguments,
     /// Exit with 4 instead of 0 if some check was exercised by no input
     #[arg(long)]
     require_exercised: bool,
@@ -56,12 +62,14 @@ impl Check {
             .standard
             .options(&self.abstraction, &self.input.reading);
         let (mut spec, mut runs) = Spec::load_with_runs(&options, &self.input.inputs, &Terminal)?;
+        self.reports.validate(&spec, &runs)?;
         let finished_runs = if self.following.follow {
             &mut []
         } else {
             &mut runs[..]
         };
         terminal::prepare_report(self.format, &mut spec, finished_runs)?;
+        self.reports.prepare(&mut spec, finished_runs)?;
         let live = self.serving.start(&spec.origin.title())?;
 
         let (judgement, stored) = if self.following.follow {
@@ -73,11 +81,17 @@ impl Check {
         };
 
         let mut results = Results::new(&spec, runs, judgement);
-        terminal::print(&results.render_in_colour(self.format, self.require_exercised, &Terminal))?;
+        let printed = terminal::print(&results.render_in_colour(
+            self.format,
+            self.require_exercised,
+            &Terminal,
+        ));
+        let written = self.reports.write(&mut results, self.require_exercised);
+        printed?;
         if live.is_some() {
             server::linger(false)?;
         }
-        stored?;
+        stored.and(written)?;
         Ok(terminal::exit_code_of(
             results.judgement(),
             self.require_exercised,

@@ -16,6 +16,7 @@ use crate::terminal::Terminal;
 const EXAMPLES: &str = "\
 Examples:
   invigil inspect drive.csv
+  invigil inspect flight.ulg --filter battery --filter 'gps*.eph'
   invigil inspect rocket.csv --time-field 'Time (s)' --format json
 
 Exit codes: 0 read whole, 2 error, 3 some data was lost";
@@ -27,6 +28,12 @@ pub struct Inspect {
     /// How to print the summary
     #[arg(long, value_enum, default_value = "text", ignore_case = true)]
     format: TextOrJson,
+    /// List only the names that have this text in them, where * is any text. May be repeated
+    #[arg(long, value_name = "TEXT")]
+    filter: Vec<String>,
+    /// Give each element of an array a line of its own
+    #[arg(long)]
+    unfold: bool,
     #[command(flatten)]
     input: InputArguments,
 }
@@ -49,11 +56,18 @@ impl Inspect {
         });
         notes.iter().for_each(|note| terminal::note(note));
         terminal::losses(&losses);
-        let summary = summariser.finish(&catalog);
+        let mut summary = summariser.finish(&catalog);
         let error = read.err();
         if summary.records > 0 {
+            if let Err(unmatched) = report::summary::filter(&mut summary, &self.filter) {
+                // The name may be in the part that could not be read.
+                return Err(error.map_or(unmatched.into(), |error| error.to_string().into()));
+            }
             terminal::print(&match self.format {
-                TextOrJson::Text => report::summary::text(&run.name, &summary),
+                TextOrJson::Text if self.unfold => {
+                    report::summary::unfolded_text(&run.name, &summary)
+                }
+                TextOrJson::Text => report::summary::text(&run.name, &summary, &catalog),
                 TextOrJson::Json => {
                     report::summary::json(&run.name, &summary, &losses, &notes, error.as_ref())
                 }

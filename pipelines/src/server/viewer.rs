@@ -165,6 +165,7 @@ fn unjudged(check: CheckInfo) -> CheckResult {
         check,
         outcome: Outcome::default(),
         why: None,
+        records: Vec::new(),
     }
 }
 

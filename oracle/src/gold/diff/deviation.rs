@@ -162,7 +162,16 @@ impl fmt::Display for Deviation {
                 allowed,
                 ..
             }) => {
-                let rounded = |number: f64| Value::Number(to_digits(number, 10));
+                // A bound stays exact if rounding would move it to the value, or past it.
+                let rounded = |bound: f64| {
+                    let (exact, short) =
+                        (Value::Number(bound), Value::Number(to_digits(bound, 10)));
+                    if short.order(value) == exact.order(value) {
+                        short
+                    } else {
+                        exact
+                    }
+                };
                 match (allowed, gold_value) {
                     (&Some((low, high)), _) if low < high => {
                         write!(

@@ -4,6 +4,8 @@
 //! same when its log is moved, and one log may have several runs, such as one for each build. A new
 //! result goes to every run of its log whose tags it does not contradict. That is how `reprocess`
 //! can bring tagged runs up to date without being told their tags.
+//!
+//! Each selection of checks makes a run of its own, so a partial result never replaces a whole one.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -106,6 +108,13 @@ fn run_id(identity: &Value) -> String {
 fn input_settings(options: &str) -> Option<Value> {
     let mut options: Value = serde_json::from_str(options).ok()?;
     Some(options["input"].take())
+}
+
+/// Returns the words that chose a run's checks, or `None` if all of them were judged.
+fn selection(options: &str) -> Option<Value> {
+    let options: Value = serde_json::from_str(options).ok()?;
+    options.get("left_out")?;
+    Some(json!([options.get("select"), options.get("skip")]))
 }
 
 impl Entry {
@@ -279,7 +288,9 @@ impl Index {
             .iter()
             .map(|&position| &self.entries[position])
             .filter(|entry| {
-                entry.input_hash.as_deref() == hash && !entry.contradicts(&subject.tags)
+                entry.input_hash.as_deref() == hash
+                    && !entry.contradicts(&subject.tags)
+                    && selection(&entry.options) == selection(&subject.options)
             })
             .collect()
     }
@@ -297,7 +308,10 @@ impl Index {
     /// Returns the id that the subject gets as a new run. Its path counts only if a copy of the log
     /// at another path has taken the id that it would get otherwise.
     pub(super) fn own_id(&self, subject: &RunIdentity) -> String {
-        let key = log_key(&subject.run, &subject.input, subject.input_hash.as_deref());
+        let mut key = log_key(&subject.run, &subject.input, subject.input_hash.as_deref());
+        if let Some(words) = selection(&subject.options) {
+            key = format!("{key}/{words}");
+        }
         let id = run_id(&json!([key, subject.tags]));
         match self.get(&id) {
             Some(copy) if copy.input != subject.input => {

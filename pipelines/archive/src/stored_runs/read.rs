@@ -144,6 +144,7 @@ fn stored_run(row: Row) -> StoredRun {
             hash: row.text(&format!("{column}_hash")),
         })
     };
+    let options = row.json("options");
     let result = RunResult {
         name: row.word("run"),
         verdict: row.verdict(),
@@ -152,6 +153,7 @@ fn stored_run(row: Row) -> StoredRun {
         gaps: row.count("gaps"),
         error: row.text("error").map(|error| InputError::new(error, "")),
         warnings: row.word("warnings").lines().map(str::to_owned).collect(),
+        left_out: serde_json::from_value(options["left_out"].clone()).unwrap_or_default(),
         ..RunResult::default()
     };
     StoredRun {
@@ -163,7 +165,7 @@ fn stored_run(row: Row) -> StoredRun {
         gold: input("gold"),
         plan: input("plan"),
         rules_hash: row.text("rules_hash"),
-        options: row.json("options"),
+        options,
     }
 }
 
@@ -204,5 +206,6 @@ fn check(row: Row) -> CheckResult {
         check,
         outcome,
         why: None,
+        records: Vec::new(),
     }
 }

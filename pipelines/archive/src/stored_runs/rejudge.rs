@@ -179,7 +179,10 @@ impl StoredRun {
         };
 
         match Rules::load(stored[0].clone(), &setup) {
-            Ok(rules) => Ok(Some(rules)),
+            Ok(mut rules) => {
+                rules.leave_out(&self.result.left_out);
+                Ok(Some(rules))
+            }
             Err(diagnostics) => Err(not_reproducible(format!(
                 "its rules no longer load: {}",
                 diagnostics[0].message

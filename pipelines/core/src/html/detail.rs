@@ -18,8 +18,8 @@ use super::json_object::JsonObject;
 use super::overview::status;
 use super::plot_data::PlotData;
 use super::traces::{self, Tracks};
-use crate::report::details;
 use crate::report::layout::extent;
+use crate::report::{details, records};
 
 /// How many of a check's keys have their intervals drawn.
 const MAX_INTERVAL_ROWS: usize = 64;
@@ -82,8 +82,7 @@ pub fn render(
     page.insert("length", end.saturating_sub(origin).max(plotted_length));
     page.insert("problems", json!(problems(run, plots)));
     page.insert("notes", json!(notes(run, plots.ok(), tokens.len())));
-    let measured = run.measurements.iter().map(details::measurement);
-    page.insert("measured", measured.collect::<Value>());
+    page.insert("measured", json!(details::run_measurements(run)));
 
     let mut tracks = Tracks::default();
     let checks = run.checks.iter().enumerate().map(|(index, result)| {
@@ -121,6 +120,7 @@ pub fn render(
 fn problems(run: &RunResult, plots: Result<&PlotData, &str>) -> Vec<String> {
     let input_problems = run.error.iter().chain(&run.losses.first);
     let mut problems: Vec<_> = input_problems.map(ToString::to_string).collect();
+    problems.extend(details::left_out(&run.left_out));
     match plots.map(|plots| &plots.caveat) {
         Err(why) => problems.push(format!("There are no plots, as {why}.")),
         Ok(Some(caveat)) => problems.push(caveat.clone()),
@@ -215,13 +215,14 @@ fn check(result: &CheckResult, origin: Time, traced: Option<TracedCheck>, is_ope
         "violations": outcome.violations,
         "explanation": explanation,
         "measured": details::measurement_lines(outcome),
-        "findings": findings(outcome, origin, traced),
+        "findings": findings(result, origin, traced),
         "intervals": interval_rows.collect::<Value>(),
     })
 }
 
 /// Lists the violations, then the place of the least margin, and then the doubts.
-fn findings(outcome: &Outcome, origin: Time, traced: Option<TracedCheck>) -> Vec<Value> {
+fn findings(result: &CheckResult, origin: Time, traced: Option<TracedCheck>) -> Vec<Value> {
+    let outcome = &result.outcome;
     let to_json = |kind: &str, finding: &Finding, why: Option<String>| {
         json!({
             "kind": kind,
@@ -234,9 +235,12 @@ fn findings(outcome: &Outcome, origin: Time, traced: Option<TracedCheck>) -> Vec
     };
     let mut findings = Vec::new();
     let failures = outcome.failures.iter().chain(&outcome.further_failures);
-    for failure in failures.take(DETAILED_FAILURES) {
+    for (index, failure) in failures.take(DETAILED_FAILURES).enumerate() {
         let why = traced.and_then(|traced| traced.evidence.sentence(traced.index, failure));
-        findings.push(to_json("violation", failure, why));
+        let mut violation = to_json("violation", failure, why);
+        let lines = records::lines(result, index, details::finding(failure));
+        violation["text"] = lines.iter().map(|line| line.trim_start()).join("; ").into();
+        findings.push(violation);
     }
     if let Some(closest) = &outcome.closest {
         findings.push(to_json("closest", closest, None));

@@ -23,7 +23,7 @@ use plot_data::{PlotData, Source};
 use rayon::prelude::*;
 
 use crate::observer::Observer;
-use crate::report::text;
+use crate::report::{details, text};
 
 /// How many entries one file may have, such as samples and events' fields.
 pub const BUDGET: usize = 1_000_000;
@@ -116,6 +116,9 @@ pub fn render(
     let mut overview = Overview::new(title, "report");
     for (index, run) in judgement.runs.iter().enumerate() {
         overview.add(&index.to_string(), run);
+    }
+    if let Some(sentence) = details::left_out(&judgement.left_out()) {
+        overview.note(&sentence);
     }
     let plain = if judgement.runs.len() > 1 {
         text::render_briefly(judgement)

@@ -1,9 +1,11 @@
 //! Reads a judged run again, to gather its plots and to say why each check failed. Only after the
 //! first reading is it known where the detail matters.
 
+use std::mem;
+
 use invigil_ingest::{Batch, Catalog, InputError, SignalId, Time, Values};
 use invigil_monitors::Ending;
-use invigil_oracle::internal::evidence::{Evidence, first_of_the_rules};
+use invigil_oracle::internal::evidence::{Evidence, RecordFinder, first_of_the_rules};
 use invigil_oracle::internal::{Judgement, Oracles, RunResult};
 use rayon::prelude::*;
 
@@ -177,12 +179,14 @@ pub fn give_sentences(evidence: &Evidence, result: &mut RunResult, first_rule: u
     for (index, breakdown) in tracer.breakdowns.iter().enumerate() {
         if let Some(check) = result.checks.get_mut(first_rule + breakdown.check) {
             let first_failure = check.outcome.failures.first();
-            check.why = first_failure.and_then(|failure| evidence.sentence(index, failure));
+            let sentence = || evidence.sentence(index, first_failure?);
+            check.why = check.why.take().or_else(sentence);
         }
     }
 }
 
-/// Gives each failed check its sentence. A run is read only as far as that takes.
+/// Gives each failed check its sentence and its records. A run is read once for that, and only as
+/// far as it takes.
 pub fn explain(judgement: &mut Judgement, sources: &[Source]) {
     match (&mut judgement.runs[..], sources) {
         // A single run starts no pool.
@@ -196,37 +200,56 @@ pub fn explain(judgement: &mut Judgement, sources: &[Source]) {
 
 fn explain_one(result: &mut RunResult, source: Source) {
     let (oracles, run) = source;
-    let wanted = Evidence::of_failures(oracles, result, SENTENCE_BUDGET);
-    let (Some((mut evidence, horizon)), Some((start, end))) = (wanted, result.span) else {
+    if mem::replace(&mut result.is_explained, true) {
+        return;
+    }
+    let (Some((mut evidence, horizon)), Some(mut finder), Some((start, end))) = (
+        Evidence::of_failures(oracles, result, SENTENCE_BUDGET),
+        RecordFinder::of(oracles, result),
+        result.span,
+    ) else {
         return;
     };
     if !run.can_be_read_again() {
         return;
     }
 
+    let mut catalog = oracles.catalog();
+    for name in mem::take(&mut result.fields_to_show) {
+        catalog.want_signal(&name);
+    }
+    let times = finder.times();
+    let last_needed = times.iter().copied().fold(horizon, Time::max);
     let mut span = ReadSpan::default();
-    let _ = run.read(
-        &mut oracles.catalog(),
+    let _ = run.read_locating(
+        &times,
+        &mut catalog,
         &Progress::hidden(),
         |batch, catalog| {
-            feed_in_slices(&mut evidence, batch, catalog);
+            if !span.is_past(horizon) {
+                feed_in_slices(&mut evidence, batch, catalog);
+            }
+            for (time, location) in batch.notes.iter().filter_map(|note| run.location_in(note)) {
+                finder.locate(time, location);
+            }
+            finder.feed(batch, catalog);
             span.add(batch);
-            if span.is_past(horizon) {
+            if span.is_past(last_needed) {
                 Err(stop_reading())
             } else {
                 Ok(())
             }
         },
     );
-    let stopped_early = span.is_past(horizon);
-    evidence.close(if stopped_early {
+    evidence.close(if span.is_past(horizon) {
         Ending::Unfinished
     } else {
         ending_of(result)
     });
 
-    let is_same_log = |(first, last)| first == start && (stopped_early || last == end);
+    let is_same_log = |(first, last)| first == start && (last > last_needed || last == end);
     if span.0.is_some_and(is_same_log) {
         give_sentences(&evidence, result, first_of_the_rules(oracles));
+        finder.finish(result);
     }
 }

@@ -117,6 +117,10 @@ impl Tracks {
                 .filter_map(|line| Some(line.truth?.0)),
         );
 
+        // A whole array has no one curve, and would be drawn as unknown throughout.
+        let plots = breakdown.plots.iter();
+        let plots = plots.filter(|plot| !plot.side.name.contains("[*]"));
+
         let mut substreams = Vec::new();
         for (substream, key) in tracer.substreams(breakdown) {
             for &probe in &probes {
@@ -139,7 +143,7 @@ impl Tracks {
             "behind": breakdown.look_back,
             "steps": breakdown.steps,
             "lines": lines.collect::<Value>(),
-            "plots": breakdown.plots.iter().map(plot).collect::<Value>(),
+            "plots": plots.map(plot).collect::<Value>(),
             "substreams": substreams,
         })
     }

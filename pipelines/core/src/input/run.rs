@@ -1,12 +1,15 @@
 //! Reads the logs of one run.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use invigil_ingest::{
-    Adjusted, ArgumentNames, Batch, Catalog, FollowedSource, InputError, InputOptions, Merge,
-    Source, Start, StopConditions, Trimmed, read_to_end,
+    Adjusted, ArgumentNames, Batch, Catalog, FollowedSource, Format, InputError, InputOptions,
+    Merge, Source, Start, StopConditions, Time, Trimmed, read_to_end,
 };
+
+use invigil_oracle::internal::evidence::Location;
 
 use super::logs::Log;
 use super::open::{Opener, helper_threads, label};
@@ -38,6 +41,19 @@ pub fn progress_of(runs: &[RunInput], observer: &dyn Observer) -> Progress {
     observer.start_progress(runs.iter().flat_map(RunInput::files).map(size).sum())
 }
 
+fn format_by_magic(path: &Path) -> Option<Format> {
+    if is_stdin(path) || !path.is_file() {
+        return None;
+    }
+    let mut start = Vec::new();
+    File::open(path)
+        .ok()?
+        .take(8)
+        .read_to_end(&mut start)
+        .ok()?;
+    Format::of_magic(&start)
+}
+
 impl RunInput {
     pub fn of_log(name: &str, path: PathBuf, settings: Settings) -> RunInput {
         RunInput {
@@ -55,6 +71,20 @@ impl RunInput {
             .map(PathBuf::as_path)
     }
 
+    /// Returns true if one of its logs has this binary format, as an option, its first bytes or its
+    /// name says. A pipe that has not been copied is left unread.
+    pub fn has_format(&self, format: Format) -> bool {
+        self.logs.iter().any(|(log, settings)| {
+            let Some(path) = log.files().first() else {
+                return false;
+            };
+            let file = log.copy.as_ref().map_or(path.as_path(), |copy| copy.path());
+            let given = settings.options().format;
+            let found = || format_by_magic(file).or_else(|| Format::of_path(path));
+            given.or_else(found) == Some(format)
+        })
+    }
+
     pub fn can_be_read_again(&self) -> bool {
         self.logs.iter().all(|(log, _)| {
             log.copy.is_some()
@@ -70,7 +100,7 @@ impl RunInput {
         for (log, _) in &mut self.logs {
             let path = &log.path;
             let is_pipe = is_stdin(path) || (path.exists() && !path.is_file() && !path.is_dir());
-            if !is_pipe {
+            if !is_pipe || log.copy.is_some() {
                 continue;
             }
             let copy = || {
@@ -107,12 +137,25 @@ impl RunInput {
         &self,
         catalog: &mut Catalog,
         progress: &Progress,
+        take: impl FnMut(&Batch, &Catalog) -> Result<(), InputError> + Send,
+    ) -> Result<(), InputError> {
+        self.read_locating(&[], catalog, progress, take)
+    }
+
+    /// Does as [`RunInput::read`]. Each record at one of the `times`, which are in order, also gets
+    /// a note for [`RunInput::location_in`], if its log has its times as text.
+    pub fn read_locating(
+        &self,
+        times: &[Time],
+        catalog: &mut Catalog,
+        progress: &Progress,
         mut take: impl FnMut(&Batch, &Catalog) -> Result<(), InputError> + Send,
     ) -> Result<(), InputError> {
+        let sources = self.open_all(times, progress)?;
         if !self.may_use_threads() || !self.files().any(|path| helper_threads(path) > 0) {
-            return self.read_on_this_thread(catalog, progress, take);
+            return self.read_sources(sources, false, catalog, take);
         }
-        let mut source = self.combine(self.open_all(progress)?, catalog);
+        let mut source = self.combine(sources, catalog);
         let mut has_records = false;
         take(&self.preamble(), catalog)?;
         overlap::read_to_end(&mut *source, catalog, |batch, catalog| {
@@ -122,6 +165,23 @@ impl RunInput {
         self.require_records(has_records)
     }
 
+    /// Returns the time of a record in the run and its place in its log, if the note gives those.
+    pub fn location_in(&self, note: &InputError) -> Option<(Time, Location)> {
+        let time = note.located_time()?;
+        let is_merged = self.logs.len() > 1;
+        let mut logs = self.logs.iter();
+        let (log, settings) = logs.find(|(log, _)| !is_merged || label(&log.path) == note.input)?;
+        // A Parquet file's notes count its rows, which are no lines.
+        let file = log.copy.as_ref().map_or(&*log.path, |copy| copy.path());
+        let has_lines = format_by_magic(file) != Some(Format::Parquet);
+        let location = Location {
+            input: is_merged.then(|| note.input.clone()),
+            line: note.line.filter(|_| has_lines),
+            written_time: note.message.trim().to_owned(),
+        };
+        Some((time.saturating_add(settings.adjustments().offset), location))
+    }
+
     /// Does as [`RunInput::read`], but calls `take` only on this thread.
     pub fn read_on_this_thread(
         &self,
@@ -129,7 +189,7 @@ impl RunInput {
         progress: &Progress,
         take: impl FnMut(&Batch, &Catalog) -> Result<(), InputError>,
     ) -> Result<(), InputError> {
-        self.read_sources(self.open_all(progress)?, false, catalog, take)
+        self.read_sources(self.open_all(&[], progress)?, false, catalog, take)
     }
 
     /// Returns true if the run starts with something that can be read as a record.
@@ -284,9 +344,13 @@ impl RunInput {
         self.logs.len() == 1 && rayon::current_thread_index().is_none()
     }
 
-    fn open_all(&self, progress: &Progress) -> Result<Vec<Box<dyn Source + '_>>, InputError> {
+    fn open_all(
+        &self,
+        times_to_locate: &[Time],
+        progress: &Progress,
+    ) -> Result<Vec<Box<dyn Source + '_>>, InputError> {
         let logs = self.logs.iter();
-        logs.map(|(log, settings)| self.open(log, settings, progress))
+        logs.map(|(log, settings)| self.open(log, settings, times_to_locate, progress))
             .collect()
     }
 
@@ -294,11 +358,16 @@ impl RunInput {
         &self,
         log: &'a Log,
         settings: &Settings,
+        times_to_locate: &[Time],
         progress: &Progress,
     ) -> Result<Box<dyn Source + 'a>, InputError> {
+        let offset = settings.adjustments().offset;
+        let in_the_log = |time: &Time| time.saturating_sub(offset);
         let options = InputOptions {
             keeps_misplaced_values: self.keeps_misplaced_values,
-            may_leave_unlisted: !self.is_trimmed(),
+            // Notes are paired with records by their order, so each needs its row.
+            may_leave_unlisted: !self.is_trimmed() && times_to_locate.is_empty(),
+            times_to_locate: times_to_locate.iter().map(in_the_log).collect(),
             ..settings.options()
         };
         Opener {

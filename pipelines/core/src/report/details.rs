@@ -2,13 +2,23 @@
 
 use std::iter::once;
 
-use invigil_ingest::{Time, Value, and_more, counted, format_duration, format_time, to_digits};
+use invigil_ingest::{
+    Time, Value, and_more, counted, first_and_more, format_duration, format_time, to_digits,
+};
 use invigil_monitors::{Finding, Measurement, Outcome, Verdict, quote_name};
-use invigil_oracle::internal::CheckResult;
+use invigil_oracle::internal::{CheckResult, RunResult};
 use itertools::Itertools;
+
+use super::records;
 
 /// How many keys and intervals have their measurements shown. The JSON has them all.
 const MEASURED_PARTS: usize = 10;
+/// How many significant digits a margin or a measurement usually has.
+const DIGITS: usize = 6;
+/// A relative difference below this is the noise of floating-point arithmetic.
+const NOISE: f64 = 1e-12;
+/// How many of the checks that were left out are named. The JSON has them all.
+const NAMED_CHECKS: usize = 20;
 
 /// Returns a check's figures in one line, such as `1 violation, 4 activations, margin -1`.
 pub fn headline(result: &CheckResult) -> String {
@@ -82,7 +92,11 @@ pub fn measurement_lines(outcome: &Outcome) -> Vec<String> {
         for part in parts.filter(|part| !part.measurements.is_empty()) {
             measured_parts += 1;
             if measured_parts <= MEASURED_PARTS {
-                let values = part.measurements.iter().map(measurement).join(", ");
+                let values = part
+                    .measurements
+                    .iter()
+                    .map(|own| measurement(own, breach(part)))
+                    .join(", ");
                 lines.push(part_prefix(&whole.key, part.interval) + &values);
             }
         }
@@ -93,11 +107,49 @@ pub fn measurement_lines(outcome: &Outcome) -> Vec<String> {
     lines
 }
 
-pub fn measurement(measurement: &Measurement) -> String {
+/// Returns a text for each of the measurements that are outside any check.
+pub fn run_measurements(run: &RunResult) -> Vec<String> {
+    let breaches = run
+        .checks
+        .iter()
+        .filter_map(|result| breach(&result.outcome));
+    let least = breaches.reduce(f64::min);
+    let all = run.measurements.iter();
+    all.map(|own| measurement(own, least)).collect()
+}
+
+/// Returns by how much a failed check broke its limit, which is infinite if it has no margin.
+fn breach(outcome: &Outcome) -> Option<f64> {
+    (outcome.verdict == Verdict::Fail).then(|| outcome.margin.map_or(f64::INFINITY, f64::abs))
+}
+
+/// Rounds a number that may have broken a limit by `breach`. It keeps enough digits to show that
+/// much, and never becomes a round number, as the limit is likely to be.
+fn rounded_beside(number: f64, breach: f64) -> Value {
+    let is_faithful = |&short: &f64| {
+        let error = (short - number).abs();
+        let is_round = short == to_digits(number, DIGITS - 1);
+        let is_noise = error <= NOISE * number.abs();
+        error < breach / 2.0 && (!is_round || is_noise)
+    };
+    let mut shorter = (DIGITS..=f64::DIGITS as usize).map(|digits| to_digits(number, digits));
+    Value::Number(shorter.find(is_faithful).unwrap_or(number))
+}
+
+/// Says which checks were not selected, if there are any.
+pub fn left_out(ids: &[impl AsRef<str>]) -> Option<String> {
+    let names = first_and_more(ids.iter().map(AsRef::as_ref), NAMED_CHECKS);
+    (!ids.is_empty()).then(|| format!("Left out by --select or --skip: {}.", names.join(", ")))
+}
+
+fn measurement(measurement: &Measurement, breach: Option<f64>) -> String {
     let name = quote_name(&measurement.name);
     let value = match &measurement.value {
         None => return format!("{name} is unknown"),
-        &Some(Value::Number(number)) if number.fract() != 0.0 => rounded(number),
+        &Some(Value::Number(number)) if number.fract() != 0.0 => match breach {
+            Some(breach) => rounded_beside(number, breach),
+            None => rounded(number),
+        },
         Some(value) => value.clone(),
     };
     match &measurement.unit {
@@ -138,7 +190,7 @@ pub fn details(result: &CheckResult) -> Vec<String> {
             if let Some(why) = &result.why {
                 lines.push(format!("why: {why}"));
             }
-            lines.extend(failure_lines(outcome));
+            lines.extend(failure_lines(result));
         }
         Verdict::Inconclusive => lines.extend(outcome.doubts.iter().map(finding)),
         _ => {}
@@ -160,8 +212,12 @@ pub fn is_explanation_a_remedy(outcome: &Outcome) -> bool {
 }
 
 /// Lists the first failures, and the worst if that is not among them.
-fn failure_lines(outcome: &Outcome) -> Vec<String> {
-    let mut lines: Vec<_> = outcome.failures.iter().map(finding).collect();
+fn failure_lines(result: &CheckResult) -> Vec<String> {
+    let outcome = &result.outcome;
+    let mut lines = Vec::new();
+    for (index, failure) in outcome.failures.iter().enumerate() {
+        lines.extend(records::lines(result, index, finding(failure)));
+    }
     let listed = outcome.failures.len().max(1);
     if let Some(more) = and_more(outcome.violations as usize, listed) {
         lines.push(more);
@@ -203,7 +259,8 @@ fn labelled_finding(finding: &Finding, label: &str) -> String {
     }
 }
 
-/// Rounds to six significant digits. A margin is a difference, whose last digits are noise.
+/// Rounds to six significant digits. A margin is a difference, whose last digits are noise. No
+/// number becomes 0, or changes its sign.
 pub fn rounded(number: f64) -> Value {
-    Value::Number(to_digits(number, 6))
+    Value::Number(to_digits(number, DIGITS))
 }

@@ -112,5 +112,8 @@ pub fn results(judgement: &Judgement) -> String {
 pub fn result_text(run: &RunResult) -> String {
     let mut lines = run_lines(run);
     lines[0] = format!("{} {}", coloured(run.verdict, 0), lines[0]);
+    if let Some(sentence) = details::left_out(&run.left_out) {
+        lines.insert(1, format!("  {}", inert(&sentence)));
+    }
     lines.join("\n") + "\n"
 }

@@ -6,7 +6,7 @@ use invigil_oracle::internal::{CheckResult, Judgement, Losses, RunResult};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
-use super::JSON_FORMAT;
+use super::{JSON_FORMAT, records};
 
 pub fn render(judgement: &Judgement) -> String {
     let report = Report::of(judgement, whole_run);
@@ -29,6 +29,8 @@ struct Report<'a> {
     format: u32,
     verdict: String,
     unexercised: Value,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    left_out: Vec<&'a str>,
     runs: Runs<'a>,
 }
 
@@ -44,6 +46,7 @@ impl Report<'_> {
             format: JSON_FORMAT,
             verdict: judgement.verdict().to_string(),
             unexercised: json!(judgement.unexercised()),
+            left_out: judgement.left_out(),
             runs: Runs {
                 results: &judgement.runs,
                 convert,
@@ -79,6 +82,9 @@ fn run(run: &RunResult) -> Value {
         "warnings": run.warnings,
         "measurements": measurements(&run.measurements),
     });
+    if !run.left_out.is_empty() {
+        object["left_out"] = json!(run.left_out);
+    }
     // The macro would copy them.
     object["checks"] = run.checks.iter().map(check).collect();
     object
@@ -100,6 +106,11 @@ pub(super) fn problem(problem: &InputError) -> Value {
 
 fn check(result: &CheckResult) -> Value {
     let CheckResult { check, outcome, .. } = result;
+    let failure = |(index, failure)| {
+        let mut object = finding(failure);
+        object["records"] = records::json(result, index);
+        object
+    };
     json!({
         "id": check.id,
         "description": check.description,
@@ -119,7 +130,8 @@ fn check(result: &CheckResult) -> Value {
         "unjudged_ns": outcome.unjudged,
         "unjudged_instances": outcome.unjudged_instances,
         "explanation": outcome.explanation,
-        "failures": outcome.failures.iter().map(finding).collect::<Value>(),
+        "why": result.why,
+        "failures": outcome.failures.iter().enumerate().map(failure).collect::<Value>(),
         "doubts": outcome.doubts.iter().map(finding).collect::<Value>(),
         "measurements": measurements(&outcome.measurements),
         "interval_count": outcome.interval_count,

@@ -6,7 +6,7 @@ use invigil_oracle::internal::{CheckResult, Judgement, RunResult};
 use itertools::Itertools;
 use quick_junit::{NonSuccessKind, Property, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::details::{details, headline, measurement, measurement_lines};
+use super::details::{details, headline, measurement_lines, run_measurements};
 
 /// No check has this name, short of backticks.
 const INPUT_TEST: &str = "(reading the input)";
@@ -34,6 +34,11 @@ fn run_suite(run: &RunResult, must_be_exercised: &[&str]) -> TestSuite {
         let is_required = must_be_exercised.contains(&result.check.id.as_str());
         tests.push(check_test(result, is_required));
     }
+    for id in &run.left_out {
+        let mut status = TestCaseStatus::skipped();
+        status.set_message("left out by --select or --skip");
+        tests.push(TestCase::new(xml_safe(id), status));
+    }
 
     let mut suite = TestSuite::new(xml_safe(&run.name));
     for mut test in tests {
@@ -41,8 +46,8 @@ fn run_suite(run: &RunResult, must_be_exercised: &[&str]) -> TestSuite {
         test.set_classname(xml_safe(&run.name));
         suite.add_test_case(test);
     }
-    for measured in &run.measurements {
-        suite.add_property(Property::new("measured", xml_safe(&measurement(measured))));
+    for measured in run_measurements(run) {
+        suite.add_property(Property::new("measured", xml_safe(&measured)));
     }
     let notes = run.notes.iter().map(ToString::to_string);
     let remarks: Vec<_> = notes.chain(run.warnings.iter().cloned()).collect();

@@ -1,22 +1,67 @@
 //! A log's signals and events, as `inspect` shows them.
 
-use invigil_ingest::{InputError, Summary, Time, format_time, to_digits};
+use invigil_ingest::{
+    Catalog, InputError, Summary, Time, did_you_mean, fits_pattern, format_time, to_digits,
+};
 use invigil_monitors::quote_name;
 use invigil_oracle::internal::Losses;
 use serde_json::{Value, json};
 
 use super::JSON_FORMAT;
+use super::folding::{self, Line};
 use super::json::{losses, problem};
+use crate::error::{Error, Result};
 use crate::report::layout::{extent, table};
 use crate::report::style::{BOLD, inert};
 
-pub fn text(run: &str, summary: &Summary) -> String {
-    let signals = summary.signals.iter().map(|(name, signal)| {
+/// Keeps the signals and events that have one of the `filters` in their names, in any letter case.
+/// A `*` stands for any text. A filter that finds nothing is an error.
+pub fn filter(summary: &mut Summary, filters: &[String]) -> Result<()> {
+    if filters.is_empty() {
+        return Ok(());
+    }
+    let fits = |filter: &str, name: &str| {
+        let pattern = format!("*{}*", filter.trim_start_matches('@').replace('`', ""));
+        fits_pattern(&pattern.to_lowercase(), &name.to_lowercase())
+    };
+    let signals = summary.signals.iter().map(|(name, _)| name.as_str());
+    let names = signals.chain(summary.events.iter().map(|(name, _)| name.as_str()));
+    for filter in filters {
+        if !names.clone().any(|name| fits(filter, name)) {
+            let words = names.flat_map(|name| name.split(['.', '[']).chain([name]));
+            let remedy = did_you_mean(filter, words);
+            return Err(Error::invalid(format!(
+                "--filter {filter}: no signal or event has this in its name; {}",
+                remedy.as_deref().unwrap_or("leave it out to list them all")
+            )));
+        }
+    }
+    let is_kept = |name: &str| filters.iter().any(|filter| fits(filter, name));
+    summary.signals.retain(|(name, _)| is_kept(name));
+    summary.events.retain(|(name, _)| is_kept(name));
+    Ok(())
+}
+
+/// Returns the summary with a line for each array. `catalog` is the one that the log was read with.
+pub fn text(run: &str, summary: &Summary, catalog: &Catalog) -> String {
+    let events = catalog.seen_events().collect();
+    tables(run, summary, &folding::folded(summary, &events))
+}
+
+/// Returns the summary with a line for each element of an array.
+pub fn unfolded_text(run: &str, summary: &Summary) -> String {
+    let lines: Vec<_> = summary.signals.iter().map(Line::of).collect();
+    tables(run, summary, &lines)
+}
+
+fn tables(run: &str, summary: &Summary, lines: &[Line]) -> String {
+    let signals = lines.iter().map(|line| {
+        let signal = &line.summary;
         vec![
-            quote_name(name),
+            line.name.clone(),
             signal.type_name().to_owned(),
-            signal.samples.to_string(),
-            rate(signal.samples, signal.first, signal.last),
+            line.samples.to_string(),
+            rate(line.samples, signal.first, signal.last),
             format_time(signal.first),
             format_time(signal.last),
             signal.describe_values(),

@@ -6,7 +6,7 @@ use invigil_oracle::internal::{CheckResult, Judgement, RunResult};
 
 use itertools::Itertools;
 
-use super::details::{details, headline, measurement, measurement_lines};
+use super::details::{details, headline, left_out, measurement_lines, run_measurements};
 use crate::report::layout::extent;
 use crate::report::style::{BOLD, FAINT, inert, style_of};
 
@@ -106,6 +106,11 @@ fn with_totals(mut lines: Vec<String>, judgement: &Judgement) -> String {
             ));
         }
     }
+    let unselected = judgement.left_out();
+    if let Some(sentence) = left_out(&unselected) {
+        lines.push(inert(&sentence).to_string());
+        totals += &format!(", {} left out", unselected.len());
+    }
     lines.push(format!("{}: {totals}\n", coloured(judgement.verdict(), 0)));
     lines.join("\n")
 }
@@ -161,8 +166,8 @@ pub(super) fn run_lines(run: &RunResult) -> Vec<String> {
     // Without records, every check has the run's own error.
     if run.records > 0 {
         lines.extend(check_table(&run.checks));
-        for measured in &run.measurements {
-            lines.push(format!("  measured {}", inert(&measurement(measured))));
+        for measured in run_measurements(run) {
+            lines.push(format!("  measured {}", inert(&measured)));
         }
         for result in &run.checks {
             if result.outcome.verdict != Verdict::Pass {

@@ -3,7 +3,9 @@
 mod abstraction;
 pub mod gold;
 mod origin;
+pub mod packs;
 pub mod rules;
+mod selection;
 
 use std::path::{Path, PathBuf};
 
@@ -12,6 +14,7 @@ use invigil_monitors::Rules;
 use invigil_oracle::internal::evidence::DETAILED_FAILURES;
 use invigil_oracle::internal::{GOLD_CHECK, Gold, Oracles, Plan};
 pub use origin::Origin;
+pub use selection::CheckSelection;
 use serde_json::{Value, json};
 
 use crate::error::{Error, Result};
@@ -27,10 +30,13 @@ const LISTED_FAILURES: usize = 20_000;
 #[derive(Clone, Default)]
 #[non_exhaustive]
 pub struct SpecOptions {
-    /// The rules file. Its imports, and any gold standard or plan that it names, are loaded too.
+    /// The rules file, or a built-in pack such as `pack:px4`.
+    /// Its imports, and any gold standard or plan that it names, are loaded too.
     pub rules: Option<PathBuf>,
     /// Other values for the rules' constants, each a name and a text such as `120km/h`.
     pub constants: Vec<(String, String)>,
+    /// Which of the rules' checks are judged. A gold standard and a plan always are.
+    pub selection: CheckSelection,
     /// One recorded gold standard, or some good runs, in place of any that the rules name.
     pub gold: Vec<PathBuf>,
     /// What matters when a run is held against the gold standard.
@@ -174,7 +180,9 @@ impl Spec {
         };
         let mut loaded = None;
         if let Some(path) = &options.rules {
-            let (rules, files) = rules::load(path, &options.constants, &project)?;
+            let (mut rules, files) = rules::load(path, &options.constants, &project)?;
+            options.selection.apply(&mut rules)?;
+            origin.add_selection(&rules, &options.selection);
             origin.add_rules(&rules, files, &options.constants, &project);
             loaded = Some(rules);
         }

@@ -1,6 +1,6 @@
 //! Where a spec came from, which a store and a checkpoint need in order to know it again.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use invigil_ingest::SourceFile;
@@ -8,6 +8,7 @@ use invigil_monitors::Rules;
 use invigil_oracle::internal::Lines;
 use serde_json::{Map, Value, json};
 
+use super::CheckSelection;
 use crate::input::{Project, RunInput};
 
 /// The files and options that it takes to load a spec again.
@@ -16,6 +17,10 @@ pub struct Origin {
     /// The main rules file, and then its imports.
     pub rules_files: Vec<SourceFile>,
     pub constants: Vec<(String, String)>,
+    /// The words that chose among the checks, if they left any out.
+    pub selection: CheckSelection,
+    /// The ids of the checks that they left out.
+    pub left_out: Vec<String>,
     /// The signals' units from the project file.
     pub units: Vec<(String, String)>,
     /// The lines of the abstraction that the options gave. The rules may have more.
@@ -60,6 +65,14 @@ impl Origin {
             .collect();
     }
 
+    /// Records a selection. One that leaves out nothing gives a whole result, and so is none.
+    pub(super) fn add_selection(&mut self, rules: &Rules, selection: &CheckSelection) {
+        self.left_out = rules.left_out().to_vec();
+        if !self.left_out.is_empty() {
+            self.selection = selection.clone();
+        }
+    }
+
     /// Returns the name by which a report calls the spec.
     pub fn title(&self) -> String {
         if let Some(main) = self.rules_files.first() {
@@ -78,6 +91,7 @@ impl Origin {
             .iter()
             .map(RunInput::settings_to_json)
             .filter(|settings| *settings != json!({}));
+        let words = |words: &[String]| json!(words.iter().collect::<BTreeSet<_>>());
         let options = [
             ("set", sorted(&self.constants)),
             ("units", sorted(&self.units)),
@@ -86,6 +100,9 @@ impl Origin {
                 self.abstraction.iter().map(|lines| &*lines.text).collect(),
             ),
             ("gold_input", gold_settings.collect()),
+            ("select", words(&self.selection.select)),
+            ("skip", words(&self.selection.skip)),
+            ("left_out", json!(self.left_out)),
         ];
         let given = options
             .into_iter()

@@ -133,10 +133,13 @@ export function findingList(check) {
     ]),
   ].map((finding) => {
     const index = findings.indexOf(finding);
-    const text = finding.text.replace(
-      /(?<== )-?\d+\.\d{7,}(?=,|\)|$)/g,
-      (number) => showNumber(Number(number), 7),
-    );
+    // A value that broke a limit could seem to keep it if it were rounded.
+    const text =
+      check.verdict === "fail"
+        ? finding.text
+        : finding.text.replace(/(?<== )-?\d+\.\d{7,}(?=,|\)|$)/g, (number) =>
+            showNumber(Number(number), 7),
+          );
     const [verdict, label] = FINDING_KINDS[finding.kind];
     const href = linkTo({ ...route(), check: check.id, at: String(index) });
     const onclick = () => location.hash === href && revealFinding(check);

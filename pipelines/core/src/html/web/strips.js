@@ -96,8 +96,16 @@ export function section(title, ...rows) {
  * @param {Curve} curve
  * @param {number} time
  * @param {string | null} [unit]
+ * @param {number[]} [thresholds] No value is rounded onto or across one of these.
  */
-export function readCurve(curve, time, unit) {
+export function readCurve(curve, time, unit, thresholds = []) {
+  const show = (/** @type {number} */ value, digits = 6) => {
+    const short = Number(value.toPrecision(digits));
+    const keepsItsSides = thresholds.every(
+      (limit) => Math.sign(short - limit) === Math.sign(value - limit),
+    );
+    return showNumber(value, keepsItsSides ? digits : 17);
+  };
   const index = countAtOrBefore(curve.starts, time) - 1;
   const low = curve.lows[index];
   const high = curve.highs[index];
@@ -105,9 +113,8 @@ export function readCurve(curve, time, unit) {
   if (Number.isNaN(low) || isWithin(backdrop.gaps, time)) return "unknown";
   if (curve.texts) return low === high ? curve.texts[low] : "several";
   return (
-    (low === high
-      ? showNumber(low, 7)
-      : `${showNumber(low)} to ${showNumber(high)}`) + (unit ? ` ${unit}` : "")
+    (low === high ? show(low, 7) : `${show(low)} to ${show(high)}`) +
+    (unit ? ` ${unit}` : "")
   );
 }
 
@@ -119,7 +126,8 @@ export function readCurve(curve, time, unit) {
 export function curveStrip(options, curve) {
   const read =
     options.read ??
-    ((/** @type {number} */ time) => readCurve(curve, time, options.unit));
+    ((/** @type {number} */ time) =>
+      readCurve(curve, time, options.unit, options.thresholds));
   if (curve.texts)
     return strip({ ...options, read }, (painter) =>
       paintStates(painter, curve),
