@@ -42,6 +42,7 @@ mod compile;
 mod engine;
 mod explain;
 mod limits;
+mod matched_records;
 mod model;
 mod outcome;
 mod rhythm;

@@ -173,6 +173,8 @@ pub struct Finding {
     /// lacks, is `None`.
     pub values: Vec<(String, Option<Value>)>,
     pub reason: Option<String>,
+    /// When the `forbid` or the `without` that failed an instance came.
+    pub forbidden_at: Option<Time>,
     /// For a check with `per`, the name and value of each part of the key that it was found for.
     pub key: Vec<(String, Value)>,
     /// The start and end of the scope's interval that it lies in.

@@ -3,9 +3,9 @@
 
 use std::borrow::Cow;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use indexmap::IndexMap;
-use invigil_ingest::{Batch, Catalog, Diagnostic, Event, EventId, SignalId, SourceFile, Value};
+use invigil_ingest::{Catalog, Diagnostic, EventId, SignalId, SourceFile};
 
 use crate::analysis::constant_uses::{ConstantUse, constant_uses};
 use crate::analysis::lint::{Lint, lint};
@@ -15,13 +15,13 @@ use crate::engine::input::progress::Ending;
 use crate::engine::runtime::monitor::Monitor;
 use crate::explain::{LoggedNames, Run};
 use crate::limits::{DESCRIBED, MAX_FAILURES};
-use crate::model::formula::{Formula, FormulaId};
+
 use crate::model::scenario::Scenario;
-use crate::model::{Check, Form, Model, StepKind};
-use crate::outcome::{Finding, Labels, Measurement, Outcome, Severity};
+use crate::model::{Check, Model};
+use crate::outcome::{Labels, Measurement, Outcome, Severity};
 use crate::syntax::ast::Item;
 use crate::syntax::sources::{LoadOptions, ParsedRules, Sources};
-use crate::values::arithmetic::truth_of;
+
 use crate::values::unit::Unit;
 
 /// A compiled set of rules, ready to judge any number of runs.
@@ -366,121 +366,5 @@ impl Rules {
             names: LoggedNames::default(),
             ending,
         }
-    }
-}
-
-/// These tell which of the records at an instant a failure is about. Each returns `None` if the
-/// record's name fits, but the record alone does not settle the filter.
-impl Rules {
-    /// Says whether a record matches the check's trigger, or any of its events if it has none.
-    pub fn is_cause(
-        &self,
-        check: usize,
-        failure: &Finding,
-        record: (&Batch, Event),
-        catalog: &Catalog,
-    ) -> Option<bool> {
-        let form = &self.model.checks[check].form;
-        let roots = match form {
-            Form::On(pattern) => vec![pattern.trigger.id],
-            other => other.roots(),
-        };
-        self.matches_any(roots, form, failure, record, catalog)
-    }
-
-    /// Says whether a record matches an event after one of the check's `forbid` or `without`.
-    pub fn is_forbidden(
-        &self,
-        check: usize,
-        failure: &Finding,
-        record: (&Batch, Event),
-        catalog: &Catalog,
-    ) -> Option<bool> {
-        let form = &self.model.checks[check].form;
-        let Form::On(pattern) = form else {
-            return Some(false);
-        };
-        let forbidden = pattern.steps.iter().flat_map(|step| {
-            let subject = (step.kind == StepKind::Forbid).then_some(step.subject);
-            subject.into_iter().chain(step.veto)
-        });
-        let roots = forbidden.map(|written| written.id).collect();
-        self.matches_any(roots, form, failure, record, catalog)
-    }
-
-    fn matches_any(
-        &self,
-        roots: Vec<FormulaId>,
-        form: &Form,
-        failure: &Finding,
-        (batch, record): (&Batch, Event),
-        catalog: &Catalog,
-    ) -> Option<bool> {
-        let mut answer = Some(false);
-        for (id, _) in self.model.formulas.parts(roots) {
-            let &Formula::Event(event, filter) = self.model.formulas.get(id) else {
-                continue;
-            };
-            if catalog.event_in_run(event) != record.name {
-                continue;
-            }
-            let leaf = |formula: &Formula| match (formula, form) {
-                (&Formula::Field(slot), _) => {
-                    let column = batch.column(self.model.fields[event.index()][slot]);
-                    let index = column.rows.binary_search(&record.row).ok()?;
-                    Some(column.values.get(index))
-                }
-                (&Formula::Capture(slot), Form::On(pattern)) => {
-                    let capture = pattern.captures.get(slot).filter(|own| !own.is_duration)?;
-                    let mut values = failure.values.iter();
-                    values.find(|(name, _)| *name == capture.name)?.1.clone()
-                }
-                _ => None,
-            };
-            match filter.map_or(Some(true), |filter| self.evaluate(filter, leaf)) {
-                Some(true) => return Some(true),
-                Some(false) => {}
-                None => answer = None,
-            }
-        }
-        answer
-    }
-
-    /// Evaluates a filter, as far as the values that `leaf` gives settle it.
-    fn evaluate(
-        &self,
-        filter: FormulaId,
-        leaf: impl Fn(&Formula) -> Option<Value>,
-    ) -> Option<bool> {
-        let formulas = &self.model.formulas;
-        let mut known: HashMap<FormulaId, Value> = HashMap::default();
-        let truth = |value: Option<&Value>| truth_of(value?).ok()?.truth();
-        for (id, _) in formulas.parts([filter]) {
-            let of = |operand: &FormulaId| known.get(operand);
-            // One operand with the deciding truth settles `and` or `or`, whatever the other is.
-            let junction = |a, b, deciding: bool| match (truth(of(a)), truth(of(b))) {
-                (Some(one), _) | (_, Some(one)) if one == deciding => Some(deciding),
-                (one, other) => one.and(other),
-            };
-            let value = || match formulas.get(id) {
-                Formula::Literal(_) => formulas.literal(id).cloned(),
-                Formula::Unary(function, only) => function.of(of(only)?).ok(),
-                Formula::Binary(function, a, b) => function.of(of(a)?, of(b)?).ok(),
-                Formula::Map(mapping, only) => mapping.of(of(only)?).ok(),
-                Formula::Compare(comparison, a, b) => {
-                    let holds = comparison.of(of(a)?, of(b)?, false).ok()?;
-                    holds.truth().map(Value::Bool)
-                }
-                Formula::Truth(only) => truth(of(only)).map(Value::Bool),
-                Formula::Not(only) => truth(of(only)).map(|holds| Value::Bool(!holds)),
-                Formula::And(a, b) => junction(a, b, false).map(Value::Bool),
-                Formula::Or(a, b) => junction(a, b, true).map(Value::Bool),
-                other => leaf(other),
-            };
-            if let Some(value) = value() {
-                known.insert(id, value);
-            }
-        }
-        truth(known.get(&filter))
     }
 }

@@ -147,6 +147,8 @@ impl Explainer<'_> {
         let values = self.bound_values(bound, case.at);
         Finding {
             values,
+            forbidden_at: matches!(case.reason, Reason::Came { .. })
+                .then(|| self.absolute(case.at)),
             ..self.remark(case.instance.triggered, reason)
         }
     }

@@ -3,9 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use invigil_ingest::{
-    Batch, Catalog, Event, SignalId, Time, TimeUnit, Value, parse_decimal_time, parse_full_date,
-};
+use invigil_ingest::{Batch, Catalog, Event, SignalId, Time, Value};
 use invigil_monitors::{CheckInfo, Finding, Rules, Verdict};
 
 use super::first_of_the_rules;
@@ -65,16 +63,6 @@ pub(crate) fn fields_to_show(check: &CheckInfo, catalog: &Catalog) -> Vec<String
         names.extend(early.map(|field| format!("{prefix}{field}")));
     }
     names
-}
-
-/// Returns the time at which a forbidden event came. A finding has that only in its reason.
-fn forbidden_time(failure: &Finding) -> Option<Time> {
-    let (_, rest) = failure.reason.as_ref()?.rsplit_once(" came at ")?;
-    let time = rest.split(',').next()?;
-    match time.strip_suffix(" s") {
-        Some(seconds) => parse_decimal_time(seconds.as_bytes(), TimeUnit::Seconds),
-        None => parse_full_date(time),
-    }
 }
 
 /// What a record did to a failure.
@@ -159,7 +147,7 @@ impl<'a> RecordFinder<'a> {
 
         let mut instants = BTreeMap::<Time, Instant>::new();
         for (failure_index, check, failure) in failures.into_iter().take(MAX_FAILURES) {
-            let forbidden = forbidden_time(failure).map(|time| (time, Role::Forbidden));
+            let forbidden = failure.forbidden_at.map(|time| (time, Role::Forbidden));
             for (time, role) in [(failure.start, Role::Cause)].into_iter().chain(forbidden) {
                 instants.entry(time).or_default().searches.push(Search {
                     check,
