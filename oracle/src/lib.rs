@@ -70,7 +70,7 @@ pub mod internal {
         Answer, Cell, Coverage, CoverageRow, Exercise, Extent, Objective, SequentialTest,
         TrialCounts, weighted_interval,
     };
-    pub use crate::suggest::{Suggestions, suggest};
+    pub use crate::suggest::{SuggestOptions, Suggestions, suggest};
     pub use crate::syntax::Lines;
     pub use crate::verdict::{CheckResult, Judgement, RunResult};
 

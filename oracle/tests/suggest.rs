@@ -2,7 +2,7 @@
 
 use invigil_ingest::{Batch, Catalog, NamedRecords, Time, Value};
 use invigil_monitors::{Rules, Verdict};
-use invigil_oracle::internal::{Judge, Oracles, suggest};
+use invigil_oracle::internal::{Judge, Oracles, SuggestOptions, suggest};
 use rand::prelude::*;
 
 /// A record's time and its samples.
@@ -57,12 +57,20 @@ fn every_suggested_check_passes_on_its_run() {
     for seed in 0..seeds {
         let records = random_run(&mut StdRng::seed_from_u64(seed));
         let mut readings = 0;
-        let suggestions = suggest("run", &mut |catalog, take| {
-            readings += 1;
-            read(&records, catalog, take);
-            Ok(())
-        });
-        let text = suggestions.unwrap().rules;
+        let suggestions = suggest(
+            &["run"],
+            &SuggestOptions::default(),
+            &mut |_, catalog, take| {
+                readings += 1;
+                read(&records, catalog, take);
+                Ok(())
+            },
+        );
+        let suggestions = suggestions.unwrap();
+        if suggestions.count == 0 {
+            continue;
+        }
+        let text = suggestions.rules;
         read_only_once += u64::from(readings == 1);
 
         let rules = Rules::parse(&text).unwrap();

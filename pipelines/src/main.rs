@@ -58,6 +58,7 @@ enum Command {
     Init(commands::init::Init),
     Check(Box<commands::check::Check>),
     Lint(commands::lint::Lint),
+    Packs(commands::packs::Packs),
     #[cfg(feature = "kafka")]
     Publish(commands::publish::Publish),
     #[cfg(feature = "kafka")]
@@ -160,6 +161,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Init(init) => init.run(),
         Command::Check(check) => check.run(),
         Command::Lint(lint) => lint.run(),
+        Command::Packs(packs) => packs.run(),
         #[cfg(feature = "kafka")]
         Command::Publish(publish) => publish.run(),
         #[cfg(feature = "kafka")]

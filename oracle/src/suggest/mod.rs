@@ -1,76 +1,113 @@
-//! Suggests checks from a run that is known to be good: ranges, rates, changes of mode, and answers
+//! Suggests checks from runs that are known to be good: ranges, rates, changes of mode, and answers
 //! to commands.
 //!
-//! 1. `profile` reads the run, and notes what each signal and each event does.
-//! 2. `signals` makes checks from each profile by itself, with limits that `round` widens and
-//!    tidies.
-//! 3. `responses` reads the run again, to find which events or switches answer which others.
-//! 4. The checks are tried on the run, except for those that the profile proves. `sampling` finds
-//!    the lines that the inconclusive ones need, and any that still does not pass is left out.
+//! 1. `profile` reads a run, and notes what each signal and each event does. `responses` reads it
+//!    again, to find which events or switches answer which others.
+//! 2. `summary` joins what the runs have shown, by name.
+//! 3. `signals`, `liveness` and `ros2` make checks from that, with limits that `round` widens and
+//!    tidies. `names` says which signals belong together.
+//! 4. `rank` puts the checks that are most worth having first.
+//! 5. `trial` tries the best on the runs, except for those that the profile proves. `sampling`
+//!    finds the lines that the inconclusive ones need, and any that still does not pass is left
+//!    out.
+//! 6. `text` writes the file.
 
+mod liveness;
+mod names;
 mod profile;
+mod rank;
 mod responses;
+mod ros2;
 mod round;
 mod sampling;
 mod signals;
+mod summary;
+mod text;
+mod trial;
 
-use std::borrow::Borrow;
-use std::collections::{BTreeSet, HashSet};
+use invigil_ingest::{Batch, Catalog, InputError, SourceFile, Time};
+use sampling::Excuses;
+use summary::Summary;
+use text::LeftOut;
+use trial::Trial;
 
-use invigil_ingest::{Batch, Catalog, InputError, Time};
-use invigil_monitors::{Rules, Verdict, quote_text};
-use itertools::Itertools;
-use profile::Profiles;
-use responses::Answers;
-use sampling::Sampling;
-
-use crate::judge::{Judge, Oracles};
-use crate::verdict::CheckResult;
-
-/// A function that reads the whole run once more with a catalog, and hands over each batch.
-pub type Reread<'a> = dyn FnMut(&mut Catalog, &mut (dyn FnMut(&Batch, &Catalog) + Send)) -> Result<(), InputError>
+/// A function that reads the run with this index once more with a catalog, and hands over each
+/// batch.
+pub type Reread<'a> = dyn FnMut(usize, &mut Catalog, &mut (dyn FnMut(&Batch, &Catalog) + Send)) -> Result<(), InputError>
     + 'a;
 
-const INTRODUCTION: &str = "\
-    # Each check is a suggestion. It says what one run did, with some room to spare, and not what \
-    your system must do.\n\
-    # Review it: put in the real limit, and take away `tag suggested`. Delete what does not \
-    matter.\n";
+/// The choices that `invigil init` offers.
+pub struct SuggestOptions {
+    /// The most checks to write, apart from those that the pack has.
+    pub most_checks: usize,
+    /// The built-in pack for the runs' format. It is imported if their topics fit it.
+    pub pack: Option<SourceFile>,
+}
 
-const ABOUT_DECLARATIONS: &str = "\n\
-    # How this log is sampled. Without these lines, some checks are inconclusive on it. Delete any \
-    that hides a fault.\n";
+impl SuggestOptions {
+    /// About as many checks as one person will review.
+    pub const MOST_CHECKS: u16 = 80;
+}
+
+impl Default for SuggestOptions {
+    fn default() -> SuggestOptions {
+        SuggestOptions {
+            most_checks: SuggestOptions::MOST_CHECKS.into(),
+            pack: None,
+        }
+    }
+}
 
 /// What `invigil init` writes, and what it says of that.
 pub struct Suggestions {
-    /// A rules file, all of whose checks pass on the run once its gaps are bridged.
+    /// A rules file, all of whose own checks pass on the runs once their gaps are bridged.
     pub rules: String,
-    /// How many checks it has.
+    /// How many checks of its own it has.
     pub count: usize,
+    /// How many checks it imports.
+    pub pack_checks: usize,
+    /// The pack's checks that fail on some run, and that the file waives.
+    pub waived: Vec<String>,
+    /// The pack's checks that some run leaves inconclusive or in error. They are not waived, since
+    /// a lack of data would then pass.
+    pub unsettled: Vec<String>,
     /// How many lines excuse a pause, a late start or shared instants.
     pub excuses: usize,
-    /// The run's longest gap, rounded up.
+    /// The runs' longest gap, rounded up.
     pub max_gap: Option<Time>,
-    /// The names of the run's signals.
+    /// The names of the runs' signals.
     pub signals: Vec<String>,
 }
 
-/// The sections of the rules file, in their order.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Topic {
-    Ranges,
-    Rates,
-    Modes,
-    Answers,
+/// What a check is about.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Kind {
+    /// It uses a template of the ROS 2 pack.
+    Template,
+    Range,
+    Rise,
+    Rate,
+    Length,
+    Stillness,
+    Silence,
+    Constant,
+    Values,
+    Changes,
+    Answer,
 }
 
 /// One suggested check.
+#[derive(Clone)]
 struct Suggestion {
-    topic: Topic,
+    kind: Kind,
+    /// The signal, the array or the event that it is chiefly about.
+    subject: String,
+    /// The signals and events that a run must have for it, as rules spell them.
+    reads: Vec<String>,
     /// What its id is made from.
     name: String,
     description: String,
-    /// What the run did, for a comment.
+    /// What the runs did, for a comment.
     seen: String,
     /// The lines of its body.
     lines: Vec<String>,
@@ -81,229 +118,61 @@ struct Suggestion {
 /// A suggestion as it is tried out.
 struct Candidate {
     suggestion: Suggestion,
+    /// Its place in the order of the log's signals.
+    position: usize,
     id: String,
-    /// The `signal` lines that it needs.
-    declarations: Vec<String>,
+    /// What it reads that only some runs have.
+    only_with: Vec<String>,
+    excuses: Excuses,
 }
 
-impl Topic {
-    fn title(self) -> &'static str {
-        match self {
-            Topic::Ranges => "Ranges",
-            Topic::Rates => "Rates",
-            Topic::Modes => "Modes",
-            Topic::Answers => "Commands and their answers",
-        }
-    }
-}
+/// Suggests checks for the runs with these names. Each is read for its profile, for the delays of
+/// its responses, and a few times to try the checks.
+pub fn suggest(
+    runs: &[&str],
+    options: &SuggestOptions,
+    read: &mut Reread,
+) -> Result<Suggestions, InputError> {
+    let mut left_out = LeftOut::default();
+    let summary = Summary::of(runs.len(), read, &mut left_out)?;
+    let pack = options.pack.as_ref().filter(|pack| fits(pack, &summary));
+    let has_templates = pack.is_some_and(|pack| pack.name == ros2::PACK);
 
-impl Suggestion {
-    fn text(&self, id: &str) -> String {
-        let lines: String = self
-            .lines
-            .iter()
-            .map(|line| format!("  {line}\n"))
-            .collect();
-        let description = quote_text(&format!("Suggested: {}", self.description));
-        let seen = in_a_comment(&self.seen);
-        format!("\ncheck {id} {description} {{\n  tag suggested  # seen: {seen}\n{lines}}}\n")
+    let mut suggestions = signals::suggest(&summary, &mut left_out);
+    suggestions.extend(liveness::of_signals(&summary, !suggestions.is_empty()));
+    if has_templates {
+        suggestions.extend(ros2::suggest(&summary));
+    } else {
+        suggestions.extend(liveness::of_events(&summary));
     }
-}
+    suggestions.extend(summary.answers.values().map(|(_, answer)| answer.clone()));
 
-/// Makes a text safe to put in a comment.
-fn in_a_comment(text: &str) -> String {
-    text.replace(char::is_control, " ")
-}
+    let max_gap = summary.longest_gap.map(round::duration_above);
+    let mut trial = Trial::new(runs, pack, max_gap, read);
+    let ranked = rank::best_first(suggestions, &summary);
+    let checks = trial.choose(ranked, &summary, options.most_checks, &mut left_out)?;
+    let review = trial.review_pack(&checks)?;
 
-/// Suggests checks for the run that `read` reads. It is read up to four times: for its profile, for
-/// the delays of its responses, and twice to try the checks.
-pub fn suggest(run: &str, read: &mut Reread) -> Result<Suggestions, InputError> {
-    let mut catalog = Catalog::everything();
-    let mut profile = Profiles::default();
-    read(&mut catalog, &mut |batch, catalog| {
-        profile.add(batch, catalog)
-    })?;
-    let mut responses = Answers::new(&profile, &catalog);
-    if responses.has_candidates() {
-        read(&mut catalog.clone(), &mut |batch, _| responses.add(batch))?;
-    }
-
-    let mut left_out = Vec::new();
-    let mut suggestions = signals::suggest(&profile, &catalog, &mut left_out);
-    if let Some(excess) = responses.excess.take() {
-        left_out.push(excess);
-    }
-    suggestions.extend(responses.suggest(profile.end, &catalog));
-    suggestions.sort_by_key(|suggestion| suggestion.topic);
-    let checks = keep_those_that_pass(suggestions, read, &mut left_out)?;
-
-    let mut rules = format!(
-        "# Written by `invigil init` from {}.\n{INTRODUCTION}{}",
-        in_a_comment(run),
-        text_of(&checks)
-    );
-    if !left_out.is_empty() {
-        rules += "\n# Left out\n";
-    }
-    for reason in &left_out {
-        rules += &format!("# {}\n", in_a_comment(reason));
-    }
-
-    let warmups = checks
-        .iter()
-        .flat_map(|check| &check.suggestion.lines)
-        .filter(|line| line.starts_with("warmup "));
-    let signals = profile
-        .signals(&catalog)
-        .map(|(_, name, _)| name.to_owned());
+    let warmups = checks.iter().filter_map(|check| check.excuses.warmup());
     Ok(Suggestions {
-        rules,
+        rules: text::file(runs, pack, &review, &checks, &left_out),
         count: checks.len(),
-        excuses: declarations(&checks).len() + warmups.count(),
-        max_gap: profile.longest_gap.map(round::duration_above),
-        signals: signals.collect(),
+        pack_checks: review.checks,
+        waived: review.failed.into_keys().collect(),
+        unsettled: review.unsettled.into_keys().collect(),
+        excuses: text::declarations(&checks).len() + warmups.count(),
+        max_gap,
+        signals: summary.signals.into_keys().collect(),
     })
 }
 
-/// Tries the suggestions on the run, and returns those that pass. `left_out` gets a reason for each
-/// other.
-fn keep_those_that_pass(
-    suggestions: Vec<Suggestion>,
-    read: &mut Reread,
-    left_out: &mut Vec<String>,
-) -> Result<Vec<Candidate>, InputError> {
-    let mut checks = Vec::new();
-    let mut ids = HashSet::new();
-    for suggestion in suggestions {
-        let id = unique_id(&suggestion.name, &mut ids);
-        // A name may be one that rules cannot spell.
-        if Rules::parse(&suggestion.text(&id)).is_ok() {
-            checks.push(Candidate {
-                suggestion,
-                id,
-                declarations: Vec::new(),
-            });
-        } else {
-            left_out.push(format!("{}: it cannot be written", suggestion.name));
-        }
-    }
-
-    let mut unproven: Vec<_> = checks
-        .iter_mut()
-        .filter(|check| !check.suggestion.is_proven)
-        .collect();
-    let mut verdicts = settle(&mut unproven, read)?.into_iter();
-    let fails = |check: &mut Candidate| {
-        !check.suggestion.is_proven && verdicts.next() != Some(Verdict::Pass)
+/// Returns true if the runs have the topics that the pack is for. Other systems write these formats
+/// too.
+fn fits(pack: &SourceFile, summary: &Summary) -> bool {
+    let prefix = if pack.name == ros2::PACK {
+        "/"
+    } else {
+        "vehicle_"
     };
-    for check in checks.extract_if(.., fails) {
-        let name = check.suggestion.name;
-        left_out.push(format!("{name}: this run does not bear it out"));
-    }
-    Ok(checks)
-}
-
-/// Makes a check's id from a name, with a number if that id is taken, and adds it to those taken.
-fn unique_id(name: &str, taken: &mut HashSet<String>) -> String {
-    let words = name.split(|symbol: char| !symbol.is_alphanumeric());
-    let mut stem = words.filter(|word| !word.is_empty()).join("_");
-    if !stem.starts_with(char::is_alphabetic) {
-        stem.insert(0, '_');
-    }
-    let mut id = stem.clone();
-    let mut number = 1;
-    while !taken.insert(id.clone()) {
-        number += 1;
-        id = format!("{stem}_{number}");
-    }
-    id
-}
-
-/// Returns the `signal` lines that the checks need.
-fn declarations(checks: &[impl Borrow<Candidate>]) -> BTreeSet<&String> {
-    checks
-        .iter()
-        .flat_map(|check| &check.borrow().declarations)
-        .collect()
-}
-
-/// Returns the rules file for some checks, without its introduction.
-fn text_of(checks: &[impl Borrow<Candidate>]) -> String {
-    let checks: Vec<&Candidate> = checks.iter().map(Borrow::borrow).collect();
-    let declarations = declarations(&checks);
-    let mut text = String::new();
-    if !declarations.is_empty() {
-        text += ABOUT_DECLARATIONS;
-    }
-    text.extend(declarations.into_iter().flat_map(|line| [line, "\n"]));
-    for group in checks.chunk_by(|one, next| one.suggestion.topic == next.suggestion.topic) {
-        let title = group[0].suggestion.topic.title();
-        text += &format!("\n# {title}\n");
-        text.extend(group.iter().map(|check| check.suggestion.text(&check.id)));
-    }
-    text
-}
-
-/// Gives the checks that are inconclusive the lines that they need, and returns each one's verdict
-/// with those.
-fn settle(checks: &mut [&mut Candidate], read: &mut Reread) -> Result<Vec<Verdict>, InputError> {
-    if checks.is_empty() {
-        return Ok(Vec::new());
-    }
-    let mut sampling = Sampling::default();
-    let (mut results, catalog) = try_out(checks, read, &mut |batch, catalog| {
-        sampling.add(batch, catalog)
-    })?;
-    let mut has_changed = false;
-    for (check, result) in checks.iter_mut().zip(&results) {
-        if result.outcome.verdict != Verdict::Inconclusive {
-            continue;
-        }
-        let warmup = sampling.warmup(&result.check);
-        check.declarations = sampling.declarations(&result.check, &catalog);
-        has_changed |= warmup.is_some() || !check.declarations.is_empty();
-        if let Some(warmup) = warmup {
-            check.suggestion.lines.insert(0, warmup);
-        }
-    }
-    if has_changed {
-        (results, _) = try_out(checks, read, &mut |_, _| ())?;
-    }
-    Ok(results
-        .iter()
-        .map(|result| result.outcome.verdict)
-        .collect())
-}
-
-/// Returns each check's result as if nothing were lost, and the catalog that the run was read with.
-/// `observe` sees each batch too.
-fn try_out(
-    checks: &[&mut Candidate],
-    read: &mut Reread,
-    observe: &mut (dyn FnMut(&Batch, &Catalog) + Send),
-) -> Result<(Vec<CheckResult>, Catalog), InputError> {
-    let rules = Rules::parse(&text_of(checks))
-        .map_err(|diagnostics| InputError::new(&diagnostics[0].message, &diagnostics[0].remedy))?;
-    let oracles = Oracles {
-        rules: Some(&rules),
-        ..Oracles::default()
-    };
-    let mut judge = Judge::new(oracles, "");
-    let mut catalog = oracles.catalog();
-    let mut error = None;
-    read(&mut catalog, &mut |batch, catalog| {
-        let whole = Batch {
-            gaps: Vec::new(),
-            losses: Vec::new(),
-            ..batch.clone()
-        };
-        observe(&whole, catalog);
-        if error.is_none() {
-            error = judge.feed(oracles, &whole, catalog).err();
-        }
-    })?;
-    match error {
-        Some(error) => Err(error),
-        None => Ok((judge.finish(oracles, &catalog, None).checks, catalog)),
-    }
+    summary.events.keys().any(|name| name.starts_with(prefix))
 }

@@ -6,7 +6,7 @@ use invigil_ingest::{Batch, Catalog, EventId, SignalId, Time, Value, Values};
 use super::sampling::Sampling;
 
 /// A signal with more values than this is no mode.
-const MOST_MODES: usize = 12;
+pub(super) const MOST_MODES: usize = 12;
 /// Fewer samples than this show no pattern.
 pub(super) const ENOUGH_SAMPLES: u64 = 10;
 
@@ -36,7 +36,7 @@ pub(super) struct Rhythm {
     pub longest: Time,
 }
 
-/// What one signal has done. Once it has been unknown, only its times are noted.
+/// What one signal has done. Once it has been unknown, only its times and its range are noted.
 #[derive(Clone, Default)]
 pub(super) struct SignalProfile {
     /// When its samples come.
@@ -48,7 +48,7 @@ pub(super) struct SignalProfile {
     /// Whether it has had a text, a boolean or a very large integer.
     pub has_other_than_floats: bool,
     pub has_fractions: bool,
-    /// Its least and its greatest number.
+    /// Its least and its greatest finite number.
     pub range: Option<(f64, f64)>,
     pub changes: u64,
     /// When its first sample and its changes come.
@@ -181,6 +181,12 @@ impl SignalProfile {
         let seconds = time.saturating_sub(self.rhythm.last) as f64 / 1e9;
         self.rhythm.add(time);
         self.has_unknowns |= value.is_unknown() || value.to_f64().is_some_and(f64::is_infinite);
+        if self.has_unknowns
+            && let Some(number) = value.to_f64().filter(|number| number.is_finite())
+        {
+            let (least, greatest) = self.range.unwrap_or((number, number));
+            self.range = Some((least.min(number), greatest.max(number)));
+        }
         if self.has_unknowns || self.latest.as_ref() == Some(&value) {
             return;
         }
@@ -213,6 +219,10 @@ impl SignalProfile {
             let nanoseconds = time.saturating_sub(self.rhythm.last) as f64;
             self.rhythm.add(time);
             self.has_unknowns |= !number.is_finite();
+            if self.has_unknowns && number.is_finite() {
+                least = least.min(number);
+                greatest = greatest.max(number);
+            }
             if self.has_unknowns || number == before {
                 continue;
             }

@@ -13,7 +13,7 @@ use itertools::Itertools;
 
 use super::profile::{Profiles, Rhythm};
 use super::signals::literal;
-use super::{Suggestion, Topic, round};
+use super::{Kind, Suggestion, round};
 
 /// Fewer answered commands than this show no pattern.
 const ENOUGH_COMMANDS: u64 = 3;
@@ -102,10 +102,8 @@ impl Answers {
         let pairs = candidates.by_ref().take(MOST_CANDIDATES).collect();
         let is_cut =
             candidates.next().is_some() || groups.iter().any(|group| group.len() > MOST_CUES);
-        let excess = format!(
-            "some commands and answers: only {MOST_CANDIDATES} pairs are tried, among \
-             {MOST_CUES} of each kind"
-        );
+        let excess =
+            format!("only {MOST_CANDIDATES} pairs are tried, among {MOST_CUES} of each kind");
         Answers {
             pairs,
             excess: is_cut.then_some(excess),
@@ -123,13 +121,13 @@ impl Answers {
         self.pairs.retain(|pair| !pair.is_refuted);
     }
 
-    /// Returns the checks that a run that ended at `end` bears out. Two events are paired once, by
-    /// an id if they have one.
-    pub fn suggest(self, end: Time, catalog: &Catalog) -> Vec<Suggestion> {
+    /// Returns the checks that a run that ended at `end` bears out, each after its deadline. Two
+    /// events are paired once, by an id if they have one.
+    pub fn suggest(self, end: Time, catalog: &Catalog) -> Vec<(Time, Suggestion)> {
         self.pairs
             .iter()
             .filter_map(|pair| pair.suggest(end, catalog))
-            .unique_by(|suggestion| suggestion.name.clone())
+            .unique_by(|(_, suggestion)| suggestion.name.clone())
             .collect()
     }
 }
@@ -171,6 +169,14 @@ impl Stimulus {
         match self {
             Stimulus::Event(event, _) => catalog.event_name(*event),
             Stimulus::Switch(signal, ..) => catalog.signal_name(*signal),
+        }
+    }
+
+    /// Returns its event or its signal as `only_with` spells that.
+    fn source(&self, catalog: &Catalog) -> String {
+        match self {
+            Stimulus::Event(..) => self.spelling(catalog),
+            Stimulus::Switch(..) => quote_name(self.name(catalog)),
         }
     }
 
@@ -233,15 +239,15 @@ impl Pair {
         }
     }
 
-    /// Returns the pair's check, if a run that ended at `end` bears it out.
-    fn suggest(&self, end: Time, catalog: &Catalog) -> Option<Suggestion> {
-        let deadline = round::duration_above(self.longest.saturating_mul(2));
+    /// Returns the pair's deadline and its check, if a run that ended at `end` bears it out.
+    fn suggest(&self, end: Time, catalog: &Catalog) -> Option<(Time, Suggestion)> {
+        let limit = round::duration_above(self.longest.saturating_mul(2));
         // Two things that merely take turns, or that have one clock, answer nothing.
         let is_prompt = self.command.has_id() || self.longest < self.shortest_pause / 4;
         let is_overdue = self
             .open
             .values()
-            .any(|&since| end.saturating_sub(since) >= deadline);
+            .any(|&since| end.saturating_sub(since) >= limit);
         if self.answered < ENOUGH_COMMANDS || self.longest == 0 || !is_prompt || is_overdue {
             return None;
         }
@@ -250,7 +256,7 @@ impl Pair {
         let answer = self.answer.name(catalog);
         let trigger = self.command.spelling(catalog);
         let expected = self.answer.spelling(catalog);
-        let deadline = format_duration(deadline);
+        let deadline = format_duration(limit);
         let (binding, filter) = match self.command {
             Stimulus::Event(_, Some(id)) => {
                 let field = quote_name(&catalog.signal_name(id)[command.len() + 1..]);
@@ -258,8 +264,10 @@ impl Pair {
             }
             _ => ("", String::new()),
         };
-        Some(Suggestion {
-            topic: Topic::Answers,
+        let suggestion = Suggestion {
+            kind: Kind::Answer,
+            subject: command.to_owned(),
+            reads: vec![self.command.source(catalog), self.answer.source(catalog)],
             is_proven: false,
             name: format!("{answer} answers {command}"),
             description: format!("{answer} answers {command} within {deadline}"),
@@ -273,6 +281,7 @@ impl Pair {
                 format!("expect {expected}{filter} within {deadline}"),
                 format!("cooldown {deadline}"),
             ],
-        })
+        };
+        Some((limit, suggestion))
     }
 }

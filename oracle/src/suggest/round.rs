@@ -24,19 +24,43 @@ pub(super) fn duration_above(duration: Time) -> Time {
     (number_above((duration / unit).max(1.0)) * unit) as Time
 }
 
-/// Returns a range that is wider by a fifth on each side, or by a little more.
-pub(super) fn range_around(least: f64, greatest: f64) -> (f64, f64) {
+/// Rounds a duration up to two digits, for where any more room would leave data unjudged.
+pub(super) fn duration_just_above(duration: Time) -> Time {
+    let step = Time::pow(10, duration.max(10).ilog10() - 1);
+    duration.saturating_add(step - 1) / step * step
+}
+
+/// Rounds a positive number down to two digits.
+pub(super) fn number_below(number: f64) -> f64 {
+    let step = 10f64.powf(number.log10().floor() - 1.0);
+    to_digits((to_digits(number / step, 9)).floor() * step, 2)
+}
+
+/// Returns true if something could measure this. A number beyond these sizes stands for "no
+/// value", or is memory that was never set.
+pub(super) fn is_plausible(number: f64) -> bool {
+    number == 0.0 || (1e-20..1e18).contains(&number.abs())
+}
+
+/// Returns a range that is wider by a fifth on each side, or by a little more. Returns `None` if
+/// the numbers give it no sensible width.
+pub(super) fn range_around(least: f64, greatest: f64) -> Option<(f64, f64)> {
+    let size = least.abs().max(greatest.abs());
+    if size == 0.0 || !is_plausible(size) {
+        return None;
+    }
     let spread = if greatest > least {
-        greatest - least
+        // A narrower range would hold only the noise of rounding.
+        (greatest - least).max(size * 1e-12)
     } else {
-        least.abs().max(f64::MIN_POSITIVE) / 2.0
+        size / 2.0
     };
     let room = spread / 5.0;
     let step = 10f64.powf(room.log10().floor());
     // Adding 0 takes the sign off a zero.
     let tidy = |steps: f64| to_digits(steps * step, 15) + 0.0;
-    (
+    Some((
         tidy(((least - room) / step).floor()),
         tidy(((greatest + room) / step).ceil()),
-    )
+    ))
 }

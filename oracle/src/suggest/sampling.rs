@@ -1,10 +1,11 @@
 //! Finds the lines that a log needs for its checks to pass: for signals that pause, start late or
 //! share instants.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use invigil_ingest::{Batch, Catalog, EventId, SignalId, Time, Value, format_duration};
 use invigil_monitors::{CheckInfo, quote_name};
+use itertools::Itertools;
 
 use super::round;
 use crate::quality::cadence::Cadence;
@@ -75,52 +76,76 @@ impl Sampling {
         })
     }
 
-    /// Returns the `signal` lines for what the check reads.
-    pub fn declarations(&self, check: &CheckInfo, catalog: &Catalog) -> Vec<String> {
-        let max_age = |name: String, cadence: &Cadence| {
-            let pause = cadence.silence("", self.length)?.longest_pause;
-            let limit = format_duration(round::duration_above(pause.saturating_mul(2)));
-            Some(format!(
-                "signal {name} max_age {limit}  # seen: a pause of {}",
-                format_duration(pause)
-            ))
+    /// Adds what the check needs on this run to `excuses`.
+    pub fn excuse(&self, check: &CheckInfo, catalog: &Catalog, excuses: &mut Excuses) {
+        let mut note_pause = |name: String, cadence: &Cadence| {
+            if let Some(silence) = cadence.silence("", self.length) {
+                let pause = excuses.pauses.entry(name).or_default();
+                *pause = silence.longest_pause.max(*pause);
+            }
         };
-        let mut lines = Vec::new();
+        for &event in &check.events {
+            if let Some(cadence) = self.events.get(&event) {
+                let name = quote_name(catalog.event_name(event));
+                note_pause(format!("@{name}"), cadence);
+            }
+        }
         for &signal in &check.signals {
             let Some(cadence) = self.signals.get(&signal) else {
                 continue;
             };
+            excuses.late_start = excuses.late_start.max(cadence.late_start(self.length));
+            // A whole array has no name that a `signal` line could give.
+            if catalog.composites().any(|(other, _)| other == signal) {
+                continue;
+            }
             let name = quote_name(catalog.signal_name(signal));
             if cadence.shares_instants && !catalog.keeps_last(signal) {
-                lines.push(format!(
-                    "signal {name} keep_last  # seen: several samples at one instant"
-                ));
+                excuses.ties.insert(name.clone());
             }
-            if let Some(line) = max_age(name, cadence) {
-                lines.push(line);
-            }
+            note_pause(name, cadence);
         }
-        for &event in &check.events {
-            let name = format!("@{}", quote_name(catalog.event_name(event)));
-            if let Some(cadence) = self.events.get(&event)
-                && let Some(line) = max_age(name, cadence)
-            {
-                lines.push(line);
-            }
+    }
+}
+
+/// What some checks must be told of the runs' sampling. Names are spelt as in rules.
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct Excuses {
+    /// The longest pause of each signal or event that falls silent.
+    pauses: BTreeMap<String, Time>,
+    /// The signals that have several samples at one instant.
+    ties: BTreeSet<String>,
+    /// The latest first sample of a signal that starts late.
+    late_start: Option<Time>,
+}
+
+impl Excuses {
+    /// Takes on the `signal` lines of another check.
+    pub fn add_declarations(&mut self, other: &Excuses) {
+        for (name, &pause) in &other.pauses {
+            let longest = self.pauses.entry(name.clone()).or_default();
+            *longest = pause.max(*longest);
         }
-        lines
+        self.ties.extend(other.ties.iter().cloned());
+    }
+
+    /// Returns the `signal` lines, sorted.
+    pub fn declarations(&self) -> Vec<String> {
+        let max_ages = self.pauses.iter().map(|(name, &pause)| {
+            let limit = format_duration(round::duration_above(pause.saturating_mul(2)));
+            let seen = format_duration(pause);
+            format!("signal {name} max_age {limit}  # seen: a pause of {seen}")
+        });
+        let keep_last =
+            |name| format!("signal {name} keep_last  # seen: several samples at one instant");
+        let lines = max_ages.chain(self.ties.iter().map(keep_last));
+        lines.sorted().collect()
     }
 
     /// Returns the check's `warmup` line, if one of its signals starts late.
-    pub fn warmup(&self, check: &CheckInfo) -> Option<String> {
-        let cadences = check
-            .signals
-            .iter()
-            .filter_map(|signal| self.signals.get(signal));
-        let first = cadences
-            .filter_map(|cadence| cadence.late_start(self.length))
-            .max()?;
-        let limit = format_duration(round::duration_above(first.saturating_add(first / 4)));
+    pub fn warmup(&self) -> Option<String> {
+        let first = self.late_start?;
+        let limit = format_duration(round::duration_just_above(first.saturating_add(first / 4)));
         Some(format!(
             "warmup {limit}  # seen: a first sample after {}",
             format_duration(first)

@@ -1,131 +1,69 @@
-//! Makes the checks that one signal or one event suggests by itself.
+//! Makes the checks that the values of a signal, a vector or an array suggest.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
-use indexmap::IndexSet;
-use invigil_ingest::{Catalog, Time, Value, counted, format_duration, to_digits};
+use indexmap::IndexMap;
+use invigil_ingest::{Value, counted, to_digits};
 use invigil_monitors::{quote_name, quote_text};
 
-use super::profile::{ENOUGH_SAMPLES, Profiles, SignalProfile};
-use super::{Suggestion, Topic, round};
+use super::names::{Element, vector_of};
+use super::profile::ENOUGH_SAMPLES;
+use super::summary::{Modes, SignalSummary, Summary, union};
+use super::text::LeftOut;
+use super::{Kind, Suggestion, round};
 
-/// The most signals that get checks, and the most events. It keeps the file within the limit on
-/// rules.
-const MOST_SUBJECTS: usize = 2000;
-/// The most elements of one array that get checks. More would be an image or a buffer, and too many
-/// to review.
-const MOST_ELEMENTS: usize = 16;
+/// A longer array gets one check for all its elements, and none for each.
+const LONGEST_VECTOR: usize = 4;
 /// A longer text is taken for a message, and not for a mode.
 const LONGEST_MODE_BYTES: usize = 60;
 
-/// Returns the checks of all signals and events. `left_out` gets the reasons why some have none.
-pub(super) fn suggest(
-    profile: &Profiles,
-    catalog: &Catalog,
-    left_out: &mut Vec<String>,
-) -> Vec<Suggestion> {
-    let mut suggestions = of_signals(profile, catalog, left_out);
-    let mut events = profile.events();
-    for (event, times) in events.by_ref().take(MOST_SUBJECTS) {
-        if let Some(silence) = times.steady_silence(profile.end) {
-            let name = catalog.event_name(event);
-            let age = format!("time_since(@{})", quote_name(name));
-            suggestions.push(of_silence(name, silence, [age], false));
-        }
-    }
-    if let Some((event, _)) = events.next() {
-        let name = catalog.event_name(event);
-        left_out.push(format!(
-            "@{name} and all after it: there are over {MOST_SUBJECTS} events"
-        ));
-    }
-    suggestions
-}
+const PASSED_OVER: &str = "Parameters, timestamps, ids, sequence numbers and padding";
+const IMPLAUSIBLE: &str = "Their numbers give no sensible limit";
 
-fn of_signals(
-    profile: &Profiles,
-    catalog: &Catalog,
-    left_out: &mut Vec<String>,
-) -> Vec<Suggestion> {
-    let mut suggestions = Vec::new();
-    // Signals that pause equally long, or stay the same equally long, share a check.
-    let mut by_silence = BTreeMap::<Time, Vec<&str>>::new();
-    let mut by_stillness = BTreeMap::<Time, Vec<&str>>::new();
-    let mut long_arrays = IndexSet::new();
-    let mut subjects = 0;
-    let mut proven = HashSet::new();
-    for (signal, name, seen) in profile.signals(catalog) {
-        if let Some(array) = long_array(name) {
-            long_arrays.insert(array);
-            continue;
-        }
-        if subjects == MOST_SUBJECTS {
-            left_out.push(format!(
-                "{name} and all after it: there are over {MOST_SUBJECTS} signals"
-            ));
-            break;
-        }
-        subjects += 1;
-        if profile.proves(signal, catalog) {
-            proven.insert(name);
-        }
-
-        if seen.has_unknowns {
-            left_out.push(format!("{name}: some of its samples are NaN or infinite"));
-        } else if seen.has_text && seen.has_numbers {
-            left_out.push(format!("{name}: it has both text and numbers"));
-        } else if let Some(modes) = seen.modes() {
-            suggestions.extend(of_modes(name, seen, modes));
+/// Returns the checks of all signals' values. `left_out` gets the reasons why some have none.
+pub(super) fn suggest(summary: &Summary, left_out: &mut LeftOut) -> Vec<Suggestion> {
+    let long_arrays = long_arrays(summary);
+    let mut arrays = IndexMap::<_, Vec<_>>::new();
+    // The parts of a vector share a check of each kind.
+    let mut checks = IndexMap::<_, Vec<_>>::new();
+    for (name, signal) in &summary.signals {
+        let event = signal.event.as_deref();
+        if signal.is_passed_over {
+            left_out.add(PASSED_OVER, name);
+        } else if let Some(element) = Element::of(name, event)
+            && long_arrays.contains(element.array)
+        {
+            let elements = arrays.entry((element.array, element.field)).or_default();
+            elements.push((name.as_str(), signal));
         } else {
-            suggestions.extend(of_numbers(name, seen, proven.contains(name)));
+            let subject = vector_of(name, event).unwrap_or(name);
+            for check in of_signal(name, signal, left_out) {
+                checks.entry((subject, check.kind)).or_default().push(check);
+            }
         }
-        if catalog.event_of(signal).is_none()
-            && let Some(silence) = seen.rhythm.steady_silence(profile.end)
-        {
-            by_silence.entry(silence).or_default().push(name);
-        }
-        if !seen.has_unknowns
-            && let Some(stillness) = seen.novelties.steady_silence(profile.end)
-        {
-            let stillness = round::duration_above(stillness);
-            by_stillness.entry(stillness).or_default().push(name);
-        }
-    }
-    for array in long_arrays {
-        left_out.push(format!(
-            "{array}: its elements after the first {MOST_ELEMENTS}"
-        ));
     }
 
-    if !suggestions.is_empty()
-        && let Some(suggestion) = of_length(profile.length(), !proven.is_empty())
-    {
-        suggestions.push(suggestion);
+    let mut suggestions = Vec::new();
+    for ((vector, _), parts) in checks {
+        suggestions.extend(of_vector(vector, parts));
     }
-    let are_proven = |names: &[&str]| names.iter().all(|name| proven.contains(name));
-    for (stillness, names) in by_stillness {
-        suggestions.push(of_stillness(&names, stillness, are_proven(&names)));
-    }
-    for (silence, names) in by_silence {
-        let ages = names
-            .iter()
-            .map(|name| format!("age({})", quote_name(name)));
-        suggestions.push(of_silence(
-            subject(&names),
-            silence,
-            ages,
-            are_proven(&names),
-        ));
+    for ((array, field), elements) in arrays {
+        match of_array(array, field, &elements) {
+            Some(suggestion) => suggestions.push(suggestion),
+            None => left_out.add(IMPLAUSIBLE, &format!("{array}[*]{field}")),
+        }
     }
     suggestions
 }
 
-/// Returns what a check's name and description call these signals.
-fn subject<'a>(names: &[&'a str]) -> &'a str {
-    match names {
-        [only] => only,
-        _ => "each signal",
-    }
+/// Returns the arrays that are too long to have checks for each element.
+pub(super) fn long_arrays(summary: &Summary) -> HashSet<&str> {
+    let signals = summary.signals.iter();
+    signals
+        .filter_map(|(name, signal)| Element::of(name, signal.event.as_deref()))
+        .filter(|element| element.index >= LONGEST_VECTOR)
+        .map(|element| element.array)
+        .collect()
 }
 
 /// Returns a value as rules spell it.
@@ -137,179 +75,204 @@ pub(super) fn literal(value: &Value) -> String {
     }
 }
 
-/// Returns the array's name, if this is one of its later elements or a part of one.
-fn long_array(name: &str) -> Option<&str> {
-    let index = |open: usize| name[open + 1..].split_once(']')?.0.parse::<usize>().ok();
-    name.match_indices('[')
-        .find(|&(open, _)| index(open) >= Some(MOST_ELEMENTS))
-        .map(|(open, _)| &name[..open])
+fn show(number: f64) -> String {
+    Value::Number(number).to_string()
 }
 
-/// Suggests that a run lasts at least a quarter as long as this one.
-fn of_length(length: Time, is_proven: bool) -> Option<Suggestion> {
-    let quarter = length / 4;
-    if quarter <= 0 {
-        return None;
+/// Words a range for a comment, in which an end that is all but zero is shown as zero.
+fn show_range((least, greatest): (f64, f64)) -> String {
+    let [least, greatest] = [least, greatest].map(|end| {
+        let is_tiny = end.abs() < 1.0 && !round::is_plausible(end);
+        show(if is_tiny { 0.0 } else { to_digits(end, 7) })
+    });
+    format!("{least} to {greatest}")
+}
+
+/// Returns a check with one condition on one signal. Its `seen` is still to be filled in.
+fn assertion(kind: Kind, name: &str, description: &str, condition: &str) -> Suggestion {
+    Suggestion {
+        kind,
+        subject: name.to_owned(),
+        reads: vec![quote_name(name)],
+        name: format!("{name} {}", wording(kind).0),
+        description: format!("{name} {description}"),
+        seen: String::new(),
+        lines: vec![format!("assert {condition}")],
+        is_proven: false,
     }
-    let limit = format_duration(round::duration_above(quarter));
+}
+
+/// Returns the end of a check's name, and what the check says of each part of a vector.
+fn wording(kind: Kind) -> (&'static str, &'static str) {
+    match kind {
+        Kind::Rise => ("rises", "never falls"),
+        Kind::Rate => ("rate", "changes no faster than this"),
+        Kind::Constant => ("stays", "keeps its value"),
+        Kind::Values => ("values", "has only these values"),
+        Kind::Changes => ("changes", "changes only in these ways"),
+        _ => ("range", "stays in its range"),
+    }
+}
+
+fn of_signal(name: &str, signal: &SignalSummary, left_out: &mut LeftOut) -> Vec<Suggestion> {
+    if signal.has_unknowns {
+        left_out.add("Some of their samples are NaN or infinite", name);
+    } else if signal.has_text && signal.has_numbers {
+        left_out.add("They have both text and numbers", name);
+    } else if let Some(modes) = &signal.modes {
+        let mut numbers = modes.values.iter().filter_map(Value::to_f64);
+        if numbers.all(round::is_plausible) {
+            return of_modes(name, signal, modes);
+        }
+        left_out.add(IMPLAUSIBLE, name);
+    } else if let Some(range) = signal.range {
+        let suggestions = of_numbers(name, signal, range);
+        if suggestions.is_empty() {
+            left_out.add(IMPLAUSIBLE, name);
+        }
+        return suggestions;
+    }
+    Vec::new()
+}
+
+/// Joins the checks of one kind that a vector's parts have.
+fn of_vector(vector: &str, mut parts: Vec<Suggestion>) -> Option<Suggestion> {
+    if parts.len() < 2 {
+        return parts.pop();
+    }
+    let kind = parts[0].kind;
+    let (aspect, description) = wording(kind);
+    let line = |part: &Suggestion| format!("{}  # seen: {}", part.lines[0], part.seen);
     Some(Suggestion {
-        topic: Topic::Rates,
-        name: "run is whole".to_owned(),
-        description: format!("the run lasts at least {limit}"),
-        seen: format_duration(length),
-        lines: vec![format!("finally elapsed() >= {limit}")],
-        is_proven,
+        kind,
+        subject: vector.to_owned(),
+        reads: parts.iter().flat_map(|part| part.reads.clone()).collect(),
+        name: format!("{vector} {aspect}"),
+        description: format!("each part of {vector} {description}"),
+        seen: String::new(),
+        lines: parts.iter().map(line).collect(),
+        is_proven: parts.iter().all(|part| part.is_proven),
     })
 }
 
-/// Suggests that signals keep changing, which were the same for at most `stillness`.
-fn of_stillness(names: &[&str], stillness: Time, is_proven: bool) -> Suggestion {
-    let subject = subject(names);
-    let limit = format_duration(round::duration_above(stillness.saturating_mul(2)));
-    Suggestion {
-        topic: Topic::Rates,
-        is_proven,
-        name: format!("{subject} is not stuck"),
-        description: format!("{subject} changes at least every {limit}"),
-        seen: format!("the same for at most {}", format_duration(stillness)),
-        lines: names
-            .iter()
-            .map(|name| {
-                format!(
-                    "assert time_since(changed({})) <= {limit}",
-                    quote_name(name)
-                )
-            })
-            .collect(),
+/// Suggests one range for all of an array's elements, or for one field of them all.
+fn of_array(array: &str, field: &str, elements: &[(&str, &SignalSummary)]) -> Option<Suggestion> {
+    let signals = || elements.iter().map(|&(_, signal)| signal);
+    if field.contains('[') || signals().any(|signal| signal.has_text) {
+        return None;
     }
-}
+    let range = signals().fold(None, |range, signal| union(range, signal.range))?;
+    let (low, high) = round::range_around(range.0, range.1)?;
+    let [low, high] = [low, high].map(show);
 
-/// Suggests that something keeps coming. `ages` are expressions for the time since it last came.
-fn of_silence(
-    subject: &str,
-    silence: Time,
-    ages: impl IntoIterator<Item = String>,
-    is_proven: bool,
-) -> Suggestion {
-    let limit = format_duration(round::duration_above(silence.saturating_mul(3)));
-    Suggestion {
-        topic: Topic::Rates,
-        is_proven,
-        name: format!("{subject} keeps coming"),
-        description: format!("{subject} comes at least every {limit}"),
-        seen: format!("at most {} apart", format_duration(silence)),
-        lines: ages
+    let item = quote_name(&format!("item{field}"));
+    let (filter, proviso) = if signals().any(|signal| signal.has_unknowns) {
+        (format!(" if not is_nan({item})"), ", unless it is NaN")
+    } else {
+        (String::new(), "")
+    };
+    // An event's array is judged in each of its records, however seldom those come.
+    let event = elements[0].1.event.as_deref();
+    let list = match event.and_then(|event| array.strip_prefix(event)?.strip_prefix('.')) {
+        Some(field) => format!("record.{}", quote_name(field)),
+        None => quote_name(array),
+    };
+    let name = format!("{array}{field}");
+    let condition = format!("all([in_range({item}, {low}, {high}) for item in {list}{filter}])");
+    let trigger = event.map(|event| format!("on @{} as record", quote_name(event)));
+    Some(Suggestion {
+        lines: trigger
             .into_iter()
-            .map(|age| format!("assert {age} <= {limit}"))
+            .chain([format!("assert {condition}")])
             .collect(),
-    }
+        reads: vec![quote_name(elements[0].0)],
+        description: format!("each of {name} stays between {low} and {high}{proviso}"),
+        seen: show_range(range),
+        ..assertion(Kind::Range, &name, "", &condition)
+    })
 }
 
 /// Suggests which values a signal may have, and which changes it may make.
-fn of_modes(name: &str, profile: &SignalProfile, modes: &[Value]) -> Vec<Suggestion> {
+fn of_modes(name: &str, summary: &SignalSummary, modes: &Modes) -> Vec<Suggestion> {
     let signal = quote_name(name);
-    let modes: Vec<_> = modes.iter().map(literal).collect();
-    let is_flag = modes == ["false", "true"] || modes == ["true", "false"];
-    if is_flag || modes.iter().any(|mode| mode.len() > LONGEST_MODE_BYTES) {
+    let values: Vec<_> = modes.values.iter().map(literal).collect();
+    let is_flag = values == ["false", "true"] || values == ["true", "false"];
+    if is_flag || values.iter().any(|value| value.len() > LONGEST_MODE_BYTES) {
         return Vec::new();
     }
 
-    let changes = counted(profile.changes, "change");
-    let seen = format!("{changes} in {} samples", profile.rhythm.count);
-    let suggestion = |aspect: &str, description: String, condition: String| Suggestion {
-        topic: Topic::Modes,
-        is_proven: false,
-        name: format!("{name} {aspect}"),
-        description,
-        seen: seen.clone(),
-        lines: vec![format!("assert {condition}")],
+    let changes = counted(summary.changes, "change");
+    let suggestion = |kind, description: &str, condition: String| Suggestion {
+        seen: format!("{changes} in {} samples", summary.samples),
+        ..assertion(kind, name, description, &condition)
     };
-    let mut suggestions = vec![match &modes[..] {
+    let mut suggestions = vec![match &values[..] {
         [only] => suggestion(
-            "stays",
-            format!("{name} stays {only}"),
+            Kind::Constant,
+            &format!("stays {only}"),
             format!("{signal} == {only}"),
         ),
         _ => suggestion(
-            "values",
-            format!("{name} has only these values"),
-            format!("one_of({signal}, [{}])", modes.join(", ")),
+            Kind::Values,
+            wording(Kind::Values).1,
+            format!("one_of({signal}, [{}])", values.join(", ")),
         ),
     }];
-    let allows_any = profile.moves.len() == modes.len() * (modes.len() - 1);
-    if !allows_any && (modes.len() > 2 || profile.has_text) {
-        let moves: Vec<_> = profile
+    let allows_any = modes.moves.len() == values.len() * (values.len() - 1);
+    if !allows_any && !modes.moves.is_empty() && (values.len() > 2 || summary.has_text) {
+        let moves: Vec<_> = modes
             .moves
             .iter()
-            .map(|&(from, to)| format!("{}: {}", modes[from], modes[to]))
+            .map(|&(from, to)| format!("{}: {}", values[from], values[to]))
             .collect();
-        let condition = format!("follows({signal}, [{}])", moves.join(", "));
         suggestions.push(suggestion(
-            "changes",
-            format!("{name} changes only in these ways"),
-            condition,
+            Kind::Changes,
+            wording(Kind::Changes).1,
+            format!("follows({signal}, [{}])", moves.join(", ")),
         ));
     }
     suggestions
 }
 
 /// Suggests that a signal never falls, or else its range and its greatest rate of change.
-fn of_numbers(name: &str, profile: &SignalProfile, is_proven: bool) -> Vec<Suggestion> {
-    let Some((least, greatest)) = profile.range else {
-        return Vec::new();
-    };
-    let (low, high) = round::range_around(least, greatest);
+fn of_numbers(name: &str, summary: &SignalSummary, range: (f64, f64)) -> Vec<Suggestion> {
+    let (least, greatest) = range;
+    let limits = round::range_around(least, greatest);
     // Rounding may spoil a range at the ends of what floats can tell apart.
-    let is_proven = is_proven && low < least && greatest < high && (high - low).is_normal();
+    let holds = |(low, high): (f64, f64)| low < least && greatest < high;
+    let is_proven = summary.is_proven && limits.is_some_and(holds);
     let signal = quote_name(name);
-    let show = |number: f64| Value::Number(number).to_string();
-    let suggestion =
-        |topic, aspect: &str, description: String, seen: String, condition: String| Suggestion {
-            topic,
-            is_proven,
-            name: format!("{name} {aspect}"),
-            description: format!("{name} {description}"),
-            seen,
-            lines: vec![format!("assert {condition}")],
-        };
-    let seen = format!(
-        "{} to {}",
-        show(to_digits(least, 7)),
-        show(to_digits(greatest, 7))
-    );
+    let suggestion = |kind, description: &str, seen: String, condition: String| Suggestion {
+        seen,
+        is_proven,
+        ..assertion(kind, name, description, &condition)
+    };
+    let seen = show_range(range);
 
     // A counter or a clock gets further in a longer run.
-    if profile.falls == 0
-        && profile.changes >= ENOUGH_SAMPLES
-        && (!profile.has_fractions || profile.changes + 1 == profile.rhythm.count)
-    {
-        return vec![suggestion(
-            Topic::Ranges,
-            "rises",
-            "never falls".to_owned(),
-            seen,
-            format!("change({signal}) >= 0"),
-        )];
+    if summary.only_rises {
+        let condition = format!("change({signal}) >= 0");
+        return vec![suggestion(Kind::Rise, "never falls", seen, condition)];
     }
-
+    let Some((low, high)) = limits else {
+        return Vec::new();
+    };
     let [low, high] = [low, high].map(show);
     let words = format!("stays between {low} and {high}");
     let condition = format!("in_range({signal}, {low}, {high})");
-    let mut suggestions = vec![suggestion(Topic::Ranges, "range", words, seen, condition)];
+    let mut suggestions = vec![suggestion(Kind::Range, &words, seen, condition)];
 
     // Noise jumps across its whole range, and has no rate of its own.
-    if profile.changes >= ENOUGH_SAMPLES
-        && profile.greatest_step <= (greatest - least) / 3.0
-        && profile.steepest.is_finite()
+    if summary.changes >= ENOUGH_SAMPLES
+        && summary.greatest_step <= (greatest - least) / 3.0
+        && summary.steepest > 0.0
+        && round::is_plausible(summary.steepest)
     {
-        let limit = show(round::number_above(2.0 * profile.steepest));
-        let words = format!("changes by at most {limit} a second");
-        let seen = show(to_digits(profile.steepest, 3));
+        let limit = show(round::number_above(2.0 * summary.steepest));
         suggestions.push(suggestion(
-            Topic::Rates,
-            "rate",
-            words,
-            seen,
+            Kind::Rate,
+            &format!("changes by at most {limit} a second"),
+            show(to_digits(summary.steepest, 3)),
             format!("abs(derivative({signal})) <= {limit}"),
         ));
     }

@@ -116,11 +116,16 @@ impl Record {
             )
             .into());
         }
-        let abstraction = without_expectations(gold::extended(
-            Abstraction::default(),
-            &self.abstraction.options().read()?,
-        )?)?;
+        let lines = self.abstraction.options().read()?;
         let runs = self.input.runs(&self.input.project(None)?)?;
+        let abstraction = gold::extended(gold::default_abstraction(&runs), &lines)?;
+        let abstraction = without_expectations(abstraction)?;
+        if abstraction.leaves_out_bookkeeping() {
+            terminal::note(
+                &"timestamps, ids, sequence numbers and padding are left out, as the file's \
+                  `bookkeeping` lines say; `--compare NAMES` keeps some, and `--compare '*'` all",
+            );
+        }
         let recordings = gold::record(&runs, &abstraction, &Terminal)?;
         let gold = Gold::new(&runs[0].name, abstraction, recordings)
             .map_err(|problem| problem.to_string())?;

@@ -6,9 +6,10 @@ use std::process::ExitCode;
 use clap::Args;
 use invigil_core::input::{PROJECT_FILE, RunInput};
 use invigil_core::report::style::inert;
-use invigil_ingest::{Batch, Catalog, counted, format_duration};
+use invigil_core::spec::packs::{self, Pack};
+use invigil_ingest::{Format, counted, format_duration};
 use invigil_monitors::{Unit, Verdict};
-use invigil_oracle::internal::{Losses, Suggestions, suggest};
+use invigil_oracle::internal::{Losses, SuggestOptions, Suggestions, suggest};
 use serde_json::{Map, Value, json};
 
 use crate::args::InputArguments;
@@ -22,10 +23,11 @@ const EXAMPLES: &str = "\
 Examples:
   invigil init drive.csv
   invigil init hover.ulg --output flight.rules
+  invigil init good-flights/ --max-checks 200
 
-Exit codes: 0 written, 2 error, 3 written, but the log lacks some data and so cannot pass";
+Exit codes: 0 written, 2 error, 3 written, but a log lacks some data and so cannot pass";
 
-/// Write first rules, and an invigil.toml, from a log of a good run
+/// Write first rules, and an invigil.toml, from the logs of one or more good runs
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Init {
@@ -35,6 +37,17 @@ pub struct Init {
     /// Replace the rules file if it exists
     #[arg(long)]
     force: bool,
+    /// The most checks to write. Those that a pack brings are not counted
+    #[arg(
+        long,
+        value_name = "COUNT",
+        default_value_t = SuggestOptions::MOST_CHECKS,
+        value_parser = clap::value_parser!(u16).range(1..=2000)
+    )]
+    max_checks: u16,
+    /// Do not start from a built-in pack, as is done for a PX4 log or a ROS 2 bag
+    #[arg(long)]
+    no_pack: bool,
     #[command(flatten)]
     input: InputArguments,
 }
@@ -49,107 +62,156 @@ impl Init {
             .into());
         }
         let project = self.input.project(Some(&self.output))?;
-        let mut run = self.input.one_run("init", &project)?;
-        run.copy_pipes()?;
-        let (suggestions, losses) = study(&run)?;
-        if suggestions.count == 0 {
+        let mut runs = self.input.runs(&project)?;
+        for run in &mut runs {
+            run.copy_pipes()?;
+        }
+        let options = SuggestOptions {
+            most_checks: self.max_checks.into(),
+            pack: pack_for(&runs).filter(|_| !self.no_pack).map(Pack::file),
+        };
+        let (suggestions, has_losses) = study(&runs, &options)?;
+        if suggestions.count == 0 && suggestions.pack_checks == 0 {
             return Err(format!(
                 "{} has too few samples to suggest a check; `invigil inspect` shows what it holds",
-                run.name
+                runs[0].name
             )
             .into());
         }
-        write(&self.output, &suggestions.rules, &run)?;
+
+        write(&self.output, &suggestions.rules, &runs)?;
+        self.warn_of(&suggestions);
         let mut written = format!(
-            "{} has {} to review\n",
+            "{} has {} to review",
             self.output.display(),
             counted(suggestions.count as u64, "suggestion")
         );
-        if suggestions.excuses > 0 {
-            let (rules, lines) = (
-                self.output.display(),
-                counted(suggestions.excuses as u64, "line"),
-            );
-            terminal::warning(&format!(
-                "some signals of this log pause, start late or share instants, so {rules} allows that in {lines} with `max_age`, \
-                 `warmup` or `keep_last`; delete any that hides a fault"
-            ));
+        if let Some(pack) = options.pack.filter(|_| suggestions.pack_checks > 0) {
+            let checks = counted(suggestions.pack_checks as u64, "check");
+            written += &format!(", and imports {checks} from {}", pack.name);
         }
-        match &project.path {
-            None => {
-                let path = self.output.with_file_name(PROJECT_FILE);
-                write(&path, &project_text(&run, &suggestions), &run)?;
-                written += &format!("{} says how to read such logs\n", path.display());
-                if let Some(gap) = suggestions.max_gap.map(format_duration) {
-                    let effect = format!("a gap of up to {gap} in any log will not stop a pass");
-                    terminal::warning(&format!(
-                        "this log has gaps, so {} sets `max-gap`: {effect}; review it",
-                        path.display()
-                    ));
-                }
-            }
-            Some(path) => {
-                let gaps = suggestions.max_gap.map(|gap| {
-                    format!(
-                        ", and `max-gap = \"{}\"` for the gaps",
-                        format_duration(gap)
-                    )
-                });
-                let advice = format!(
-                    "add to it any input options that you gave here{}",
-                    gaps.unwrap_or_default()
-                );
-                terminal::note(&format!("{} is left as it is; {advice}", path.display()));
-            }
-        }
-        let words = [&self.output]
-            .into_iter()
-            .chain(&self.input.inputs)
-            .map(|path| path.to_string_lossy().into_owned());
-        let words: Vec<_> = words
-            .chain(self.input.reading.merge.then(|| "--merge".to_owned()))
-            .collect();
-        let command = shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default();
-        terminal::print(&format!(
-            "{written}next: invigil check {}\n",
-            inert(&command)
-        ))?;
-        Ok(terminal::exit_code(if losses.count > 0 {
+        written += "\n";
+        written += &self.write_project(project.path.as_deref(), &runs, &suggestions)?;
+        terminal::print(&format!("{written}next: {}\n", self.next_command()))?;
+
+        let cannot_pass = has_losses || !suggestions.unsettled.is_empty();
+        Ok(terminal::exit_code(if cannot_pass {
             Verdict::Inconclusive
         } else {
             Verdict::Pass
         }))
     }
+
+    /// Tells of whatever in the rules could hide a fault, or keeps a good run from passing.
+    fn warn_of(&self, suggestions: &Suggestions) {
+        let rules = self.output.display();
+        if suggestions.excuses > 0 {
+            let lines = counted(suggestions.excuses as u64, "line");
+            terminal::warning(&format!(
+                "some signals of this log pause, start late or share instants, so {rules} allows \
+                 that in {lines} with `max_age`, `warmup` or `keep_last`; delete any that hides a \
+                 fault"
+            ));
+        }
+        if !suggestions.waived.is_empty() {
+            terminal::warning(&format!(
+                "a good run fails these checks of the pack, so {rules} waives them: {}; find out \
+                 why, and delete each `waive` line",
+                suggestions.waived.join(", ")
+            ));
+        }
+        if !suggestions.unsettled.is_empty() {
+            terminal::warning(&format!(
+                "these checks of the pack cannot be judged on a good run, so it will not pass: {}; \
+                 `invigil check` says what they lack",
+                suggestions.unsettled.join(", ")
+            ));
+        }
+    }
+
+    /// Writes a project file unless there is an `existing` one, and returns a line that says so.
+    fn write_project(
+        &self,
+        existing: Option<&Path>,
+        runs: &[RunInput],
+        suggestions: &Suggestions,
+    ) -> Result<String> {
+        let max_gap = suggestions.max_gap.map(format_duration);
+        if let Some(path) = existing {
+            let gaps = max_gap.map(|gap| format!(", and `max-gap = \"{gap}\"` for the gaps"));
+            terminal::note(&format!(
+                "{} is left as it is; add to it any input options that you gave here{}",
+                path.display(),
+                gaps.unwrap_or_default()
+            ));
+            return Ok(String::new());
+        }
+        let path = self.output.with_file_name(PROJECT_FILE);
+        write(&path, &project_text(runs, suggestions), runs)?;
+        if let Some(gap) = max_gap {
+            terminal::warning(&format!(
+                "this log has gaps, so {} sets `max-gap`: a gap of up to {gap} in any log will not \
+                 stop a pass; review it",
+                path.display()
+            ));
+        }
+        Ok(format!("{} says how to read such logs\n", path.display()))
+    }
+
+    fn next_command(&self) -> String {
+        let words: Vec<_> = [&self.output]
+            .into_iter()
+            .chain(&self.input.inputs)
+            .map(|path| path.to_string_lossy().into_owned())
+            .chain(self.input.reading.merge.then(|| "--merge".to_owned()))
+            .collect();
+        let command = shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default();
+        format!("invigil check {}", inert(&command))
+    }
 }
 
-/// What there is to tell of the reading is told once.
-fn study(run: &RunInput) -> Result<(Suggestions, Losses)> {
-    let mut told = None;
-    let mut read = |catalog: &mut Catalog, take: &mut (dyn FnMut(&Batch, &Catalog) + Send)| {
+/// Returns the pack for the format that all the runs have. Their topics decide whether it is used.
+fn pack_for(runs: &[RunInput]) -> Option<Pack> {
+    [(Format::Ulog, packs::PX4), (Format::Mcap, packs::ROS2)]
+        .into_iter()
+        .find(|&(format, _)| runs.iter().all(|run| run.has_format(format)))
+        .map(|(_, pack)| pack)
+}
+
+/// Returns the suggestions, and whether some run has lost data. A run is read several times, but
+/// what there is to tell of the reading is told once.
+fn study(runs: &[RunInput], options: &SuggestOptions) -> Result<(Suggestions, bool)> {
+    let mut told: Vec<Option<Losses>> = runs.iter().map(|_| None).collect();
+    let names: Vec<_> = runs.iter().map(|run| run.name.as_str()).collect();
+    let suggestions = suggest(&names, options, &mut |index, catalog, take| {
+        let run = &runs[index];
+        let is_first_reading = told[index].is_none();
         let mut losses = Losses::default();
         run.read(catalog, &run.progress(&Terminal), |batch, catalog| {
-            batch
-                .notes
-                .iter()
-                .filter(|_| told.is_none())
-                .for_each(|note| terminal::note(note));
+            for note in batch.notes.iter().filter(|_| is_first_reading) {
+                terminal::note(note);
+            }
             losses.add(batch);
             take(batch, catalog);
             Ok(())
         })?;
-        told.get_or_insert(losses);
+        told[index].get_or_insert(losses);
         Ok(())
-    };
-    let suggestions = suggest(&run.name, &mut read).map_err(|problem| problem.to_string())?;
-    let losses = told.unwrap_or_default();
-    terminal::losses(&losses);
-    Ok((suggestions, losses))
+    })
+    .map_err(|problem| problem.to_string())?;
+
+    let mut has_losses = false;
+    for losses in told.iter().flatten() {
+        terminal::losses(losses);
+        has_losses |= losses.count > 0;
+    }
+    Ok((suggestions, has_losses))
 }
 
-fn write(path: &Path, text: &str, run: &RunInput) -> Result<()> {
+fn write(path: &Path, text: &str, runs: &[RunInput]) -> Result<()> {
     terminal::write_output(
         Some(path),
-        run.files(),
+        runs.iter().flat_map(RunInput::files),
         |out| out.write_all(text.as_bytes()),
         |()| true,
     )
@@ -157,7 +219,7 @@ fn write(path: &Path, text: &str, run: &RunInput) -> Result<()> {
 }
 
 /// JSON spells text, and lists of it, as TOML does.
-fn project_text(run: &RunInput, suggestions: &Suggestions) -> String {
+fn project_text(runs: &[RunInput], suggestions: &Suggestions) -> String {
     let lines = |settings: &Map<String, Value>| {
         settings
             .iter()
@@ -165,13 +227,17 @@ fn project_text(run: &RunInput, suggestions: &Suggestions) -> String {
             .collect::<String>()
     };
     let (mut general, mut particular) = (Map::new(), String::new());
-    for (log, settings) in &run.logs {
+    for (log, settings) in runs.iter().flat_map(|run| &run.logs) {
         let all = settings.to_json().as_object().cloned().unwrap_or_default();
         let (own, shared): (Map<_, _>, _) = all
             .into_iter()
             .partition(|(key, _)| OF_ONE_LOG.contains(&key.as_str()));
         let name = json!(log.path.file_name().unwrap_or_default().to_string_lossy());
-        particular.extend((!own.is_empty()).then(|| format!("\n[inputs.{name}]\n{}", lines(&own))));
+        let heading = format!("\n[inputs.{name}]\n");
+        // Runs in different folders may have one name, and TOML refuses a table twice.
+        if !own.is_empty() && !particular.contains(&heading) {
+            particular += &(heading + &lines(&own));
+        }
         general = shared;
     }
     let mut text =

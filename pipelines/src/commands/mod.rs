@@ -15,6 +15,7 @@ pub mod init;
 pub mod inspect;
 pub mod lint;
 pub mod man;
+pub mod packs;
 pub mod plan;
 pub mod predict;
 #[cfg(feature = "kafka")]

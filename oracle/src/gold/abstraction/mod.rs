@@ -1,8 +1,10 @@
 //! An abstraction says what matters when a run is compared with a gold standard.
 //!
 //! This file has its settings, and `parse` reads them from lines of text. `tolerance` and
-//! `expectation` have the two settings that have parts of their own.
+//! `expectation` have the two settings that have parts of their own. `bookkeeping` has the lines
+//! that a ULog or a bag starts with.
 
+mod bookkeeping;
 mod expectation;
 mod parse;
 mod tolerance;
@@ -23,6 +25,10 @@ pub struct Abstraction {
     /// The events and signals to compare. If it is empty, all are compared.
     pub(crate) only: Vec<Names>,
     pub(crate) ignored: Vec<Names>,
+    /// The fields that are left out unless another line asks for them.
+    bookkeeping: Vec<Names>,
+    /// The `compare` lines, which put bookkeeping back.
+    compared: Vec<Names>,
     /// The fields that must be there, with any value.
     pub(crate) masked: Vec<Names>,
     /// What may differ in any text.
@@ -77,6 +83,8 @@ impl Default for Abstraction {
         Abstraction {
             only: Vec::new(),
             ignored: Vec::new(),
+            bookkeeping: Vec::new(),
+            compared: Vec::new(),
             masked: Vec::new(),
             masked_text: Vec::new(),
             streams: Vec::new(),

@@ -18,6 +18,8 @@ const LOOKAHEADS: RangeInclusive<u64> = 20..=5_000;
 enum Keyword {
     Only,
     Ignore,
+    Bookkeeping,
+    Compare,
     Mask,
     Stream,
     Align,
@@ -34,9 +36,11 @@ enum Keyword {
     Requirement,
 }
 
-const KEYWORDS: [(&str, Keyword); 16] = [
+const KEYWORDS: [(&str, Keyword); 18] = [
     ("only", Keyword::Only),
     ("ignore", Keyword::Ignore),
+    ("bookkeeping", Keyword::Bookkeeping),
+    ("compare", Keyword::Compare),
     ("mask", Keyword::Mask),
     ("stream", Keyword::Stream),
     ("align", Keyword::Align),
@@ -98,6 +102,8 @@ impl Abstraction {
         match keyword {
             Keyword::Only => self.only.extend(words.several(Names::read)?),
             Keyword::Ignore => self.ignored.extend(words.several(Names::read)?),
+            Keyword::Bookkeeping => self.bookkeeping.extend(words.several(read_field)?),
+            Keyword::Compare => self.compared.extend(words.several(read_field)?),
             Keyword::Mask => {
                 words.several(|words| self.read_mask(words))?;
             }

@@ -171,6 +171,13 @@ impl Diff {
             notes.push(InputError::new(message, remedy).in_input(&gold.place.0))
         };
 
+        if abstraction.leaves_out_bookkeeping() {
+            note(
+                "timestamps, ids, sequence numbers and padding are not compared".to_owned(),
+                "`compare NAMES` puts some back, and `compare *` all",
+            );
+        }
+
         let varying = self
             .log
             .changed_fields

@@ -119,6 +119,10 @@ pub(super) fn mask_text(value: Value, mask: &Regex) -> Value {
 fn column_role(abstraction: &Abstraction, name: &str, event: Option<&str>) -> Role {
     let event_and_field =
         event.and_then(|event| Some((event, name.strip_prefix(event)?.strip_prefix('.')?)));
+    let field = event_and_field.map_or(name, |(_, field)| field);
+    if abstraction.is_bookkeeping(&[name, field]) {
+        return Role::Ignored;
+    }
     if let Some((event, field)) = event_and_field {
         if is_compared(abstraction, event) {
             return field_role(abstraction, name, event, field);

@@ -128,6 +128,11 @@ impl GoldFile {
     /// was recorded cannot be compared, and must not seem to be.
     fn why_it_cannot_serve(&self, wanted: &Abstraction) -> Option<String> {
         let recorded = &self.abstraction;
+        if let Some(name) = recorded.bookkeeping_wanted_by(wanted) {
+            return Some(format!(
+                "it was recorded without its bookkeeping, and without `compare {name}`"
+            ));
+        }
         let is_recorded = |names: &Names| {
             recorded
                 .only

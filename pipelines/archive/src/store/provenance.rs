@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use invigil_core::files::{absolute, is_stdin};
 use invigil_core::input::RunInput;
 use invigil_core::spec::Spec;
+use invigil_core::spec::packs::is_pack;
 use invigil_core::tags::{self, Tags};
 use invigil_ingest::SourceFile;
 use itertools::Itertools;
@@ -232,22 +233,25 @@ pub fn gold_of(runs: &[RunInput], fingerprints: &Fingerprints) -> Result<Option<
 fn relative_names(files: &[SourceFile]) -> Vec<String> {
     let paths: Vec<PathBuf> = files
         .iter()
+        .filter(|file| !is_pack(&file.name))
         .map(|file| absolute(Path::new(&file.name)))
         .collect();
-    let Some(main) = paths.first() else {
-        return Vec::new();
-    };
+    let main = paths.first().map_or(Path::new(""), PathBuf::as_path);
     let holds_all = |folder: &&Path| paths.iter().all(|path| path.starts_with(folder));
     let root = main
         .ancestors()
         .skip(1)
         .find(holds_all)
         .unwrap_or(Path::new(""));
-    paths
+    files
         .iter()
-        .map(|path| {
+        .map(|file| {
+            if is_pack(&file.name) {
+                return file.name.clone();
+            }
+            let path = absolute(Path::new(&file.name));
             path.strip_prefix(root)
-                .unwrap_or(path)
+                .unwrap_or(&path)
                 .display()
                 .to_string()
         })

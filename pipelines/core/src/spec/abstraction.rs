@@ -10,7 +10,7 @@ use crate::files;
 const MAX_ABSTRACTION_BYTES: u64 = 4 << 20;
 
 /// An abstraction: what is compared with a gold standard, and how closely. By default that is
-/// everything, exactly.
+/// everything, exactly, but for the timestamps, ids and the like of a ULog or a bag.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct AbstractionOptions {

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use invigil_ingest::InputError;
+use invigil_ingest::{Format, InputError};
 use invigil_monitors::Rules;
 use invigil_oracle::internal::{Abstraction, Gold, GoldFile, Lines, Recorder, Recording};
 use itertools::Itertools;
@@ -41,9 +41,24 @@ pub fn load(
         let recordings = file.runs(&abstraction)?;
         return Ok(Gold::new(&name, abstraction, recordings)?);
     }
-    let abstraction = extended(Abstraction::default(), lines)?;
-    let recordings = record(&good_runs()?, &abstraction, observer)?;
+    // A mistake in the lines shows before any in the paths.
+    extended(Abstraction::default(), lines)?;
+    let runs = good_runs()?;
+    let abstraction = extended(default_abstraction(&runs), lines)?;
+    let recordings = record(&runs, &abstraction, observer)?;
     Ok(Gold::new(&name, abstraction, recordings)?)
+}
+
+/// Returns the abstraction that a new gold standard of these runs starts from. The records of a
+/// ULog or a bag carry stamps and ids that no second run repeats.
+pub fn default_abstraction(runs: &[RunInput]) -> Abstraction {
+    let is_robot_log =
+        |run: &RunInput| run.has_format(Format::Ulog) || run.has_format(Format::Mcap);
+    if runs.iter().any(is_robot_log) {
+        Abstraction::without_bookkeeping()
+    } else {
+        Abstraction::default()
+    }
 }
 
 /// Reads a recorded gold standard, or returns `None` if the file is a log. A pipe is taken for a

@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 use invigil_ingest::{SourceFile, counted};
 use invigil_monitors::{LoadOptions, Rules};
 
+use super::packs::{Pack, is_pack};
 use crate::error::{Error, Result};
 use crate::input::Project;
 
@@ -42,6 +43,12 @@ pub fn load(
 
     match Rules::load(main, &setup) {
         Ok(rules) => Ok((rules, files.take().into_values().collect())),
+        Err(diagnostics) if is_pack(path) && diagnostics[0].span.end == 0 => {
+            Err(Error::invalid(format!(
+                "{name} has only templates, and no check of its own; write `import \"{name}\"` in \
+                 a rules file and `use` them, or let `invigil init LOG` do that"
+            )))
+        }
         Err(diagnostics) if !has_keyword && diagnostics[0].span.end > 0 => Err(Error::invalid(
             format!("{name} has no check in it; {ARGUMENT_ORDER}"),
         )),
@@ -62,6 +69,10 @@ fn import(
     name: &str,
     files: &mut IndexMap<PathBuf, SourceFile>,
 ) -> Result<SourceFile, String> {
+    if is_pack(name) {
+        let file = Pack::named(name).map_err(|error| error.to_string())?.file();
+        return Ok(files.entry(name.into()).or_insert(file).clone());
+    }
     let path = Path::new(from).with_file_name("").join(name);
     let Some(real_path) = path.canonicalize().ok().filter(|real| real.is_file()) else {
         return Err(format!("there is no file {}", path.display()));
@@ -72,6 +83,9 @@ fn import(
 
 fn read(path: &Path, hint_if_large: &str) -> Result<SourceFile> {
     let name = path.display().to_string();
+    if is_pack(path) {
+        return Ok(Pack::named(&name)?.file());
+    }
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))

@@ -9,6 +9,7 @@ use invigil_core::files;
 use invigil_core::files::temporary;
 use invigil_core::files::temporary::uninterrupted;
 use invigil_core::input::Project;
+use invigil_core::spec::packs::is_pack;
 use invigil_ingest::counted;
 use invigil_monitors::quote_text;
 use itertools::Itertools;
@@ -79,7 +80,9 @@ impl ScenarioArguments {
 
         let rules = self.rules.clone().or(default_rules);
         let mut header = MARKER.to_owned();
-        if let Some(rules) = &rules
+        if let Some(pack) = rules.as_ref().filter(|rules| is_pack(rules)) {
+            header += &format!("import {}\n", quote_text(&pack.to_string_lossy()));
+        } else if let Some(rules) = &rules
             && let Some(path) = pathdiff::diff_paths(files::absolute(rules), &absolute_folder)
         {
             header += &format!("import {}\n", quote_text(&path.to_string_lossy()));

@@ -8,6 +8,7 @@ use std::process::ExitCode;
 
 use clap::{Args, value_parser};
 use invigil_core::report::layout::table;
+use invigil_core::spec::packs;
 use invigil_ingest::counted;
 use invigil_testgen::warehouse::{Criteria, FleetCase, FleetSuite, Order, Unmet};
 
@@ -92,7 +93,7 @@ impl Fleet {
         let cases = self.build(&suite);
 
         let suite_rules = self.path.as_ref().zip(suite.rules.as_ref());
-        let suite_rules = suite_rules.map(|(suite, rules)| suite.with_file_name("").join(rules));
+        let suite_rules = suite_rules.map(|(suite, rules)| packs::named_in(suite, rules));
         let scenarios = cases.built.iter().map(|case| {
             (
                 case.name.clone(),

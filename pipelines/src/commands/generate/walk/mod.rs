@@ -11,6 +11,7 @@ use std::process::ExitCode;
 use clap::{ArgGroup, Args, value_parser};
 use invigil_core::report::JSON_FORMAT;
 use invigil_core::report::style::inert;
+use invigil_core::spec::packs;
 use invigil_ingest::{Time, counted, parse_duration};
 use invigil_monitors::Verdict;
 use invigil_testgen::usage::{Chain, Step, UsageModel, Walk};
@@ -240,7 +241,7 @@ impl WalkCommand {
             )
         });
         let model_rules = model.scenario.rules.as_ref();
-        let model_rules = model_rules.map(|rules| self.path.with_file_name("").join(rules));
+        let model_rules = model_rules.map(|rules| packs::named_in(&self.path, rules));
         self.scenarios.write(walks.family, model_rules, scenarios)
     }
 
