@@ -87,6 +87,7 @@ fn finding(row: Row) -> Finding {
     };
     let interval_start = row.integer("interval_start_ns");
     Finding {
+        forbidden_at: None,
         start: row.integer("start_ns").unwrap_or(0),
         end: row.integer("end_ns").unwrap_or(0),
         values: members("observed").collect(),
