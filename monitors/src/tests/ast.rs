@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::arrays::{ARRAY_SIGNAL, Comprehension, Layout};
+
 /// The signals that a run may have.
 pub const SIGNALS: [&str; 3] = ["a", "b", "c"];
 
@@ -27,6 +29,12 @@ pub enum Number {
     /// A number that is delayed by a signal's value, if that is at most the given limit.
     Recalled(Box<Number>, &'static str, i64),
     Aggregate(Box<Aggregate>),
+    /// The variable of the loop at this depth, and whether its field `z` is meant.
+    Element(usize, bool),
+    /// `min`, `max`, `sum`, `length` or `mean` of a list.
+    Folded(&'static str, Box<Comprehension<Number>>),
+    /// A number as a duration. If one side of a comparison is this, so is the other.
+    Nanoseconds(Box<Number>),
     /// Its operand, taken as a whole and not for each sample of a tie. Only the reference makes
     /// these.
     Whole(Box<Number>),
@@ -56,6 +64,11 @@ pub enum Condition {
     Compare(&'static str, Number, Number),
     Has(&'static str),
     Sampled(&'static str),
+    IsNan(Number),
+    /// `all` or `any` of a list.
+    Quantified(&'static str, Box<Comprehension<Condition>>),
+    /// A comparison of moving values that has a margin. Only the reference makes these.
+    Graded(Box<Condition>),
     /// True where its operand begins to be true. Only the reference makes these.
     Onset(Box<Condition>),
     Not(Box<Condition>),
@@ -83,6 +96,8 @@ pub struct Step {
     /// The keyword: `assert`, `expect` or `forbid`.
     pub word: &'static str,
     pub subject: Condition,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_own: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -228,8 +243,12 @@ pub struct Record {
 pub struct Run {
     pub start: i64,
     pub records: Vec<Record>,
+    /// The array that is a signal has this `max_age` too.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_age_of_c: Option<i64>,
+    /// How arrays are written, if the run has any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub layout: Option<Layout>,
     /// Whether the rules say `assume complete_log`.
     pub is_complete: bool,
 }
@@ -238,6 +257,11 @@ impl Run {
     /// Returns the time of the last record. A run has at least one.
     pub fn last_time(&self) -> i64 {
         self.records.last().unwrap().time
+    }
+
+    pub fn max_age(&self, signal: &str) -> Option<i64> {
+        self.max_age_of_c
+            .filter(|_| ["c", ARRAY_SIGNAL].contains(&signal))
     }
 }
 
@@ -255,6 +279,11 @@ pub struct Leaves {
     pub events: Vec<Condition>,
     pub event_names: Vec<&'static str>,
     pub has_aggregates: bool,
+    /// Whether a bound name stands in a window, an edge, an event's filter or a comparison with what
+    /// moves.
+    pub is_bound_over_time: bool,
+    /// How often a bound name is read.
+    bound_reads: usize,
 }
 
 impl Leaves {
@@ -280,17 +309,20 @@ impl Leaves {
     }
 
     fn add(&mut self, condition: &Condition) {
+        let bound_reads = self.bound_reads;
         match condition {
             Condition::Constant(_) | Condition::Has(_) => {}
-            Condition::NotZero(number) => self.add_number(number),
+            Condition::NotZero(number) | Condition::IsNan(number) => self.add_number(number),
+            Condition::Quantified(_, list) => self.add_list(list, Leaves::add),
             Condition::Compare(_, left, right) => {
                 self.add_number(left);
                 self.add_number(right);
             }
             Condition::Sampled(name) => self.counted_signals.push(name),
-            Condition::Not(operand) | Condition::Edge(_, operand) | Condition::Onset(operand) => {
-                self.add(operand)
-            }
+            Condition::Not(operand)
+            | Condition::Edge(_, operand)
+            | Condition::Onset(operand)
+            | Condition::Graded(operand) => self.add(operand),
             Condition::Connective(_, left, right) => {
                 self.add(left);
                 self.add(right);
@@ -308,6 +340,22 @@ impl Leaves {
                     self.add(filter);
                 }
             }
+        }
+        let is_over_time = match condition {
+            Condition::Compare(_, left, _) => left.moves(),
+            other => matches!(
+                other,
+                Condition::Window(_) | Condition::Edge(..) | Condition::Event(..)
+            ),
+        };
+        self.is_bound_over_time |= is_over_time && self.bound_reads > bound_reads;
+    }
+
+    fn add_list<T>(&mut self, list: &Comprehension<T>, add_item: fn(&mut Leaves, &T)) {
+        self.add_number(&list.array);
+        add_item(self, &list.item);
+        if let Some(filter) = &list.filter {
+            self.add(filter);
         }
     }
 
@@ -330,14 +378,21 @@ impl Leaves {
                 }
                 self.events.truncate(outside);
             }
-            Number::Bound(_, name @ ("a" | "b")) => self.bound_signals.push(name),
+            Number::Bound(_, name) => {
+                self.bound_reads += 1;
+                if matches!(*name, "a" | "b" | ARRAY_SIGNAL) {
+                    self.bound_signals.push(name);
+                }
+            }
+            Number::Folded(_, list) => self.add_list(list, Leaves::add_number),
             Number::Operation(_, left, right) => {
                 self.add_number(left);
                 self.add_number(right);
             }
-            Number::Abs(operand) | Number::Whole(operand) | Number::Delayed(operand, _) => {
-                self.add_number(operand)
-            }
+            Number::Abs(operand)
+            | Number::Whole(operand)
+            | Number::Nanoseconds(operand)
+            | Number::Delayed(operand, _) => self.add_number(operand),
             Number::Count(condition) => self.add(condition),
             _ => {}
         }

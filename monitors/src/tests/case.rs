@@ -51,11 +51,35 @@ impl Property {
             Property::NeedsNoAssumption => (seed << 24, &[false]),
             Property::TracesFailures => (seed << 16, &[true, false]),
         };
-        let make = |&is_complete| {
-            let mut random = StdRng::seed_from_u64(scrambled);
-            (Case::generate(seed, is_complete, &mut random), random)
-        };
-        completeness.iter().map(make).collect()
+        let mut cases = Vec::new();
+        for family in [common_forms, special_forms] {
+            for &is_complete in completeness {
+                let mut random = StdRng::seed_from_u64(scrambled);
+                let (checks, mut run) = family(seed, &mut random);
+                if !is_complete {
+                    generate::make_doubtful(&mut run, &mut random);
+                }
+                cases.push((Case::new(&format!("seed {seed}"), checks, run), random));
+            }
+        }
+        cases
+    }
+}
+
+fn common_forms(seed: u64, random: &mut StdRng) -> (Vec<Check>, Run) {
+    match seed % 16 {
+        3 | 11 => generate::exchanges(random),
+        7 => generate::searches(random),
+        _ => generate::case(random, seed % 4 < 2),
+    }
+}
+
+/// Makes a case about arrays, `expect own` or the margins of moving values.
+fn special_forms(seed: u64, random: &mut StdRng) -> (Vec<Check>, Run) {
+    match seed % 5 {
+        0 => generate::queues(random),
+        1 => generate::durations(random),
+        other => generate::arrays(random, other == 2),
     }
 }
 
@@ -73,18 +97,6 @@ impl Case {
             description: format!("{origin}\n{text}\n{log}"),
             log,
         }
-    }
-
-    fn generate(seed: u64, is_complete: bool, random: &mut StdRng) -> Case {
-        let (checks, mut run) = match seed % 16 {
-            3 | 11 => generate::exchanges(random),
-            7 => generate::searches(random),
-            _ => generate::case(random, seed % 4 < 2),
-        };
-        if !is_complete {
-            generate::make_doubtful(&mut run, random);
-        }
-        Case::new(&format!("seed {seed}"), checks, run)
     }
 
     /// Decodes the log in pieces whose sizes in bytes come from `next_size`, and visits each batch.

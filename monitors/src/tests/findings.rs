@@ -4,7 +4,7 @@
 use invigil_ingest::Value;
 
 use crate::limits::DESCRIBED;
-use crate::tests::ast::{Check, Condition, Form, Run};
+use crate::tests::ast::{Check, Condition, Form, Run, SIGNALS};
 use crate::tests::reference::Reading;
 use crate::{Finding, Outcome, Verdict};
 
@@ -170,7 +170,7 @@ fn of_when(
         let mut signals = finding
             .values
             .iter()
-            .filter(|(name, value)| name.len() == 1 && value.is_some());
+            .filter(|(name, value)| SIGNALS.contains(&name.as_str()) && value.is_some());
         signals.all(|(name, value)| {
             show(value.as_ref().and_then(Value::to_f64))
                 == show(reading.signal(name, finding.start - run.start))

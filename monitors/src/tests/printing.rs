@@ -2,12 +2,18 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::tests::ast::{Aggregate, Check, Condition, Form, Number, Run, Scope, Step};
+use crate::tests::arrays::{ARRAY_SIGNAL, Comprehension, Layout, VARIABLES, is_array, unpack};
+use crate::tests::ast::{Aggregate, Check, Condition, Form, Leaves, Number, Run, Scope, Step};
 
 pub fn rules_text(checks: &[Check], run: &Run) -> String {
     let mut text = String::new();
     if let Some(age) = run.max_age_of_c {
         text += &format!("signal c max_age {age}ns\nlet the_c = c\n");
+        // A `max_age` that nothing reads is refused.
+        let read = Leaves::of(checks.iter().flat_map(Check::conditions)).all_signals();
+        if read.contains(&ARRAY_SIGNAL) {
+            text += &format!("signal {ARRAY_SIGNAL} max_age {age}ns\n");
+        }
     }
     text += if run.is_complete {
         "assume complete_log\n"
@@ -107,6 +113,17 @@ impl Display for Aggregate {
     }
 }
 
+impl<T: Display> Display for Comprehension<T> {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let variable = VARIABLES[self.depth];
+        write!(out, "[{} for {variable} in {}", self.item, self.array)?;
+        if let Some(filter) = &self.filter {
+            write!(out, " if {filter}")?;
+        }
+        write!(out, "]")
+    }
+}
+
 impl Display for Number {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         match self {
@@ -128,6 +145,20 @@ impl Display for Number {
                 "delayed({operand}, ratio({by}, 1) * 1ns, at_most = {most}ns)"
             ),
             Number::Aggregate(aggregate) => write!(out, "{aggregate}"),
+            Number::Element(depth, false) => write!(out, "{}", VARIABLES[*depth]),
+            Number::Element(depth, true) => write!(out, "{}.z", VARIABLES[*depth]),
+            Number::Folded(function, list) => match (*function, &list.item, &list.filter) {
+                ("min" | "max", Number::Element(_, false), None) => {
+                    write!(out, "{function}({})", list.array)
+                }
+                _ => write!(out, "{function}({list})"),
+            },
+            Number::Nanoseconds(operand) => match &**operand {
+                Number::Constant(count) => write!(out, "{count}ns"),
+                Number::Clock => write!(out, "elapsed()"),
+                Number::Age(name) => write!(out, "age({name})"),
+                other => write!(out, "({other} * 1ns)"),
+            },
             Number::Whole(_) => unreachable!("only the reference makes these"),
             Number::Abs(operand) => write!(out, "abs({operand})"),
             Number::Count(condition) => write!(out, "(({condition} and true) + 0)"),
@@ -142,7 +173,11 @@ impl Display for Condition {
             Condition::NotZero(number) => write!(out, "{number}"),
             Condition::Compare(operator, left, right) => write!(out, "{left} {operator} {right}"),
             Condition::Sampled(name) => write!(out, "sampled({name})"),
-            Condition::Onset(_) => unreachable!("only the reference makes these"),
+            Condition::IsNan(number) => write!(out, "is_nan({number})"),
+            Condition::Quantified(word, list) => write!(out, "{word}({list})"),
+            Condition::Onset(_) | Condition::Graded(_) => {
+                unreachable!("only the reference makes these")
+            }
             Condition::Has(field) => write!(out, "has({field})"),
             Condition::Not(operand) => write!(out, "not {operand}"),
             Condition::Connective(word, left, right) => write!(out, "({left} {word} {right})"),
@@ -188,7 +223,12 @@ impl Display for Step {
         } else {
             ("within", "unless")
         };
-        write!(out, "{} {}", self.word, self.subject)?;
+        match &self.subject {
+            subject if !self.is_own => write!(out, "{} {subject}", self.word)?,
+            // Before a parenthesis, `own` would be the name of a function.
+            Condition::Connective(_, left, right) => write!(out, "expect own {left} or {right}")?,
+            subject => write!(out, "expect own {subject}")?,
+        }
         if let Some(name) = self.name {
             write!(out, " as {name}")?;
         }
@@ -205,6 +245,33 @@ impl Display for Step {
     }
 }
 
+fn write_array(out: &mut Formatter<'_>, name: &str, sample: f64, layout: Layout) -> fmt::Result {
+    let elements = unpack(sample).expect("a log has only whole arrays");
+    let values = elements.iter().map(|element| element.logged());
+    if matches!(layout, Layout::List | Layout::Objects) {
+        let texts = values.map(|value| match (layout, value) {
+            (Layout::List, Some(value)) => value.to_string(),
+            (Layout::List, None) => "null".to_owned(),
+            (_, Some(value)) => format!("{{\"z\": {value}}}"),
+            (_, None) => "{}".to_owned(),
+        });
+        return write!(
+            out,
+            ", \"{name}\": [{}]",
+            texts.collect::<Vec<_>>().join(", ")
+        );
+    }
+    for (index, value) in values.enumerate() {
+        if let Some(value) = value {
+            write!(out, ", \"{name}[{index}]\": {value}")?;
+        }
+    }
+    if layout == Layout::ColumnsWithLength {
+        write!(out, ", \"{name}.length\": {}", elements.len())?;
+    }
+    Ok(())
+}
+
 impl Display for Run {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         for record in &self.records {
@@ -213,7 +280,10 @@ impl Display for Run {
                 write!(out, ", \"$gap\": {{\"until\": {}}}", self.start + until)?;
             }
             for (name, value) in &record.fields {
-                write!(out, ", \"{name}\": {value}")?;
+                match self.layout {
+                    Some(layout) if is_array(name) => write_array(out, name, *value, layout)?,
+                    _ => write!(out, ", \"{name}\": {value}")?,
+                }
             }
             if let Some(name) = record.lacks {
                 write!(out, ", \"{name}.$absent\": true")?;

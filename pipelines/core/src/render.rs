@@ -9,6 +9,9 @@ use crate::observer::Observer;
 use crate::report::{events, json, junit, text};
 use crate::spec::Spec;
 
+/// Up to this many records times checks, a second reading takes no time that anyone would notice.
+const SHORT_JOB: u64 = 100_000;
+
 /// The formats of a report, as `--format` names them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -51,9 +54,15 @@ impl ReportFormat {
         Ok(())
     }
 
-    /// Returns the report. For all but `Jsonl`, a run that failed is read again to say why.
+    /// Returns the report. For text, and for any short job, a run that failed is read again to say
+    /// why and to find its records.
     pub fn render(self, judgement: &mut Judgement, context: &ReportContext) -> String {
-        if self != ReportFormat::Jsonl {
+        let sizes = judgement
+            .runs
+            .iter()
+            .map(|run| run.records.saturating_mul(run.checks.len() as u64));
+        let is_short = sizes.fold(0, u64::saturating_add) <= SHORT_JOB;
+        if self == ReportFormat::Text || (is_short && self != ReportFormat::Jsonl) {
             plot_data::explain(judgement, context.sources);
         }
         match self {

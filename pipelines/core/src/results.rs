@@ -95,6 +95,16 @@ impl<'a> Results<'a> {
         &self.judgement
     }
 
+    /// Reads each failed run again, so that every report says why it failed and shows its records.
+    pub fn explain(&mut self) {
+        let sources: Vec<_> = self
+            .runs
+            .iter()
+            .map(|run| (self.spec.oracles(), run))
+            .collect();
+        crate::html::plot_data::explain(&mut self.judgement, &sources);
+    }
+
     pub fn render_in_colour(
         &mut self,
         format: ReportFormat,

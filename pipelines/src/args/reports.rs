@@ -94,6 +94,7 @@ impl ReportArguments {
     pub fn write(&self, results: &mut Results, require_exercised: bool) -> Result<()> {
         let mut outcome = Ok(());
         for ReportFile { path, format } in &self.reports {
+            results.explain();
             let report = results.render_in_colour(*format, require_exercised, &Terminal);
             let written = terminal::write_whole(Some(path), std::iter::empty(), |out| {
                 out.write_all(report.as_bytes())

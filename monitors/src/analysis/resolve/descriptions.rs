@@ -151,6 +151,16 @@ impl<'a> Resolver<'a> {
                 );
             }
         }
+        // The fields of elements go stale with the arrays that they are in.
+        for depth in (1..=pattern.depth()).rev() {
+            let array = self.model.catalog.signal(&pattern.0[..depth].concat());
+            if let Some(array) = array
+                && let Some(&max_age) = self.model.max_ages.get(&array)
+            {
+                self.mention(array, span);
+                self.model.max_ages.entry(composite).or_insert(max_age);
+            }
+        }
         Some(())
     }
 

@@ -22,12 +22,14 @@ pub(crate) struct ListReduction {
 impl ListReduction {
     pub(super) fn step(
         &mut self,
-        mut from: Time,
+        from: Time,
         view: &View,
         out: &mut Output,
     ) -> Result<(), UnlocatedError> {
         let until = self.inputs.receive(view);
         let inputs = &self.inputs.series[..];
+        // The correction of ties may hold back output for which the inputs are already used up.
+        let mut from = inputs.first().map_or(from, |input| input.from);
         while from < until {
             let changes = inputs.iter().map(|input| input.held.next_change(from));
             let end = match self.term.outer_length() {

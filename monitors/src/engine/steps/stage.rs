@@ -139,7 +139,7 @@ impl Stage {
                 cause: Cause::TooManyInstances(chunk.limits.entries),
             });
         }
-        matched.sort_by_key(|instance| (instance.time, instance.after));
+        matched.sort_by_key(|instance| (instance.time, instance.after, instance.number));
         Ok(matched)
     }
 

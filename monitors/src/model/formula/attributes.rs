@@ -146,7 +146,10 @@ impl Attributes {
         let moves = parts
             .iter()
             .any(|&(id, _)| formulas.attributes(id).motion != Motion::Steady);
+        // A filter's margin does not count.
+        let mut items = reduction.parts.iter().map(|part| part.item);
         Attributes {
+            has_margin: self.has_margin && items.any(|item| formulas.attributes(item).has_margin),
             cursors: self.cursors & !reduction.cursors(),
             is_untraceable: self.is_untraceable || moves,
             motion: if moves && !reduction.is_condition() {

@@ -1,17 +1,22 @@
 //! Makes random rules and runs, over so few instants and values that bounds and ties are hit all
 //! the time.
 //!
-//! This file makes checks and temporal formulas. `stateful` adds aggregates, scopes and keys, and
-//! `runs` makes the logs.
+//! This file makes checks and temporal formulas. `stateful` adds aggregates, scopes and keys, `lists`
+//! arrays, and `timing` `expect own` and moving margins. `runs` makes the logs.
 
+mod lists;
 mod runs;
 mod stateful;
+mod timing;
 
+pub use self::lists::arrays;
 pub use self::runs::make_doubtful;
+pub use self::timing::{durations, queues};
 use rand::Rng;
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 
+use crate::tests::arrays::Layout;
 use crate::tests::ast::{Check, Condition, Form, Number, Run, SIGNALS, Step, Window, is_event};
 
 const EVENTS: [&str; 3] = ["A", "B", "C"];
@@ -26,23 +31,13 @@ pub struct Generator<'a> {
     pub is_keyed: bool,
     /// Whether to go beyond temporal logic and steps.
     remembers: bool,
+    /// How arrays are written, if the case has any.
+    layout: Option<Layout>,
 }
 
 /// Makes four checks of any form, and a run.
 pub fn case(random: &mut StdRng, remembers: bool) -> (Vec<Check>, Run) {
-    let mut generator = Generator::new(random, remembers);
-    let mut checks: Vec<_> = (0..4).map(|_| generator.check()).collect();
-    let mut run = generator.run();
-    if remembers {
-        let has_keys = generator
-            .sometimes(0.3, |this| this.add_keys(&mut run))
-            .is_some();
-        for check in &mut checks {
-            generator.add_settings(check, has_keys);
-        }
-        run.max_age_of_c = generator.sometimes(0.2, |this| this.below(6));
-    }
-    (checks, run)
+    Generator::new(random, remembers).case()
 }
 
 /// Makes triggers that each expect one record, which the engine pairs off by a hash join.
@@ -59,6 +54,7 @@ pub fn exchanges(random: &mut StdRng) -> (Vec<Check>, Run) {
             vec![Step {
                 word: "expect",
                 subject,
+                is_own: false,
                 name: None,
                 limit,
                 without: None,
@@ -90,6 +86,7 @@ pub fn searches(random: &mut StdRng) -> (Vec<Check>, Run) {
             vec![Step {
                 word,
                 subject,
+                is_own: false,
                 name: None,
                 limit,
                 without: None,
@@ -122,7 +119,31 @@ impl Generator<'_> {
             bound: Vec::new(),
             is_keyed: false,
             remembers,
+            layout: None,
         }
+    }
+
+    fn case(&mut self) -> (Vec<Check>, Run) {
+        let mut checks: Vec<_> = (0..4).map(|_| self.check()).collect();
+        let mut run = self.run();
+        if self.layout.is_some() {
+            self.add_arrays(&mut run);
+        }
+        if self.remembers {
+            let has_keys = self
+                .sometimes(0.3, |this| this.add_keys(&mut run))
+                .is_some();
+            for check in &mut checks {
+                self.add_settings(check, has_keys);
+            }
+            run.max_age_of_c = self.sometimes(0.2, |this| this.below(6));
+        }
+        (checks, run)
+    }
+
+    /// Decides whether the next part reads an array.
+    fn wants_array(&mut self) -> bool {
+        self.layout.is_some() && self.random.random_bool(0.4)
     }
 
     pub fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
@@ -181,6 +202,7 @@ impl Generator<'_> {
                 } else {
                     self.part()
                 },
+                is_own: false,
                 name: (word == "expect").then_some(["y", "z", "w"][index as usize]),
                 limit: self.sometimes(0.7 * waits, |this| this.below(9)),
                 without: self.sometimes(if word == "expect" { 0.3 } else { 0.0 }, Self::part),
@@ -217,6 +239,10 @@ impl Generator<'_> {
     /// Returns a condition that reads at most one bound value. With a key of several parts, some of
     /// them unknown, the engine is only cautious.
     fn bound_condition(&mut self) -> Condition {
+        if !self.bound.is_empty() && self.wants_array() {
+            let bound = self.pick(&self.bound.clone());
+            return self.bound_array_condition(&bound);
+        }
         let all = std::mem::take(&mut self.bound);
         if let Some(one) = all.choose(self.random) {
             self.bound.push(one.clone());
@@ -250,6 +276,9 @@ impl Generator<'_> {
     }
 
     fn filter(&mut self, depth: i64) -> Condition {
+        if self.wants_array() {
+            return self.array_filter();
+        }
         match self.below(if depth > 0 { 6 } else { 4 }) {
             0 => Condition::Has(self.pick(&["id", "n"])),
             1..4 => {
@@ -308,6 +337,9 @@ impl Generator<'_> {
     }
 
     pub fn condition(&mut self, depth: i64) -> Condition {
+        if depth <= 0 && self.wants_array() {
+            return self.signal_array_condition();
+        }
         if self.remembers && depth <= 0 && self.below(2) == 0 {
             return self.remembering_comparison();
         }
@@ -338,31 +370,30 @@ impl Generator<'_> {
                 operand(self).into(),
                 operand(self).into(),
             ),
-            _ => {
-                let word = self.pick(&[
-                    "always",
-                    "eventually",
-                    "historically",
-                    "once",
-                    "until",
-                    "until",
-                    "since",
-                    "since",
-                ]);
-                let from = self.pick(&[0, 0, 0, 1, 2, 5]);
-                let to = self.sometimes(0.65, |this| from + this.below(6));
-                let left = matches!(word, "until" | "since").then(|| operand(self));
-                Condition::Window(
-                    Window {
-                        word,
-                        from,
-                        to,
-                        left,
-                        operand: operand(self),
-                    }
-                    .into(),
-                )
-            }
+            _ => self.window(operand),
         }
+    }
+
+    fn window(&mut self, operand: impl Fn(&mut Self) -> Condition) -> Condition {
+        let word = self.pick(&[
+            "always",
+            "eventually",
+            "historically",
+            "once",
+            "until",
+            "until",
+            "since",
+            "since",
+        ]);
+        let from = self.pick(&[0, 0, 0, 1, 2, 5]);
+        let to = self.sometimes(0.65, |this| from + this.below(6));
+        let left = matches!(word, "until" | "since").then(|| operand(self));
+        Condition::Window(Box::new(Window {
+            word,
+            from,
+            to,
+            left,
+            operand: operand(self),
+        }))
     }
 }

@@ -47,6 +47,7 @@ impl Generator<'_> {
             start: self.pick(&[0, -17, 1_798_217_775_000_000_000]),
             records,
             max_age_of_c: None,
+            layout: None,
             is_complete: true,
         }
     }

@@ -25,7 +25,7 @@ impl Generator<'_> {
 
     /// Returns a number that moves with the clock. It is straight or monotone between its kinks, so
     /// that it may be compared anywhere.
-    fn moving(&mut self) -> Number {
+    pub fn moving(&mut self) -> Number {
         let line = |this: &mut Self| match this.below(4) {
             0 => Number::Clock,
             1 => Number::Age(this.pick(&SIGNALS)),
@@ -52,6 +52,9 @@ impl Generator<'_> {
 
     /// Returns a whole number, so that sums of such numbers are exact in any order.
     fn plain(&mut self, depth: i64) -> Number {
+        if self.wants_array() {
+            return self.array_summary();
+        }
         match self.below(if depth > 0 { 8 } else { 5 }) {
             0 => Number::Operation(
                 "-",
@@ -91,7 +94,7 @@ impl Generator<'_> {
         }
     }
 
-    fn simple_condition(&mut self) -> Condition {
+    pub fn simple_condition(&mut self) -> Condition {
         Condition::Compare(
             self.pick(&["<", ">=", "=="]),
             Number::Signal(self.pick(&SIGNALS)),
@@ -119,7 +122,7 @@ impl Generator<'_> {
         }
     }
 
-    fn aggregate(&mut self, function: &'static str, depth: i64) -> Number {
+    pub fn aggregate(&mut self, function: &'static str, depth: i64) -> Number {
         let is_running = matches!(function, "captured" | "first" | "streak" | "low_pass");
         let mut value = if function == "count" {
             Number::Constant(1.0)

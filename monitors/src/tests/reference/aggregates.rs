@@ -277,21 +277,13 @@ impl Reading<'_> {
             }
         }
 
-        let reads_c = || {
-            aggregate
-                .value
-                .to_string()
-                .split(|symbol: char| !symbol.is_alphanumeric())
-                .any(|word| word == "c")
-        };
-        if aggregate.is_running()
-            && aggregate.each.is_none()
-            && self.run.max_age_of_c.is_some()
-            && reads_c()
-        {
-            for (value, c) in values.iter_mut().zip(self.numbers(&Number::Signal("c"))) {
-                if c.is_nan() {
-                    *value = f64::NAN;
+        if aggregate.is_running() && aggregate.each.is_none() {
+            let signals = Leaves::of_number(&aggregate.value).signals.into_iter();
+            for name in signals.filter(|name| self.run.max_age(name).is_some()) {
+                for (value, own) in values.iter_mut().zip(self.numbers(&Number::Signal(name))) {
+                    if own.is_nan() {
+                        *value = f64::NAN;
+                    }
                 }
             }
         }

@@ -1,8 +1,10 @@
 //! The reference for a log that is not known to be complete: its outages and its ties.
 
 use super::Reading;
+use super::margins::{Extreme, graded};
 use super::silences::silences;
 use super::truth::{Truth, UNKNOWN};
+use crate::tests::arrays::Comprehension;
 use crate::tests::ast::{Condition, Leaves, Number, Run, field};
 
 /// Returns the record's index, the time and the value of each sample of a signal.
@@ -25,7 +27,7 @@ pub fn outages(run: &Run, name: &str) -> Vec<(i64, i64)> {
         .map(|&(_, time, value)| (time, value))
         .collect();
     firsts.dedup_by_key(|&mut (time, _)| time);
-    let mut outages = if name == "c" && run.max_age_of_c.is_some() {
+    let mut outages = if run.max_age(name).is_some() {
         Vec::new()
     } else {
         silences(&firsts)
@@ -51,7 +53,11 @@ pub fn has_repeats(run: &Run, name: &str) -> bool {
 
 fn is_plain_number(number: &Number) -> bool {
     match number {
-        Number::Constant(_) | Number::Signal(_) | Number::DeclaredSignal(_) => true,
+        Number::Constant(_)
+        | Number::Signal(_)
+        | Number::DeclaredSignal(_)
+        | Number::Element(..) => true,
+        Number::Folded(_, list) => is_plain_list(list) && is_plain_number(&list.item),
         Number::Operation(_, left, right) => is_plain_number(left) && is_plain_number(right),
         Number::Abs(operand) => is_plain_number(operand),
         Number::Count(condition) => is_plain(condition),
@@ -59,11 +65,16 @@ fn is_plain_number(number: &Number) -> bool {
     }
 }
 
+fn is_plain_list<T>(list: &Comprehension<T>) -> bool {
+    is_plain_number(&list.array) && list.filter.as_ref().is_none_or(is_plain)
+}
+
 /// Returns true if the condition reads only constants and the present values of signals.
 pub fn is_plain(condition: &Condition) -> bool {
     match condition {
         Condition::Constant(_) => true,
-        Condition::NotZero(number) => is_plain_number(number),
+        Condition::NotZero(number) | Condition::IsNan(number) => is_plain_number(number),
+        Condition::Quantified(_, list) => is_plain_list(list) && is_plain(&list.item),
         Condition::Compare(_, left, right) => is_plain_number(left) && is_plain_number(right),
         Condition::Not(operand) => is_plain(operand),
         Condition::Connective(_, left, right) => is_plain(left) && is_plain(right),
@@ -100,21 +111,21 @@ impl Reading<'_> {
         }
     }
 
-    /// Returns the value that a formula reads. A tie makes it unknown, unless the samples are being
-    /// judged one by one.
-    pub fn trusted(&self, name: &str, time: i64) -> f64 {
+    /// Returns the sample that a formula reads, or `None` if it is unknown. A tie makes it so, unless
+    /// the samples are being judged one by one.
+    pub fn vouched_for(&self, name: &str, time: i64) -> Option<f64> {
         let last = self
-            .signal(name, time)
-            .filter(|_| !self.is_in_outage(name, time))
-            .unwrap_or(f64::NAN);
-        match &self.row {
-            None if self.has_ties && !self.tie(name, time).is_empty() => f64::NAN,
-            Some(row) if !last.is_nan() => row
-                .iter()
-                .find(|(other, _)| *other == name)
-                .map_or(last, |&(_, value)| value),
-            _ => last,
-        }
+            .fresh(name, time)
+            .filter(|_| !self.is_in_outage(name, time))?;
+        let Some(row) = &self.row else {
+            return (!self.has_ties || self.tie(name, time).is_empty()).then_some(last);
+        };
+        let own = row
+            .iter()
+            .find(|(other, _)| *other == name)
+            .map_or(last, |&(_, value)| value);
+        // A tie that ends in a NaN leaves the numbers before it unknown.
+        (!last.is_nan() || own.is_nan()).then_some(own)
     }
 
     /// Returns the rows of an instant. There are none if it has no tie.
@@ -204,7 +215,10 @@ impl Reading<'_> {
         assertion: &Condition,
     ) -> (Vec<Truth>, Vec<Truth>) {
         if !self.has_ties || !is_plain(assertion) {
-            return (self.truths(scope), self.truths(assertion));
+            return (
+                self.truths(scope),
+                self.truths(&graded(assertion, Extreme::Least)),
+            );
         }
         let reads_signals = !Leaves::of([scope]).signals.is_empty();
         let guard = if is_plain(scope) && reads_signals {

@@ -1,5 +1,6 @@
 //! The reference for each form of check, on one run or one interval.
 
+use super::margins::{Extreme, graded, graded_initially};
 use super::{Expected, Reading};
 use crate::Verdict;
 use crate::tests::ast::{Check, Condition, Form, Window};
@@ -22,7 +23,7 @@ impl Reading<'_> {
     pub fn judge_form(&self, check: &Check) -> Expected {
         let mut expected = match &check.form {
             Form::When(scope, assertion) => self.when(check, scope.as_ref(), assertion),
-            Form::Initially(formula) => self.instant(formula, 0, 0),
+            Form::Initially(formula) => self.instant(&graded_initially(formula), 0, 0),
             Form::Finally(formula) => Reading {
                 is_judging_finally: true,
                 ..self.clone()
@@ -34,7 +35,7 @@ impl Reading<'_> {
                     from: 0,
                     to: None,
                     left: None,
-                    operand: goal.clone(),
+                    operand: graded(goal, Extreme::Greatest),
                 };
                 self.instant(&Condition::Window(window.into()), 0, self.length - 1)
             }

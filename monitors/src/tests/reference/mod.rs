@@ -3,11 +3,15 @@
 //!
 //! This file evaluates numbers and conditions, in the values of `truth`. `aggregates` adds what
 //! remembers, `readiness` the start of a run, and `doubts` and `silences` a log that may be
-//! incomplete. `forms`, `steps` and `scopes` turn all that into a check's result.
+//! incomplete. `lists` adds arrays, and `margins` says which moving values have one. `forms`, `steps`,
+//! `own` and `scopes` turn all that into a check's result.
 
 mod aggregates;
 mod doubts;
 mod forms;
+mod lists;
+mod margins;
+mod own;
 mod readiness;
 mod scopes;
 pub mod silences;
@@ -19,6 +23,7 @@ use std::rc::Rc;
 use self::doubts::{Row, has_repeats, is_plain, outages};
 use self::truth::{Truth, UNKNOWN, compare};
 use crate::Verdict;
+use crate::tests::arrays::{ARRAY_SIGNAL, Element};
 use crate::tests::ast::{Condition, Number, Record, Run, SIGNALS, Window, field};
 
 /// The part of an outcome that the engine must match.
@@ -59,16 +64,22 @@ pub struct Reading<'a> {
     pub names: Vec<(&'static str, Match)>,
     /// The record that a filter is judging.
     pub record: Option<&'a Record>,
+    /// The element that each loop is at, the outermost first.
+    pub elements: Vec<Element>,
 }
 
-/// Returns true if the number changes with the clock alone. A comparison of such a number has no
-/// margin.
-fn moves(number: &Number) -> bool {
-    match number {
-        Number::Operation(_, left, right) => moves(left) || moves(right),
-        Number::Abs(operand) | Number::Whole(operand) => moves(operand),
-        Number::Aggregate(aggregate) => aggregate.moves(),
-        other => matches!(other, Number::Clock | Number::Age(_)),
+impl Number {
+    /// Returns true if the number changes with the clock alone. A comparison of such a number has no
+    /// margin, except where `margins` gives it one.
+    pub fn moves(&self) -> bool {
+        match self {
+            Number::Operation(_, left, right) => left.moves() || right.moves(),
+            Number::Abs(operand) | Number::Whole(operand) | Number::Nanoseconds(operand) => {
+                operand.moves()
+            }
+            Number::Aggregate(aggregate) => aggregate.moves(),
+            other => matches!(other, Number::Clock | Number::Age(_)),
+        }
     }
 }
 
@@ -81,7 +92,8 @@ impl<'a> Reading<'a> {
     /// Makes a reference for one interval of a scope. Its run may have samples from before its
     /// start.
     pub fn interval(run: &'a Run, length: i64, final_clock: i64, frozen_at: i64) -> Reading<'a> {
-        let doubted: &[&str] = if run.is_complete { &[] } else { &SIGNALS };
+        let signals = SIGNALS.into_iter().chain([ARRAY_SIGNAL]);
+        let doubted: Vec<_> = signals.filter(|_| !run.is_complete).collect();
         let outages = doubted.iter().flat_map(|&name| {
             outages(run, name)
                 .into_iter()
@@ -99,6 +111,7 @@ impl<'a> Reading<'a> {
             frozen_at,
             names: Vec::new(),
             record: None,
+            elements: Vec::new(),
         }
     }
 
@@ -163,11 +176,15 @@ impl<'a> Reading<'a> {
     }
 
     pub fn signal(&self, name: &str, time: i64) -> Option<f64> {
+        self.sample(name, time)?;
+        Some(self.fresh(name, time).unwrap_or(f64::NAN))
+    }
+
+    /// Returns the latest sample, unless it is lost or too old.
+    fn fresh(&self, name: &str, time: i64) -> Option<f64> {
         let (sampled, value) = self.sample(name, time)?;
-        let is_stale = self.run.max_age_of_c.is_some_and(|age| {
-            name == "c" && time.min(self.frozen_at) as f64 - sampled > age as f64
-        });
-        Some(if is_stale { f64::NAN } else { value })
+        let age = time.min(self.frozen_at) as f64 - sampled;
+        (age <= self.run.max_age(name).unwrap_or(i64::MAX) as f64).then_some(value)
     }
 
     pub fn first_sample(&self, name: &str) -> Option<i64> {
@@ -184,13 +201,16 @@ impl<'a> Reading<'a> {
     }
 
     pub fn numbers(&self, number: &Number) -> Vec<f64> {
-        let constant = |value: Option<f64>| self.each(|_| value.unwrap_or(f64::NAN));
         match number {
-            Number::Constant(value) => constant(Some(*value)),
-            Number::Signal(name) | Number::DeclaredSignal(name) => {
-                self.each(|time| self.trusted(name, time))
+            Number::Constant(value) => self.each(|_| *value),
+            Number::Signal(_) | Number::DeclaredSignal(_) => {
+                self.each(|time| self.logged(number, time).unwrap_or(f64::NAN))
             }
-            Number::Whole(operand) => self.numbers(operand),
+            Number::Field(_) | Number::FieldOf(..) | Number::Bound(..) | Number::Element(..) => {
+                vec![self.logged(number, 0).unwrap_or(f64::NAN); self.length as usize]
+            }
+            Number::Folded(function, list) => self.folded(function, list),
+            Number::Whole(operand) | Number::Nanoseconds(operand) => self.numbers(operand),
             Number::Clock => self.each(|time| self.clock(time) as f64),
             Number::Age(name) => self.each(|time| {
                 self.clock(time) as f64
@@ -200,21 +220,11 @@ impl<'a> Reading<'a> {
             }),
             Number::Delayed(operand, by) => self.earlier(operand, |_| Some(*by)),
             Number::Recalled(operand, by, most) => self.earlier(operand, |time| {
-                Some(self.trusted(by, time))
+                self.vouched_for(by, time)
                     .filter(|&by| by <= *most as f64)
                     .map(|by| by as i64)
             }),
             Number::Aggregate(aggregate) => self.aggregate(aggregate),
-            Number::Field(name) | Number::FieldOf(_, name) => {
-                constant(field(self.record.unwrap(), name))
-            }
-            Number::Bound(name, part) => {
-                let (_, matched) = self.names.iter().find(|(other, _)| other == name).unwrap();
-                constant(match *matched {
-                    Match::Record(index) => field(&self.run.records[index], part),
-                    Match::Instant(time) => Some(self.trusted(part, time)),
-                })
-            }
             Number::Abs(operand) => self.numbers(operand).into_iter().map(f64::abs).collect(),
             Number::Count(condition) => self
                 .truths(condition)
@@ -251,34 +261,57 @@ impl<'a> Reading<'a> {
         })
     }
 
+    /// Evaluates a comparison, with its margin even if it moves.
     fn comparison(&self, operator: &str, left: &Number, right: &Number) -> Vec<Truth> {
+        if let Number::Nanoseconds(left) = left {
+            let truths = self.comparison(operator, left, right).into_iter();
+            return truths.map(Truth::in_seconds).collect();
+        }
         let bounded = if let Number::Aggregate(aggregate) = left {
             self.compare_bounded(operator, aggregate, right)
         } else {
             None
         };
-        let truths = bounded.unwrap_or_else(|| {
+        bounded.unwrap_or_else(|| {
             self.numbers(left)
                 .into_iter()
                 .zip(self.numbers(right))
                 .map(|(left, right)| compare(operator, left, right))
                 .collect()
-        });
-        if moves(left) && !self.is_judging_finally {
-            truths
-                .iter()
-                .map(|truth| Truth::plain(truth.holds))
-                .collect()
-        } else {
-            truths
-        }
+        })
+    }
+
+    fn onset(&self, operand: &Condition) -> Vec<Truth> {
+        let truths: Vec<_> = self
+            .false_at_start_up(operand)
+            .into_iter()
+            .map(Truth::plain)
+            .collect();
+        self.each(|time| {
+            if time == 0 {
+                truths[0]
+            } else {
+                truths[time as usize].and(truths[time as usize - 1].not())
+            }
+        })
+    }
+
+    fn edge(&self, word: &str, operand: &Condition) -> Vec<Truth> {
+        let truths = self.unpinned().truths(operand);
+        let at = |time: i64| {
+            if word == "rise" {
+                self.at(&truths, time)
+            } else {
+                self.at(&truths, time).not()
+            }
+        };
+        self.each(|time| Truth::plain(at(time).and(at(time - 1).not()).holds))
     }
 
     pub fn truths(&self, condition: &Condition) -> Vec<Truth> {
+        let is_outermost = self.row.is_none() && self.elements.is_empty();
         match condition {
-            _ if self.has_ties && self.row.is_none() && is_plain(condition) => {
-                self.agreed(condition)
-            }
+            _ if self.has_ties && is_outermost && is_plain(condition) => self.agreed(condition),
             Condition::Constant(holds) => self.each(|_| Truth::plain(Some(*holds))),
             Condition::Has(name) => {
                 self.each(|_| Truth::plain(Some(field(self.record.unwrap(), name).is_some())))
@@ -288,27 +321,28 @@ impl<'a> Reading<'a> {
                 .iter()
                 .map(|value| Truth::plain((!value.is_nan()).then_some(*value != 0.0)))
                 .collect(),
+            Condition::Compare(operator, left, right)
+                if left.moves() && !self.is_judging_finally =>
+            {
+                let truths = self.comparison(operator, left, right).into_iter();
+                truths.map(|truth| Truth::plain(truth.holds)).collect()
+            }
             Condition::Compare(operator, left, right) => self.comparison(operator, left, right),
+            Condition::Graded(comparison) => match &**comparison {
+                Condition::Compare(operator, left, right) => self.comparison(operator, left, right),
+                _ => unreachable!("only comparisons are marked"),
+            },
+            Condition::IsNan(number) => {
+                self.each(|time| Truth::plain(self.logged(number, time).map(f64::is_nan)))
+            }
+            Condition::Quantified(word, list) => self.quantified(word, list),
             Condition::Sampled(name) => self.each(|time| {
                 Truth::plain((!self.is_lost(time)).then(|| {
                     self.sample(name, time)
                         .is_some_and(|(sampled, _)| sampled == time as f64)
                 }))
             }),
-            Condition::Onset(operand) => {
-                let truths: Vec<_> = self
-                    .false_at_start_up(operand)
-                    .into_iter()
-                    .map(Truth::plain)
-                    .collect();
-                self.each(|time| {
-                    if time == 0 {
-                        truths[0]
-                    } else {
-                        truths[time as usize].and(truths[time as usize - 1].not())
-                    }
-                })
-            }
+            Condition::Onset(operand) => self.onset(operand),
             Condition::Not(operand) => self.truths(operand).into_iter().map(Truth::not).collect(),
             Condition::Connective(word, left, right) => {
                 let connect = |(left, right): (Truth, Truth)| match *word {
@@ -322,17 +356,7 @@ impl<'a> Reading<'a> {
                     .map(connect)
                     .collect()
             }
-            Condition::Edge(word, operand) => {
-                let truths = self.unpinned().truths(operand);
-                let at = |time: i64| {
-                    if *word == "rise" {
-                        self.at(&truths, time)
-                    } else {
-                        self.at(&truths, time).not()
-                    }
-                };
-                self.each(|time| Truth::plain(at(time).and(at(time - 1).not()).holds))
-            }
+            Condition::Edge(word, operand) => self.edge(word, operand),
             Condition::Event(..) => self.each(|time| {
                 let records = self.run.records.iter().filter(|record| record.time == time);
                 let otherwise = Truth::plain((!self.is_lost(time)).then_some(false));

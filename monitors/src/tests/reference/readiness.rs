@@ -2,6 +2,7 @@
 
 use super::Reading;
 use super::aggregates::NEVER;
+use crate::tests::arrays::Comprehension;
 use crate::tests::ast::{Condition, Leaves, Number};
 
 impl Reading<'_> {
@@ -12,12 +13,14 @@ impl Reading<'_> {
             | Condition::Has(_)
             | Condition::Sampled(_)
             | Condition::Event(_, None) => 0,
-            Condition::NotZero(number) => self.number_ready(number),
+            Condition::NotZero(number) | Condition::IsNan(number) => self.number_ready(number),
+            Condition::Quantified(_, list) => self.list_ready(list).max(self.ready(&list.item)),
             Condition::Compare(_, left, right) => {
                 self.number_ready(left).max(self.number_ready(right))
             }
             Condition::Not(operand)
             | Condition::Onset(operand)
+            | Condition::Graded(operand)
             | Condition::Event(_, Some(operand)) => self.ready(operand),
             Condition::Connective(_, left, right) => self.ready(left).max(self.ready(right)),
             Condition::Edge(_, operand) => self.ready(operand) + 1,
@@ -39,6 +42,12 @@ impl Reading<'_> {
         }
     }
 
+    /// Returns when a list's array and its filter are ready.
+    fn list_ready<T>(&self, list: &Comprehension<T>) -> i64 {
+        let filter = list.filter.as_ref().map_or(0, |filter| self.ready(filter));
+        self.number_ready(&list.array).max(filter)
+    }
+
     pub fn number_ready(&self, number: &Number) -> i64 {
         match number {
             Number::Signal(name) | Number::DeclaredSignal(name) | Number::Age(name) => {
@@ -54,7 +63,10 @@ impl Reading<'_> {
             Number::Operation(_, left, right) => {
                 self.number_ready(left).max(self.number_ready(right))
             }
-            Number::Abs(operand) | Number::Whole(operand) => self.number_ready(operand),
+            Number::Abs(operand) | Number::Whole(operand) | Number::Nanoseconds(operand) => {
+                self.number_ready(operand)
+            }
+            Number::Folded(_, list) => self.list_ready(list).max(self.number_ready(&list.item)),
             Number::Count(condition) => self.ready(condition),
             _ => 0,
         }
@@ -108,9 +120,10 @@ fn look_ahead(condition: &Condition) -> Option<i64> {
         Condition::Compare(_, left, right) => {
             number_look_ahead(left)?.max(number_look_ahead(right)?)
         }
-        Condition::Not(operand) | Condition::Onset(operand) | Condition::Edge(_, operand) => {
-            look_ahead(operand)?
-        }
+        Condition::Not(operand)
+        | Condition::Onset(operand)
+        | Condition::Graded(operand)
+        | Condition::Edge(_, operand) => look_ahead(operand)?,
         Condition::Event(_, Some(filter)) => look_ahead(filter)?,
         Condition::Connective(_, left, right) => look_ahead(left)?.max(look_ahead(right)?),
         Condition::Window(window) => {
@@ -136,6 +149,7 @@ fn number_look_ahead(number: &Number) -> Option<i64> {
         }
         Number::Abs(operand)
         | Number::Whole(operand)
+        | Number::Nanoseconds(operand)
         | Number::Delayed(operand, _)
         | Number::Recalled(operand, ..) => number_look_ahead(operand)?,
         Number::Count(condition) => look_ahead(condition)?,

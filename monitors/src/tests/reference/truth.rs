@@ -56,6 +56,15 @@ impl Truth {
         self.not().and(other.not()).not()
     }
 
+    /// Converts a margin that is in nanoseconds.
+    pub fn in_seconds(self) -> Truth {
+        Truth {
+            least: self.least / 1e9,
+            greatest: self.greatest / 1e9,
+            ..self
+        }
+    }
+
     pub fn margin(self) -> Option<f64> {
         self.holds
             .map(|holds| if holds { self.least } else { self.greatest })

@@ -6,7 +6,7 @@ use invigil_oracle::internal::{CheckResult, Judgement, Losses, RunResult};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
-use super::{JSON_FORMAT, records};
+use super::{JSON_FORMAT, details, records};
 
 pub fn render(judgement: &Judgement) -> String {
     let report = Report::of(judgement, whole_run);
@@ -130,7 +130,7 @@ fn check(result: &CheckResult) -> Value {
         "unjudged_ns": outcome.unjudged,
         "unjudged_instances": outcome.unjudged_instances,
         "explanation": outcome.explanation,
-        "why": result.why,
+        "why": result.why.clone().or_else(|| outcome.failures.first().map(details::finding)),
         "failures": outcome.failures.iter().enumerate().map(failure).collect::<Value>(),
         "doubts": outcome.doubts.iter().map(finding).collect::<Value>(),
         "measurements": measurements(&outcome.measurements),
