@@ -49,15 +49,15 @@ pub use formats::{
 pub use io::{Bookmark, FileOptions, FollowedSource, Start, StopConditions, open, open_file};
 pub use model::{
     ABSENT_MARKER, Batch, Catalog, ClockGuess, Column, Composite, Decoder, Description, Diagnostic,
-    DoubtScope, Event, EventId, Gap, InputError, LENGTH_MARKER, LOG_FIELD, Member, PUBLISH_TIME_MARKER, NameIndex,
-    NamePattern, SignalId, Source, SourceFile, Span, Time, TimeUnit, Value, Values, at_speed,
-    fits_pattern, format_duration, format_seconds, format_time, line_at, parse_decimal_time,
-    parse_duration, read_to_end,
+    DoubtScope, Event, EventId, Gap, InputError, LABEL_SUFFIX, LENGTH_MARKER, LOG_FIELD, Member,
+    NameIndex, NamePattern, PUBLISH_TIME_MARKER, SignalId, Source, SourceFile, Span, Time,
+    TimeUnit, Value, Values, at_speed, fits_pattern, format_duration, format_seconds, format_time,
+    line_at, parse_decimal_time, parse_duration, read_to_end,
 };
 pub use parse::{
     ArgumentNames, DateOrder, DecimalMark, Format, InputOptions, NamedRecords, Pattern, SideFile,
-    TimeFormat, Wrap, Zone, parse_full_date, parse_hexadecimal, parse_number, parse_spelt_number,
-    to_digits,
+    SideFileKind, TimeFormat, Wrap, Zone, parse_full_date, parse_hexadecimal, parse_number,
+    parse_spelt_number, to_digits,
 };
 pub use summary::{EventSummary, SignalSummary, Summariser, Summary};
 pub use transform::{Adjusted, Adjuster, Adjustments, Bound, Chain, Derived, Merge, Trimmed};

@@ -87,6 +87,7 @@ impl Format {
         let matches = |signature: &Signature| match signature {
             Signature::Magic(magic) => start.starts_with(magic),
             Signature::BinaryMagic(magic) => start.starts_with(magic) && !start.iter().all(is_text),
+            Signature::FirstBytes(matches) => matches(start),
             Signature::FirstLines(_) => false,
         };
         let entry = FORMATS
@@ -104,7 +105,7 @@ pub(crate) fn binary_stream_magics() -> impl Iterator<Item = &'static [u8]> {
         .flat_map(|entry| entry.signatures)
         .filter_map(|signature| match signature {
             Signature::Magic(magic) | Signature::BinaryMagic(magic) => Some(*magic),
-            Signature::FirstLines(_) => None,
+            Signature::FirstBytes(_) | Signature::FirstLines(_) => None,
         })
 }
 

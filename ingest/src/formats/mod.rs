@@ -14,16 +14,28 @@ mod names;
 mod registry;
 mod seekable;
 
+mod bag;
+mod can;
+mod ccsds;
 pub(crate) mod csv;
+mod dataflash;
+#[cfg(feature = "sqlite")]
+mod db3;
 mod json;
 pub(crate) mod jsonl;
+mod mat;
 mod mcap;
+mod mdf;
 #[cfg(feature = "parquet")]
 pub(crate) mod parquet;
 mod sequence;
 mod table;
+mod tdms;
 mod text;
+mod tlog;
 mod ulog;
+#[cfg(feature = "excel")]
+mod xlsx;
 
 pub(crate) use detect::{Detected, binary_stream_magics, detect};
 pub use names::{file_stem, has_log_name, without_compression};

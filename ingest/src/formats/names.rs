@@ -9,6 +9,8 @@ use crate::parse::Format;
 const COMPRESSION_EXTENSIONS: [&str; 3] = [".gz", ".zst", ".zstd"];
 /// An extension that marks a log, but not its format.
 const LOG_EXTENSION: &str = ".log";
+/// Files with these extensions often lie among logs without being one.
+const DOCUMENT_EXTENSIONS: [&str; 3] = [".xlsx", ".xlsm", ".mat"];
 
 impl Format {
     /// Returns every format, whether or not this build can read it.
@@ -63,8 +65,12 @@ pub(super) fn entries_for_path(path: &Path) -> Vec<&'static Entry> {
 
 /// Returns true if a file's name alone shows that it is a log.
 pub fn has_log_name(path: &Path) -> bool {
-    Format::of_path(path).is_some()
-        || without_compression(&lower_case_name(path)).ends_with(LOG_EXTENSION)
+    let name = lower_case_name(path);
+    let name = without_compression(&name);
+    let may_be_a_document = DOCUMENT_EXTENSIONS
+        .iter()
+        .any(|extension| name.ends_with(extension));
+    (Format::of_path(path).is_some() && !may_be_a_document) || name.ends_with(LOG_EXTENSION)
 }
 
 /// Returns a file's name without the extension of a compression, such as `.gz`.

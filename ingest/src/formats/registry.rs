@@ -7,10 +7,10 @@ use super::seekable::SeekableFile;
 use super::sequence::SequenceDecoder;
 use super::text::{self, Preset, TextDecoder};
 use super::ulog::{self, UlogDecoder};
-use super::{json, sequence};
-use crate::model::{Decoder, InputError, Source};
+use super::{bag, can, ccsds, dataflash, json, mat, sequence, tlog};
+use crate::model::{Batch, Catalog, Decoder, InputError, Source};
 use crate::order::Reordered;
-use crate::parse::{Format, InputOptions, SideFile};
+use crate::parse::{Format, InputOptions};
 
 /// Every format, in the order in which messages list them and signatures are tried.
 pub(super) static FORMATS: &[Entry] = &[
@@ -19,28 +19,24 @@ pub(super) static FORMATS: &[Entry] = &[
         extensions: &[".csv", ".tsv"],
         // Text that no other format claims is taken for a table.
         signatures: &[],
-        side_file_extensions: &[],
         reader: Reader::Text(|options| in_time_order(CsvDecoder::new(options), options)),
     },
     Entry {
         names: &["jsonl", "ndjson", "json"],
         extensions: &[".jsonl", ".ndjson", ".json"],
         signatures: &[Signature::FirstLines(json::starts_json_records)],
-        side_file_extensions: &[],
         reader: Reader::Text(|options| in_time_order(JsonDecoder::new(options), options)),
     },
     Entry {
         names: &["ulog", "ulg"],
         extensions: &[".ulg", ".ulog"],
         signatures: &[Signature::Magic(ulog::MAGIC)],
-        side_file_extensions: &[],
         reader: Reader::Binary(|options| Box::new(UlogDecoder::new(options))),
     },
     Entry {
         names: &["mcap"],
         extensions: &[".mcap"],
         signatures: &[Signature::Magic(mcap::MAGIC)],
-        side_file_extensions: &[],
         reader: Reader::Binary(|options| Box::new(McapDecoder::new(options))),
     },
     Entry {
@@ -57,7 +53,6 @@ pub(super) static FORMATS: &[Entry] = &[
             // An encrypted file starts as a CSV header such as `PARENT` does, but a length follows.
             Signature::BinaryMagic(b"PARE"),
         ],
-        side_file_extensions: &[],
         reader: Reader::Seekable(SeekableFormat {
             title: "Parquet",
             #[cfg(feature = "parquet")]
@@ -67,17 +62,120 @@ pub(super) static FORMATS: &[Entry] = &[
         }),
     },
     Entry {
+        names: &["mdf", "mf4"],
+        extensions: &[".mf4"],
+        signatures: &[Signature::Magic(b"MDF     "), Signature::Magic(b"UnFinMF ")],
+        reader: Reader::Seekable(SeekableFormat {
+            title: "MDF",
+            open: Ok(super::mdf::open),
+        }),
+    },
+    Entry {
+        names: &["asc"],
+        extensions: &[],
+        signatures: &[Signature::FirstLines(can::starts_asc)],
+        reader: Reader::Text(|options| or_refusal(can::asc_decoder(options))),
+    },
+    Entry {
+        names: &["blf"],
+        extensions: &[".blf"],
+        signatures: &[Signature::BinaryMagic(b"LOGG")],
+        reader: Reader::Binary(|options| or_refusal(can::blf_decoder(options))),
+    },
+    Entry {
+        names: &["candump"],
+        extensions: &[".candump"],
+        signatures: &[Signature::FirstLines(can::starts_candump)],
+        reader: Reader::Text(|options| or_refusal(can::candump_decoder(options))),
+    },
+    Entry {
+        names: &["trc"],
+        extensions: &[],
+        signatures: &[Signature::FirstLines(can::starts_trc)],
+        reader: Reader::Text(|options| or_refusal(can::trc_decoder(options))),
+    },
+    Entry {
+        names: &["dataflash"],
+        extensions: &[],
+        signatures: &[Signature::Magic(b"\xa3\x95\x80")],
+        reader: Reader::Binary(|options| or_refusal(dataflash::binary_decoder(options))),
+    },
+    Entry {
+        names: &["dataflash-text"],
+        extensions: &[],
+        signatures: &[Signature::FirstLines(dataflash::starts_text)],
+        reader: Reader::Text(|options| or_refusal(dataflash::text_decoder(options))),
+    },
+    Entry {
+        names: &["tlog"],
+        extensions: &[".tlog"],
+        signatures: &[Signature::FirstBytes(tlog::starts_tlog)],
+        reader: Reader::Binary(|options| or_refusal(tlog::decoder(options))),
+    },
+    Entry {
+        names: &["bag"],
+        extensions: &[".bag"],
+        signatures: &[Signature::Magic(b"#ROSBAG ")],
+        reader: Reader::Binary(|options| or_refusal(bag::decoder(options))),
+    },
+    Entry {
+        names: &["db3"],
+        extensions: &[".db3"],
+        signatures: &[Signature::Magic(b"SQLite f")],
+        reader: Reader::Seekable(SeekableFormat {
+            title: "a ROS 2 bag in SQLite",
+            #[cfg(feature = "sqlite")]
+            open: Ok(super::db3::open),
+            #[cfg(not(feature = "sqlite"))]
+            open: Err(MissingFeature("sqlite")),
+        }),
+    },
+    Entry {
+        names: &["ccsds"],
+        extensions: &[".ccsds", ".pkts"],
+        signatures: &[],
+        reader: Reader::Binary(|options| or_refusal(ccsds::decoder(options))),
+    },
+    Entry {
+        names: &["tdms"],
+        extensions: &[".tdms"],
+        signatures: &[Signature::BinaryMagic(b"TDSm")],
+        reader: Reader::Seekable(SeekableFormat {
+            title: "TDMS",
+            open: Ok(super::tdms::open),
+        }),
+    },
+    Entry {
+        names: &["xlsx"],
+        extensions: &[".xlsx", ".xlsm"],
+        signatures: &[Signature::Magic(b"PK\x03\x04")],
+        reader: Reader::Seekable(SeekableFormat {
+            title: "a workbook",
+            #[cfg(feature = "excel")]
+            open: Ok(super::xlsx::open),
+            #[cfg(not(feature = "excel"))]
+            open: Err(MissingFeature("excel")),
+        }),
+    },
+    Entry {
+        names: &["mat"],
+        extensions: &[".mat"],
+        signatures: &[Signature::FirstBytes(mat::starts_mat)],
+        reader: Reader::Seekable(SeekableFormat {
+            title: "a MAT file",
+            open: Ok(super::mat::open),
+        }),
+    },
+    Entry {
         names: &["sasf"],
         extensions: &[".sasf"],
         signatures: &[Signature::FirstLines(sequence::starts_sasf)],
-        side_file_extensions: &[],
         reader: Reader::Text(|options| Box::new(SequenceDecoder::sasf(options))),
     },
     Entry {
         names: &["seqjson"],
         extensions: &[".seq.json", ".seqjson", ".json"],
         signatures: &[Signature::FirstLines(sequence::starts_seq_json)],
-        side_file_extensions: &[],
         reader: Reader::Text(|options| Box::new(SequenceDecoder::seq_json(options))),
     },
     Entry::preset(&["ros2"]),
@@ -90,28 +188,11 @@ pub(super) static FORMATS: &[Entry] = &[
 ];
 
 /// Formats that people will try, but that have no reader.
-pub(super) static UNSUPPORTED: &[Unsupported] = &[
-    Unsupported {
-        magic: b"#ROSBAG",
-        description: "a ROS 1 bag",
-        remedy: "convert it with `mcap convert`",
-    },
-    Unsupported {
-        magic: b"SQLite f",
-        description: "an SQLite database, as older ROS 2 bags are",
-        remedy: "convert it with `mcap convert`",
-    },
-    Unsupported {
-        magic: b"PK\x03\x04",
-        description: "a ZIP archive or a workbook",
-        remedy: "unpack it, or save the sheet as CSV",
-    },
-    Unsupported {
-        magic: b"ULogEnc",
-        description: "an encrypted ULog",
-        remedy: "decrypt it first",
-    },
-];
+pub(super) static UNSUPPORTED: &[Unsupported] = &[Unsupported {
+    magic: b"ULogEnc",
+    description: "an encrypted ULog",
+    remedy: "decrypt it first",
+}];
 
 /// One format's row in [`FORMATS`].
 pub(super) struct Entry {
@@ -122,8 +203,6 @@ pub(super) struct Entry {
     pub extensions: &'static [&'static str],
     /// The ways to know it by content. One match is enough.
     pub signatures: &'static [Signature],
-    /// How the names of the side files that it takes end, in lower case.
-    pub side_file_extensions: &'static [&'static str],
     pub reader: Reader,
 }
 
@@ -134,6 +213,8 @@ pub(super) enum Signature {
     Magic(&'static [u8]),
     /// As [`Signature::Magic`], but only if the start of the input is not plain text.
     BinaryMagic(&'static [u8]),
+    /// A test of the first eight bytes, or of all if there are fewer. This too overrules the name.
+    FirstBytes(fn(&[u8]) -> bool),
     /// A test of the text so far, for when the file's name does not settle the format. Its second
     /// argument is true at the end of the input. It returns `None` if it needs more bytes.
     FirstLines(fn(&[u8], bool) -> Option<bool>),
@@ -180,7 +261,6 @@ impl Entry {
             names,
             extensions: &[],
             signatures: &[],
-            side_file_extensions: &[],
             reader: Reader::Preset,
         }
     }
@@ -226,14 +306,6 @@ impl Format {
     pub fn is_preset(self) -> bool {
         matches!(self.entry().reader, Reader::Preset)
     }
-
-    /// Returns true if its reader uses such a file.
-    pub fn takes_side_file(self, file: &SideFile) -> bool {
-        let extensions = self.entry().side_file_extensions;
-        extensions
-            .iter()
-            .any(|extension| file.has_extension(extension))
-    }
 }
 
 /// Returns a decoder of lines, which tries the options' patterns and then the preset's.
@@ -245,8 +317,30 @@ pub(super) fn text_decoder(preset: Option<Preset>, options: &InputOptions) -> Bo
     in_time_order(TextDecoder::new(preset, &options), &options)
 }
 
+/// Returns the decoder, or else one that gives the reason why it could not be made.
+fn or_refusal(decoder: Result<Box<dyn Decoder>, InputError>) -> Box<dyn Decoder> {
+    decoder.unwrap_or_else(|error| Box::new(Refusal(error)))
+}
+
+struct Refusal(InputError);
+
+impl Decoder for Refusal {
+    fn decode(
+        &mut self,
+        _: &[u8],
+        _: bool,
+        _: &mut Catalog,
+        _: &mut Batch,
+    ) -> Result<usize, InputError> {
+        Err(self.0.clone())
+    }
+}
+
 /// Sorts the decoder's records, if the options allow any to be late.
-fn in_time_order(decoder: impl Decoder + 'static, options: &InputOptions) -> Box<dyn Decoder> {
+pub(super) fn in_time_order(
+    decoder: impl Decoder + 'static,
+    options: &InputOptions,
+) -> Box<dyn Decoder> {
     match options.max_lateness {
         Some(lateness @ 1..) => Box::new(Reordered::new(Box::new(decoder), lateness)),
         _ => Box::new(decoder),

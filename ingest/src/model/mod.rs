@@ -29,7 +29,7 @@ pub use decoder::Decoder;
 pub use description::{Description, fits_pattern};
 pub use diagnostic::{Diagnostic, SourceFile, Span};
 pub use error::{DoubtScope, InputError, line_at};
-pub use reserved::LOG_FIELD;
+pub use reserved::{LABEL_SUFFIX, LOG_FIELD};
 pub use source::{Source, read_to_end};
 pub use time::{
     Time, TimeUnit, at_speed, format_duration, format_seconds, format_time, parse_decimal_time,

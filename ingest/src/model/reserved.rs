@@ -16,6 +16,9 @@ pub(crate) const UNORDERED: &str = "unordered";
 pub(crate) const PLAIN_PREFIX: &str = "$.";
 /// A prefix that marks a signal's whole name, even in a record that has an event name.
 pub(crate) const WHOLE_NAME_PREFIX: &str = "$/";
+/// The suffix, after a signal's name, of the signal that has the label of each of its values. The
+/// label of a value that has none is empty.
+pub const LABEL_SUFFIX: &str = ".label";
 
 /// Returns the field that a key or a column stands for, and whether that is a signal's whole name.
 pub(crate) fn field_of_key(key: &str) -> (&str, bool) {

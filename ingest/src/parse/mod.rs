@@ -2,7 +2,7 @@
 //!
 //! | Module | What it reads |
 //! |---|---|
-//! | `bytes` | Binary numbers and lengths |
+//! | `bytes`, `bits` | Binary numbers and lengths |
 //! | `number`, `utf8` | Numbers that are written as text, and texts |
 //! | `cells` | A column of such numbers at once |
 //! | `timestamp` | One date or time, in any of its spellings |
@@ -13,8 +13,9 @@
 //! | `json` | One JSON object |
 //! | `pattern` | A line, by a regular expression |
 //!
-//! `options` has what the user has said about all this, and `damage` the errors that they share.
+//! `options` and `side_file` have what the user has said about all this, and `damage` the errors that they share.
 
+pub(crate) mod bits;
 pub(crate) mod bytes;
 pub(crate) mod cells;
 pub(crate) mod clock;
@@ -26,12 +27,14 @@ mod named_records;
 pub(crate) mod number;
 pub(crate) mod options;
 pub(crate) mod pattern;
+mod side_file;
 pub(crate) mod timestamp;
 pub(crate) mod utf8;
 
 pub use clock::parse_full_date;
 pub use named_records::NamedRecords;
 pub use number::{parse_hexadecimal, parse_number, parse_spelt_number, to_digits};
-pub use options::{ArgumentNames, DateOrder, DecimalMark, Format, InputOptions, SideFile};
+pub use options::{ArgumentNames, DateOrder, DecimalMark, Format, InputOptions};
 pub use pattern::Pattern;
+pub use side_file::{SideFile, SideFileKind};
 pub use timestamp::{TimeFormat, Wrap, Zone};

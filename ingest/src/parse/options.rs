@@ -1,11 +1,11 @@
 //! What a user can say about how an input is to be read.
 
 use std::str::FromStr;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::pattern::Pattern;
+use super::side_file::{SideFile, SideFileKind};
 use crate::model::{Time, TimeUnit};
 use crate::parse::timestamp::{TimeFormat, Wrap, Zone};
 
@@ -41,6 +41,10 @@ pub struct InputOptions {
     pub argument_names: Vec<ArgumentNames>,
     /// The files that say how to decode the input. A format uses those that it takes.
     pub side_files: Vec<SideFile>,
+    /// The sheet of a workbook, by its name or its number from 1.
+    pub sheet: Option<String>,
+    /// How many bytes an archive has put before each CCSDS packet.
+    pub packet_prefix: Option<usize>,
     /// Whether samples with an impossible time keep their values instead of becoming unknown. That
     /// suits a summary, but not a verdict.
     pub keeps_misplaced_values: bool,
@@ -53,6 +57,11 @@ pub struct InputOptions {
 }
 
 impl InputOptions {
+    /// Returns the side files of one kind, in the order in which they were given.
+    pub fn side_files_of(&self, kind: SideFileKind) -> impl Iterator<Item = &SideFile> {
+        self.side_files.iter().filter(move |file| file.kind == kind)
+    }
+
     /// Returns a hash of the side files' contents and order, or `None` if there are none. They
     /// change the records, so this belongs in the hash of a stored result and of a checkpoint.
     pub fn side_files_digest(&self) -> Option<blake3::Hash> {
@@ -62,23 +71,11 @@ impl InputOptions {
         let mut hasher = blake3::Hasher::new();
         for file in &self.side_files {
             hasher.update(blake3::hash(&file.bytes).as_bytes());
+            if let Some(bus) = &file.bus {
+                hasher.update(blake3::hash(bus.as_bytes()).as_bytes());
+            }
         }
         Some(hasher.finalize())
-    }
-}
-
-/// A file that says how to decode a log, such as a message dictionary.
-#[derive(Clone, Debug)]
-pub struct SideFile {
-    /// What messages call it. Its extension tells which formats take it.
-    pub name: String,
-    pub bytes: Arc<[u8]>,
-}
-
-impl SideFile {
-    /// Returns true if its name ends with `extension`, which is in lower case.
-    pub(crate) fn has_extension(&self, extension: &str) -> bool {
-        self.name.to_ascii_lowercase().ends_with(extension)
     }
 }
 
@@ -95,6 +92,7 @@ impl Format {
     pub const Ulog: Format = Format("ulog");
     pub const Mcap: Format = Format("mcap");
     pub const Parquet: Format = Format("parquet");
+    pub const Ccsds: Format = Format("ccsds");
     pub const Sasf: Format = Format("sasf");
     pub const SeqJson: Format = Format("seqjson");
 }

@@ -7,6 +7,7 @@
 //! `ros`, `protobuf` and `json` each read one family of encodings. `idl` builds the schema for
 //! `ros` from an IDL text.
 
+pub(crate) mod can;
 mod field_tree;
 mod idl;
 mod json;

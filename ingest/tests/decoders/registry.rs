@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use invigil_ingest::{Format, InputOptions, SideFile, file_stem, has_log_name};
+use invigil_ingest::{Format, InputOptions, SideFile, SideFileKind, file_stem, has_log_name};
 
 use crate::read;
 
@@ -76,6 +76,8 @@ fn content_decides_where_the_name_does_not() {
 fn the_digest_of_side_files_depends_on_their_contents_alone() {
     let digest = |files: &[(&str, &str)]| {
         let side_file = |&(name, text): &(&str, &str)| SideFile {
+            kind: SideFileKind::Dbc,
+            bus: None,
             name: name.to_owned(),
             bytes: text.as_bytes().into(),
         };

@@ -1,0 +1,7 @@
+#![allow(unused_imports)]
+use crate::formats::SeekableFile;
+use crate::model::{Decoder, InputError, Source};
+use crate::parse::InputOptions;
+pub(super) fn decoder(_: &InputOptions) -> Result<Box<dyn Decoder>, InputError> {
+    Err(InputError::new("placeholder", ""))
+}
