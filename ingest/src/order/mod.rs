@@ -3,10 +3,13 @@
 //! A [`Sorter`] holds records until the *watermark*, below which no more can come, has passed them.
 //! [`Reordered`] serves text logs, whose watermark trails the latest time by a fixed lateness.
 //! [`Timeline`] serves binary logs, in which it must first decide which times to believe.
+//! [`Interleaved`] serves files that keep each group of signals apart, and in order.
 
+mod interleaved;
 mod sorter;
 mod timeline;
 
+pub(crate) use interleaved::Interleaved;
 pub(crate) use sorter::Sorter;
 pub(crate) use timeline::{LATENESS, NO_TIME, TimeOrigin, Timeline};
 
