@@ -8,3 +8,4 @@ pub(super) fn decoder(_: &InputOptions) -> Result<Box<dyn Decoder>, InputError> 
 pub(super) fn starts_tlog(_: &[u8]) -> bool {
     false
 }
+pub(crate) fn dialect_includes(_: &[u8]) -> Vec<String> { Vec::new() }
