@@ -41,6 +41,7 @@ mod wording;
 pub use export::{CsvLayout, DescriptionWriter, Spool, csv_text, plain_field, write_json_lines};
 #[cfg(feature = "parquet")]
 pub use export::{RunTable, TablePurpose, TypedCells, TypedValues};
+pub use formats::ccsds as xtce;
 pub use formats::{
     Argument, ArgumentValue, Field, FieldKind, Preset, ProgressCallback, Request, RowBlock,
     SeekableFile, Sequence, Step, StepKind, Storage, Table, TableSource, file_stem, has_log_name,

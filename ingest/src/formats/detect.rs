@@ -19,7 +19,7 @@ use super::text::Preset;
 use crate::model::decoder::Forkable;
 use crate::model::{Batch, Catalog, Decoder, InputError};
 use crate::parse::damage::MAX_LINE_BYTES;
-use crate::parse::{Format, InputOptions};
+use crate::parse::{Format, InputOptions, SideFileKind};
 
 /// How an input is to be read.
 pub(crate) enum Detected {
@@ -46,7 +46,7 @@ pub(crate) fn detect(
             format.remedy,
         ));
     }
-    if let Some(format) = options.format.or_else(|| Format::of_magic(start)) {
+    if let Some(format) = Format::of_options_and_start(options, name, start) {
         return Ok(reader_of(format, options));
     }
 
@@ -81,12 +81,35 @@ fn reader_of(format: Format, options: &InputOptions) -> Detected {
 }
 
 impl Format {
+    /// Returns the format that the options or the first bytes give. Packets have no magic bytes,
+    /// so with a dictionary they are whatever is neither text nor named as another format.
+    pub fn of_options_and_start(
+        options: &InputOptions,
+        name: &str,
+        start: &[u8],
+    ) -> Option<Format> {
+        let may_be_packets = options.side_files_of(SideFileKind::Xtce).next().is_some()
+            && !is_text(start)
+            && Format::of_path(Path::new(name)).is_none();
+        let by_content = if may_be_packets {
+            let has_magic =
+                |format: &Format| !matches!(format.entry().signatures, [Signature::FirstBytes(_)]);
+            Format::of_magic(start)
+                .filter(has_magic)
+                .or(Some(Format::Ccsds))
+        } else {
+            // These signatures are weak, and packets that are named as such can match them.
+            let is_named_packets = Format::of_path(Path::new(name)) == Some(Format::Ccsds);
+            Format::of_magic(start).filter(|_| !is_named_packets)
+        };
+        options.format.or(by_content)
+    }
+
     /// Returns the format whose magic bytes `start` begins with.
     pub fn of_magic(start: &[u8]) -> Option<Format> {
-        let is_text = |byte: &u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
         let matches = |signature: &Signature| match signature {
             Signature::Magic(magic) => start.starts_with(magic),
-            Signature::BinaryMagic(magic) => start.starts_with(magic) && !start.iter().all(is_text),
+            Signature::BinaryMagic(magic) => start.starts_with(magic) && !is_text(start),
             Signature::FirstBytes(matches) => matches(start),
             Signature::FirstLines(_) => false,
         };
@@ -95,6 +118,15 @@ impl Format {
             .find(|entry| entry.signatures.iter().any(matches))?;
         Some(entry.format())
     }
+}
+
+/// Returns true if the first bytes of an input may be text.
+fn is_text(start: &[u8]) -> bool {
+    let has_byte_order_mark = encoding_rs::Encoding::for_bom(start).is_some();
+    has_byte_order_mark
+        || start
+            .iter()
+            .all(|byte| !byte.is_ascii_control() || byte.is_ascii_whitespace())
 }
 
 /// Returns the magic bytes of every format that is a stream of binary data.

@@ -16,7 +16,7 @@ mod seekable;
 
 mod bag;
 mod can;
-mod ccsds;
+pub mod ccsds;
 pub(crate) mod csv;
 mod dataflash;
 #[cfg(feature = "sqlite")]

@@ -10,7 +10,7 @@ use super::ulog::{self, UlogDecoder};
 use super::{bag, can, ccsds, dataflash, json, mat, sequence, tlog};
 use crate::model::{Batch, Catalog, Decoder, InputError, Source};
 use crate::order::Reordered;
-use crate::parse::{Format, InputOptions};
+use crate::parse::{Format, InputOptions, SideFile, SideFileKind};
 
 /// Every format, in the order in which messages list them and signatures are tried.
 pub(super) static FORMATS: &[Entry] = &[
@@ -305,6 +305,16 @@ impl Format {
     /// Returns true if it is the text log of a known console.
     pub fn is_preset(self) -> bool {
         matches!(self.entry().reader, Reader::Preset)
+    }
+}
+
+impl SideFile {
+    /// Returns the paths of the files that this one includes, from its own folder.
+    pub fn includes(&self) -> Vec<String> {
+        match self.kind {
+            SideFileKind::Dialect => tlog::dialect_includes(&self.bytes),
+            SideFileKind::Dbc | SideFileKind::Xtce | SideFileKind::Msg => Vec::new(),
+        }
     }
 }
 

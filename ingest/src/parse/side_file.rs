@@ -28,6 +28,17 @@ pub enum SideFileKind {
     Msg,
 }
 
+impl SideFileKind {
+    /// Returns the extension of such files, by which they are found in a folder.
+    pub fn extension(self) -> &'static str {
+        match self {
+            SideFileKind::Dbc => "dbc",
+            SideFileKind::Xtce | SideFileKind::Dialect => "xml",
+            SideFileKind::Msg => "msg",
+        }
+    }
+}
+
 impl SideFile {
     /// Returns an error about a line of this file. An error's own position is in the log, so this
     /// one's is part of its message.

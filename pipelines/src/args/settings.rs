@@ -1,7 +1,7 @@
 //! The flags that say how a log is read. A project file spells them in the same way.
 
 use clap::Args;
-use invigil_core::input::{Duration, Encoding, LongColumns, Parsed, Settings};
+use invigil_core::input::{Duration, Encoding, LongColumns, Parsed, Settings, SideFileSetting};
 use invigil_ingest::{
     ArgumentNames, Bound, DateOrder, DecimalMark, Format, Pattern, TimeFormat, TimeUnit, Wrap, Zone,
 };
@@ -37,6 +37,26 @@ pub struct SettingsArguments {
     #[arg(long, value_name = "DURATION", help_heading = "Input")]
     max_gap: Option<Parsed<Duration>>,
 
+    /// The DBC that names the signals in CAN frames, for one bus or for all. May be repeated
+    #[arg(long, value_name = "[BUS=]FILE", help_heading = "Vehicles' formats")]
+    dbc: Vec<SideFileSetting>,
+    /// The XTCE dictionary of a file of CCSDS packets. May be repeated
+    #[arg(long, value_name = "FILE", help_heading = "Vehicles' formats")]
+    xtce: Vec<SideFileSetting>,
+    /// How many bytes come before each CCSDS packet
+    #[arg(long, value_name = "BYTES", help_heading = "Vehicles' formats")]
+    packet_prefix: Option<Parsed<u16>>,
+    /// The XML of a MAVLink dialect that is not built in. May be repeated
+    #[arg(long, value_name = "FILE", help_heading = "Vehicles' formats")]
+    dialect: Vec<SideFileSetting>,
+    /// A .msg file, or a folder of them, for a ROS 2 bag that lacks its definitions. May be
+    /// repeated
+    #[arg(long, value_name = "PATH", help_heading = "Vehicles' formats")]
+    msg: Vec<SideFileSetting>,
+
+    /// The sheet of a workbook, by its name or its number [default: the one with a time column]
+    #[arg(long, value_name = "NAME", help_heading = "Tables")]
+    sheet: Option<Parsed<String>>,
     /// The names of the columns of a table without a header
     #[arg(
         long,
@@ -131,6 +151,13 @@ impl From<SettingsArguments> for Settings {
             to: given.to,
             offset: None,
             signals: Default::default(),
+            dbc: given.dbc,
+            xtce: given.xtce,
+            dialect: given.dialect,
+            msg: given.msg,
+            sheet: given.sheet,
+            packet_prefix: given.packet_prefix,
+            side_files_hash: None,
         }
     }
 }

@@ -24,7 +24,7 @@ use super::poll::{POLL, PollResult};
 use super::rotation::{RotatedFiles, find_missed, find_renamed, has_name, inode, is_beside};
 use crate::formats::binary_stream_magics;
 use crate::model::InputError;
-use crate::parse::InputOptions;
+use crate::parse::{Format, InputOptions, SideFileKind};
 
 /// Each read starts this far back, to see that the file still holds what it did.
 const OVERLAP: usize = 4096;
@@ -101,6 +101,11 @@ impl Tail {
         let is_wide_text = options
             .encoding
             .is_some_and(|encoding| !encoding.is_ascii_compatible());
+        let format = options.format.or(Format::of_path(path));
+        let may_be_packets =
+            format.is_none() && options.side_files_of(SideFileKind::Xtce).next().is_some();
+        let is_binary =
+            is_wide_text || may_be_packets || format.is_some_and(Format::is_binary_stream);
         Tail {
             path: path.to_owned(),
             files: VecDeque::new(),
@@ -111,7 +116,7 @@ impl Tail {
             recent: Vec::new(),
             left: RotatedFiles::default(),
             has_times: options.period.is_none(),
-            is_binary: is_wide_text.then_some(true),
+            is_binary: is_binary.then_some(true),
             zeros_since: None,
             stop_at: None,
             has_seen_writing: false,
@@ -287,6 +292,10 @@ impl Tail {
             let hole = bytes.iter().take_while(|&&byte| byte == 0).count();
             self.position += hole as u64;
             bytes = &bytes[hole..];
+        }
+        if self.is_binary.is_none() && Format::of_magic(bytes).is_some_and(Format::is_binary_stream)
+        {
+            self.is_binary = Some(true);
         }
         if self.is_binary.is_none() && bytes.first().is_some_and(|&first| first != 0) {
             self.is_binary = Some(may_start_binary(bytes));

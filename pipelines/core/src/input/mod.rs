@@ -12,6 +12,7 @@ mod parsed;
 mod project;
 mod run;
 mod settings;
+mod side_files;
 mod testbed_settings;
 
 pub use logs::Log;
@@ -20,4 +21,5 @@ pub use parsed::{Duration, Encoding, LongColumns, Parsed};
 pub use project::{PROJECT_FILE, Project};
 pub use run::{RunInput, progress_of};
 pub use settings::Settings;
+pub use side_files::SideFileSetting;
 pub use testbed_settings::TestbedSettings;

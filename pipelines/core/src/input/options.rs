@@ -115,7 +115,11 @@ impl ReadOptions {
                 first.display()
             ));
         }
-        Ok(self.group_into_runs(logs, project))
+        let runs = self.group_into_runs(logs, project);
+        for (_, settings) in runs.iter().flat_map(|run| &run.logs) {
+            settings.require_side_files()?;
+        }
+        Ok(runs)
     }
 
     /// Returns how one log is read.

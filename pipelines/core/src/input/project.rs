@@ -57,7 +57,7 @@ impl Project {
         };
         let name = path.display();
         let text = crate::files::read_text(&path, "a project file", MAX_BYTES)?;
-        let project: Project = toml::from_str(&text).map_err(|error| {
+        let mut project: Project = toml::from_str(&text).map_err(|error| {
             let line = line_at(&text, error.span().map_or(0, |span| span.start));
             Error::invalid(format!(
                 "{name}, line {line}: {}",
@@ -71,6 +71,9 @@ impl Project {
                     error.msg
                 )));
             }
+        }
+        for settings in project.inputs.values_mut().chain([&mut project.input]) {
+            settings.set_folder(&path.with_file_name(""));
         }
         Ok(Project {
             path: Some(path),

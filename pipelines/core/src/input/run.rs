@@ -218,7 +218,7 @@ impl RunInput {
         Ok(FollowedSource::new(
             &label(&log.path),
             Some(&*log.path).filter(|path| !is_stdin(path)),
-            &settings.options(),
+            &settings.options_with_side_files()?,
             patience,
             start,
         ))
@@ -368,7 +368,7 @@ impl RunInput {
             // Notes are paired with records by their order, so each needs its row.
             may_leave_unlisted: !self.is_trimmed() && times_to_locate.is_empty(),
             times_to_locate: times_to_locate.iter().map(in_the_log).collect(),
-            ..settings.options()
+            ..settings.options_with_side_files()?
         };
         Opener {
             options,

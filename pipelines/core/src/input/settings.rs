@@ -1,16 +1,21 @@
 //! The input options for one log.
 
+use std::path::Path;
 use std::str::FromStr;
 
 use indexmap::IndexMap;
 use invigil_ingest::{
-    Adjustments, ArgumentNames, Bound, DateOrder, DecimalMark, Derived, Format, InputOptions,
-    Pattern, TimeFormat, TimeUnit, Value, Wrap, Zone, parse_number,
+    Adjustments, ArgumentNames, Bound, DateOrder, DecimalMark, Derived, Format, InputError,
+    InputOptions, Pattern, SideFileKind, TimeFormat, TimeUnit, Value, Wrap, Zone, parse_number,
 };
 use serde::{Deserialize, Serialize};
 
 use super::parsed::{Duration, Encoding, LongColumns, Offset, Parsed};
+use super::side_files::{SideFileSetting, one_or_many};
 use crate::error::Error;
+use crate::files;
+
+const SIDE_FILES_HASH: &str = "side-files-hash";
 
 /// Input options, such as the time field and its unit. They are parsed from the lines that would
 /// stand under `[input]` in a project file.
@@ -71,6 +76,25 @@ pub struct Settings {
     pub to: Option<Parsed<Bound>>,
     #[doc(hidden)]
     pub signals: IndexMap<String, SignalSetting>,
+    #[doc(hidden)]
+    #[serde(deserialize_with = "one_or_many")]
+    pub dbc: Vec<SideFileSetting>,
+    #[doc(hidden)]
+    #[serde(deserialize_with = "one_or_many")]
+    pub xtce: Vec<SideFileSetting>,
+    #[doc(hidden)]
+    #[serde(deserialize_with = "one_or_many")]
+    pub dialect: Vec<SideFileSetting>,
+    #[doc(hidden)]
+    #[serde(deserialize_with = "one_or_many")]
+    pub msg: Vec<SideFileSetting>,
+    #[doc(hidden)]
+    pub sheet: Option<Parsed<String>>,
+    #[doc(hidden)]
+    pub packet_prefix: Option<Parsed<u16>>,
+    /// What the side files held when a stored run was judged.
+    #[doc(hidden)]
+    pub side_files_hash: Option<String>,
 }
 
 impl FromStr for Settings {
@@ -121,10 +145,60 @@ impl Settings {
                 .into_iter()
                 .chain(self.signals)
                 .collect(),
+            dbc: either(self.dbc, &other.dbc),
+            xtce: either(self.xtce, &other.xtce),
+            dialect: either(self.dialect, &other.dialect),
+            msg: either(self.msg, &other.msg),
+            sheet: self.sheet.or_else(|| other.sheet.clone()),
+            packet_prefix: self.packet_prefix.or_else(|| other.packet_prefix.clone()),
+            side_files_hash: self.side_files_hash,
         }
     }
 
-    /// Returns the options that are set, as a project file has them.
+    fn side_file_lists(&self) -> [(&'static str, SideFileKind, &[SideFileSetting]); 4] {
+        [
+            ("dbc", SideFileKind::Dbc, &self.dbc),
+            ("xtce", SideFileKind::Xtce, &self.xtce),
+            ("dialect", SideFileKind::Dialect, &self.dialect),
+            ("msg", SideFileKind::Msg, &self.msg),
+        ]
+    }
+
+    /// Makes the paths of side files count from a folder.
+    pub(super) fn set_folder(&mut self, folder: &Path) {
+        let lists = [
+            &mut self.dbc,
+            &mut self.xtce,
+            &mut self.dialect,
+            &mut self.msg,
+        ];
+        for setting in lists.into_iter().flatten() {
+            setting.set_folder(folder);
+        }
+    }
+
+    /// Returns the options that are set, for a project file in `folder`.
+    pub fn to_project_json(&self, folder: &Path) -> serde_json::Map<String, serde_json::Value> {
+        let mut all = self.to_json().as_object().cloned().unwrap_or_default();
+        all.retain(|key, _| key != SIDE_FILES_HASH);
+        let folder = files::absolute(folder);
+        let from_folder = |path: &Path| {
+            let path = files::absolute(path);
+            pathdiff::diff_paths(&path, &folder).unwrap_or(path)
+        };
+        for (key, _, settings) in self.side_file_lists() {
+            if let Some(paths) = all.get_mut(key) {
+                *paths = settings
+                    .iter()
+                    .map(|one| one.text_with(from_folder))
+                    .collect();
+            }
+        }
+        all
+    }
+
+    /// Returns the options that are set, and the hash of any side files, since those change what a
+    /// log is read as.
     pub fn to_json(&self) -> serde_json::Value {
         let mut all = serde_json::json!(self);
         let unset = [
@@ -134,10 +208,43 @@ impl Settings {
         ];
         if let Some(all) = all.as_object_mut() {
             all.retain(|_, value| !unset.contains(value));
+            if let Some(hash) = self
+                .options_with_side_files()
+                .ok()
+                .and_then(|options| options.side_files_digest())
+            {
+                all.insert(SIDE_FILES_HASH.to_owned(), hash.to_string().into());
+            }
         }
         all
     }
 
+    /// Returns an error if a side file cannot be read.
+    pub(super) fn require_side_files(&self) -> Result<(), InputError> {
+        self.options_with_side_files().map(drop)
+    }
+
+    /// Returns all that a decoder needs.
+    pub fn options_with_side_files(&self) -> Result<InputOptions, InputError> {
+        let mut options = self.options();
+        for (_, kind, settings) in self.side_file_lists() {
+            for setting in settings {
+                options.side_files.extend_from_slice(setting.files(kind)?);
+            }
+        }
+        if let (Some(stored), Some(first)) = (&self.side_files_hash, options.side_files.first())
+            && options
+                .side_files_digest()
+                .is_some_and(|hash| hash.to_string() != *stored)
+        {
+            let message =
+                "it, or another file that describes the log, has changed since the run was judged";
+            return Err(InputError::new(message, "").in_input(&first.name));
+        }
+        Ok(options)
+    }
+
+    /// Returns the options without the side files, which are not read.
     pub fn options(&self) -> InputOptions {
         InputOptions {
             format: self.input_format.as_ref().map(|format| format.0),
@@ -165,6 +272,8 @@ impl Settings {
                 .map(|pattern| pattern.0.clone())
                 .collect(),
             argument_names: self.arguments.iter().map(|names| names.0.clone()).collect(),
+            sheet: self.sheet.clone().map(|sheet| sheet.0),
+            packet_prefix: self.packet_prefix.as_ref().map(|bytes| bytes.0.into()),
             ..InputOptions::default()
         }
     }

@@ -137,7 +137,7 @@ impl WorkerOptions {
             oracles: spec.oracles(),
             extractor,
             reading: SubscriberOptions {
-                options: self.settings.options(),
+                options: self.settings.options_with_side_files()?,
                 adjustments: self.settings.adjustments(),
             },
             spec_digest: spec.digest(&json!(["subscribe", self.settings.to_json(), filter]))?,

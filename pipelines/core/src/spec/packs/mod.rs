@@ -9,6 +9,14 @@ use crate::error::{Error, Result};
 
 const PREFIX: &str = "pack:";
 
+pub const ARDUPILOT: Pack = Pack {
+    name: "ardupilot",
+    text: include_str!("ardupilot.rules"),
+};
+pub const CAN: Pack = Pack {
+    name: "can",
+    text: include_str!("can.rules"),
+};
 pub const PX4: Pack = Pack {
     name: "px4",
     text: include_str!("px4.rules"),
@@ -17,7 +25,7 @@ pub const ROS2: Pack = Pack {
     name: "ros2",
     text: include_str!("ros2.rules"),
 };
-pub const ALL: [Pack; 2] = [PX4, ROS2];
+pub const ALL: [Pack; 4] = [ARDUPILOT, CAN, PX4, ROS2];
 
 /// A built-in rules file.
 #[derive(Clone, Copy, PartialEq, Eq)]
