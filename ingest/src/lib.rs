@@ -49,10 +49,10 @@ pub use formats::{
 pub use io::{Bookmark, FileOptions, FollowedSource, Start, StopConditions, open, open_file};
 pub use model::{
     ABSENT_MARKER, Batch, Catalog, ClockGuess, Column, Composite, Decoder, Description, Diagnostic,
-    DoubtScope, Event, EventId, Gap, InputError, LENGTH_MARKER, LOG_FIELD, Member, PUBLISH_TIME_MARKER, NameIndex,
-    NamePattern, SignalId, Source, SourceFile, Span, Time, TimeUnit, Value, Values, at_speed,
-    fits_pattern, format_duration, format_seconds, format_time, line_at, parse_decimal_time,
-    parse_duration, read_to_end,
+    DoubtScope, Event, EventId, Gap, InputError, LENGTH_MARKER, LOG_FIELD, Member, NameIndex,
+    NamePattern, PUBLISH_TIME_MARKER, SignalId, Source, SourceFile, Span, Time, TimeUnit, Value,
+    Values, at_speed, fits_pattern, format_duration, format_seconds, format_time, line_at,
+    parse_decimal_time, parse_duration, read_to_end,
 };
 pub use parse::{
     ArgumentNames, DateOrder, DecimalMark, Format, InputOptions, NamedRecords, Pattern, SideFile,

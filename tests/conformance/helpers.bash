@@ -41,14 +41,18 @@ says() {
 }
 
 # holds EXPRESSION: a Python expression must be true of `j`, the output of the last `exits` as JSON.
+# `c` is its first check.
 holds() {
     python3 -c '
 import json
 import sys
 
 with open(".out") as output:
-    if not eval(sys.argv[1], {"j": json.load(output)}):
-        sys.exit("not so: " + sys.argv[1])' "$1"
+    report = json.load(output)
+runs = report["runs"] if "runs" in report else []
+checks = [check for run in runs for check in run.get("checks", [])]
+if not eval(sys.argv[1], {"j": report, "c": checks[0] if checks else None}):
+    sys.exit("not so: " + sys.argv[1])' "$1"
 }
 
 # fits MEGABYTES COMMAND...: the command must end with a verdict, and its peak memory be under that.

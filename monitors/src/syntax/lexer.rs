@@ -16,7 +16,7 @@ use super::ast::Name;
 use crate::limits::MAX_DURATION;
 use crate::values::unit::Unit;
 
-const RESERVED: [&str; 13] = [
+pub(super) const RESERVED: [&str; 13] = [
     "implies",
     "or",
     "and",
@@ -132,43 +132,6 @@ pub(crate) fn lex<'a>(
         }
         rest = after;
     }
-}
-
-/// Returns the text with each run of white space and comments reduced to one space.
-pub(crate) fn tidy(source: &str) -> String {
-    let mut tidied = String::new();
-    let mut end = 0;
-    for token in lex(source, 0, &mut Vec::new()) {
-        if token.span.start > end && !token.text.is_empty() {
-            tidied.push(' ');
-        }
-        tidied += token.text;
-        end = token.span.end;
-    }
-    tidied
-}
-
-/// Returns a signal's name as a rules file must spell it, in backticks if it needs them.
-pub fn quote_name(text: &str) -> String {
-    match name(text) {
-        Ok(("", name))
-            if name.text == text && name.index_names.is_empty() && !RESERVED.contains(&text) =>
-        {
-            text.to_owned()
-        }
-        _ => format!("`{}`", text.replace('`', "``")),
-    }
-}
-
-/// Returns text as a rules file must spell it, in quotes and with escapes.
-pub fn quote_text(text: &str) -> String {
-    format!(
-        "\"{}\"",
-        text.replace('\\', "\\\\")
-            .replace('"', "\\\"")
-            .replace("\r\n", "\n")
-            .replace(['\n', '\r'], "\\n")
-    )
 }
 
 /// Returns true if a declaration's unit comes next. It is spelt with characters that are operators
@@ -309,7 +272,7 @@ fn word(input: &str) -> IResult<&str, Lexed> {
     name.map(|name| Ok(Kind::Name(name))).parse(input)
 }
 
-fn name(input: &str) -> IResult<&str, Name> {
+pub(super) fn name(input: &str) -> IResult<&str, Name> {
     let plain = || {
         recognize((
             satisfy(|symbol| symbol.is_alphabetic() || symbol == '_'),

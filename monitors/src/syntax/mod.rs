@@ -20,8 +20,10 @@ mod recovery;
 mod scenario;
 pub(crate) mod sources;
 mod tokens;
+mod writing;
 
 pub(crate) use expression::parse_expression;
 pub(crate) use file::parse;
-pub(crate) use lexer::{Kind, Token, lex, through_closing_brace, tidy};
-pub use lexer::{quote_name, quote_text};
+pub(crate) use lexer::{Kind, Token, lex, through_closing_brace};
+pub(crate) use writing::tidy;
+pub use writing::{quote_name, quote_text};

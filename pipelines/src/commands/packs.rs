@@ -10,8 +10,8 @@ use crate::terminal;
 
 const EXAMPLES: &str = "\
 Examples:
-  invigil packs
   invigil packs px4 > flight.rules
+  invigil packs
   invigil check pack:px4 flight.ulg";
 
 /// List the built-in rule packs, or print one

@@ -155,6 +155,11 @@ impl FollowedSource {
             || self.reading.borrow().decoded.is_none()
     }
 
+    /// Returns true if the file was rotated or truncated, so that it no longer has the whole run.
+    pub fn has_moved_on(&self) -> bool {
+        !self.reading.borrow().mark.is_in_first_file()
+    }
+
     /// Returns the position after the batches so far, or `None` if a restart could not carry on
     /// from here.
     pub fn bookmark(&self) -> Option<Bookmark> {

@@ -8,41 +8,25 @@
 
 mod composite;
 mod levels;
+mod markers;
 mod metadata;
 mod name_index;
+mod names;
 
 use std::collections::BTreeMap;
 
 use compact_str::CompactString;
 pub use composite::{Composite, Member, NamePattern};
-use indexmap::IndexSet;
+pub use markers::{ABSENT_MARKER, LENGTH_MARKER, PUBLISH_TIME_MARKER, UNKNOWN_MARKER};
+use markers::{MARKERS, marker_in_rules};
 pub(crate) use metadata::Derivation;
 use metadata::Metadata;
 pub use name_index::NameIndex;
+use names::Names;
+pub(crate) use names::{MAX_NAME_BYTES, MAX_NAMES, name_too_long, too_many_names};
 use serde::{Deserialize, Serialize};
 
 use super::error::InputError;
-
-/// The most names of signals, and of events, that one run may have.
-pub(crate) const MAX_NAMES: usize = 1_000_000;
-pub(crate) const MAX_NAME_BYTES: usize = 4096;
-/// The suffix, after a list's name, of the marker that says how many elements a record has in that
-/// list. Rules read it as `.length`.
-pub const LENGTH_MARKER: &str = "$length";
-/// The suffix, after a signal's name, of the marker that says a record has something else in the
-/// signal's place, such as an object or another member of a `oneof`.
-pub const ABSENT_MARKER: &str = "$absent";
-/// The suffix, after a signal's name, of the marker that says its NaN in a copy of a run stands for
-/// a value that could not be read.
-pub const UNKNOWN_MARKER: &str = "$unknown";
-/// The suffix, after a topic's name, of the marker that has each message's publish time.
-pub const PUBLISH_TIME_MARKER: &str = "$publish_time";
-const MARKERS: [&str; 4] = [
-    LENGTH_MARKER,
-    ABSENT_MARKER,
-    UNKNOWN_MARKER,
-    PUBLISH_TIME_MARKER,
-];
 
 /// A signal's index in its [`Catalog`], and so in a batch's columns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -79,78 +63,6 @@ pub(crate) struct NameCounts {
     events: u32,
 }
 
-/// The interned names of either signals or events.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Names {
-    all: IndexSet<Box<str>, foldhash::fast::RandomState>,
-    /// Each name's rank, from 1, in the order in which the run has named them. It is 0 for a name
-    /// that has only been asked for.
-    ranks: Vec<u32>,
-    /// How many names the run has had.
-    seen: u32,
-}
-
-impl Names {
-    #[inline]
-    fn intern(&mut self, name: &str) -> usize {
-        self.all.get_index_of(name).unwrap_or_else(|| {
-            self.ranks.push(0);
-            self.all.insert_full(name.into()).0
-        })
-    }
-
-    /// Records that the run has this name, and returns its index.
-    fn see(&mut self, name: &str) -> Result<u32, InputError> {
-        let index = self.intern(name);
-        if self.ranks[index] == 0 {
-            self.seen += 1;
-            self.ranks[index] = self.seen;
-        }
-        if index < MAX_NAMES {
-            Ok(index as u32)
-        } else {
-            Err(too_many_names())
-        }
-    }
-
-    fn seen(&self) -> impl Iterator<Item = &str> {
-        self.all
-            .iter()
-            .zip(&self.ranks)
-            .filter(|(_, rank)| **rank > 0)
-            .map(|(name, _)| &**name)
-    }
-
-    /// Returns the names that the run has had after its first `count`, in order of appearance.
-    fn seen_since(&self, count: u32) -> Vec<&str> {
-        if count >= self.seen {
-            return Vec::new();
-        }
-        let new = self
-            .ranks
-            .iter()
-            .zip(&self.all)
-            .filter(|(rank, _)| **rank > count);
-        let mut new: Vec<_> = new.collect();
-        new.sort_unstable();
-        new.into_iter().map(|(_, name)| &**name).collect()
-    }
-}
-
-pub(crate) fn name_too_long() -> InputError {
-    InputError::new(
-        format!("a field's name is longer than {MAX_NAME_BYTES} bytes"),
-        "shorten its keys",
-    )
-}
-
-pub(crate) fn too_many_names() -> InputError {
-    InputError::new(
-        format!("the run has more than {MAX_NAMES} different names"),
-        "put changing ids in a field's value, not in its name or in the event's name",
-    )
-}
-
 /// Gives each name an id. Decoders fill the columns of wanted signals only, and list the other
 /// names that they meet.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -184,17 +96,6 @@ pub struct Catalog {
     /// For each wanted event that is written `topic[0]`, the event `topic`.
     first_instances: BTreeMap<EventId, EventId>,
     metadata: Metadata,
-}
-
-/// Returns the name that rules must read for a marker to be wanted, or `None` if the name is not a
-/// marker's.
-fn marker_in_rules(name: &str) -> Option<CompactString> {
-    match name.rsplit_once('.')? {
-        (list, LENGTH_MARKER) => Some([list, ".length"].into_iter().collect()),
-        (_, ABSENT_MARKER | PUBLISH_TIME_MARKER) => Some(name.into()),
-        (signal, UNKNOWN_MARKER) => Some(signal.into()),
-        _ => None,
-    }
 }
 
 /// Splits a text into its runs of letters, digits and underscores.

@@ -273,9 +273,9 @@ impl Resolver<'_> {
         let mut inside = vec![item];
         let mut resolved = Vec::new();
         for clause in clauses.iter().rev() {
-            let clause = match clause {
-                &Clause::Filter(condition) => ListClause::Filter(condition),
-                &Clause::Loop(cursor, ref element) => {
+            let clause = match *clause {
+                Clause::Filter(condition) => ListClause::Filter(condition),
+                Clause::Loop(cursor, ref element) => {
                     let span = element.span;
                     let mut lists = self.model.formulas.lists_read_by(cursor, &inside);
                     if lists.is_empty() {

@@ -203,7 +203,7 @@ impl<'a> Resolver<'a> {
         let (declaration, progress) = self.declared.get_mut(name)?;
         let declaration = *declaration;
         let (meaning, uses, names) = match mem::replace(progress, Progress::Underway) {
-            Progress::Done(meaning, uses, names) => (meaning, uses, names),
+            Progress::Done(meaning, uses, names) => (*meaning, uses, names),
             Progress::Underway => {
                 return self.refuse(
                     span,
@@ -236,7 +236,10 @@ impl<'a> Resolver<'a> {
         self.note_name(name, meaning.as_ref(), &names);
         self.declared.insert(
             &declaration.name.text,
-            (declaration, Progress::Done(meaning.clone(), uses, names)),
+            (
+                declaration,
+                Progress::Done(meaning.clone().into(), uses, names),
+            ),
         );
         meaning
     }

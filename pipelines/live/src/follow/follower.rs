@@ -211,7 +211,9 @@ impl<'a> Follower<'a> {
         }
         let mut alerts = Vec::new();
         let oracles = self.context.oracles;
-        let result = self.watch.finish(oracles, catalog, error, &mut alerts);
+        let mut result = self.watch.finish(oracles, catalog, error, &mut alerts);
+        // A second reading would find other records at the same lines.
+        result.is_explained |= self.source.has_moved_on();
         if let Some(feed) = self.feed {
             feed.end(&result, None);
         }
