@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Read, Seek};
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -16,13 +17,15 @@ use crate::formats::{Detected, ProgressCallback, SeekableFile, SeekableFormat, d
 use crate::model::{Decoder, InputError, Source};
 use crate::parse::InputOptions;
 
-/// How [`open_file`] goes about reading. None of it changes the records.
+/// How [`open_file`] goes about reading.
 #[derive(Clone, Default)]
 pub struct FileOptions {
     /// How many further threads may decompress and decode. It should be 0 for a named pipe, whose
     /// records would wait until a whole piece had arrived.
     pub helper_threads: usize,
     pub on_progress: Option<ProgressCallback>,
+    /// Where the file is. Without this, a database's write-ahead log beside it is not found.
+    pub path: Option<PathBuf>,
 }
 
 /// Opens the bytes of a log, which may be compressed. Messages call it `name`, whose extension may
@@ -71,6 +74,7 @@ pub fn open_file(
             let seekable = SeekableFile {
                 name: name.to_owned(),
                 file,
+                path: file_options.path,
                 on_progress: file_options.on_progress,
             };
             open(seekable, options)
@@ -206,6 +210,7 @@ fn open_copy(
     let seekable = SeekableFile {
         name: name.to_owned(),
         file,
+        path: None,
         on_progress: None,
     };
     open(seekable, options)

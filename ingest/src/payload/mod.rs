@@ -1,25 +1,26 @@
 //! Message encodings, whatever container carries them.
 //!
-//! A container, such as MCAP, keeps a [`MessageReader`] and a [`FieldTree`] for each topic. The
-//! reader walks a message's bytes and shows each field to a [`Visitor`]. That looks the field up in
-//! the tree, and either converts its value or has the reader skip it.
+//! A container, such as MCAP or a ROS bag, hands its messages to `channels`. That keeps a
+//! [`MessageReader`] and a `FieldTree` for each topic. The reader walks a message's bytes and shows
+//! each field to a [`Visitor`]. That looks the field up in the tree, and either converts its value
+//! or has the reader skip it.
 //!
 //! `ros`, `protobuf` and `json` each read one family of encodings. `idl` builds the schema for
 //! `ros` from an IDL text.
 
 pub(crate) mod can;
+pub(crate) mod channels;
 mod field_tree;
 mod idl;
 mod json;
 mod protobuf;
 mod ros;
 
-pub(crate) use field_tree::{FieldTree, LISTED_ELEMENTS, MessageValues, StampField, Visitor};
+use field_tree::Visitor;
 use json::JsonReader;
-pub(crate) use protobuf::MAX_NESTING as MAX_PROTOBUF_NESTING;
+use protobuf::MAX_NESTING as MAX_PROTOBUF_NESTING;
 use protobuf::ProtobufSchema;
-use ros::schema::RosSchema;
-pub(crate) use ros::schema::WireFormat;
+use ros::schema::{RosSchema, WireFormat};
 
 /// The reader of one type of message.
 ///
@@ -56,6 +57,15 @@ impl MessageReader {
     /// Returns a reader of JSON objects, which need no definition.
     pub fn json() -> MessageReader {
         MessageReader::Json(JsonReader::default())
+    }
+
+    /// Returns how many bytes of padding a ROS message leaves over, without showing its fields.
+    /// Returns `None` if it does not fit its type.
+    pub fn padding_of(&self, message: &[u8], visitor: &mut Visitor) -> Option<usize> {
+        match self {
+            MessageReader::Ros(schema, wire) => schema.walk(message, *wire, None, visitor),
+            MessageReader::Protobuf(_) | MessageReader::Json(_) => None,
+        }
     }
 
     /// Shows a message's fields to the visitor. Returns `None` if it does not fit its type, or uses

@@ -99,7 +99,7 @@ fn helpers_change_no_record_and_no_problem() {
         let [alone, helped] = [0, helpers].map(|helper_threads| {
             let file_options = FileOptions {
                 helper_threads,
-                on_progress: None,
+                ..FileOptions::default()
             };
             let file = file.reopen().unwrap();
             read(open_file("log", file, &InputOptions::default(), file_options).unwrap())

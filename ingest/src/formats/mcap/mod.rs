@@ -1,7 +1,7 @@
 //! MCAP: records, each with an opcode and a length, most of them inside compressed chunks.
 //!
-//! This file cuts the bytes into records. `chunk` unpacks a chunk, `channels` turns messages into
-//! the run's records, and `timestamps` chooses their times.
+//! This file cuts the bytes into records. `chunk` unpacks a chunk, and `records` reads the schemas,
+//! channels and messages, which `payload::channels` turns into the run's records.
 //!
 //! The file is read from front to back and its index is not used, so a pipe and a file that was
 //! never closed read alike.
@@ -12,11 +12,10 @@
 //! it does little more than read each record's opcode and length, for which it would copy every
 //! byte and add `binrw`, `enumset` and their macros to the build.
 
-mod channels;
 mod chunk;
-mod timestamps;
+mod records;
 
-use channels::Channels;
+use records::DataRecords;
 
 use crate::model::{Batch, Catalog, Decoder, InputError};
 use crate::parse::InputOptions;
@@ -51,7 +50,7 @@ enum Section {
 }
 
 pub(crate) struct McapDecoder {
-    channels: Channels,
+    data: DataRecords,
     chunks: chunk::Unpacker,
     /// The offset of the next byte in the file.
     offset: u64,
@@ -84,7 +83,7 @@ fn read_magic(bytes: &[u8]) -> Result<Option<usize>, InputError> {
 impl McapDecoder {
     pub fn new(options: &InputOptions) -> McapDecoder {
         McapDecoder {
-            channels: Channels::new(options),
+            data: DataRecords::new(options),
             chunks: chunk::Unpacker::default(),
             offset: 0,
             bytes_to_skip: 0,
@@ -100,9 +99,9 @@ impl McapDecoder {
         catalog: &Catalog,
         batch: &mut Batch,
     ) -> Result<(), InputError> {
-        self.channels.message_count = None;
+        self.data.message_count = None;
         let loss = InputError::new(message, "").at_byte(self.offset);
-        self.channels.timeline.lose(loss, catalog, batch)
+        self.data.channels.timeline.lose(loss, catalog, batch)
     }
 
     /// Gives up on the rest of the file, which is a loss unless all the data has been read.
@@ -136,7 +135,7 @@ impl McapDecoder {
                 "more follows the end of the file, and is left out",
                 "give each file by itself",
             );
-            self.channels.timeline.lose(loss, catalog, batch)?;
+            self.data.channels.timeline.lose(loss, catalog, batch)?;
         }
         if matches!(self.section, Section::Beyond | Section::Abandoned) {
             return Ok(Some(bytes.len()));
@@ -191,9 +190,7 @@ impl McapDecoder {
             }
             STATISTICS => self.check_message_count(body, catalog, batch),
             CHUNK => self.read_chunk(body, catalog, batch),
-            _ => self
-                .channels
-                .read(opcode, body, self.offset, catalog, batch),
+            _ => self.data.read(opcode, body, self.offset, catalog, batch),
         }
     }
 
@@ -218,7 +215,7 @@ impl McapDecoder {
         batch: &mut Batch,
     ) -> Result<(), InputError> {
         if let Some(stated) = Bytes(statistics).u64()
-            && let Some(count) = self.channels.message_count
+            && let Some(count) = self.data.message_count
             && stated > count
         {
             let message = format!("the file counts {stated} messages, but has {count}");
@@ -244,10 +241,9 @@ impl McapDecoder {
             let Some((opcode, body)) = take_record(&mut records) else {
                 return self.report_loss("a chunk ends inside a record", catalog, batch);
             };
-            self.channels
-                .read(opcode, body, self.offset, catalog, batch)?;
+            self.data.read(opcode, body, self.offset, catalog, batch)?;
         }
-        self.channels.timeline.settle(false, catalog, batch)
+        self.data.channels.timeline.settle(false, catalog, batch)
     }
 
     fn decode_records(
@@ -269,9 +265,9 @@ impl McapDecoder {
         if at_end {
             if self.section == Section::Data {
                 let loss = cut_short().at_byte(self.offset);
-                self.channels.timeline.lose(loss, catalog, batch)?;
+                self.data.channels.timeline.lose(loss, catalog, batch)?;
             }
-            self.channels.finish(catalog, batch)?;
+            self.data.channels.finish(catalog, batch)?;
         }
         Ok(used)
     }
@@ -287,7 +283,10 @@ impl Decoder for McapDecoder {
     ) -> Result<usize, InputError> {
         let used = self.decode_records(bytes, at_end, catalog, batch);
         let is_over = at_end || used.is_err();
-        self.channels.timeline.settle(is_over, catalog, batch)?;
+        self.data
+            .channels
+            .timeline
+            .settle(is_over, catalog, batch)?;
         used
     }
 }

@@ -14,18 +14,14 @@ const ROS2_BUILT_IN: &str = "\nMSG: builtin_interfaces/Time\nint32 sec\nuint32 n
 
 /// Returns the layout of the message type called `name`, which `source` defines.
 pub(crate) fn parse_msg(name: &str, source: &str, wire: WireFormat) -> Result<RosSchema, String> {
-    let built_in = match wire {
-        WireFormat::Ros1 => ROS1_BUILT_IN,
-        WireFormat::Cdr => ROS2_BUILT_IN,
-    };
     let root = full_name(name);
     let mut definitions = Definitions::default();
     definitions.insert(root.clone(), Aggregate::default());
 
     // This is the type that the lines belong to, or `None` in a definition that is repeated.
     let mut current = Some(root.clone());
-    for line in source.lines().chain(built_in.lines()) {
-        let line = line.split('#').next().unwrap_or(line).trim();
+    for line in source.lines().chain(built_in(wire).lines()) {
+        let line = without_comment(line);
         if line == "---" || line.starts_with("SRV:") {
             return Err("its schema is that of a service or an action".to_owned());
         }
@@ -58,6 +54,45 @@ pub(crate) fn parse_msg(name: &str, source: &str, wire: WireFormat) -> Result<Ro
         }
     }
     RosSchema::link(&root, &definitions)
+}
+
+/// Returns the full name of each type that the fields in one `.msg` file have, other than those
+/// that are built in. The error is the number of a line that cannot be read.
+pub(super) fn types_used(
+    source: &str,
+    package: &str,
+    wire: WireFormat,
+) -> Result<Vec<String>, usize> {
+    let mut names = Vec::new();
+    for (line, number) in source.lines().map(without_comment).zip(1..) {
+        let Some((written_type, _)) = split_field(line) else {
+            if line.is_empty() || line.contains('=') {
+                continue;
+            }
+            return Err(number);
+        };
+        let mut field_type = parse_type(written_type, package, wire).ok_or(number)?;
+        while let Type::Array(element, _) = field_type {
+            field_type = *element;
+        }
+        if let Type::Struct(name) = field_type
+            && !built_in(wire).contains(&format!("MSG: {name}\n"))
+        {
+            names.push(name);
+        }
+    }
+    Ok(names)
+}
+
+fn built_in(wire: WireFormat) -> &'static str {
+    match wire {
+        WireFormat::Ros1 => ROS1_BUILT_IN,
+        WireFormat::Cdr => ROS2_BUILT_IN,
+    }
+}
+
+fn without_comment(line: &str) -> &str {
+    line.split('#').next().unwrap_or(line).trim()
 }
 
 /// Returns the type and the name of the field that a line declares. Returns `None` for any other

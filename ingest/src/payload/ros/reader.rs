@@ -44,14 +44,26 @@ impl RosSchema {
     /// Shows the message's fields to the visitor. Returns `None` if it does not fit, or uses
     /// something that the visitor has been told is unsupported.
     pub fn read(&self, message: &[u8], wire: WireFormat, visitor: &mut Visitor) -> Option<()> {
+        self.walk(message, wire, ROOT, visitor).map(drop)
+    }
+
+    /// Walks the message from the node `place`, and returns how many bytes of padding follow it.
+    #[inline]
+    pub fn walk(
+        &self,
+        message: &[u8],
+        wire: WireFormat,
+        place: NodeIndex,
+        visitor: &mut Visitor,
+    ) -> Option<usize> {
         if wire == WireFormat::Ros1 {
             let encoding = Encoding {
                 is_big_endian: false,
                 max_alignment: 1,
                 dialect: None,
             };
-            let spare = Walk::new(self, message, encoding, visitor).message(ROOT)?;
-            return spare.is_empty().then_some(());
+            let spare = Walk::new(self, message, encoding, visitor).message(place)?;
+            return spare.is_empty().then_some(0);
         }
 
         // CDR starts with a header of four bytes, whose second names the representation.
@@ -79,8 +91,8 @@ impl RosSchema {
             },
             Some(outermost) => xcdr2::find_encoding(self, data, outermost, is_big_endian, visitor)?,
         };
-        let spare = Walk::new(self, data, encoding, visitor).message(ROOT)?;
-        is_padding(spare).then_some(())
+        let spare = Walk::new(self, data, encoding, visitor).message(place)?;
+        is_padding(spare).then_some(spare.len())
     }
 }
 

@@ -1,4 +1,4 @@
-//! Finds the files of a ROS 2 bag, which is a folder.
+//! Finds the files of a bag that is a folder: a ROS 2 bag, or the parts of a split ROS 1 bag.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -8,6 +8,12 @@ use invigil_ingest::{InputError, without_compression};
 use serde::Deserialize;
 
 const METADATA_FILE: &str = "metadata.yaml";
+const ROS2_EXTENSIONS: [&str; 2] = [".mcap", ".db3"];
+const ROS1_EXTENSION: &str = ".bag";
+/// What ROS 1 adds to the name of the file that it is writing.
+const ROS1_OPEN_SUFFIX: &str = ".active";
+/// The shape of the time that ROS 1 puts in a file's name, with 0 for any digit.
+const ROS1_TIME_SHAPE: &str = "0000-00-00-00-00-00";
 
 #[derive(Deserialize)]
 #[serde(expecting = "a mapping")]
@@ -19,7 +25,6 @@ struct Metadata {
 #[serde(expecting = "a mapping")]
 struct Information {
     relative_file_paths: Vec<PathBuf>,
-    compression_mode: Option<String>,
 }
 
 /// Returns a bag's files in order, or `None` if the folder is no bag. A file that is missing is
@@ -40,13 +45,6 @@ fn listed_parts(folder: &Path, metadata: &str) -> Result<Vec<PathBuf>, InputErro
         InputError::new(message, "run `ros2 bag reindex`")
     })?;
     let bag = metadata.rosbag2_bagfile_information;
-    let compression = bag.compression_mode.unwrap_or_default();
-    if compression.eq_ignore_ascii_case("message") {
-        return Err(InputError::new(
-            "its messages are compressed one by one",
-            "rewrite it with `ros2 bag convert`",
-        ));
-    }
     let names = bag
         .relative_file_paths
         .iter()
@@ -54,31 +52,81 @@ fn listed_parts(folder: &Path, metadata: &str) -> Result<Vec<PathBuf>, InputErro
     Ok(names.map(|name| folder.join(name)).collect())
 }
 
+/// What a file's name says of its place in a recording.
+struct Part {
+    number: u16,
+    extension: &'static str,
+}
+
 fn numbered_parts(folder: &Path) -> Result<Option<Vec<PathBuf>>, InputError> {
     let absolute = std::path::absolute(folder).unwrap_or_default();
     let prefix = format!("{}_", absolute.file_name().unwrap_or_default().display());
     let entries = fs::read_dir(folder)
         .map_err(|error| InputError::new(format!("cannot open it: {error}"), ""))?;
-    let found: BTreeMap<u16, PathBuf> = entries
+    let mut names: Vec<_> = entries
         .flatten()
-        .filter_map(|entry| Some((part_number(&entry.path(), &prefix)?, entry.path())))
+        .filter_map(|entry| entry.file_name().into_string().ok())
         .collect();
-    if !found.contains_key(&0) {
-        return Ok(None);
+    // A crash while a part is compressed leaves both files. The whole one then comes first.
+    names.sort_unstable();
+
+    let mut found = BTreeMap::new();
+    let mut first_extension = None;
+    for name in &names {
+        let Some(part) = parse_part(name, &prefix) else {
+            continue;
+        };
+        let known = *found.entry(part.number).or_insert(name);
+        if without_compression(known) != without_compression(name) {
+            // Two parts with one number are from two recordings.
+            return Ok(None);
+        }
+        if part.number == 0 {
+            first_extension = Some(part.extension);
+        }
     }
+    let Some(extension) = first_extension else {
+        return Ok(None);
+    };
 
     let last = found.keys().copied().max().unwrap_or(0);
     let part = |number| match found.get(&number) {
-        Some(path) => path.clone(),
-        None => folder.join(format!("{prefix}{number}.mcap")),
+        Some(name) => folder.join(name),
+        None => folder.join(format!("{prefix}{number}{extension}")),
     };
     Ok(Some((0..=last).map(part).collect()))
 }
 
-/// Reads `BAG_NUMBER.mcap`, or `NUMBER_BAG_TIME.mcap` as later releases of ROS write it. `prefix`
-/// is `BAG_`.
-fn part_number(path: &Path, prefix: &str) -> Option<u16> {
-    let stem = without_compression(path.file_name()?.to_str()?).strip_suffix(".mcap")?;
+/// Reads the name of a file in a bag's folder. `prefix` is the folder's name and `_`.
+fn parse_part(name: &str, prefix: &str) -> Option<Part> {
+    let name = without_compression(name);
+    let closed_name = name.strip_suffix(ROS1_OPEN_SUFFIX).unwrap_or(name);
+    if let Some(stem) = closed_name.strip_suffix(ROS1_EXTENSION) {
+        return Some(Part {
+            number: ros1_number(stem, prefix)?,
+            extension: ROS1_EXTENSION,
+        });
+    }
+    ROS2_EXTENSIONS.into_iter().find_map(|extension| {
+        let number = ros2_number(name.strip_suffix(extension)?, prefix)?;
+        Some(Part { number, extension })
+    })
+}
+
+/// Reads `BAG_NUMBER` or `BAG_TIME_NUMBER`, as `rosbag record --split` writes it with `-O` or `-o`.
+fn ros1_number(stem: &str, prefix: &str) -> Option<u16> {
+    let rest = stem.strip_prefix(prefix)?;
+    let Some((time, number)) = rest.split_once('_') else {
+        return rest.parse().ok();
+    };
+    if time.replace(|symbol: char| symbol.is_ascii_digit(), "0") != ROS1_TIME_SHAPE {
+        return None;
+    }
+    number.parse().ok()
+}
+
+/// Reads `BAG_NUMBER`, or `NUMBER_BAG_TIME` as later releases of ROS 2 write it.
+fn ros2_number(stem: &str, prefix: &str) -> Option<u16> {
     if let Some(number) = stem.strip_prefix(prefix) {
         return number.parse().ok();
     }

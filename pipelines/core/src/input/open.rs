@@ -69,6 +69,7 @@ impl Opener {
                 0
             },
             on_progress: Some(self.progress.callback()),
+            path: Some(path.to_owned()),
         };
         invigil_ingest::open_file(name, file, &self.options, file_options)
     }

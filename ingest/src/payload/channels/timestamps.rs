@@ -1,9 +1,9 @@
-//! Chooses the time of each MCAP message.
+//! Chooses the time of each message.
 //!
-//! A message has a *log time*, at which the recorder got it, and a *publish time*. It may also have
-//! a *stamp*, which is the field that `--time-field` names. Not every topic has that field. A
-//! message without it keeps its log time if the stamps are on the recorder's clock. Otherwise it
-//! takes the latest stamp before it, and a note says that its topic's times are rough.
+//! A message has a *log time*, at which the recorder got it, and in MCAP a *publish time*. It may
+//! also have a *stamp*, which is the field that `--time-field` names. Not every topic has that
+//! field. A message without it keeps its log time if the stamps are on the recorder's clock.
+//! Otherwise it takes the latest stamp before it, and a note says that its topic's times are rough.
 
 use std::collections::BTreeSet;
 
@@ -11,7 +11,7 @@ use crate::model::time::SECOND;
 use crate::model::{Batch, Catalog, DoubtScope, EventId, InputError, Time, TimeUnit};
 use crate::order::{NO_TIME, TimeOrigin};
 use crate::parse::InputOptions;
-use crate::payload::StampField;
+use crate::payload::field_tree::StampField;
 
 /// Stamps further than this from the log time come from another clock, such as a simulation's.
 const MAX_CLOCK_DIFFERENCE: Time = 60 * SECOND;
@@ -39,7 +39,7 @@ enum StampClock {
 #[derive(Clone, Copy)]
 pub(super) struct MessageTimes {
     pub logged: Time,
-    pub published: Time,
+    pub published: Option<Time>,
     pub stamp: Option<Time>,
 }
 
@@ -88,6 +88,10 @@ impl TimeChooser {
         matches!(self.source, TimeSource::LogTime)
     }
 
+    pub fn uses_publish_time(&self) -> bool {
+        matches!(self.source, TimeSource::PublishTime)
+    }
+
     pub fn stamp_field(&self) -> Option<&StampField> {
         match &self.source {
             TimeSource::Stamp(field) => Some(field),
@@ -101,7 +105,7 @@ impl TimeChooser {
         let is_on_log_clock = self.stamp_clock == Some(StampClock::Log);
         match (&self.source, times.stamp) {
             (TimeSource::LogTime, _) => times.logged,
-            (TimeSource::PublishTime, _) => times.published,
+            (TimeSource::PublishTime, _) => times.published.unwrap_or(times.logged),
             (TimeSource::Stamp(_), Some(stamp)) => {
                 if stamp > 0 && !is_on_log_clock {
                     self.learn_clock(stamp, times.logged);
