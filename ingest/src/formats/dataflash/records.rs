@@ -1,0 +1,272 @@
+//! What each message adds to the run.
+
+use compact_str::CompactString;
+
+use super::clock::{Clock, TimeSource};
+use super::definitions::{Definitions, Role, TypeIndex};
+use super::framing::{Framing, Message};
+use super::status::{Dropped, Status, Update, read_parameter};
+use super::topics::{
+    self, FIRMWARE, PARAMETER_CHANGE, PARAMETERS, Registry, TypeTopics, VEHICLE_FIELD,
+};
+use crate::model::time::SECOND;
+use crate::model::{
+    Batch, Catalog, DoubtScope, Event, EventId, Gap, InputError, Time, Value, format_time,
+};
+use crate::order::{LATENESS, NO_TIME, TimeOrigin, Timeline};
+use crate::parse::InputOptions;
+use crate::wording::counted;
+
+/// Turns messages into records on a timeline.
+pub(super) struct Records {
+    pub timeline: Timeline,
+    pub status: Status,
+    options: InputOptions,
+    clock: Clock,
+    /// The topics of each type that has had a message.
+    types: Vec<Option<TypeTopics>>,
+    /// The latest time of any message so far.
+    latest: Time,
+    has_vehicle: bool,
+    has_time_field: bool,
+    has_untimed_change: bool,
+}
+
+/// Where records, and what is said about them, go.
+pub(super) struct Output<'a> {
+    pub catalog: &'a mut Catalog,
+    pub batch: &'a mut Batch,
+}
+
+impl Records {
+    pub fn new(options: &InputOptions) -> Records {
+        Records {
+            timeline: Timeline::new(TimeOrigin::Publishers, options),
+            status: Status::default(),
+            options: options.clone(),
+            clock: Clock::Boot,
+            types: Vec::new(),
+            latest: 0,
+            has_vehicle: false,
+            has_time_field: false,
+            has_untimed_change: false,
+        }
+    }
+
+    pub fn options(&self) -> &InputOptions {
+        &self.options
+    }
+
+    /// Adds what holds from the log's start: the vehicle, and the parameters' first values.
+    pub fn begin(
+        &mut self,
+        clock: Clock,
+        definitions: &Definitions,
+        parameters: Vec<(CompactString, Value)>,
+        catalog: &mut Catalog,
+    ) -> Result<(), InputError> {
+        self.clock = clock;
+        catalog.describe(topics::describe_log(definitions));
+        self.name_vehicle(definitions, catalog)?;
+        if parameters.is_empty() {
+            return Ok(());
+        }
+        for (name, value) in &parameters {
+            self.status.set_parameter(name, value)?;
+        }
+        self.add_record(NO_TIME, PARAMETERS, parameters, catalog)
+    }
+
+    /// Returns a note if the user named a time field that no message has.
+    pub fn unused_time_field(&self) -> Option<InputError> {
+        let field = self.options.time_field.as_ref()?;
+        let message = format!("no message has the time field `{field}`, so the usual one is used");
+        (!self.has_time_field).then(|| InputError::new(message, "check --time-field"))
+    }
+
+    /// Adds a message's record, and returns false if the message is damaged.
+    #[inline]
+    pub fn add<F: Framing>(
+        &mut self,
+        index: TypeIndex,
+        message: &Message<F>,
+        definitions: &Definitions,
+        out: &mut Output,
+    ) -> Result<bool, InputError> {
+        let topics = match self.types.get_mut(index) {
+            Some(Some(topics)) => topics,
+            _ => {
+                self.add_type(index, definitions);
+                self.types[index].as_mut().expect("it was just added")
+            }
+        };
+        let Some(time) = topics.time_source.time_of(message) else {
+            return Ok(false);
+        };
+        let registry = Registry {
+            definitions,
+            catalog: out.catalog,
+            notes: &mut out.batch.notes,
+        };
+        let Some(topic) = topics.topic_of(index, message, registry)? else {
+            return Ok(false);
+        };
+
+        self.latest = self.latest.max(time);
+        let row = self.timeline.push_row(time, message.bytes.len());
+        let incoming = &mut self.timeline.incoming;
+        let name = topic.event;
+        incoming.events.push(Event { row, name });
+        for &(signal, field) in &topic.fields {
+            incoming.column_mut(signal).push(row, message.read(field));
+        }
+        for wanted in &topic.labelled {
+            let read = wanted
+                .labels
+                .read(message, wanted.field, definitions.vehicle);
+            for (signal, value) in [(wanted.number, read.number), (wanted.label, read.label)] {
+                if let Some(signal) = signal {
+                    incoming.column_mut(signal).push(row, value);
+                }
+            }
+        }
+
+        match definitions.role(index) {
+            Role::Banner => self.name_vehicle(definitions, out.catalog)?,
+            Role::Parameter => self.add_parameter(message, time, out)?,
+            Role::Arming => self.status.see_arming(message),
+            Role::Drops => {
+                let time = if time == NO_TIME { self.latest } else { time };
+                if let Some(dropped) = self.status.see_drops(message, time) {
+                    self.add_dropout(message.framing, dropped, time, name, out)?;
+                }
+            }
+            _ => {}
+        }
+        Ok(true)
+    }
+
+    #[cold]
+    fn add_type(&mut self, index: TypeIndex, definitions: &Definitions) {
+        let layout = definitions.layout(index);
+        let chosen = TimeSource::chosen(layout, &self.options);
+        self.has_time_field |= chosen.is_some();
+        let time_source = chosen.unwrap_or_else(|| TimeSource::new(index, layout, self.clock));
+        let topics = TypeTopics::new(time_source, definitions.instance_field(index));
+        let length = self.types.len().max(index + 1);
+        self.types.resize_with(length, || None);
+        self.types[index] = Some(topics);
+    }
+
+    /// Takes up an instance field that is marked only after the type has had messages, and returns
+    /// the doubt about those.
+    pub fn update_instances(
+        &mut self,
+        index: TypeIndex,
+        definitions: &Definitions,
+    ) -> Option<InputError> {
+        let topics = self.types.get_mut(index)?.as_mut()?;
+        let field = definitions.instance_field(index);
+        if std::mem::replace(&mut topics.instance_field, field) == field {
+            return None;
+        }
+        let name = &definitions.layout(index).name;
+        let message = format!(
+            "the instances of `{name}` are marked only here, so its earlier messages may mix them"
+        );
+        Some(InputError::new(message, "").concerning(DoubtScope::Records(name.clone())))
+    }
+
+    #[cold]
+    fn name_vehicle(
+        &mut self,
+        definitions: &Definitions,
+        catalog: &mut Catalog,
+    ) -> Result<(), InputError> {
+        let Some(vehicle) = definitions.vehicle.filter(|_| !self.has_vehicle) else {
+            return Ok(());
+        };
+        self.has_vehicle = true;
+        let field = (VEHICLE_FIELD, Value::Text(vehicle.name.into()));
+        self.add_record(NO_TIME, FIRMWARE, [field], catalog)
+    }
+
+    #[cold]
+    fn add_parameter<F: Framing>(
+        &mut self,
+        message: &Message<F>,
+        time: Time,
+        out: &mut Output,
+    ) -> Result<(), InputError> {
+        let Some((name, value)) = read_parameter(message) else {
+            return Ok(());
+        };
+        let update = self.status.set_parameter(&name, &value)?;
+        if update != Update::Repeated {
+            self.add_record(time, PARAMETERS, [(&name, value.clone())], out.catalog)?;
+        }
+        if update != Update::Changed {
+            return Ok(());
+        }
+        let change = [("name", Value::Text(name)), ("value", value)];
+        self.add_record(time, PARAMETER_CHANGE, change, out.catalog)?;
+        if time == NO_TIME && !std::mem::replace(&mut self.has_untimed_change, true) {
+            let event = out.catalog.see_event(PARAMETER_CHANGE.as_bytes())?;
+            if out.catalog.wants_records_of(event) {
+                let doubt = topics::borrowed_times(PARAMETER_CHANGE);
+                out.batch.notes.push(doubt);
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds a gap from one report of dropped messages to the next. `event` is that of the reports.
+    #[cold]
+    fn add_dropout(
+        &mut self,
+        framing: &impl Framing,
+        dropped: Dropped,
+        until: Time,
+        event: EventId,
+        out: &mut Output,
+    ) -> Result<(), InputError> {
+        // The gap begins in the past, and the records since then must still be waiting.
+        let lateness = self.options.max_lateness.unwrap_or(LATENESS);
+        if dropped.since < until && self.latest - dropped.since < lateness.saturating_sub(SECOND) {
+            let row = self.timeline.push_row(dropped.since, 0);
+            let incoming = &mut self.timeline.incoming;
+            incoming.events.push(Event { row, name: event });
+            let until = until - dropped.since;
+            incoming.gaps.push(Gap { row, until });
+            return Ok(());
+        }
+        let message = format!(
+            "the logger has dropped {} since {}",
+            counted(dropped.count, "message"),
+            format_time(dropped.since)
+        );
+        let loss = framing.locate(InputError::new(message, ""));
+        self.timeline.settle(false, out.catalog, out.batch)?;
+        out.batch.losses.push(loss.after(Some(dropped.since)));
+        Ok(())
+    }
+
+    /// Adds a record that is made of other messages, and so takes no bytes of the input.
+    fn add_record(
+        &mut self,
+        time: Time,
+        event: &str,
+        fields: impl IntoIterator<Item = (impl AsRef<str>, Value)>,
+        catalog: &mut Catalog,
+    ) -> Result<(), InputError> {
+        let name = catalog.see_event(event.as_bytes())?;
+        let row = self.timeline.push_row(time, 0);
+        self.timeline.incoming.events.push(Event { row, name });
+        for (field, value) in fields {
+            if let Some(signal) = catalog.see_field(Some(name), field.as_ref())? {
+                self.timeline.incoming.column_mut(signal).push(row, value);
+            }
+        }
+        Ok(())
+    }
+}
