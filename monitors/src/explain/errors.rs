@@ -1,7 +1,8 @@
 //! Finds why a check or a measure cannot be judged at all, which gives the verdict `error`.
 
 use invigil_ingest::{
-    EventId, SignalId, Value, format_time, nearest_name, parse_hexadecimal, parse_spelt_number,
+    EventId, LABEL_SUFFIX, SignalId, Value, format_time, nearest_name, parse_hexadecimal,
+    parse_spelt_number,
 };
 
 use super::Run;
@@ -185,7 +186,17 @@ impl Run<'_> {
         let place = self.quote(self.model.formulas.attributes(*formula).span);
         let time = format_time(self.start().saturating_add(*time));
         Some(match cause {
-            Cause::Clash(clash) => describe_clash(clash, &place, &time),
+            Cause::Clash(clash) => match (&**clash, self.label_signal_in(*formula)) {
+                (
+                    TypeClash::Compared(Value::Text(_), _) | TypeClash::Compared(_, Value::Text(_)),
+                    Some(label),
+                ) => {
+                    format!(
+                        "at {time}, {place} compares a number with text; its label is the signal `{label}`"
+                    )
+                }
+                _ => describe_clash(clash, &place, &time),
+            },
             Cause::TooManyIntervals(limit) => {
                 format!(
                     "{place} holds more than {limit} undecided intervals; give its windows an \
@@ -204,6 +215,16 @@ impl Run<'_> {
                      windows an upper bound, or a shorter one"
                 )
             }
+        })
+    }
+
+    /// Returns the name of the labels of a signal that the formula reads, if the run has any.
+    fn label_signal_in(&self, formula: FormulaId) -> Option<String> {
+        let signals = self.model.signals_in([formula]);
+        signals.into_iter().find_map(|signal| {
+            let name = format!("{}{LABEL_SUFFIX}", self.catalog.signal_name(signal));
+            let label = self.catalog.signal(&name)?;
+            self.catalog.has_signal(label).then_some(name)
         })
     }
 }

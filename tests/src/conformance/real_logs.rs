@@ -1,5 +1,6 @@
 //! Holds what Invigil reads in other people's logs against `tests/conformance/real-logs.json`,
-//! which has what pyulog, the MCAP reference readers and pandas find in them.
+//! which has what pyulog, the MCAP reference readers and pandas find in them. The logs in
+//! vehicles' own formats come with such a list, which is in their folder.
 
 use std::path::Path;
 
@@ -14,6 +15,9 @@ use crate::shell::{Shell, items, parse_json};
 /// The reference readers give times as floats, which are good to about a microsecond.
 const SPAN_TOLERANCE_NS: f64 = 1000.0;
 
+/// The folder of the logs in vehicles' own formats, within that of outside data.
+const NATIVE_FOLDER: &str = "native";
+
 #[derive(Deserialize)]
 struct Case {
     /// The log's path in the folder of outside data.
@@ -27,22 +31,35 @@ struct Case {
 }
 
 pub fn trials() -> Vec<Trial> {
+    let mut trials = trials_of(&repository::path("tests/conformance/real-logs.json"), "");
+    if let Some(folder) = repository::outside_data() {
+        let list = folder.join(NATIVE_FOLDER).join("expected.json");
+        trials.extend(trials_of(&list, NATIVE_FOLDER));
+    }
+    trials
+}
+
+fn trials_of(list: &Path, subfolder: &'static str) -> Vec<Trial> {
     let trial = |case: Case| {
         let name = format!("conformance/real-logs/{}", case.file);
-        repository::outside_data_trial(name, move |folder| run(&case, folder))
+        repository::outside_data_trial(name, move |folder| run(&case, &folder.join(subfolder)))
     };
-    let path = repository::path("tests/conformance/real-logs.json");
-    super::read_cases(&path).into_iter().map(trial).collect()
+    super::read_cases(list).into_iter().map(trial).collect()
 }
 
 fn run(case: &Case, folder: &Path) -> Result<(), Failed> {
     let shell = Shell::new()?;
+    // An option may name a side file, which lies among the logs.
+    let with_folder = |option: &String| match folder.join(option) {
+        path if path.is_file() => path,
+        _ => option.into(),
+    };
     let invigil = |command: &str| -> Result<Value, Failed> {
         let output = shell
             .command(&format!("invigil {command} \"$@\" --format json"))
             .arg("bash")
             .arg(folder.join(&case.file))
-            .args(&case.options)
+            .args(case.options.iter().map(with_folder))
             .output()?;
         Ok(parse_json(&output)?)
     };
