@@ -203,7 +203,7 @@ impl<'a> Resolver<'a> {
         let (declaration, progress) = self.declared.get_mut(name)?;
         let declaration = *declaration;
         let (meaning, uses, names) = match mem::replace(progress, Progress::Underway) {
-            Progress::Done(meaning, uses, names) => (*meaning, uses, names),
+            Progress::Done(meaning, uses, names) => (meaning, uses, *names),
             Progress::Underway => {
                 return self.refuse(
                     span,
@@ -238,7 +238,7 @@ impl<'a> Resolver<'a> {
             &declaration.name.text,
             (
                 declaration,
-                Progress::Done(meaning.clone().into(), uses, names),
+                Progress::Done(meaning.clone(), uses, names.into()),
             ),
         );
         meaning

@@ -55,7 +55,7 @@ enum Progress {
     Underway,
     /// The value is `None` after a mistake, which is not reported again. Each check that reads the
     /// name inherits the field uses of its filters.
-    Done(Box<Option<Resolved>>, FieldUses, ValueNames),
+    Done(Option<Resolved>, FieldUses, Box<ValueNames>),
 }
 
 /// A name that `as` gives to a match.
