@@ -29,7 +29,7 @@ pub(super) enum Role {
     Parameter,
     /// `DSF`, `DMS` and `PM`, which may count dropped messages.
     Drops,
-    /// `EV`, `ARM` and `STAT`, which tell whether the vehicle is armed.
+    /// `EV`, `ARM`, `STAT` and `POWR`, which may tell whether the vehicle is armed.
     Arming,
 }
 
@@ -58,7 +58,7 @@ impl Role {
             "MSG" | "VER" => Role::Banner,
             "PARM" => Role::Parameter,
             "DSF" | "DMS" | "PM" => Role::Drops,
-            "EV" | "ARM" | "STAT" => Role::Arming,
+            "EV" | "ARM" | "STAT" | "POWR" => Role::Arming,
             _ => Role::None,
         }
     }

@@ -155,7 +155,7 @@ impl<F: Framing> DataflashDecoder<F> {
         if !is_at_block_end {
             return self.lose(cut_short, out);
         }
-        if !self.records.status.is_disarmed() {
+        if self.records.status.is_armed() {
             let message = "the log breaks off while the vehicle is armed, so its last moments are \
                            missing";
             return self.lose(|| InputError::new(message, cut_short().remedy), out);

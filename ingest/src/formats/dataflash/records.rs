@@ -6,9 +6,7 @@ use super::clock::{Clock, TimeSource};
 use super::definitions::{Definitions, Role, TypeIndex};
 use super::framing::{Framing, Message};
 use super::status::{Dropped, Status, Update, read_parameter};
-use super::topics::{
-    self, FIRMWARE, PARAMETER_CHANGE, PARAMETERS, Registry, TypeTopics, VEHICLE_FIELD,
-};
+use super::topics::{self, PARAMETER_CHANGE, PARAMETERS, Registry, TypeTopics, VEHICLE};
 use crate::model::time::SECOND;
 use crate::model::{
     Batch, Catalog, DoubtScope, Event, EventId, Gap, InputError, Time, Value, format_time,
@@ -29,7 +27,8 @@ pub(super) struct Records {
     latest: Time,
     has_vehicle: bool,
     has_time_field: bool,
-    has_untimed_change: bool,
+    /// The events of our own that have had a record without a time.
+    untimed_changes: Vec<&'static str>,
 }
 
 /// Where records, and what is said about them, go.
@@ -49,7 +48,7 @@ impl Records {
             latest: 0,
             has_vehicle: false,
             has_time_field: false,
-            has_untimed_change: false,
+            untimed_changes: Vec::new(),
         }
     }
 
@@ -57,7 +56,7 @@ impl Records {
         &self.options
     }
 
-    /// Adds what holds from the log's start: the vehicle, and the parameters' first values.
+    /// Adds what holds from the log's start: the vehicle's state, and the parameters' first values.
     pub fn begin(
         &mut self,
         clock: Clock,
@@ -68,11 +67,13 @@ impl Records {
         self.clock = clock;
         catalog.describe(topics::describe_log(definitions));
         self.name_vehicle(definitions, catalog)?;
-        if parameters.is_empty() {
-            return Ok(());
-        }
         for (name, value) in &parameters {
             self.status.set_parameter(name, value)?;
+        }
+        let armed = ("armed", Value::Bool(self.status.is_armed()));
+        self.add_record(NO_TIME, VEHICLE, [armed], catalog)?;
+        if parameters.is_empty() {
+            return Ok(());
         }
         self.add_record(NO_TIME, PARAMETERS, parameters, catalog)
     }
@@ -130,20 +131,39 @@ impl Records {
                 }
             }
         }
+        if definitions.role(index) != Role::None {
+            self.add_meaning(index, message, time, name, definitions, out)?;
+        }
+        Ok(true)
+    }
 
+    /// Adds what a message means beyond its own record, which has this time and this event.
+    fn add_meaning<F: Framing>(
+        &mut self,
+        index: TypeIndex,
+        message: &Message<F>,
+        time: Time,
+        event: EventId,
+        definitions: &Definitions,
+        out: &mut Output,
+    ) -> Result<(), InputError> {
         match definitions.role(index) {
             Role::Banner => self.name_vehicle(definitions, out.catalog)?,
             Role::Parameter => self.add_parameter(message, time, out)?,
-            Role::Arming => self.status.see_arming(message),
+            Role::Arming => {
+                if let Some(is_armed) = self.status.see_arming(message) {
+                    self.add_change(time, VEHICLE, [("armed", Value::Bool(is_armed))], out)?;
+                }
+            }
             Role::Drops => {
                 let time = if time == NO_TIME { self.latest } else { time };
                 if let Some(dropped) = self.status.see_drops(message, time) {
-                    self.add_dropout(message.framing, dropped, time, name, out)?;
+                    self.add_dropout(message.framing, dropped, time, event, out)?;
                 }
             }
             _ => {}
         }
-        Ok(true)
+        Ok(())
     }
 
     #[cold]
@@ -187,8 +207,8 @@ impl Records {
             return Ok(());
         };
         self.has_vehicle = true;
-        let field = (VEHICLE_FIELD, Value::Text(vehicle.name.into()));
-        self.add_record(NO_TIME, FIRMWARE, [field], catalog)
+        let field = ("type", Value::Text(vehicle.name.into()));
+        self.add_record(NO_TIME, VEHICLE, [field], catalog)
     }
 
     #[cold]
@@ -209,12 +229,24 @@ impl Records {
             return Ok(());
         }
         let change = [("name", Value::Text(name)), ("value", value)];
-        self.add_record(time, PARAMETER_CHANGE, change, out.catalog)?;
-        if time == NO_TIME && !std::mem::replace(&mut self.has_untimed_change, true) {
-            let event = out.catalog.see_event(PARAMETER_CHANGE.as_bytes())?;
-            if out.catalog.wants_records_of(event) {
-                let doubt = topics::borrowed_times(PARAMETER_CHANGE);
-                out.batch.notes.push(doubt);
+        self.add_change(time, PARAMETER_CHANGE, change, out)
+    }
+
+    /// Adds a record at the time of the message that it is made of, which may have none.
+    #[cold]
+    fn add_change(
+        &mut self,
+        time: Time,
+        event: &'static str,
+        fields: impl IntoIterator<Item = (&'static str, Value)>,
+        out: &mut Output,
+    ) -> Result<(), InputError> {
+        self.add_record(time, event, fields, out.catalog)?;
+        if time == NO_TIME && !self.untimed_changes.contains(&event) {
+            self.untimed_changes.push(event);
+            let id = out.catalog.see_event(event.as_bytes())?;
+            if out.catalog.wants_records_of(id) {
+                out.batch.notes.push(topics::borrowed_times(event));
             }
         }
         Ok(())

@@ -12,6 +12,8 @@ const MAX_PARAMETERS: usize = 100_000;
 /// The values of `EV.Id` for arming and disarming.
 const ARMED: f64 = 10.0;
 const DISARMED: f64 = 11.0;
+/// The bit of `POWR.Safety` that is set while the vehicle is armed.
+const ARMED_BIT: u8 = 4;
 
 /// The latest report of one counter of dropped messages.
 #[derive(Clone, Copy)]
@@ -84,22 +86,28 @@ impl Status {
         })
     }
 
-    pub fn see_arming<F: Framing>(&mut self, message: &Message<F>) {
-        let is_armed = match message.number("Id") {
-            Some(ARMED) => Some(true),
-            Some(DISARMED) => Some(false),
-            _ => (message.number("ArmState"))
-                .or_else(|| message.number("Armed"))
-                .map(|state| state != 0.0),
+    /// Returns the state of arming that a message tells of, if it tells of one.
+    pub fn see_arming<F: Framing>(&mut self, message: &Message<F>) -> Option<bool> {
+        let is_armed = match message.layout.name.as_str() {
+            "ARM" => message.number("ArmState")? != 0.0,
+            "STAT" => message.number("Armed")? != 0.0,
+            // Older firmware never sets the bit, so it says nothing while it is clear.
+            "POWR" if message.number("Safety")? as u8 & ARMED_BIT != 0 => true,
+            _ => match message.number("Id")? {
+                ARMED => true,
+                DISARMED => false,
+                _ => return None,
+            },
         };
-        self.is_armed = is_armed.or(self.is_armed);
+        self.is_armed = Some(is_armed);
+        self.is_armed
     }
 
-    /// Returns true if the vehicle is known not to be armed. A log starts on arming, unless the
-    /// vehicle is set to log while it is disarmed.
-    pub fn is_disarmed(&self) -> bool {
+    /// Returns whether the vehicle is armed. A log starts on arming, often just too late to say so,
+    /// unless the vehicle is set to log while it is disarmed.
+    pub fn is_armed(&self) -> bool {
         let setting = self.parameters.get("LOG_DISARMED").and_then(Value::to_f64);
         let starts_disarmed = setting.is_some_and(|setting| setting > 0.0);
-        self.is_armed.map_or(starts_disarmed, |is_armed| !is_armed)
+        self.is_armed.unwrap_or(!starts_disarmed)
     }
 }

@@ -13,8 +13,9 @@ use crate::parse::number::{parse_number, parse_reading};
 
 /// A longer line is damaged. The longest real ones, with three arrays, have about 700 bytes.
 const MAX_LINE_BYTES: usize = 16 << 10;
-/// The limits on what is taken for a preamble when the format is being guessed.
-const MAX_PREAMBLE_LINES: usize = 16;
+/// The limits on what is taken for a preamble when the format is being guessed. A CRLF counts
+/// as two lines.
+const MAX_PREAMBLE_LINES: usize = 32;
 const MAX_PREAMBLE_LINE_BYTES: usize = 128;
 /// The type whose messages carry pieces of a file, which may have line breaks of their own.
 const FILE_TYPE: &str = "FILE";
@@ -38,21 +39,18 @@ pub(super) struct Text {
 pub(in crate::formats) fn starts_text(bytes: &[u8], at_end: bool) -> Option<bool> {
     let mut has_number = false;
     let mut has_banner = false;
-    let mut lines = 0;
-    for line in bytes.split_inclusive(is_line_break) {
+    for (index, line) in bytes.split_inclusive(is_line_break).enumerate() {
         let text = line.trim_ascii();
         if let Some([b'0'..=b'9', ..]) = text.strip_prefix(b"FMT,").map(<[u8]>::trim_ascii_start) {
             return Some(true);
         }
-        if line.len() > MAX_PREAMBLE_LINE_BYTES || lines == 2 * MAX_PREAMBLE_LINES {
+        if line.len() > MAX_PREAMBLE_LINE_BYTES || index == MAX_PREAMBLE_LINES {
             return Some(false);
         }
         if !line.last().is_some_and(is_line_break) {
             let may_fit = has_banner || matches!(text, [] | [b'0'..=b'9' | b'A' | b'B' | b'F', ..]);
             return (at_end || !may_fit).then_some(false);
         }
-        // A CRLF counts twice.
-        lines += 1;
         if text.is_empty() || (has_banner && !text.contains(&b',')) {
             continue;
         } else if Vehicle::of_banner(text).is_some() {

@@ -16,9 +16,8 @@ use crate::model::{
 /// The most instances of one type.
 const MAX_INSTANCES: usize = 1024;
 
-/// The events that the decoder makes of the firmware's name and of parameters.
-pub(super) const FIRMWARE: &str = "firmware";
-pub(super) const VEHICLE_FIELD: &str = "vehicle";
+/// The events that the decoder makes of the vehicle's state and of parameters.
+pub(super) const VEHICLE: &str = "vehicle";
 pub(super) const PARAMETERS: &str = "parameters";
 pub(super) const PARAMETER_CHANGE: &str = "parameter_change";
 /// The types that no setting turns off, so that their absence shows that nothing happened.
@@ -62,7 +61,7 @@ pub(super) struct Registry<'a> {
 
 /// Returns what holds for the whole log, given the types that it starts with.
 pub(super) fn describe_log(definitions: &Definitions) -> Description {
-    let own = [FIRMWARE, PARAMETERS, PARAMETER_CHANGE];
+    let own = [VEHICLE, PARAMETERS, PARAMETER_CHANGE];
     let defined = ALWAYS_LOGGED
         .into_iter()
         .filter(|name| definitions.with_name(name.as_bytes()).is_some());
@@ -70,8 +69,10 @@ pub(super) fn describe_log(definitions: &Definitions) -> Description {
     let vehicles = VEHICLES.map(|vehicle| vehicle.name.to_owned()).to_vec();
     Description {
         on_change: events.clone(),
+        // The state that a log is taken to start in gives way to what it says at that instant.
+        keep_last: vec![format!("{VEHICLE}.armed")],
         recorded_events: Some(events),
-        levels: [(format!("{FIRMWARE}.{VEHICLE_FIELD}"), vehicles)].into(),
+        levels: [(format!("{VEHICLE}.type"), vehicles)].into(),
         ..Description::default()
     }
 }
