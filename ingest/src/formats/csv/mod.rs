@@ -63,6 +63,35 @@ pub(crate) fn header_end(
     Ok(find_header(bytes, at_end, options)?.map(|header| header.end))
 }
 
+/// Where a table's header lies, and what it spans.
+#[cfg(feature = "excel")]
+pub(crate) struct HeaderOutline {
+    /// How many columns it names.
+    pub width: usize,
+    /// How many lines below the names belong to it, not counting blank ones.
+    pub further_lines: usize,
+    /// The number of the line after it.
+    pub next_line: u64,
+    /// The columns that hold the time.
+    pub time_columns: Vec<usize>,
+}
+
+/// Finds a table's header. Returns `None` if more bytes are needed to tell, or if there are no lines.
+#[cfg(feature = "excel")]
+pub(crate) fn header_outline(
+    bytes: &[u8],
+    at_end: bool,
+    options: &InputOptions,
+) -> Result<Option<HeaderOutline>, InputError> {
+    let outline = |header: header::Header| HeaderOutline {
+        width: header.cells.len(),
+        further_lines: header.further_rows.len(),
+        next_line: header.next_line,
+        time_columns: header.time.iter().flat_map(|time| time.columns()).collect(),
+    };
+    Ok(find_header(bytes, at_end, options)?.map(outline))
+}
+
 /// Returns true if the first of these lines is a row under that header, and not a header or a title
 /// of its own.
 pub(crate) fn is_row_under(header: &[u8], lines: &[u8], options: &InputOptions) -> bool {
