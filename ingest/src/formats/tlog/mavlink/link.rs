@@ -280,12 +280,13 @@ impl Link {
         let (Some(index), Some(message)) = (sender, self.dialect.message(packet.id)) else {
             return;
         };
-        // The signals are known again from their next sample, but a check on the event has missed
-        // a record for good.
+        // A signal is known again from its next sample. If none can show the loss, a doubt must.
         let sender = &mut self.senders[index];
+        let streams = sender.wanted_streams(Some(packet.id));
+        let shows_in_signals = !streams.is_empty() && streams.iter().all(|one| one.has_signals());
         if integrity == Integrity::OtherDefinition
             || is_occasional(&message.name)
-            || sender.wanted_streams(Some(packet.id)).is_empty()
+            || !shows_in_signals
         {
             sender.doubt_message(&message.name, integrity, batch);
         } else {

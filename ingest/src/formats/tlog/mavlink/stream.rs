@@ -95,6 +95,16 @@ impl Stream {
         fill(&self.slots, row, packet, whole_text, batch);
     }
 
+    /// Returns true if any of its signals is wanted.
+    pub fn has_signals(&self) -> bool {
+        self.all_slots().next().is_some()
+    }
+
+    fn all_slots(&self) -> impl Iterator<Item = &Slot> {
+        let named = self.named.iter().flat_map(|named| named.slots.values());
+        self.slots.iter().chain(named.flatten())
+    }
+
     pub fn has_named_instances(&self) -> bool {
         self.named.is_some()
     }
@@ -128,8 +138,7 @@ impl Stream {
 
     /// Makes each of its wanted signals unknown from a row on.
     pub fn make_unknown(&self, row: u32, batch: &mut Batch) {
-        let named = self.named.iter().flat_map(|named| named.slots.values());
-        for slot in self.slots.iter().chain(named.flatten()) {
+        for slot in self.all_slots() {
             batch.column_mut(slot.signal).push(row, Value::UNKNOWN);
         }
     }
