@@ -10,7 +10,7 @@
 mod channels;
 mod fields;
 mod grammar;
-mod lines;
+pub(super) mod lines;
 mod members;
 mod presets;
 mod relaxed;

@@ -148,12 +148,18 @@ impl Timeline {
     /// Starts a record that took `size` bytes of the input, and returns its row in `incoming`.
     #[inline]
     pub fn push_row(&mut self, time: Time, size: usize) -> u32 {
+        self.count_bytes(size);
+        self.incoming.push_row(time)
+    }
+
+    /// Counts bytes of the input, for a decoder that adds their rows to `incoming` itself.
+    #[inline]
+    pub fn count_bytes(&mut self, size: usize) {
         self.bytes += size;
         while self.bytes >= 1 << 20 {
             self.bytes -= 1 << 20;
             self.milestones.push_back(self.incoming.times.len());
         }
-        self.incoming.push_row(time)
     }
 
     /// Gives the recorder's own time for the latest row, which has its publisher's.
