@@ -37,6 +37,8 @@ pub enum DoubtScope {
     Fields(String),
     /// The checks that measure time and read this event or its fields.
     Times(String),
+    /// The checks that read this event, as opposed to the signals that are its fields.
+    Occurrences(String),
 }
 
 impl InputError {

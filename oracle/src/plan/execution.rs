@@ -78,9 +78,10 @@ impl Plan {
     pub(crate) fn depends_on(&self, concern: &DoubtScope) -> bool {
         match concern {
             DoubtScope::Everything | DoubtScope::Durations => true,
-            DoubtScope::Times(event) | DoubtScope::Fields(event) | DoubtScope::Records(event) => {
-                self.is_token_event(event)
-            }
+            DoubtScope::Times(event)
+            | DoubtScope::Fields(event)
+            | DoubtScope::Records(event)
+            | DoubtScope::Occurrences(event) => self.is_token_event(event),
             DoubtScope::Values(signal) => signal
                 .split_once('.')
                 .is_some_and(|(event, _)| self.is_token_event(event)),

@@ -61,6 +61,7 @@ pub(crate) fn qualify<'a>(
             }
             DoubtScope::Records(event) => reads_fields_of(event) || reads_event(event),
             DoubtScope::Fields(event) => reads_fields_of(event),
+            DoubtScope::Occurrences(event) => reads_event(event),
             DoubtScope::Times(event) => {
                 check.is_timed && (reads_fields_of(event) || reads_event(event))
             }

@@ -11,7 +11,10 @@
 //!    finds the lines that the inconclusive ones need, and any that still does not pass is left
 //!    out.
 //! 6. `text` writes the file.
+//!
+//! `alarms` adds the checks that a dictionary asks for, which are tried too but never left out.
 
+mod alarms;
 mod liveness;
 mod names;
 mod profile;
@@ -25,6 +28,7 @@ mod summary;
 mod text;
 mod trial;
 
+use invigil_ingest::xtce::Alarm;
 use invigil_ingest::{Batch, Catalog, InputError, SourceFile, Time};
 use sampling::Excuses;
 use summary::Summary;
@@ -42,6 +46,8 @@ pub struct SuggestOptions {
     pub most_checks: usize,
     /// The built-in pack for the runs' format. It is imported if their topics fit it.
     pub pack: Option<SourceFile>,
+    /// The alarms of the runs' XTCE dictionary. Each becomes a check, beyond `most_checks`.
+    pub alarms: Vec<Alarm>,
 }
 
 impl SuggestOptions {
@@ -54,16 +60,25 @@ impl Default for SuggestOptions {
         SuggestOptions {
             most_checks: SuggestOptions::MOST_CHECKS.into(),
             pack: None,
+            alarms: Vec::new(),
         }
     }
 }
 
 /// What `invigil init` writes, and what it says of that.
 pub struct Suggestions {
-    /// A rules file, all of whose own checks pass on the runs once their gaps are bridged.
+    /// A rules file, all of whose suggested checks pass on the runs once their gaps are bridged.
     pub rules: String,
-    /// How many checks of its own it has.
+    /// How many checks it suggests.
     pub count: usize,
+    /// How many checks it has for a dictionary's alarms.
+    pub alarm_checks: usize,
+    /// How many of the dictionary's alarms have no check.
+    pub alarms_left_out: usize,
+    /// The checks of alarms that some run does not pass.
+    pub unmet_alarms: Vec<String>,
+    /// Whether one of those is more than a warning, or cannot be judged.
+    pub is_blocked_by_alarms: bool,
     /// How many checks it imports.
     pub pack_checks: usize,
     /// The pack's checks that fail on some run, and that the file waives.
@@ -82,6 +97,8 @@ pub struct Suggestions {
 /// What a check is about.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Kind {
+    /// It is an alarm of the dictionary.
+    Alarm,
     /// It uses a template of the ROS 2 pack.
     Template,
     Range,
@@ -150,13 +167,21 @@ pub fn suggest(
     let max_gap = summary.longest_gap.map(round::duration_above);
     let mut trial = Trial::new(runs, pack, max_gap, read);
     let ranked = rank::best_first(suggestions, &summary);
-    let checks = trial.choose(ranked, &summary, options.most_checks, &mut left_out)?;
+    let alarms = alarms::suggest(&options.alarms, &mut left_out);
+    let alarms = trial.review_alarms(alarms, &summary, &mut left_out)?;
+    let mut checks = trial.choose(ranked, &summary, options.most_checks, &mut left_out)?;
+    let count = checks.len();
+    checks.extend(alarms.checks);
     let review = trial.review_pack(&checks)?;
 
     let warmups = checks.iter().filter_map(|check| check.excuses.warmup());
     Ok(Suggestions {
         rules: text::file(runs, pack, &review, &checks, &left_out),
-        count: checks.len(),
+        count,
+        alarm_checks: checks.len() - count,
+        alarms_left_out: options.alarms.len() - (checks.len() - count),
+        unmet_alarms: alarms.unmet,
+        is_blocked_by_alarms: alarms.is_blocking,
         pack_checks: review.checks,
         waived: review.failed.into_keys().collect(),
         unsettled: review.unsettled.into_keys().collect(),

@@ -63,7 +63,7 @@ fn worth(suggestion: &Suggestion, event: Option<&str>, summary: &Summary) -> f64
     let is_noise = range.is_some_and(|(low, high)| low < high && low.abs().max(high.abs()) < NOISE);
     let interest = interest(subject, event) * if is_noise { 0.1 } else { 1.0 };
     let worth = match suggestion.kind {
-        Kind::Length => 100.0,
+        Kind::Alarm | Kind::Length => 100.0,
         Kind::Template => 6.0,
         Kind::Answer if has_any(&words(&suggestion.name), COMMANDS) => 10.0,
         // Among a log's many steady topics, some follow others by chance.

@@ -32,7 +32,11 @@ const ABOUT_UNSETTLED: &str = "\n\
     # To accept that, take the `#` off a line. Its check then counts for no run.\n";
 
 /// The groups of checks in their order, each with its comment.
-const SECTIONS: [(&[Kind], &str); 6] = [
+const SECTIONS: [(&[Kind], &str); 7] = [
+    (
+        &[Kind::Alarm],
+        "Alarms: these limits are the dictionary's own, and no suggestions.",
+    ),
     (
         &[Kind::Template],
         "Topics: each keeps its rate, and its messages are sound and on time.",
@@ -117,7 +121,7 @@ pub(super) fn file(
         text += "\n# Left out\n";
     }
     for (reason, names) in &left_out.0 {
-        text += &format!("# {reason}: {}\n", some_of(names.iter()));
+        text += &format!("# {}: {}\n", in_a_comment(reason), some_of(names.iter()));
     }
     text
 }
@@ -167,8 +171,12 @@ pub(super) fn body(checks: &[impl Borrow<Candidate>]) -> String {
 
 fn check(check: &Candidate) -> String {
     let suggestion = &check.suggestion;
-    let description = quote_text(&format!("Suggested: {}", suggestion.description));
-    let mut text = format!("\ncheck {} {description} {{\n  tag suggested", check.id);
+    let (preface, tag) = match suggestion.kind {
+        Kind::Alarm => ("", "alarm"),
+        _ => ("Suggested: ", "suggested"),
+    };
+    let description = quote_text(&format!("{preface}{}", suggestion.description));
+    let mut text = format!("\ncheck {} {description} {{\n  tag {tag}", check.id);
     if !suggestion.seen.is_empty() {
         text += &format!("  # seen: {}", in_a_comment(&suggestion.seen));
     }

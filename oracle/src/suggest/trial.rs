@@ -26,6 +26,8 @@ pub(super) struct Trial<'a, 'b> {
     /// The gaps up to this length are bridged, as the project file will have it.
     max_gap: Option<Time>,
     read: &'a mut Reread<'b>,
+    /// The ids of the checks of alarms.
+    alarm_ids: Vec<String>,
 }
 
 /// How the pack's own checks fare on the good runs.
@@ -36,6 +38,24 @@ pub(super) struct PackReview {
     pub failed: IndexMap<String, String>,
     /// Those that are inconclusive or in error, likewise.
     pub unsettled: IndexMap<String, String>,
+}
+
+/// The checks of a dictionary's alarms, and how they fare on the good runs.
+#[derive(Default)]
+pub(super) struct AlarmReview {
+    pub checks: Vec<Candidate>,
+    /// The ids of those that some run does not pass.
+    pub unmet: Vec<String>,
+    /// Whether one of those keeps its run from passing.
+    pub is_blocking: bool,
+}
+
+/// The worst that a check has fared on any run.
+#[derive(Clone, Copy, Default)]
+struct Worst {
+    verdict: Verdict,
+    /// What the check has counted for in a run's verdict.
+    weight: Verdict,
 }
 
 impl<'a, 'b> Trial<'a, 'b> {
@@ -50,6 +70,7 @@ impl<'a, 'b> Trial<'a, 'b> {
             pack,
             max_gap,
             read,
+            alarm_ids: Vec::new(),
         }
     }
 
@@ -71,8 +92,13 @@ impl<'a, 'b> Trial<'a, 'b> {
             let wanted = most - checks.len();
             checks.extend(waiting.by_ref().take(wanted + wanted / 2 + 10));
             self.drop_unwritable(&mut checks, left_out);
-            let failed = self.settle(&mut checks, left_out)?;
-            for check in checks.extract_if(.., |check| failed.contains(&check.id)) {
+            let worst = self.settle(&mut checks, left_out)?;
+            // A check may be `none` on some runs, but not on all.
+            let has_failed = |check: &mut Candidate| {
+                let verdict = worst.get(&check.id).map(|worst| worst.verdict);
+                !check.suggestion.is_proven && verdict != Some(Verdict::Pass)
+            };
+            for check in checks.extract_if(.., has_failed) {
                 left_out.add("The good runs do not bear them out", &check.id);
             }
         }
@@ -81,6 +107,36 @@ impl<'a, 'b> Trial<'a, 'b> {
             left_out.add(&reason, &check.id);
         }
         Ok(checks)
+    }
+
+    /// Gives the checks of alarms the lines that they need, and marks those that a run does not
+    /// pass. Call it before [`Trial::choose`].
+    pub fn review_alarms(
+        &mut self,
+        alarms: Vec<Suggestion>,
+        summary: &Summary,
+        left_out: &mut LeftOut,
+    ) -> Result<AlarmReview, InputError> {
+        let mut review = AlarmReview::default();
+        if alarms.is_empty() {
+            return Ok(review);
+        }
+        review.checks = self.candidates(alarms.into_iter().enumerate().collect(), summary);
+        self.drop_unwritable(&mut review.checks, left_out);
+        let worst = self.settle(&mut review.checks, left_out)?;
+        for check in &mut review.checks {
+            self.alarm_ids.push(check.id.clone());
+            let Worst { verdict, weight } = worst.get(&check.id).copied().unwrap_or_default();
+            let seen = match verdict {
+                Verdict::None | Verdict::Pass => continue,
+                Verdict::Fail => "a good run raises this alarm",
+                Verdict::Inconclusive | Verdict::Error => "it cannot be judged on a good run",
+            };
+            seen.clone_into(&mut check.suggestion.seen);
+            review.unmet.push(check.id.clone());
+            review.is_blocking |= weight > Verdict::Pass;
+        }
+        Ok(review)
     }
 
     /// Judges the runs by the pack, with the `signal` lines that `checks` bring.
@@ -117,7 +173,11 @@ impl<'a, 'b> Trial<'a, 'b> {
     /// Gives each suggestion an id, and says which of the things that it reads some runs lack.
     fn candidates(&self, ranked: Vec<(usize, Suggestion)>, summary: &Summary) -> Vec<Candidate> {
         let mut ids = Ids {
-            taken: self.pack_ids().into_iter().collect(),
+            taken: self
+                .pack_ids()
+                .into_iter()
+                .chain(self.alarm_ids.clone())
+                .collect(),
             numbers: HashMap::new(),
         };
         let candidate = |(position, suggestion): (usize, Suggestion)| {
@@ -171,36 +231,36 @@ impl<'a, 'b> Trial<'a, 'b> {
         }
     }
 
-    /// Gives the checks that are inconclusive the lines that they need, and returns the ids of
-    /// those that do not pass even so.
+    /// Gives the checks that are inconclusive the lines that they need, and returns how each
+    /// that is not proven fares then.
     fn settle(
         &mut self,
         checks: &mut Vec<Candidate>,
         left_out: &mut LeftOut,
-    ) -> Result<HashSet<String>, InputError> {
+    ) -> Result<HashMap<String, Worst>, InputError> {
         let before: Vec<_> = checks.iter().map(|check| check.excuses.clone()).collect();
-        let failed = self.try_out(checks, true)?;
+        let worst = self.try_out(checks, true)?;
         if checks.iter().map(|check| &check.excuses).eq(&before) {
-            return Ok(failed);
+            return Ok(worst);
         }
         self.drop_unwritable(checks, left_out);
         self.try_out(checks, false)
     }
 
-    /// Returns the ids of the checks that do not pass. One may be `none` on some runs, but not on
-    /// all. If it `may_excuse`, it notes what the inconclusive ones need.
+    /// Returns how each check that is not proven fares. If it `may_excuse`, it notes what the
+    /// inconclusive ones need.
     fn try_out(
         &mut self,
         checks: &mut [Candidate],
         may_excuse: bool,
-    ) -> Result<HashSet<String>, InputError> {
+    ) -> Result<HashMap<String, Worst>, InputError> {
         let is_unproven = |check: &Candidate| !check.suggestion.is_proven;
         let unproven: Vec<_> = checks.iter().filter(|check| is_unproven(check)).collect();
         if unproven.is_empty() {
-            return Ok(HashSet::new());
+            return Ok(HashMap::new());
         }
         let rules = self.load(&unproven)?;
-        let mut worst = HashMap::<String, Verdict>::new();
+        let mut worst = HashMap::<String, Worst>::new();
         for run in 0..self.runs.len() {
             let mut sampling = Sampling::default();
             let (results, catalog) = self.judge(&rules, run, &mut |batch, catalog| {
@@ -208,22 +268,21 @@ impl<'a, 'b> Trial<'a, 'b> {
                     sampling.add(batch, catalog);
                 }
             })?;
-            for CheckResult { check, outcome, .. } in results {
+            for result in results {
+                let weight = result.weight();
+                let CheckResult { check, outcome, .. } = result;
                 if may_excuse
                     && outcome.verdict == Verdict::Inconclusive
                     && let Some(own) = checks.iter_mut().find(|own| own.id == check.id)
                 {
                     sampling.excuse(&check, &catalog, &mut own.excuses);
                 }
-                let verdict = worst.entry(check.id).or_default();
-                *verdict = outcome.verdict.max(*verdict);
+                let worst = worst.entry(check.id).or_default();
+                worst.verdict = outcome.verdict.max(worst.verdict);
+                worst.weight = weight.max(worst.weight);
             }
         }
-        let ids = checks.iter().filter(|check| is_unproven(check));
-        let ids = ids.map(|check| check.id.clone());
-        Ok(ids
-            .filter(|id| worst.get(id) != Some(&Verdict::Pass))
-            .collect())
+        Ok(worst)
     }
 
     /// Returns each check's result on one run as if nothing were lost, and the catalog that the run

@@ -7,7 +7,8 @@ use clap::Args;
 use invigil_core::input::{PROJECT_FILE, RunInput};
 use invigil_core::report::style::inert;
 use invigil_core::spec::packs::{self, Pack};
-use invigil_ingest::{Format, counted, format_duration};
+use invigil_ingest::xtce::{self, Alarm};
+use invigil_ingest::{Format, InputError, SideFileKind, counted, format_duration, list_names};
 use invigil_monitors::{Unit, Verdict};
 use invigil_oracle::internal::{Losses, SuggestOptions, Suggestions, suggest};
 use serde_json::{Map, Value, json};
@@ -25,7 +26,7 @@ Examples:
   invigil init hover.ulg --output flight.rules
   invigil init good-flights/ --max-checks 200
 
-Exit codes: 0 written, 2 error, 3 written, but a log lacks some data and so cannot pass";
+Exit codes: 0 written, 2 error, 3 written, but a log lacks some data or raises an alarm, and so cannot pass";
 
 /// Write first rules, and an invigil.toml, from the logs of one or more good runs
 #[derive(Args)]
@@ -69,9 +70,10 @@ impl Init {
         let options = SuggestOptions {
             most_checks: self.max_checks.into(),
             pack: pack_for(&runs).filter(|_| !self.no_pack).map(Pack::file),
+            alarms: alarms_for(&runs)?,
         };
         let (suggestions, has_losses) = study(&runs, &options)?;
-        if suggestions.count == 0 && suggestions.pack_checks == 0 {
+        if suggestions.count + suggestions.pack_checks + suggestions.alarm_checks == 0 {
             return Err(format!(
                 "{} has too few samples to suggest a check; `invigil inspect` shows what it holds",
                 runs[0].name
@@ -86,6 +88,10 @@ impl Init {
             self.output.display(),
             counted(suggestions.count as u64, "suggestion")
         );
+        if suggestions.alarm_checks > 0 {
+            let checks = counted(suggestions.alarm_checks as u64, "check");
+            written += &format!(", and {checks} of the dictionary's alarms");
+        }
         if let Some(pack) = options.pack.filter(|_| suggestions.pack_checks > 0) {
             let checks = counted(suggestions.pack_checks as u64, "check");
             written += &format!(", and imports {checks} from {}", pack.name);
@@ -94,7 +100,8 @@ impl Init {
         written += &self.write_project(project.path.as_deref(), &runs, &suggestions)?;
         terminal::print(&format!("{written}next: {}\n", self.next_command()))?;
 
-        let cannot_pass = has_losses || !suggestions.unsettled.is_empty();
+        let cannot_pass =
+            has_losses || !suggestions.unsettled.is_empty() || suggestions.is_blocked_by_alarms;
         Ok(terminal::exit_code(if cannot_pass {
             Verdict::Inconclusive
         } else {
@@ -111,6 +118,19 @@ impl Init {
                 "some signals of this log pause, start late or share instants, so {rules} allows \
                  that in {lines} with `max_age`, `warmup` or `keep_last`; delete any that hides a \
                  fault"
+            ));
+        }
+        if suggestions.alarms_left_out > 0 {
+            let alarms = counted(suggestions.alarms_left_out as u64, "alarm");
+            terminal::warning(&format!(
+                "{rules} has no check for {alarms} of the dictionary; its last lines say why"
+            ));
+        }
+        if !suggestions.unmet_alarms.is_empty() {
+            terminal::warning(&format!(
+                "a good run does not pass these checks of the dictionary's alarms: {}; \
+                 `invigil check` says why",
+                list_names(suggestions.unmet_alarms.iter().map(String::as_str))
             ));
         }
         if !suggestions.waived.is_empty() {
@@ -176,6 +196,25 @@ fn pack_for(runs: &[RunInput]) -> Option<Pack> {
         .into_iter()
         .find(|&(format, _)| runs.iter().all(|run| run.has_format(format)))
         .map(|(_, pack)| pack)
+}
+
+/// Returns the alarms of the runs' XTCE dictionaries. Logs that share those give them once.
+fn alarms_for(runs: &[RunInput]) -> Result<Vec<Alarm>> {
+    let mut digests = Vec::new();
+    let mut alarms = Vec::new();
+    for (log, settings) in runs.iter().flat_map(|run| &run.logs) {
+        let describe = |error: InputError| error.in_input(&log.path.to_string_lossy()).to_string();
+        let options = settings
+            .options_with_side_files()
+            .map_err(|error| error.to_string())?;
+        let digest = options.side_files_digest();
+        if options.side_files_of(SideFileKind::Xtce).next().is_some() && !digests.contains(&digest)
+        {
+            digests.push(digest);
+            alarms.extend(xtce::alarms(&options).map_err(describe)?);
+        }
+    }
+    Ok(alarms)
 }
 
 /// Returns the suggestions, and whether some run has lost data. A run is read several times, but

@@ -50,6 +50,21 @@ impl Wrap {
             Wrap::Duration(duration) => duration,
         }
     }
+
+    /// Does what [`unwrap_counter`] does, for a time that is already a number.
+    pub(crate) fn unwrap_time(
+        self,
+        shown: Time,
+        unit: TimeUnit,
+        latest: Time,
+        lateness: Time,
+    ) -> Option<Time> {
+        let cycle = self.cycle(unit);
+        if shown >= cycle {
+            return Some(shown);
+        }
+        unwrap(shown, cycle, latest, cycle / LONGEST_STEP, lateness)
+    }
 }
 
 /// Returns the true time of a clock that shows `shown`, had got to `latest`, and starts again after

@@ -96,7 +96,9 @@ impl Gold {
                 DoubtScope::Times(event) => {
                     abstraction.measures_time() && reads_records_of(abstraction, event)
                 }
-                DoubtScope::Fields(event) => reads_records_of(abstraction, event),
+                DoubtScope::Fields(event) | DoubtScope::Occurrences(event) => {
+                    reads_records_of(abstraction, event)
+                }
                 DoubtScope::Values(signal) => reads_values_of(abstraction, signal),
                 // Both runs are read alike, and a diff says only that the two files agree.
                 DoubtScope::Signal(_) | DoubtScope::Records(_) => false,
