@@ -1,6 +1,7 @@
 //! Where a signal lies in its message, and what its bits mean.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use compact_str::CompactString;
 
@@ -85,7 +86,7 @@ pub(super) enum Encoding {
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Selector {
     pub multiplexer: BitField,
-    pub values: Vec<RangeInclusive<u64>>,
+    pub values: Arc<[RangeInclusive<u64>]>,
 }
 
 /// What one message holds of a signal.

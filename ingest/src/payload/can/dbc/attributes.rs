@@ -9,11 +9,13 @@ use crate::model::Time;
 pub(super) const MESSAGE_LONG_NAME: &str = "SystemMessageLongSymbol";
 pub(super) const SIGNAL_LONG_NAME: &str = "SystemSignalLongSymbol";
 const PROTOCOL: &str = "ProtocolType";
+const BUS_TYPE: &str = "BusType";
 const FRAME_FORMAT: &str = "VFrameFormat";
 const CYCLE_TIME: &str = "GenMsgCycleTime";
 const SEND_TYPE: &str = "GenMsgSendType";
-const USED: [&str; 5] = [
+const USED: [&str; 6] = [
     MESSAGE_LONG_NAME,
+    BUS_TYPE,
     PROTOCOL,
     FRAME_FORMAT,
     CYCLE_TIME,
@@ -123,9 +125,10 @@ impl Attributes {
         let has_format = format.starts_with("j1939") || format == J1939_FORMAT;
         let is_format_stated = self.stated(FRAME_FORMAT, Some(written_id)).is_some();
         let protocol = self.simplified(PROTOCOL, None);
+        let bus_type = self.simplified(BUS_TYPE, None);
         let has_protocol = ["j1939", "nmea2000", "iso11783", "isobus"]
             .iter()
-            .any(|family| protocol.contains(family));
+            .any(|family| protocol.contains(family) || bus_type.contains(family));
         if has_protocol || (has_format && is_format_stated) {
             Some(true)
         } else if matches!(&*protocol, "" | "can" | "canfd") {

@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::lexer::{Cursor, Token};
+use super::units;
 use crate::parse::SideFile;
 use crate::payload::can::signal::{BitField, Encoding, Signal};
 
@@ -150,7 +151,7 @@ fn read_scaling(signal: &mut Signal, mut tokens: Cursor) -> Option<()> {
         signal.range =
             (least != 0.0 || greatest != 0.0).then_some(least.min(greatest)..=greatest.max(least));
     }
-    signal.unit = tokens.text().unwrap_or_default();
+    signal.unit = tokens.text().map(units::respell).unwrap_or_default();
     is_list_of_nodes(tokens).then_some(())
 }
 

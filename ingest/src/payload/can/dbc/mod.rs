@@ -11,6 +11,7 @@ mod attributes;
 mod definitions;
 mod lexer;
 mod multiplexing;
+mod units;
 
 pub(super) use attributes::Timing;
 use attributes::{Attributes, MESSAGE_LONG_NAME, SIGNAL_LONG_NAME};
@@ -27,7 +28,8 @@ use crate::wording::{counted, first_and_more};
 const MAX_FILE_BYTES: usize = 64 << 20;
 const MAX_SIGNALS: usize = 200_000;
 const MAX_MESSAGES: usize = 100_000;
-const MAX_LABELS: usize = 2_000_000;
+/// The most memory that labels may take. A table counts again for each signal that uses it.
+const MAX_LABEL_BYTES: usize = 128 << 20;
 const MAX_LONG_NAME_BYTES: usize = 1024;
 /// The most words, texts and symbols in one statement.
 const MAX_TOKENS: usize = 200_000;
@@ -92,7 +94,7 @@ pub(super) fn parse(file: &SideFile) -> Result<Dbc, InputError> {
         messages: Vec::new(),
         signals: HashMap::default(),
         signal_count: 0,
-        label_count: 0,
+        label_bytes: 0,
         tables: HashMap::default(),
         attributes: Attributes::default(),
         unread_lines: Vec::new(),
@@ -125,7 +127,7 @@ struct Parser<'a> {
     /// Each signal, by its message's id without the flags, and by either of its names.
     signals: HashMap<(MessageKey, String), SignalPlace>,
     signal_count: usize,
-    label_count: usize,
+    label_bytes: usize,
     /// The labels of each `VAL_TABLE_` that could be read.
     tables: HashMap<String, Vec<(i128, String)>>,
     attributes: Attributes,
@@ -192,8 +194,10 @@ impl Parser<'_> {
             }
             "VAL_TABLE_" => {
                 let table = definitions::name(&mut tokens).zip(definitions::labels(tokens));
-                self.label_count += table.as_ref().map_or(0, |(_, labels)| labels.len());
-                self.check_limit(line, self.label_count, MAX_LABELS, "labels")?;
+                self.label_bytes += table
+                    .as_ref()
+                    .map_or(0, |(_, labels)| size_of_labels(labels));
+                self.check_limit(line, self.label_bytes, MAX_LABEL_BYTES, "bytes of labels")?;
                 self.tables.extend(table);
             }
             "BA_" | "BA_DEF_" | "BA_DEF_DEF_" => {
@@ -203,7 +207,8 @@ impl Parser<'_> {
             // The signals of a misspelt `BO_` would be taken for those of the message before it.
             keyword
                 if !lexer::is_keyword(keyword)
-                    && definitions::message(tokens).is_some_and(|_| statement.tokens.len() > 4) =>
+                    && definitions::message(tokens).is_some()
+                    && matches!(self.find_signal(&mut tokens), Some(None)) =>
             {
                 let message = format!("a message starts with `{keyword}`");
                 return Err(self.file.error_at(line, &message, "write `BO_`"));
@@ -297,7 +302,7 @@ impl Parser<'_> {
                 signal.refuse(error);
             }
         }
-        self.check_limit(line, self.label_count, MAX_LABELS, "labels")
+        self.check_limit(line, self.label_bytes, MAX_LABEL_BYTES, "bytes of labels")
     }
 
     fn set_labels(&mut self, place: SignalPlace, tokens: Cursor) -> Option<()> {
@@ -305,7 +310,7 @@ impl Parser<'_> {
             [Token::Word(table)] => self.tables.get(*table)?.clone(),
             _ => definitions::labels(tokens)?,
         };
-        self.label_count += labels.len();
+        self.label_bytes += size_of_labels(&labels);
         self.draft(place).labels = labels;
         Some(())
     }
@@ -413,6 +418,10 @@ impl Parser<'_> {
             "correct any that is about a signal that you check",
         ))
     }
+}
+
+fn size_of_labels(labels: &[(i128, String)]) -> usize {
+    size_of_val(labels) + labels.iter().map(|(_, text)| text.len()).sum::<usize>()
 }
 
 /// Returns true if a `VAL_` has the labels of an environment variable, which no frame carries.

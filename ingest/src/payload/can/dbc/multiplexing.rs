@@ -1,13 +1,14 @@
 //! Works out which multiplexers select each signal of a message.
 
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
 use super::definitions::SignalDraft;
 use crate::parse::SideFile;
 use crate::payload::can::signal::Selector;
 
 /// The most multiplexers above one signal.
 const MAX_DEPTH: usize = 16;
-/// The most ranges of values in all the selectors of one signal.
-const MAX_RANGES: usize = 256;
 
 /// Gives each signal its selectors, or else the reason why it is not known when it is there.
 pub(super) fn resolve(file: &SideFile, signals: &mut [SignalDraft]) {
@@ -17,8 +18,9 @@ pub(super) fn resolve(file: &SideFile, signals: &mut [SignalDraft]) {
     let tops: Vec<usize> = (0..signals.len())
         .filter(|&index| is_top(&signals[index]))
         .collect();
+    let links: Vec<_> = signals.iter().map(|draft| link(draft, &tops)).collect();
     let resolved: Vec<_> = (0..signals.len())
-        .map(|index| selectors(signals, index, &tops))
+        .map(|index| selectors(signals, &links, index))
         .collect();
     for (draft, selectors) in signals.iter_mut().zip(resolved) {
         match selectors {
@@ -32,39 +34,51 @@ pub(super) fn resolve(file: &SideFile, signals: &mut [SignalDraft]) {
     }
 }
 
-/// Follows a signal's multiplexers upwards. `tops` are those that are in every message.
+/// A signal's own multiplexer, by its index, and the values of that which select the signal.
+struct Link {
+    multiplexer: usize,
+    values: Arc<[RangeInclusive<u64>]>,
+}
+
+/// Returns `None` for a signal that is not multiplexed. `tops` are the multiplexers that are not.
+fn link(draft: &SignalDraft, tops: &[usize]) -> Result<Option<Link>, &'static str> {
+    match (&draft.extended, draft.selected_by, tops) {
+        (Some(extended), _, _) => Ok(Some(Link {
+            multiplexer: extended.multiplexer,
+            values: extended.values[..].into(),
+        })),
+        (None, Some(value), &[multiplexer]) => Ok(Some(Link {
+            multiplexer,
+            values: Arc::new([value..=value]),
+        })),
+        (None, Some(_), []) => Err("its message has no multiplexer"),
+        (None, Some(_), _) => Err("its message has several multiplexers"),
+        (None, None, _) => Ok(None),
+    }
+}
+
+/// Follows a signal's multiplexers upwards.
 fn selectors(
     signals: &[SignalDraft],
+    links: &[Result<Option<Link>, &str>],
     mut index: usize,
-    tops: &[usize],
 ) -> Result<Vec<Selector>, String> {
     let mut selectors = Vec::new();
-    let mut ranges = 0;
-    loop {
-        let draft = &signals[index];
-        let (multiplexer, values) = match (&draft.extended, draft.selected_by, tops) {
-            (Some(extended), _, _) => (extended.multiplexer, &extended.values[..]),
-            (None, Some(value), &[top]) => (top, &[value..=value][..]),
-            (None, Some(_), []) => return Err("its message has no multiplexer".to_owned()),
-            (None, Some(_), _) => return Err("its message has several multiplexers".to_owned()),
-            (None, None, _) => break,
-        };
-        let signal = &signals[multiplexer].signal;
-        ranges += values.len();
+    while let Some(link) = links[index].as_ref().map_err(ToString::to_string)? {
+        let signal = &signals[link.multiplexer].signal;
         if signal.error.is_some() || signal.is_float() {
             return Err(format!("its multiplexer `{}` cannot be used", signal.name));
-        } else if selectors.len() == MAX_DEPTH {
+        }
+        if selectors.len() == MAX_DEPTH {
             return Err(format!(
                 "its multiplexers form a loop, or are over {MAX_DEPTH} deep"
             ));
-        } else if ranges > MAX_RANGES {
-            return Err(format!("over {MAX_RANGES} ranges of values select it"));
         }
         selectors.push(Selector {
             multiplexer: signal.field,
-            values: values.to_vec(),
+            values: Arc::clone(&link.values),
         });
-        index = multiplexer;
+        index = link.multiplexer;
     }
     selectors.reverse();
     Ok(selectors)
