@@ -60,12 +60,7 @@ impl<F: Framing> DataflashDecoder<F> {
     }
 
     /// Returns true once the survey is done, and the records can be read.
-    fn finish_survey(
-        &mut self,
-        bytes: &[u8],
-        at_end: bool,
-        catalog: &mut Catalog,
-    ) -> Result<bool, InputError> {
+    fn finish_survey(&mut self, bytes: &[u8], at_end: bool) -> Result<bool, InputError> {
         let Some(survey) = &mut self.survey else {
             return Ok(true);
         };
@@ -75,8 +70,7 @@ impl<F: Framing> DataflashDecoder<F> {
         let clock = survey.clock(&self.definitions, self.records.options())?;
         let parameters = survey.parameters.drain(..).collect();
         self.survey = None;
-        self.records
-            .begin(clock, &self.definitions, parameters, catalog)?;
+        self.records.begin(clock, parameters);
         Ok(true)
     }
 
@@ -176,7 +170,7 @@ impl<F: Framing> Decoder for DataflashDecoder<F> {
         catalog: &mut Catalog,
         batch: &mut Batch,
     ) -> Result<usize, InputError> {
-        if !self.finish_survey(bytes, at_end, catalog)? {
+        if !self.finish_survey(bytes, at_end)? {
             return Ok(0);
         }
         let used = self.read_frames(bytes, at_end, &mut Output { catalog, batch });

@@ -21,10 +21,13 @@ pub(super) struct Records {
     pub status: Status,
     options: InputOptions,
     clock: Clock,
+    first_parameters: Vec<(CompactString, Value)>,
     /// The topics of each type that has had a message.
     types: Vec<Option<TypeTopics>>,
     /// The latest time of any message so far.
     latest: Time,
+    /// Whether an arming waits for a message with a time.
+    is_arming_due: bool,
     has_vehicle: bool,
     has_time_field: bool,
     /// The events of our own that have had a record without a time.
@@ -44,8 +47,10 @@ impl Records {
             status: Status::default(),
             options: options.clone(),
             clock: Clock::Boot,
+            first_parameters: Vec::new(),
             types: Vec::new(),
             latest: 0,
+            is_arming_due: false,
             has_vehicle: false,
             has_time_field: false,
             untimed_changes: Vec::new(),
@@ -56,17 +61,22 @@ impl Records {
         &self.options
     }
 
-    /// Adds what holds from the log's start: the vehicle's state, and the parameters' first values.
-    pub fn begin(
+    /// Takes what the survey has found: the clock, and the first value of each parameter.
+    pub fn begin(&mut self, clock: Clock, parameters: Vec<(CompactString, Value)>) {
+        self.clock = clock;
+        self.first_parameters = parameters;
+    }
+
+    /// Adds what holds from the log's start. It waits for the first message, so that a log of
+    /// definitions alone has no records.
+    fn add_opening(
         &mut self,
-        clock: Clock,
         definitions: &Definitions,
-        parameters: Vec<(CompactString, Value)>,
         catalog: &mut Catalog,
     ) -> Result<(), InputError> {
-        self.clock = clock;
         catalog.describe(topics::describe_log(definitions));
         self.name_vehicle(definitions, catalog)?;
+        let parameters = std::mem::take(&mut self.first_parameters);
         for (name, value) in &parameters {
             self.status.set_parameter(name, value)?;
         }
@@ -97,6 +107,9 @@ impl Records {
         let topics = match self.types.get_mut(index) {
             Some(Some(topics)) => topics,
             _ => {
+                if self.types.is_empty() {
+                    self.add_opening(definitions, out.catalog)?;
+                }
                 self.add_type(index, definitions);
                 self.types[index].as_mut().expect("it was just added")
             }
@@ -109,7 +122,8 @@ impl Records {
             catalog: out.catalog,
             notes: &mut out.batch.notes,
         };
-        let Some(topic) = topics.topic_of(index, message, registry)? else {
+        let topic = topics.topic_of(index, message, registry);
+        let Some(topic) = topic.map_err(|error| message.framing.locate(error))? else {
             return Ok(false);
         };
 
@@ -130,6 +144,9 @@ impl Records {
                     incoming.column_mut(signal).push(row, value);
                 }
             }
+        }
+        if self.is_arming_due && time != NO_TIME {
+            self.add_arming(true, time, out)?;
         }
         if definitions.role(index) != Role::None {
             self.add_meaning(index, message, time, name, definitions, out)?;
@@ -152,13 +169,17 @@ impl Records {
             Role::Parameter => self.add_parameter(message, time, out)?,
             Role::Arming => {
                 if let Some(is_armed) = self.status.see_arming(message) {
-                    self.add_change(time, VEHICLE, [("armed", Value::Bool(is_armed))], out)?;
+                    self.add_arming(is_armed, time, out)?;
                 }
             }
             Role::Drops => {
                 let time = if time == NO_TIME { self.latest } else { time };
                 if let Some(dropped) = self.status.see_drops(message, time) {
                     self.add_dropout(message.framing, dropped, time, event, out)?;
+                    // A gap leaves every signal unknown, but the vehicle cannot have changed.
+                    self.has_vehicle = false;
+                } else if message.layout.name == "DSF" {
+                    self.name_vehicle(definitions, out.catalog)?;
                 }
             }
             _ => {}
@@ -230,6 +251,27 @@ impl Records {
         }
         let change = [("name", Value::Text(name)), ("value", value)];
         self.add_change(time, PARAMETER_CHANGE, change, out)
+    }
+
+    /// Adds the state of arming. Logging pauses while the vehicle is disarmed, so an arming without
+    /// a time belongs with the next message that has one, and a disarming with the last.
+    #[cold]
+    fn add_arming(
+        &mut self,
+        is_armed: bool,
+        time: Time,
+        out: &mut Output,
+    ) -> Result<(), InputError> {
+        let field = [("armed", Value::Bool(is_armed))];
+        let is_among_timed = time == NO_TIME && matches!(self.clock, Clock::Boot);
+        self.is_arming_due = is_among_timed && is_armed;
+        if !is_among_timed {
+            self.add_change(time, VEHICLE, field, out)
+        } else if is_armed {
+            Ok(())
+        } else {
+            self.add_record(time, VEHICLE, field, out.catalog)
+        }
     }
 
     /// Adds a record at the time of the message that it is made of, which may have none.

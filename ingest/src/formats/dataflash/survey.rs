@@ -53,7 +53,10 @@ impl<F: Framing> Survey<F> {
             match frame {
                 // The messages before it must be read by the earlier definition.
                 Frame::Definition(layout) if definitions.conflicts_with(&layout) => break,
-                Frame::Definition(layout) => definitions.define(*layout)?,
+                Frame::Definition(layout) => {
+                    let defined = definitions.define(*layout);
+                    defined.map_err(|error| self.framing.locate(error))?;
+                }
                 Frame::Message(index) => self.see(index, &rest[..length], definitions),
                 Frame::Preamble => {
                     let named = Vehicle::of_banner(rest[..length].trim_ascii());

@@ -46,7 +46,7 @@ fn spelling(label: &str) -> Option<&str> {
 /// Returns true if some firmware is known to give the field these letters by mistake.
 fn is_misstated(message: &str, name: &str, field: Field, letters: [u8; 2]) -> bool {
     match (message, name, &letters) {
-        ("CTUN", "TAlt", b"mB") | ("NTUN", "XTi", b"mB") => field.kind == Kind::F32,
+        ("CTUN", _, b"mB") | ("NTUN", "XTi", b"mB") => field.kind == Kind::F32,
         ("GPA", "Delta", b"sF") | ("MOTB", "BatVolt", _) | (_, "HDop" | "VDop", _) => true,
         ("XKT" | "NKT", "Cnt", _) => true,
         // Floats in degrees have had the multiplier of integers, and pulse widths this unit.
