@@ -219,7 +219,7 @@ impl Parser<'_> {
     }
 
     fn add_signal(&mut self, line: usize, tokens: Cursor) -> Option<()> {
-        let draft = definitions::signal(self.file, line, tokens)?;
+        let mut draft = definitions::signal(self.file, line, tokens)?;
         let last = self.messages.len().checked_sub(1)?;
         let message = &mut self.messages[last];
         let key = (
@@ -230,6 +230,16 @@ impl Parser<'_> {
             message: last,
             index: message.signals.len(),
         };
+        // Other statements could not say which of two signals of one name they mean.
+        if let Some(earlier) = self.signals.get(&key).filter(|other| other.message == last) {
+            let earlier = &mut message.signals[earlier.index];
+            if earlier.signal == draft.signal && earlier.selected_by == draft.selected_by {
+                return Some(());
+            }
+            let error = name_is_taken(self.file, line, &draft.signal.name);
+            earlier.signal.refuse(error.clone());
+            draft.signal.refuse(error);
+        }
         self.signals.insert(key, place);
         message.signals.push(draft);
         Some(())
@@ -391,11 +401,7 @@ impl Parser<'_> {
             let index = *indices.entry(signal.name.clone()).or_insert(signals.len());
             match signals.get_mut(index) {
                 None => signals.push(signal),
-                Some(first) if *first == signal => {}
-                Some(first) => {
-                    let message = format!("a second signal is called `{}`", signal.name);
-                    first.refuse(self.file.error_at(draft.line, &message, "rename one"));
-                }
+                Some(first) => first.refuse(name_is_taken(self.file, draft.line, &signal.name)),
             }
         }
         signals
@@ -418,6 +424,10 @@ impl Parser<'_> {
             "correct any that is about a signal that you check",
         ))
     }
+}
+
+fn name_is_taken(file: &SideFile, line: usize, name: &str) -> InputError {
+    file.error_at(line, &format!("a second signal is called `{name}`"), "rename one")
 }
 
 fn size_of_labels(labels: &[(i128, String)]) -> usize {
