@@ -1,5 +1,5 @@
-//! Decompresses a chunk. Both compressions have checksums, which are verified before any of its
-//! records is believed.
+//! Decompresses a chunk. Its checksums, which bz2 always has and LZ4 may have, are verified before
+//! any of its records is believed.
 
 use std::io::Read;
 

@@ -61,7 +61,7 @@ struct BagDecoder {
 
 pub(super) fn decoder(options: &InputOptions) -> Result<Box<dyn Decoder>, InputError> {
     Ok(Box::new(BagDecoder {
-        channels: Channels::of_bag(options, Releases::default())?,
+        channels: Channels::of_bag(options, Releases::ANY)?,
         chunks: Unpacker::default(),
         offset: 0,
         bytes_to_skip: 0,

@@ -227,9 +227,11 @@ impl Db3Source {
             Stop::NoMoreRows => false,
             Stop::Damage => {
                 if self.cursor.skipped == 0 {
-                    let place = self.cursor.place();
-                    let message =
-                        format!("after {place}, pages of messages are damaged or missing");
+                    let place = match self.cursor.rows_read {
+                        0 => "at the start".to_owned(),
+                        _ => format!("after {}", self.cursor.place()),
+                    };
+                    let message = format!("{place}, pages of messages are damaged or missing");
                     let loss = InputError::new(message, "");
                     self.channels.timeline.lose(loss, catalog, batch)?;
                 }

@@ -13,6 +13,9 @@ use crate::payload::{MAX_PROTOBUF_NESTING, MessageReader, WireFormat};
 const ZSTD_MAGIC: &[u8] = b"\x28\xb5\x2f\xfd";
 /// The size of the largest such message, once it is decompressed.
 const MAX_MESSAGE_BYTES: u64 = 1 << 30;
+/// Why a message cannot be read that fits several layouts, as the rest of a sentence about it.
+const AMBIGUOUS: &str = "fits more than one version of its type";
+const GIVE_RECORDED_VERSION: &str = "give the one that was recorded with --msg";
 
 /// One way in which a channel's messages may be laid out.
 struct Layout {
@@ -63,6 +66,37 @@ fn find_readers(channel: &Channel, library: &Library) -> Readers {
             excerpt(other.as_bytes())
         )),
     })
+}
+
+impl Layout {
+    /// Returns how many bytes the message leaves over, or `None` if it does not fit.
+    fn padding_of(
+        &mut self,
+        message: &[u8],
+        catalog: &mut Catalog,
+        values: &mut MessageValues,
+    ) -> Option<usize> {
+        let visitor = &mut Visitor {
+            tree: &mut self.fields,
+            catalog,
+            message_values: values,
+        };
+        self.reader.as_ref()?.padding_of(message, visitor)
+    }
+
+    /// Returns the names of the fields that the message would give, without adding them to the run.
+    #[cold]
+    fn field_names(&mut self, message: &[u8]) -> Option<Vec<String>> {
+        let mut catalog = Catalog::everything();
+        let event = catalog.see_event(b"trial").ok()?;
+        let visitor = &mut Visitor {
+            tree: &mut FieldTree::new(event, None, &catalog),
+            catalog: &mut catalog,
+            message_values: &mut MessageValues::default(),
+        };
+        self.reader.as_mut()?.read(message, visitor)?;
+        Some(catalog.seen_signals().map(str::to_owned).collect())
+    }
 }
 
 impl Decoding {
@@ -158,8 +192,9 @@ impl Decoding {
             };
             message = decompressed;
         }
-        if !self.other_layouts.is_empty() {
-            self.choose_layout(message, catalog, values);
+        if !self.other_layouts.is_empty() && !self.choose_layout(message, catalog, values) {
+            values.unsupported = Some(AMBIGUOUS);
+            return Ok(false);
         }
 
         let Layout { reader, fields } = &mut self.layout;
@@ -178,31 +213,30 @@ impl Decoding {
         Ok(is_read)
     }
 
-    /// Changes to the layout that the message fills best. One message does not settle it for the
-    /// rest, as an empty list fits every layout of its elements.
-    fn choose_layout(&mut self, message: &[u8], catalog: &mut Catalog, values: &mut MessageValues) {
-        let mut padding_in = |layout: &mut Layout| {
-            let visitor = &mut Visitor {
-                tree: &mut layout.fields,
-                catalog,
-                message_values: values,
-            };
-            let reader = layout.reader.as_ref();
-            reader
-                .and_then(|reader| reader.padding_of(message, visitor))
-                .unwrap_or(usize::MAX)
-        };
-        let mut least = padding_in(&mut self.layout);
+    /// Changes to the layout that the message fills best. Returns false if another fits as well
+    /// and gives other fields. One message does not settle the layout of the rest, as an empty list
+    /// fits every layout of its elements.
+    fn choose_layout(
+        &mut self,
+        message: &[u8],
+        catalog: &mut Catalog,
+        values: &mut MessageValues,
+    ) -> bool {
+        let mut least = self.layout.padding_of(message, catalog, values);
+        let mut is_ambiguous = false;
         for other in &mut self.other_layouts {
-            if least == 0 {
-                break;
-            }
-            let padding = padding_in(other);
-            if padding < least {
-                least = padding;
+            let Some(padding) = other.padding_of(message, catalog, values) else {
+                continue;
+            };
+            if least.is_none_or(|least| padding < least) {
+                least = Some(padding);
+                is_ambiguous = false;
                 std::mem::swap(&mut self.layout, other);
+            } else if least == Some(padding) {
+                is_ambiguous |= other.field_names(message) != self.layout.field_names(message);
             }
         }
+        !is_ambiguous
     }
 
     /// Says why a message could not be read.
@@ -211,10 +245,13 @@ impl Decoding {
         let topic = excerpt(&channel.topic);
         let deepest = MAX_PROTOBUF_NESTING;
         match (unsupported, &channel.schema) {
+            (Some(AMBIGUOUS), _) => {
+                format!("a message of {topic} {AMBIGUOUS}; {GIVE_RECORDED_VERSION}")
+            }
             (Some(reason), _) => format!("a message of {topic} {reason}, which is not supported"),
             (None, Some(schema)) if self.is_from_library => format!(
-                "a message of {topic} is damaged, or has another version of {}; give the one that \
-                 was recorded with --msg",
+                "a message of {topic} is damaged, or has another version of {}; \
+                 {GIVE_RECORDED_VERSION}",
                 excerpt(schema.name.as_bytes())
             ),
             (None, _) => format!(

@@ -80,13 +80,19 @@ impl Library {
         let files = options.side_files_of(SideFileKind::Msg);
         Library {
             files: files.map(MsgFile::new).collect(),
-            releases: Releases::default(),
+            releases: Releases::ANY,
         }
     }
 
     /// Returns a reader for each version of a type that the log may have, with the latest first.
     /// The error's message is a clause about the topic.
     pub fn readers(&self, name: &str, wire: WireFormat) -> Result<Vec<MessageReader>, InputError> {
+        if name.contains("/srv/") || name.contains("/action/") {
+            return Err(InputError::new(
+                "its type is that of a service or an action",
+                "",
+            ));
+        }
         let mut sources = Vec::new();
         for release in self.releases.0.clone().rev() {
             let source = self.source(&full_name(name), wire, release)?;

@@ -24,23 +24,18 @@ fn release_named(name: &str) -> Option<Release> {
 }
 
 impl Releases {
-    /// Returns the release with this name, or the default if none has it.
+    pub const ANY: Releases = Releases(0..=RELEASE_NAMES.len() - 1);
+
+    /// Returns the release with this name, or any if none has it.
     #[cfg(feature = "sqlite")]
     pub fn named(name: &str) -> Releases {
-        release_named(name).map_or_else(Releases::default, |release| Releases(release..=release))
+        release_named(name).map_or(Releases::ANY, |release| Releases(release..=release))
     }
 
     /// Returns the releases up to the one with this name.
+    #[cfg(feature = "sqlite")]
     pub fn up_to(name: &str) -> Releases {
-        Releases(0..=release_named(name).unwrap_or(RELEASE_NAMES.len() - 1))
-    }
-}
-
-impl Default for Releases {
-    /// Up to Kilted, each version of a type has another size, so a message shows which it is. Later
-    /// releases store their definitions in the log.
-    fn default() -> Releases {
-        Releases::up_to("kilted")
+        release_named(name).map_or(Releases::ANY, |release| Releases(0..=release))
     }
 }
 

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use invigil_ingest::{InputError, without_compression};
+use invigil_ingest::{InputError, has_log_name, without_compression};
+use itertools::Itertools;
 use serde::Deserialize;
 
 const METADATA_FILE: &str = "metadata.yaml";
@@ -60,7 +61,7 @@ struct Part {
 
 fn numbered_parts(folder: &Path) -> Result<Option<Vec<PathBuf>>, InputError> {
     let absolute = std::path::absolute(folder).unwrap_or_default();
-    let prefix = format!("{}_", absolute.file_name().unwrap_or_default().display());
+    let folder_prefix = format!("{}_", absolute.file_name().unwrap_or_default().display());
     let entries = fs::read_dir(folder)
         .map_err(|error| InputError::new(format!("cannot open it: {error}"), ""))?;
     let mut names: Vec<_> = entries
@@ -69,11 +70,12 @@ fn numbered_parts(folder: &Path) -> Result<Option<Vec<PathBuf>>, InputError> {
         .collect();
     // A crash while a part is compressed leaves both files. The whole one then comes first.
     names.sort_unstable();
+    let prefix = prefix_of_timed_parts(folder, &names).unwrap_or(&folder_prefix);
 
     let mut found = BTreeMap::new();
     let mut first_extension = None;
     for name in &names {
-        let Some(part) = parse_part(name, &prefix) else {
+        let Some(part) = parse_part(name, prefix) else {
             continue;
         };
         let known = *found.entry(part.number).or_insert(name);
@@ -97,32 +99,50 @@ fn numbered_parts(folder: &Path) -> Result<Option<Vec<PathBuf>>, InputError> {
     Ok(Some((0..=last).map(part).collect()))
 }
 
-/// Reads the name of a file in a bag's folder. `prefix` is the folder's name and `_`.
+/// Returns what comes before the time in the names of a split ROS 1 bag, if the folder holds that
+/// bag and no other log or folder. Such names come from `rosbag record --split`.
+fn prefix_of_timed_parts<'a>(folder: &Path, names: &'a [String]) -> Option<&'a str> {
+    let mut prefixes = Vec::new();
+    for name in names {
+        match ros1_stem(name) {
+            Some(stem) => prefixes.push(split_timed(stem)?.0),
+            None if has_log_name(Path::new(name)) || folder.join(name).is_dir() => return None,
+            None => {}
+        }
+    }
+    prefixes.into_iter().all_equal_value().ok()
+}
+
+/// Reads the name of a file in a bag's folder, whose parts' names have this prefix.
 fn parse_part(name: &str, prefix: &str) -> Option<Part> {
-    let name = without_compression(name);
-    let closed_name = name.strip_suffix(ROS1_OPEN_SUFFIX).unwrap_or(name);
-    if let Some(stem) = closed_name.strip_suffix(ROS1_EXTENSION) {
+    if let Some(stem) = ros1_stem(name) {
+        let number = match split_timed(stem) {
+            Some((own_prefix, number)) => (own_prefix == prefix).then_some(number)?,
+            None => stem.strip_prefix(prefix)?.parse().ok()?,
+        };
         return Some(Part {
-            number: ros1_number(stem, prefix)?,
+            number,
             extension: ROS1_EXTENSION,
         });
     }
     ROS2_EXTENSIONS.into_iter().find_map(|extension| {
-        let number = ros2_number(name.strip_suffix(extension)?, prefix)?;
+        let number = ros2_number(without_compression(name).strip_suffix(extension)?, prefix)?;
         Some(Part { number, extension })
     })
 }
 
-/// Reads `BAG_NUMBER` or `BAG_TIME_NUMBER`, as `rosbag record --split` writes it with `-O` or `-o`.
-fn ros1_number(stem: &str, prefix: &str) -> Option<u16> {
-    let rest = stem.strip_prefix(prefix)?;
-    let Some((time, number)) = rest.split_once('_') else {
-        return rest.parse().ok();
-    };
-    if time.replace(|symbol: char| symbol.is_ascii_digit(), "0") != ROS1_TIME_SHAPE {
-        return None;
-    }
-    number.parse().ok()
+fn ros1_stem(name: &str) -> Option<&str> {
+    let name = without_compression(name);
+    let closed_name = name.strip_suffix(ROS1_OPEN_SUFFIX).unwrap_or(name);
+    closed_name.strip_suffix(ROS1_EXTENSION)
+}
+
+/// Returns what comes before the time in a stem that ends as `TIME_NUMBER`, and the number.
+fn split_timed(stem: &str) -> Option<(&str, u16)> {
+    let (start, number) = stem.rsplit_once('_')?;
+    let (prefix, time) = start.split_at_checked(start.len().checked_sub(ROS1_TIME_SHAPE.len())?)?;
+    let shape = time.replace(|symbol: char| symbol.is_ascii_digit(), "0");
+    (shape == ROS1_TIME_SHAPE).then_some((prefix, number.parse().ok()?))
 }
 
 /// Reads `BAG_NUMBER`, or `NUMBER_BAG_TIME` as later releases of ROS 2 write it.
