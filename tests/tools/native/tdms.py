@@ -69,7 +69,7 @@ class Packer:
         if isinstance(value, str):
             return self.pack("I", TEXT) + self.text(value)
         if isinstance(value, np.datetime64):
-            since = value - np.datetime64("1904-01-01", "us")
+            since: Any = value - np.datetime64("1904-01-01", "us")
             fixed = (int(since.astype("int64")) << 64) // 10**6
             raw = fixed.to_bytes(16, "little" if self.order == "<" else "big")
             return self.pack("I", TIMESTAMP) + raw
@@ -226,7 +226,11 @@ def daqmx() -> bytes:
 def sensors() -> dict[str, tuple[list[float], Properties]]:
     """Returns each channel's stored values and its scales."""
     stored = {"Input_Source": np.uint32(0xFFFFFFFF)}
-    wires = {"Lead_Wire_Resistance": 0.5, "Resistance_Configuration": 3, **stored}
+    wires: dict[str, Any] = {
+        "Lead_Wire_Resistance": 0.5,
+        "Resistance_Configuration": 3,
+        **stored,
+    }
     rtd = {"Current_Excitation": 0.001, "R0_Nominal_Resistance": 100.0, **wires}
     rtd |= {"A": 3.9083e-3, "B": -5.775e-7, "C": -4.183e-12}
     thermistor = {"Excitation_Type": 10322, "Excitation_Value": 2.5, **wires}

@@ -59,7 +59,7 @@ def save(book: Any, path: Path, edit: Callable[[bytes], bytes] = bytes) -> None:
 
 def bench() -> Any:
     """Returns a report, and a table with all that people put around one."""
-    report = [["Operator", "Start time", "Result"], ["Kim", START, "ok"]]
+    report: Rows = [["Operator", "Start time"], ["Kim", START], ["Result", "ok"]]
     table: list[list[Any]] = [
         ["Pump test, run 7"],
         [],
@@ -78,7 +78,7 @@ def times() -> Any:
     steps = [timedelta(milliseconds=step) for step in (0, 999, 1000, 1001)]
     instants = [START + step for step in steps]
     hours = [timedelta(hours=count) for count in (-0.5, 0, 23.5, 49)]
-    book = workbook(
+    return workbook(
         {
             "Dates": [["time", "x"], *([instant, 1] for instant in instants)],
             "Midnight": [
@@ -94,7 +94,6 @@ def times() -> Any:
             "Elapsed": [["time", "lap"], *([hour, time(0, 1, 30)] for hour in hours)],
         }
     )
-    return book
 
 
 def formulas() -> Any:
@@ -152,7 +151,7 @@ def write_samples(folder: Path) -> None:
     zeros = with_saved_values(dict.fromkeys(range(2, 6), 0))
     save(formulas(), folder / "uncalculated.xlsx", zeros)
 
-    rows = [["time", "x"], [START, 1], [START + timedelta(seconds=1), 2]]
+    rows: Rows = [["time", "x"], [START, 1], [START + timedelta(seconds=1), 2]]
     book = workbook({"Data": rows, "Old": rows})
     book["Old"].sheet_state = "hidden"
     book.epoch = CALENDAR_MAC_1904

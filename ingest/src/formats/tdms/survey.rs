@@ -112,6 +112,10 @@ impl Survey {
         }
         let is_empty = survey.channels.iter().all(|channel| channel.len() == 0);
         match survey.loss.take_if(|_| is_empty) {
+            Some(problem) if problem.remedy == cut_short().remedy => Err(InputError::new(
+                "the file is cut short before its first value",
+                "restore it",
+            )),
             Some(problem) => Err(problem),
             None => Ok(survey),
         }

@@ -107,7 +107,7 @@ fn search(
             Finding::Empty => {}
             Finding::NoTable(problem) => others.push((sheet.name.as_str(), problem)),
             Finding::Table(outline) => {
-                let standing = match outline.timed_rows() {
+                let standing = match outline.timed_rows(options) {
                     0 => Standing::HeaderAlone,
                     1 => Standing::OneRow,
                     _ if sheet.visible == SheetVisible::Visible => Standing::Visible,

@@ -100,13 +100,12 @@ impl Notation {
                 // A time of day is read as carrying on past midnight, but only by a short step.
                 let step = time - std::mem::replace(&mut self.previous, time);
                 let is_within_a_day = (0..MICROSECONDS_A_DAY).contains(&time);
-                if self.counts_days || !(is_within_a_day || step.abs() < MICROSECONDS_A_DAY / 2) {
-                    _ = write!(out, "{} days ", time.div_euclid(MICROSECONDS_A_DAY));
-                    if time < 0 {
-                        out.push(b'+');
-                    }
+                let may_wrap = time >= 0 && step.abs() < MICROSECONDS_A_DAY / 2;
+                if self.counts_days || !(is_within_a_day || may_wrap) {
+                    let sign = if time < 0 { "-" } else { "" };
+                    _ = write!(out, "{sign}{} days ", time.abs() / MICROSECONDS_A_DAY);
                 }
-                write_time_of_day(time, out);
+                write_time_of_day(time.abs(), out);
             }
         }
     }

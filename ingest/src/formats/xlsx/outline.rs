@@ -2,11 +2,12 @@
 
 use super::merged;
 use super::render::{Body, Renderer};
-use super::rows::{Content, Row, RowReader};
+use super::rows::{Cell, Content, Row, RowReader};
 use super::{Workbook, unreadable};
 use crate::formats::csv::{HeaderOutline, header_outline};
 use crate::model::InputError;
 use crate::parse::InputOptions;
+use crate::parse::clock::CellKind;
 
 /// So many rows are looked at first, and then four times as many, until the header is found.
 const FIRST_ROWS: usize = 256;
@@ -101,15 +102,30 @@ fn render(rows: &[Row], mut renderer: Renderer) -> (Vec<u8>, bool) {
 }
 
 impl Outline {
-    /// Returns how many of the first rows lie below the header, and have something in a column of
-    /// the time.
-    pub fn timed_rows(&self) -> usize {
-        let time = self.header.time_columns.last();
-        let is_timed = |row: &&Row| {
-            let cell = time.map(|time| row.get(self.renderer.first_column + time));
-            row.number >= self.header.next_line && cell.is_none_or(|cell| cell.is_some())
+    /// Returns how many of the first rows lie below the header, and have what could be a time.
+    pub fn timed_rows(&self, options: &InputOptions) -> usize {
+        let is_time = |cell: &Cell| match &cell.content {
+            Content::Number(_) | Content::Time(_) => true,
+            Content::Text(text) => {
+                let text = text.replace(',', ".");
+                CellKind::of(text.as_bytes(), options.time_format.as_ref()).is_time()
+            }
+            _ => false,
         };
-        self.rows.iter().filter(is_timed).count()
+        let is_timed = |row: &&Row| match self.header.time_columns[..] {
+            [only] => row
+                .get(self.renderer.first_column + only)
+                .is_some_and(is_time),
+            // A part of a time may be anything, and rows that are spaced by a period have none.
+            ref parts => parts
+                .iter()
+                .all(|part| row.get(self.renderer.first_column + part).is_some()),
+        };
+        let body = self
+            .rows
+            .iter()
+            .filter(|row| row.number >= self.header.next_line);
+        body.filter(is_timed).count()
     }
 
     /// Returns the renderer for the whole sheet.
