@@ -427,7 +427,11 @@ impl Parser<'_> {
 }
 
 fn name_is_taken(file: &SideFile, line: usize, name: &str) -> InputError {
-    file.error_at(line, &format!("a second signal is called `{name}`"), "rename one")
+    file.error_at(
+        line,
+        &format!("a second signal is called `{name}`"),
+        "rename one",
+    )
 }
 
 fn size_of_labels(labels: &[(i128, String)]) -> usize {
