@@ -28,6 +28,9 @@ pub struct InputOptions {
     pub continues_from: Option<Time>,
     /// How far a record may lie behind one that comes before it. Each format has its own default.
     pub max_lateness: Option<Time>,
+    /// The longest gap that is bridged. Only a decoder that marks a gap in some signals alone needs
+    /// it, since a [`crate::Gap`] is bridged after decoding.
+    pub max_gap: Option<Time>,
     pub decimal_mark: Option<DecimalMark>,
     /// The names of the columns of a table without a header.
     pub columns: Option<Vec<String>>,

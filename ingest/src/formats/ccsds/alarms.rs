@@ -144,9 +144,9 @@ pub fn alarms(options: &InputOptions) -> Result<Vec<Alarm>, InputError> {
     for packet in packets {
         let names = FieldNames::of(packet, &dictionary);
         let mut done = foldhash::HashSet::default();
-        let fields = dictionary.fields_of(packet).map(|(_, field)| field);
-        for field in fields.filter(|field| !field.scalar.alarms.is_empty()) {
-            let template = names.template(field, &dictionary);
+        let fields = dictionary.fields_of(packet);
+        for (id, field) in fields.filter(|(_, field)| !field.scalar.alarms.is_empty()) {
+            let template = names.template(id, &dictionary);
             if !done.insert(template.clone()) {
                 continue;
             }
@@ -176,9 +176,9 @@ impl<'a> Signals<'a> {
         for &packet in packets {
             let names = FieldNames::of(packet, dictionary);
             let event = &dictionary.containers[packet].name;
-            for (_, field) in dictionary.fields_of(packet) {
+            for (id, field) in dictionary.fields_of(packet) {
                 if let Some(variable) = field.variable.filter(|_| !field.is_in_array()) {
-                    let signal = format!("{event}.{}", names.template(field, dictionary));
+                    let signal = format!("{event}.{}", names.template(id, dictionary));
                     by_variable
                         .entry(variable)
                         .or_default()

@@ -346,7 +346,7 @@ fn named_fields(container: ContainerId, dictionary: &Dictionary) -> Vec<NamedFie
         .map(|(id, field)| NamedField {
             id,
             field,
-            name: names.template(field, dictionary),
+            name: names.template(id, dictionary),
         })
         .collect()
 }

@@ -3,7 +3,7 @@
 //! Packets have no sync word, so a wrong length shows only in that no header follows. Reading then
 //! resumes at two headers in a row that are like earlier ones.
 
-const HEADER_BYTES: usize = 6;
+pub(super) const HEADER_BYTES: usize = 6;
 /// How many values the packet id can have in version 0.
 const PACKET_IDS: usize = 1 << 13;
 /// How many sequence counts are kept: one for each APID's telemetry, and one for its commands.

@@ -111,6 +111,7 @@ impl CcsdsDecoder {
                         self.framer.trust(header);
                     }
                     self.framer.is_lost = false;
+                    self.recorder.queue.advance(packet.len());
                     self.framer.prefix + packet.len()
                 }
                 Frame::NeedsMore if !at_end => break,
@@ -129,7 +130,6 @@ impl CcsdsDecoder {
             };
             used += length;
             self.offset += length as u64;
-            self.recorder.queue.advance(self.offset);
         }
         Ok(used)
     }

@@ -7,7 +7,11 @@ use crate::order::{LATENESS, NO_TIME, Sorter};
 use crate::parse::InputOptions;
 
 /// Unless the user sets the lateness, a packet may also be this many megabytes from its place.
-pub(super) const HELD_MEGABYTES: usize = 8;
+const HELD_MEGABYTES: usize = 8;
+/// A shorter packet counts as this long, since its record takes about as much memory.
+const NOMINAL_PACKET_BYTES: usize = 128;
+/// How many packets may come before the first that has a time.
+const MAX_UNTIMED_PACKETS: usize = 1 << 16;
 
 pub(super) struct Queue {
     /// The records since the last release, in the order of the file.
@@ -18,7 +22,8 @@ pub(super) struct Queue {
     may_leave_unlisted: bool,
     /// The latest time at each of the last few megabytes.
     milestones: VecDeque<Time>,
-    megabytes: u64,
+    /// The bytes of packets since the last whole megabyte.
+    bytes: usize,
     earliest: Time,
     latest: Time,
     /// The time of the last packet that had one.
@@ -40,7 +45,7 @@ impl Queue {
             held_megabytes: options.max_lateness.map_or(HELD_MEGABYTES, |_| 0),
             may_leave_unlisted: options.may_leave_unlisted,
             milestones: VecDeque::new(),
-            megabytes: 0,
+            bytes: 0,
             earliest: Time::MAX,
             latest: NO_TIME,
             last: None,
@@ -98,11 +103,12 @@ impl Queue {
         row
     }
 
-    /// Moves the watermark on, once the input has been read up to this offset.
+    /// Moves the watermark on, once a packet of this size has been read.
     #[inline]
-    pub fn advance(&mut self, offset: u64) {
-        while self.megabytes < offset >> 20 {
-            self.megabytes += 1;
+    pub fn advance(&mut self, packet_bytes: usize) {
+        self.bytes += packet_bytes.max(NOMINAL_PACKET_BYTES);
+        if self.bytes >= 1 << 20 {
+            self.bytes -= 1 << 20;
             self.milestones.push_back(self.latest);
             if self.milestones.len() > self.held_megabytes {
                 self.milestones.pop_front();
@@ -112,6 +118,12 @@ impl Queue {
             let by_size = self.milestones.front().copied().unwrap_or(Time::MAX);
             self.watermark = self.latest.saturating_sub(self.lateness).min(by_size);
         }
+    }
+
+    /// Returns true if too many records are waiting for the first time.
+    #[inline]
+    pub fn has_waited_in_vain(&self) -> bool {
+        self.last.is_none() && self.incoming.times.len() >= MAX_UNTIMED_PACKETS
     }
 
     /// Appends to `out` the records whose turn has come, and all remarks.

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use indexmap::IndexMap;
 
-use super::dictionary::{BlockId, ContainerId, Dictionary, Field, FieldNames, INDEX};
+use super::dictionary::{BlockId, ContainerId, Dictionary, Field, FieldId, FieldNames, INDEX};
 use super::walk::{Indices, Match, Placement, Sample};
 use crate::model::{
     Batch, Catalog, Description, DoubtScope, EventId, InputError, LABEL_SUFFIX, SignalId, Value,
@@ -37,6 +37,8 @@ struct Wanted {
     reading: Reading,
     /// Whether the user has been told that some of its values are not valid.
     has_note: bool,
+    /// Whether a packet has had it twice.
+    has_come_twice: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -111,8 +113,12 @@ impl Signals {
         let event = catalog.event_name(self.event).to_owned();
         for copy in group.known_copies..placement.copies {
             for (index, field) in fields.iter().enumerate() {
+                let id = FieldId {
+                    block: placement.block,
+                    index,
+                };
                 let name = fill_in(
-                    &self.names.template(field, dictionary),
+                    &self.names.template(id, dictionary),
                     &placement.indices,
                     copy,
                 );
@@ -153,6 +159,7 @@ impl Signals {
                         field: index,
                         reading,
                         has_note: false,
+                        has_come_twice: false,
                     });
                     self.is_wanted = true;
                 }
@@ -177,6 +184,12 @@ impl Signals {
             let wanted = self.groups[group].wanted.iter_mut();
             for wanted in wanted.take_while(|wanted| wanted.copy < placement.copies) {
                 let field = &fields[wanted.field];
+                if field.is_optional
+                    && placement.start.is_some()
+                    && batch.column(wanted.signal).rows.last() == Some(&row)
+                {
+                    wanted.doubt_second_value(catalog, batch);
+                }
                 if wanted.reading == Reading::Float
                     && let Some(start) = placement.start_of(field, wanted.copy)
                     && let Some(number) =
@@ -234,6 +247,21 @@ impl Signals {
 }
 
 impl Wanted {
+    /// A record's field has one value, so a check on records would miss the other.
+    #[cold]
+    fn doubt_second_value(&mut self, catalog: &Catalog, batch: &mut Batch) {
+        if !std::mem::replace(&mut self.has_come_twice, true) {
+            let name = catalog.signal_name(self.signal);
+            let doubt = InputError::new(
+                format!("one packet has `{name}` twice, under two conditions"),
+                "give each entry a parameter of its own",
+            );
+            batch
+                .notes
+                .push(doubt.concerning(DoubtScope::Values(name.to_owned())));
+        }
+    }
+
     #[cold]
     fn note(&mut self, cause: &str, catalog: &Catalog, batch: &mut Batch) {
         if !std::mem::replace(&mut self.has_note, true) {

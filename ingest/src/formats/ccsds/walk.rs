@@ -8,6 +8,7 @@ use super::dictionary::{
     Amount, Anchor, BlockId, ContainerId, Dictionary, Encoding, Field, MAX_PACKET_BITS, Obstacle,
     Reference, Repeat, Size, Step, Variables,
 };
+use super::framing::HEADER_BYTES;
 use crate::model::{InputError, Value};
 
 /// The index of an element in each array that it is in, from the outermost.
@@ -211,7 +212,11 @@ impl Walk<'_> {
         self.run(&container.steps);
         let children = self.matching_children(id);
         let Some((&last, others)) = children.split_last() else {
-            if container.is_abstract {
+            // Many dictionaries do not call the container of the primary header abstract.
+            let is_bare_header = !container.children.is_empty()
+                && self.cursor.end <= 8 * HEADER_BYTES
+                && self.cursor.obstacle.is_none();
+            if container.is_abstract || is_bare_header {
                 return Ok(());
             }
             return on_match(&Match {

@@ -257,6 +257,7 @@ impl Settings {
             date_order: self.date_order.as_ref().map(|order| order.0),
             period: self.period.as_ref().map(|period| period.0.0),
             max_lateness: self.max_lateness.as_ref().map(|lateness| lateness.0.0),
+            max_gap: self.max_gap.as_ref().map(|gap| gap.0.0),
             event_column: self.event_column.clone(),
             decimal_mark: self.decimal_mark.as_ref().map(|mark| mark.0),
             columns: self.columns.as_ref().map(|columns| {

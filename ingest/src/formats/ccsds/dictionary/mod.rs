@@ -6,6 +6,7 @@
 mod calibrator;
 mod condition;
 mod encoding;
+mod names;
 mod scalar;
 mod variables;
 
@@ -18,7 +19,8 @@ pub(super) use condition::{Amount, Comparison, Condition, Operand, Operator, Ref
 pub(super) use encoding::{
     ByteOrder, Charset, Encoding, NumberEncoding, NumberFormat, TextEncoding, TextEnd,
 };
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
+pub(super) use names::FieldNames;
 pub(super) use scalar::{
     ContextCalibrator, Interval, Label, Meaning, Origin, Scalar, Scale, Size, TimeScale,
 };
@@ -130,6 +132,8 @@ pub(super) struct Field {
     /// Its first bit in its block.
     pub offset: usize,
     pub scalar: Arc<Scalar>,
+    /// Whether some packets of its container may lack it.
+    pub is_optional: bool,
     /// What must hold for the value to be valid.
     pub validity: Option<Arc<Condition>>,
     pub variable: Option<VariableId>,
@@ -138,16 +142,10 @@ pub(super) struct Field {
 }
 
 /// Where a field is in the dictionary.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct FieldId {
     pub block: BlockId,
     pub index: usize,
-}
-
-/// Names the fields of one kind of packet.
-pub(super) struct FieldNames {
-    /// The parameters that share their name with another of the packet.
-    ambiguous: HashSet<ParameterId>,
 }
 
 impl Field {
@@ -191,34 +189,5 @@ impl Dictionary {
             waiting.extend(container.children.iter().rev());
         }
         packets
-    }
-}
-
-impl FieldNames {
-    pub fn of(container: ContainerId, dictionary: &Dictionary) -> FieldNames {
-        let mut owners = HashMap::default();
-        let mut ambiguous = HashSet::default();
-        let fields = dictionary.fields_of(container);
-        for parameter in fields.filter_map(|(_, field)| field.parameter) {
-            let name = &dictionary.parameters[parameter].name;
-            let owner = *owners.entry(name).or_insert(parameter);
-            if owner != parameter {
-                ambiguous.extend([owner, parameter]);
-            }
-        }
-        FieldNames { ambiguous }
-    }
-
-    /// Returns the field's name within its packet, with an [`INDEX`] for each array that it is in.
-    pub fn template(&self, field: &Field, dictionary: &Dictionary) -> String {
-        let Some(id) = field.parameter else {
-            return [&*field.scope, &*field.path].concat();
-        };
-        let Parameter { name, system } = &dictionary.parameters[id];
-        if self.ambiguous.contains(&id) {
-            format!("{}{system}.{name}{}", field.scope, field.path)
-        } else {
-            [&*field.scope, &**name, &*field.path].concat()
-        }
     }
 }

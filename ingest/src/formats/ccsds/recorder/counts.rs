@@ -2,6 +2,7 @@
 //! else.
 
 use super::super::dictionary::ContainerId;
+use super::super::queue::Queue;
 use super::super::walk::Walker;
 use super::remarks::Remark;
 use super::{Context, Recorder};
@@ -53,6 +54,11 @@ impl Stream {
         }
     }
 
+    /// Notes that the container's last packet had no time.
+    pub fn forget_time(&mut self, container: ContainerId) {
+        self.times.retain(|(own, _)| *own != container);
+    }
+
     /// Takes a packet's time, and returns that of the one before it of the same container.
     #[inline]
     pub fn see_time(&mut self, container: ContainerId, time: Time) -> Option<Time> {
@@ -91,8 +97,7 @@ impl Recorder {
         }
     }
 
-    /// Makes the APID's signals unknown from just after its last packet. `until` is the time of the
-    /// present one.
+    /// Marks a gap in each container that the APID could carry. `until` is the present packet's time.
     #[cold]
     fn open_gap(&mut self, from: u16, until: Option<Time>, context: &Context) {
         let Context {
@@ -104,38 +109,28 @@ impl Recorder {
         let candidates = stream.candidates.take();
         let candidates =
             candidates.unwrap_or_else(|| Walker::candidates(dictionary, &header.id_bytes()));
-        let (last, to) = (stream.time, header.count());
-        let length = last.zip(until).map(|(last, until)| until - last);
-        let is_bridged = catalog.max_gap() > 0
-            && !self.clock.counts_packets()
-            && length.is_some_and(|length| (0..=catalog.max_gap()).contains(&length));
+        let length = stream.time.zip(until).map(|(last, until)| until - last);
+        let is_bridged = !self.clock.counts_packets()
+            && length
+                .zip(self.max_gap)
+                .is_some_and(|(length, most)| (0..=most).contains(&length));
         let is_first_loss = !is_bridged && !std::mem::replace(&mut stream.has_lost, true);
-        let start = last.map(|last| if length == Some(0) { last } else { last + 1 });
 
+        let to = header.count();
         for &id in &candidates {
             let name = &dictionary.containers[id].name;
-            let remark = match (&self.kinds[id], start) {
-                (None, _) if is_bridged || self.is_summary => continue,
-                (None, _) if catalog.event(name).is_none() && !catalog.wants_within(name) => {
-                    continue;
-                }
-                _ if is_bridged => Remark::Bridged,
-                _ if self.clock.counts_packets() => Remark::JumpWithoutTimes { from, to },
-                (Some(kind), Some(start)) => {
-                    if !self.is_summary && kind.signals.has_wanted_signals() {
-                        let row = self
-                            .queue
-                            .incoming
-                            .push_row(start.max(self.queue.watermark));
-                        kind.signals.write_unknowns(row, &mut self.queue.incoming);
-                    }
-                    if start < self.queue.watermark {
-                        Remark::UnplacedJump { from, to }
-                    } else {
-                        Remark::Jump { from, to }
-                    }
-                }
-                _ => Remark::UnplacedJump { from, to },
+            let is_of_interest = || catalog.event(name).is_some() || catalog.wants_within(name);
+            if self.kinds[id].is_none() && (is_bridged || self.is_summary || !is_of_interest()) {
+                continue;
+            }
+            let remark = if is_bridged {
+                Remark::Bridged
+            } else if self.clock.counts_packets() {
+                Remark::JumpWithoutTimes { from, to }
+            } else if self.make_unknown(id, header.stream(), until) {
+                Remark::Jump { from, to }
+            } else {
+                Remark::UnplacedJump { from, to }
             };
             self.remark(id, remark, context);
         }
@@ -145,6 +140,29 @@ impl Recorder {
                 self.remark(id, Remark::StaleContext, context);
             }
         }
+    }
+
+    /// Makes a container's signals unknown from just after its last packet on this stream. Returns
+    /// false if there is no such packet, or if later records have already been released.
+    fn make_unknown(&mut self, id: ContainerId, stream: usize, until: Option<Time>) -> bool {
+        let last = self.streams[stream]
+            .times
+            .iter()
+            .find(|(own, _)| *own == id);
+        let (Some(kind), Some(&(_, last))) = (&self.kinds[id], last) else {
+            return false;
+        };
+        let start = if until == Some(last) { last } else { last + 1 };
+        let Queue {
+            incoming,
+            watermark,
+            ..
+        } = &mut self.queue;
+        if !self.is_summary && kind.signals.has_wanted_signals() {
+            let row = incoming.push_row(start.max(*watermark));
+            kind.signals.write_unknowns(row, incoming);
+        }
+        start >= *watermark
     }
 
     /// Notes that a container's decoding has used a value from an earlier packet of `lender`.

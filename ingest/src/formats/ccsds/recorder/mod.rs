@@ -11,7 +11,7 @@ use remarks::{Remark, Remarks};
 use super::clock::{Clock, TimePart};
 use super::dictionary::{ContainerId, Dictionary, Obstacle};
 use super::framing::{Header, STREAMS, apid_of};
-use super::queue::{HELD_MEGABYTES, Queue};
+use super::queue::Queue;
 use super::signals::Signals;
 use super::walk::{Match, Walker};
 use crate::model::{Catalog, InputError, Time};
@@ -30,6 +30,8 @@ pub(super) struct Recorder {
     remarks: Remarks,
     /// How far the time of one container's packets may go back on one APID.
     allowed_step_back: Time,
+    /// A jump in a count is no gap if the packets around it are at most this far apart.
+    max_gap: Option<Time>,
     /// Whether the run is only summarised, so that nothing need be made unknown.
     is_summary: bool,
     /// How the present packet's count follows the last, until that has been dealt with.
@@ -59,6 +61,7 @@ impl Recorder {
             streams: vec![Stream::default(); STREAMS],
             remarks: Remarks::new(clock.field_names()),
             clock,
+            max_gap: options.max_gap,
             allowed_step_back: options.max_lateness.unwrap_or(0),
             is_summary: options.keeps_misplaced_values,
             continuity: Continuity::InOrder,
@@ -100,7 +103,7 @@ impl Recorder {
                 }
             }
         }
-        if self.queue.last.is_none() && offset >> 20 >= HELD_MEGABYTES as u64 {
+        if self.queue.has_waited_in_vain() {
             self.check_for_times()?;
         }
         Ok(is_described)
@@ -176,6 +179,7 @@ impl Recorder {
     #[inline]
     fn place(&mut self, id: ContainerId, time: Option<Time>, context: &Context) -> Option<Time> {
         let Some(time) = time else {
+            self.streams[context.header.stream()].forget_time(id);
             self.remark(id, Remark::NoTime, context);
             return Some(self.queue.borrowed_time());
         };

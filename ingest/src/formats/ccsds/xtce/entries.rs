@@ -24,6 +24,7 @@ pub(super) struct Owner {
     parameter: Option<ParameterId>,
     path: CompactString,
     validity: Option<Arc<Condition>>,
+    is_optional: bool,
     depth: usize,
 }
 
@@ -31,6 +32,13 @@ impl Owner {
     fn deeper(&self) -> Owner {
         Owner {
             depth: self.depth + 1,
+            ..self.clone()
+        }
+    }
+
+    fn optional(&self) -> Owner {
+        Owner {
+            is_optional: true,
             ..self.clone()
         }
     }
@@ -58,6 +66,7 @@ impl Owner {
             path: self.path.clone(),
             offset,
             scalar,
+            is_optional: self.is_optional,
             validity: self.validity.clone(),
             variable: None,
             slot: None,
@@ -111,7 +120,7 @@ impl<'a> Loader<'a> {
             return self.add_located(entry, owner, steps);
         };
         let mut body = Vec::new();
-        if let Err(refusal) = self.add_located(entry, owner, &mut body) {
+        if let Err(refusal) = self.add_located(entry, &owner.optional(), &mut body) {
             body.push(Step::Refused(refusal));
         }
         steps.push(Step::If(self.criteria(condition), body));
@@ -330,7 +339,7 @@ impl<'a> Loader<'a> {
         if !container.flag("abstract", false) {
             return Ok(());
         }
-        let owner = owner.deeper();
+        let owner = owner.deeper().optional();
         for child in self
             .children
             .get(&container.id())
