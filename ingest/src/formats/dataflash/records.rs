@@ -11,9 +11,13 @@ use crate::model::time::SECOND;
 use crate::model::{
     Batch, Catalog, DoubtScope, Event, EventId, Gap, InputError, Time, Value, format_time,
 };
-use crate::order::{LATENESS, NO_TIME, TimeOrigin, Timeline};
+use crate::order::{NO_TIME, TimeOrigin, Timeline};
 use crate::parse::InputOptions;
 use crate::wording::counted;
+
+/// How late a message may be, unless the user says otherwise. Messages are written within
+/// milliseconds of their time, but a gap is known only at its end, which can take 10 s.
+const LATENESS: Time = 15 * SECOND;
 
 /// Turns messages into records on a timeline.
 pub(super) struct Records {
@@ -42,10 +46,14 @@ pub(super) struct Output<'a> {
 
 impl Records {
     pub fn new(options: &InputOptions) -> Records {
+        let options = InputOptions {
+            max_lateness: options.max_lateness.or(Some(LATENESS)),
+            ..options.clone()
+        };
         Records {
-            timeline: Timeline::new(TimeOrigin::Publishers, options),
+            timeline: Timeline::new(TimeOrigin::Publishers, &options),
             status: Status::default(),
-            options: options.clone(),
+            options,
             clock: Clock::Boot,
             first_parameters: Vec::new(),
             types: Vec::new(),

@@ -14,6 +14,8 @@ const ARMED: f64 = 10.0;
 const DISARMED: f64 = 11.0;
 /// The bit of `POWR.Safety` that is set while the vehicle is armed.
 const ARMED_BIT: u8 = 4;
+/// The bit of `LOG_BITMASK` that did the work of `LOG_DISARMED` before firmware had that.
+const LOG_WHEN_DISARMED_BIT: i128 = 1 << 16;
 
 /// The latest report of one counter of dropped messages.
 #[derive(Clone, Copy)]
@@ -106,8 +108,12 @@ impl Status {
     /// Returns whether the vehicle is armed. A log starts on arming, often just too late to say so,
     /// unless the vehicle is set to log while it is disarmed.
     pub fn is_armed(&self) -> bool {
-        let setting = self.parameters.get("LOG_DISARMED").and_then(Value::to_f64);
-        let starts_disarmed = setting.is_some_and(|setting| setting > 0.0);
+        let setting = |name: &str| self.parameters.get(name)?.to_integer();
+        let starts_disarmed = match (setting("LOG_DISARMED"), setting("LOG_BITMASK")) {
+            (Some(setting), _) => setting > 0,
+            (None, Some(mask)) => mask > 0 && mask & LOG_WHEN_DISARMED_BIT != 0,
+            (None, None) => false,
+        };
         self.is_armed.unwrap_or(!starts_disarmed)
     }
 }
