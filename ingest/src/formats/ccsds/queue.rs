@@ -8,8 +8,9 @@ use crate::parse::InputOptions;
 
 /// Unless the user sets the lateness, a packet may also be this many megabytes from its place.
 const HELD_MEGABYTES: usize = 8;
-/// A shorter packet counts as this long, since its record takes about as much memory.
-const NOMINAL_PACKET_BYTES: usize = 128;
+/// A shorter packet counts as this long. Records are released in batches as large as what is held,
+/// so their number sets the memory of all later stages.
+const NOMINAL_PACKET_BYTES: usize = 512;
 /// How many packets may come before the first that has a time.
 const MAX_UNTIMED_PACKETS: usize = 1 << 16;
 
