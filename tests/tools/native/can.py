@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import can
 import cantools
@@ -180,6 +181,9 @@ def blf_with_losses() -> bytes:
         9: blf_object(125, 0.95, bytes(4)),
         11: blf_object(126, 1.15, struct.pack("<LQL", 0, 950_000_000, 7)),
         15: blf_status(1.55, 102),
+        # Triggers stop the logging, and start it again.
+        17: blf_object(128, 1.72, struct.pack("<L8x", 2))
+        + blf_object(128, 1.78, struct.pack("<L8x", 1)),
     }
     objects = [blf_engine(step) + marks.get(step, b"") for step in range(20)]
     return blf_file(objects, piece=400, method=0)
@@ -285,7 +289,7 @@ def write_long(extension: str, folder: Path, megabytes: int) -> Log:
 
 
 def read_with_peer(log: Log) -> list[float]:
-    database = cantools.database.load_file(log.options[1])
+    database: Any = cantools.database.load_file(log.options[1])
     names = {signal.split(".")[0] for signal in log.signals}
     wanted = {each.frame_id: each for each in database.messages if each.name in names}
     greatest: dict[str, float] = {}

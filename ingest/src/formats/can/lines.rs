@@ -127,7 +127,7 @@ impl<G: Grammar> LineDecoder<G> {
         self.data.clear();
         let recording = &mut self.recording;
         let loss = match self.grammar.read(words, &mut self.data, recording) {
-            Ok(entry) => return recording.add(&entry, line.len(), catalog).map(|()| None),
+            Ok(entry) => return recording.add(&entry, catalog).map(|()| None),
             Err(LineError::Refused(error)) => return Err(*error),
             Err(LineError::Lost(loss)) => *loss,
             Err(LineError::Unreadable) if may_be_cut => cut_off(self.line),

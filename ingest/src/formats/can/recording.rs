@@ -3,13 +3,19 @@
 use compact_str::CompactString;
 use foldhash::HashMap;
 
-use crate::model::time::THIS_CENTURY;
+use crate::model::time::{SECOND, THIS_CENTURY};
 use crate::model::{Batch, Catalog, ClockGuess, Gap, InputError, Time};
 use crate::order::{NO_TIME, TimeOrigin, Timeline};
 use crate::parse::{InputOptions, Zone};
 use crate::payload::can::{BusState, Frame, FrameDecoder};
 use crate::wording::first_and_more;
 
+/// One logger stamps every frame, so they are nearly in order, and a busy bus has too many to hold
+/// for long.
+const LATENESS: Time = 5 * SECOND;
+/// The timeline also holds its last megabytes. Each record counts as this many bytes, so that it
+/// holds some 60,000 of them however tightly the format packs them.
+const RECORD_BYTES: usize = 128;
 /// How many kinds of traffic that is not read are counted apart.
 const MAX_UNREAD_KINDS: usize = 20;
 /// How many buses have their state remembered. On any others, a repeated state is a record too.
@@ -23,6 +29,11 @@ pub(super) enum Entry<'a> {
     Unread(&'a str),
     /// Something that has no record, such as a comment or a count of frames.
     Nothing,
+}
+
+impl Entry<'_> {
+    /// A frame that was queued to be sent. If it reaches the bus, it has another entry.
+    pub const REQUEST_TO_SEND: Self = Entry::Unread("requests to send");
 }
 
 /// What a controller or its driver says of a bus.
@@ -81,7 +92,8 @@ impl Recording {
     pub fn new(options: &InputOptions) -> Result<Recording, InputError> {
         Ok(Recording {
             frames: FrameDecoder::new(options)?,
-            timeline: Timeline::new(TimeOrigin::Recorder, options),
+            timeline: Timeline::new(TimeOrigin::Recorder, options)
+                .with_usual_lateness(LATENESS, options),
             zone: options.time_zone.clone(),
             origin: 0,
             latest: None,
@@ -137,15 +149,8 @@ impl Recording {
         origin.checked_add(offset).filter(|&time| is_usable(time))
     }
 
-    /// Takes an entry that took `size` bytes of the log.
     #[inline]
-    pub fn add(
-        &mut self,
-        entry: &Entry,
-        size: usize,
-        catalog: &mut Catalog,
-    ) -> Result<(), InputError> {
-        self.timeline.count_bytes(size);
+    pub fn add(&mut self, entry: &Entry, catalog: &mut Catalog) -> Result<(), InputError> {
         match *entry {
             Entry::Frame(time, ref frame) => {
                 self.reach(time);
@@ -163,6 +168,7 @@ impl Recording {
 
     #[inline]
     fn reach(&mut self, time: Time) {
+        self.timeline.count_bytes(RECORD_BYTES);
         self.latest = self.latest.max(Some(time));
         self.is_lost = false;
         self.is_in_gap = false;
@@ -225,6 +231,13 @@ impl Recording {
         });
     }
 
+    /// Records that logging stopped after the latest record, if there has been one, and now resumes.
+    pub fn begin_pause(&mut self) {
+        if self.latest.is_some() {
+            self.begin_gap(None);
+        }
+    }
+
     pub fn note(&mut self, note: InputError) {
         self.remarks.notes.push(note);
     }
@@ -270,7 +283,9 @@ impl Recording {
         let kinds = self.unread.iter();
         let kinds = kinds.map(|(kind, count)| format!("{kind} ({count})"));
         let listed = first_and_more(kinds, MAX_UNREAD_KINDS).join(", ");
-        let message = format!("only CAN and CAN FD are read, so these are left out: {listed}");
+        let message = format!(
+            "only what was on a CAN or CAN FD bus is read, so these are left out: {listed}"
+        );
         (!self.unread.is_empty()).then(|| InputError::new(message, ""))
     }
 }

@@ -145,6 +145,12 @@ impl Timeline {
         }
     }
 
+    /// Sets how late a record may be if the user has not, in place of [`LATENESS`].
+    pub fn with_usual_lateness(mut self, lateness: Time, options: &InputOptions) -> Timeline {
+        self.lateness = options.max_lateness.unwrap_or(lateness);
+        self
+    }
+
     /// Starts a record that took `size` bytes of the input, and returns its row in `incoming`.
     #[inline]
     pub fn push_row(&mut self, time: Time, size: usize) -> u32 {

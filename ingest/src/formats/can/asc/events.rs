@@ -15,16 +15,15 @@ use crate::payload::can::{BusState, Frame};
 const REMOTE_FLAG: u32 = 0x10;
 const FD_FLAG: u32 = 0x1000;
 
-/// The first words of the events that the tool itself makes, which are no traffic.
-const OWN_EVENTS: [&str; 8] = [
+/// How the events start that the tool itself makes, which are no traffic.
+const OWN_EVENTS: [&str; 7] = [
     "SV:",
     "log",
     "Start",
-    "TriggerEvent",
     "Trigger",
     "Comment:",
     "TFS:",
-    "Statistic:",
+    "DiagRequest",
 ];
 
 /// One line's event, which is yet to be read.
@@ -39,7 +38,7 @@ pub(super) struct Event<'a> {
 enum Direction {
     Received,
     Sent,
-    /// The frame was queued to be sent. If it reaches the bus, it has another line.
+    /// The frame was only queued to be sent.
     Requested,
 }
 
@@ -114,7 +113,7 @@ impl<'a> Event<'a> {
         };
         let header = header.ok_or(LineError::Unreadable)?;
         if header.direction == Direction::Requested {
-            return Ok(Entry::Nothing);
+            return Ok(Entry::REQUEST_TO_SEND);
         }
         let frame = Frame {
             bus,
@@ -182,14 +181,16 @@ impl<'a> Event<'a> {
             return Some(());
         }
         // A classic frame with a higher code still has 8 bytes. But other tools write CAN FD frames
-        // in this form, with the code or with the length.
+        // in this form, with the code or with the length, in either radix.
         let more = std::iter::from_fn(|| self.words.byte(self.radix));
         data.extend(more.take(MAX_FD_BYTES - MAX_CLASSIC_BYTES));
+        let decimal = number(written, 10).map(|decimal| decimal as usize);
         let lengths = [
             fd_length(code).map(|_| MAX_CLASSIC_BYTES),
             fd_length(code),
             Some(code),
-            number(written, 10).map(|length| length as usize),
+            decimal.and_then(fd_length),
+            decimal,
         ];
         lengths.contains(&Some(data.len())).then_some(())
     }
@@ -216,11 +217,12 @@ impl<'a> Event<'a> {
         let flags = self.words.nth(1).and_then(|flags| number(flags, 16));
         let flags = flags.filter(|&flags| flags != 0 || duration != Some(b"0"));
         let is_remote = length == 0 && flags.map_or(code > 0, |flags| flags & REMOTE_FLAG != 0);
+        let has_fd_flag = flags.is_none_or(|flags| flags & FD_FLAG != 0);
         Some(Header {
             id,
             direction,
             is_remote,
-            is_fd: !is_remote && flags.is_none_or(|flags| flags & FD_FLAG != 0),
+            is_fd: !is_remote && (has_fd_flag || length > MAX_CLASSIC_BYTES),
         })
     }
 
@@ -234,8 +236,13 @@ impl<'a> Event<'a> {
             // The frames of a J1939 transfer have their own lines too.
             let repeats = ["Statistic:", "OverloadFrame", "J1939TP"];
             let is_known = repeats.into_iter().any(|known| is(name, known));
-            is_known.then_some(Entry::Nothing)
+            (is_known || self.is_assignment()).then_some(Entry::Nothing)
         }
+    }
+
+    /// Returns true if the line sets one of the tool's variables, or a signal in a macro.
+    fn is_assignment(&self) -> bool {
+        matches!(self.words.peek(), Some(b":=" | b"="))
     }
 
     fn error_frame(self, bus: &'a str) -> Entry<'a> {
@@ -279,8 +286,8 @@ impl<'a> Event<'a> {
         if let Some(bus) = other_bus(first) {
             return Some(Entry::Unread(bus));
         }
-        let is_variable = self.words.peek() == Some(b":=");
-        if is_variable || OWN_EVENTS.into_iter().any(|name| is(first, name)) {
+        let is_own = |start: &str| first.starts_with(start.as_bytes());
+        if self.is_assignment() || OWN_EVENTS.into_iter().any(is_own) {
             return Some(Entry::Nothing);
         }
         // Tools add kinds of event, but one that has a direction may be a damaged frame.
@@ -315,6 +322,7 @@ fn other_bus(word: &[u8]) -> Option<&'static str> {
         b"CANXL" => "CAN XL",
         b"AFDX" => "AFDX",
         b"A429" => "ARINC 429",
+        [b'C', b'O', b'M', b'0'..=b'9', ..] | [b'K', b'L' | b'l', ..] => "K-Line",
         [b'M', b'0'..=b'9', ..] => "MOST",
         _ => return None,
     })

@@ -56,11 +56,11 @@ pub(super) struct Asc {
     has_date: bool,
     /// The date of the trigger block that has begun, until its first event.
     block_date: Option<Time>,
+    has_blocks: bool,
     is_in_block: bool,
     /// Whether the log has the marks of a writer that is known to end its trigger blocks.
     ends_its_blocks: bool,
     has_events: bool,
-    lacks_statuses: bool,
     /// The note for the first date that could not be read.
     unread_date: Option<InputError>,
 }
@@ -76,7 +76,7 @@ impl Asc {
         if let Some(comment) = line.strip_prefix(b"//") {
             self.ends_its_blocks |= Words::new(comment).take_word("version");
         } else if words.take_word("date") {
-            resume(recording);
+            recording.begin_pause();
             if let Some(steps) = &mut self.steps {
                 steps.sum = 0;
             }
@@ -87,14 +87,17 @@ impl Asc {
         } else if words.take_word("base") {
             self.read_base(words)?;
         } else if words.take_word("Begin") {
-            resume(recording);
+            if std::mem::replace(&mut self.has_blocks, true) {
+                recording.begin_pause();
+            }
             self.is_in_block = words.take_word("Triggerblock");
             self.block_date = date::parse(words);
         } else if words.take_word("End") && !is_part_of_end(words) {
             self.is_in_block = false;
-        } else if line.ends_with(b"internal events logged") {
-            self.lacks_statuses |= words.take_word("no");
-        } else if self.has_events || !line[0].is_ascii_alphabetic() {
+        } else if !line.ends_with(b"internal events logged")
+            // Writers add lines of their own to the header.
+            && (self.has_events || !line[0].is_ascii_alphabetic())
+        {
             return Err(LineError::Unreadable);
         }
         Ok(())
@@ -138,13 +141,6 @@ impl Asc {
         steps.last = written;
         steps.sum = steps.sum.checked_add(written)?;
         Some(steps.sum)
-    }
-}
-
-/// Begins a gap if there have been records, since nothing was logged between two blocks.
-fn resume(recording: &mut Recording) {
-    if recording.latest().is_some() {
-        recording.begin_gap(None);
     }
 }
 
@@ -196,12 +192,6 @@ impl Grammar for Asc {
     fn finish(&mut self, recording: &mut Recording) -> Option<InputError> {
         if let Some(note) = self.unread_date.take() {
             recording.note(note);
-        }
-        if self.lacks_statuses {
-            let message =
-                "it was written without internal events, so it has no states of its buses";
-            let scope = DoubtScope::Records("bus_state".to_owned());
-            recording.note(InputError::new(message, "").concerning(scope));
         }
         if let Some(steps) = &self.steps
             && steps.rises >= SUSPICIOUS_RISES

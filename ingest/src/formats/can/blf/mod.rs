@@ -111,7 +111,7 @@ impl BlfDecoder {
         let Some(entry) = self.objects.read(object, &mut self.recording) else {
             return self.lose(damaged(), catalog, batch);
         };
-        self.recording.add(&entry, object.size(), catalog)?;
+        self.recording.add(&entry, catalog)?;
         if self.objects.is_losing {
             self.recording.begin_gap(None);
         }

@@ -12,6 +12,7 @@ use crate::payload::can::{BusState, Frame};
 
 const MESSAGE: u32 = 1;
 const ERROR: u32 = 2;
+const TRIGGER: u32 = 5;
 const DRIVER_ERROR: u32 = 31;
 const ERROR_EXT: u32 = 73;
 const DRIVER_ERROR_EXT: u32 = 74;
@@ -24,8 +25,9 @@ const FD_ERROR_64: u32 = 104;
 const RESTORE_POINTS: u32 = 115;
 const DATA_LOST_BEGIN: u32 = 125;
 const DATA_LOST_END: u32 = 126;
+const TRIGGER_CONDITION: u32 = 128;
 
-/// The directions of a frame. One that is only requested has another object if it reaches the bus.
+/// The directions of a frame, other than received.
 const SENT: u8 = 1;
 const REQUESTED: u8 = 2;
 
@@ -43,6 +45,8 @@ pub(super) struct Objects {
     /// Whether the last object is one that ends a file.
     pub is_closed: bool,
     has_unknown_status: bool,
+    /// Whether a trigger has stopped the logging.
+    is_paused: bool,
 }
 
 /// What a message object says of its frame.
@@ -135,7 +139,7 @@ impl Objects {
             _ => return self.read_other(object, recording),
         };
         if message.direction == REQUESTED {
-            return Some(Entry::Nothing);
+            return Some(Entry::REQUEST_TO_SEND);
         }
         self.name = message.channel.to_compact_string();
         let frame = Frame {
@@ -180,11 +184,27 @@ impl Objects {
                 self.end_loss(object, recording)?;
                 (0, Report::LOST_FRAMES)
             }
+            TRIGGER => {
+                let (_margins, _channel) = (body.take(16)?, body.u16()?);
+                return Some(self.follow_trigger(body.u16()?.into(), recording));
+            }
+            TRIGGER_CONDITION => return Some(self.follow_trigger(body.u32()?, recording)),
             kind => return Some(self.name_unread(kind)),
         };
         self.name = channel.to_compact_string();
         let time = time_of(object, recording)?;
         Some(Entry::Report(time, &self.name, report))
+    }
+
+    /// Begins a gap where logging starts again after a stop. One trigger may do both.
+    fn follow_trigger(&mut self, flags: u32, recording: &mut Recording) -> Entry<'static> {
+        const START: u32 = 1;
+        const STOP: u32 = 2;
+        if flags & START != 0 && std::mem::take(&mut self.is_paused) {
+            recording.begin_pause();
+        }
+        self.is_paused |= flags & STOP != 0;
+        Entry::Nothing
     }
 
     /// Reads the code of a driver's status.
@@ -225,8 +245,8 @@ impl Objects {
 
     fn name_unread(&mut self, kind: u32) -> Entry<'_> {
         Entry::Unread(match kind {
-            // These are overload frames and statistics, and the tool's own variables, comments,
-            // triggers and test results.
+            // These are overload frames and statistics, and the tool's own variables, comments and
+            // test results.
             3..=9 | 44 | 51 | 65 | 72 | OVERRUN | 92 | 96 | 115 | 118 | 119 | 127..=129 => {
                 return Entry::Nothing;
             }

@@ -254,9 +254,7 @@ impl Grammar for Trc {
     ) -> Result<Entry<'a>, LineError> {
         if let Some(comment) = words.rest().strip_prefix(b";") {
             if let Some(start) = self.header.read(comment)? {
-                if recording.latest().is_some() {
-                    recording.begin_gap(None);
-                }
+                recording.begin_pause();
                 recording.start_at(start)?;
             }
             return Ok(Entry::Nothing);
