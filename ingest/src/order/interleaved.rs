@@ -1,35 +1,53 @@
 //! Joins sources that are each in time order.
 
 use std::borrow::Cow;
+use std::collections::VecDeque;
 
 use crate::model::{
     Batch, Catalog, Column, Event, Gap, InputError, SignalId, Source, Time, Values,
 };
 
+/// With more inputs than this, each is read a batch ahead. A merged batch ends where the first of
+/// the held ones does, so it would otherwise shrink as the inputs grow in number.
+const FEW_INPUTS: usize = 8;
+
 /// A source that gives its inputs' records in time order. Records with equal times come in the
-/// order of the inputs. It holds one batch of each input.
+/// order of the inputs.
 pub(crate) struct Interleaved<'a> {
     inputs: Vec<Input<'a>>,
     /// The table of columns that each input reads into in turn. One for each would take memory in
     /// proportion to the inputs times the signals.
     columns: Vec<Column>,
+    may_read_ahead: bool,
 }
 
-/// One of the sources, with its latest batch.
+/// One of the sources, with its latest batches.
 struct Input<'a> {
     /// The source, or `None` once it has ended.
     source: Option<Box<dyn Source + 'a>>,
+    /// The signal that each of its columns stands for, if it numbers them itself.
+    signals: Option<Vec<SignalId>>,
     /// Why the source ended early. That is reported once the records before it are out.
     error: Option<InputError>,
-    /// The batch, without its columns.
+    /// The batches that have rows left, in order.
+    held: VecDeque<HeldBatch>,
+    /// The last batch that was used up. It is kept only for its memory.
+    spare: HeldBatch,
+}
+
+#[derive(Default)]
+struct HeldBatch {
+    /// The batch, without its samples.
     batch: Batch,
     /// Those of the batch's columns that have samples.
     columns: Vec<HeldColumn>,
-    /// The first row of the batch that has not been merged.
+    /// The first row that has not been merged.
     next_row: usize,
 }
 
 struct HeldColumn {
+    /// Where the source put it.
+    index: usize,
     signal: SignalId,
     column: Column,
     /// The first sample that has not been merged.
@@ -38,17 +56,33 @@ struct HeldColumn {
 
 impl<'a> Interleaved<'a> {
     pub fn new(sources: Vec<Box<dyn Source + 'a>>) -> Interleaved<'a> {
-        let input = |source| Input {
-            source: Some(source),
-            error: None,
-            batch: Batch::default(),
+        let mut interleaved = Interleaved {
+            inputs: Vec::new(),
             columns: Vec::new(),
-            next_row: 0,
+            may_read_ahead: true,
         };
-        Interleaved {
-            inputs: sources.into_iter().map(input).collect(),
-            columns: Vec::new(),
+        for source in sources {
+            interleaved.add(source, None);
         }
+        interleaved
+    }
+
+    /// Reads no input while it still has records to merge, as suits inputs that may have to wait.
+    pub fn without_reading_ahead(mut self) -> Interleaved<'a> {
+        self.may_read_ahead = false;
+        self
+    }
+
+    /// Adds an input. If `signals` is given, the source numbers its columns from 0, and those are
+    /// the signals that they stand for. Its batches then cost nothing for other inputs' signals.
+    pub fn add(&mut self, source: Box<dyn Source + 'a>, signals: Option<Vec<SignalId>>) {
+        self.inputs.push(Input {
+            source: Some(source),
+            signals,
+            error: None,
+            held: VecDeque::new(),
+            spare: HeldBatch::default(),
+        });
     }
 
     /// Does what [`Source::read`] does, and leaves the reading of each input's batches to
@@ -59,43 +93,48 @@ impl<'a> Interleaved<'a> {
         mut read_input: impl FnMut(usize, &mut dyn Source, &mut Batch) -> Result<bool, InputError>,
     ) -> Result<bool, InputError> {
         merged.clear();
-        let inputs = self.inputs.iter_mut().enumerate();
-        for (number, input) in inputs.filter(|(_, input)| input.rest().is_empty()) {
-            if let Some(error) = input.error.take() {
+        let depth = 1 + usize::from(self.may_read_ahead && self.inputs.len() > FEW_INPUTS);
+        for (number, input) in self.inputs.iter_mut().enumerate() {
+            if let Some(error) = input.error.take_if(|_| input.held.is_empty()) {
                 return Err(error);
             }
-            input.refill(&mut self.columns, |source, batch| {
-                read_input(number, source, batch)
-            });
-            merged.take_remarks(&mut input.batch);
+            for _ in input.held.len()..depth {
+                input.refill(&mut self.columns, merged, |source, batch| {
+                    read_input(number, source, batch)
+                });
+            }
         }
 
         // No input can still produce a record that sorts before the least of their last ones.
-        let unfinished = self
-            .inputs
-            .iter()
-            .enumerate()
+        let unfinished = (self.inputs.iter().enumerate())
             .filter(|(_, input)| input.source.is_some() || input.error.is_some());
         let limit = unfinished
-            .map(|(number, input)| input.rest().last().map(|&time| (time, number)))
+            .map(|(number, input)| Some((*input.held.back()?.rest().last()?, number)))
             .min();
         let Some(limit) = limit.unwrap_or(Some((Time::MAX, usize::MAX))) else {
             return Ok(true);
         };
 
-        let (numbers, due): (Vec<usize>, Vec<&[Time]>) = (self.inputs.iter().enumerate())
-            .map(|(number, input)| {
-                let rest = input.rest();
+        let mut numbers = Vec::new();
+        let mut due = Vec::new();
+        for (number, input) in self.inputs.iter().enumerate() {
+            for rest in input.held.iter().map(HeldBatch::rest) {
                 let count = rest.partition_point(|&time| (time, number) <= limit);
-                (number, &rest[..count])
-            })
-            .filter(|(_, times)| !times.is_empty())
-            .unzip();
+                if count > 0 {
+                    numbers.push(number);
+                    due.push(&rest[..count]);
+                }
+            }
+        }
         if !due.is_empty() {
             let new_rows;
             (merged.times, new_rows) = interleave(&due);
             for (number, rows) in numbers.into_iter().zip(&new_rows) {
-                self.inputs[number].hand_over(rows, merged);
+                let input = &mut self.inputs[number];
+                input.held[0].hand_over(rows, merged);
+                if let Some(used) = input.held.pop_front_if(|held| held.rest().is_empty()) {
+                    input.spare = used;
+                }
             }
             merged.restore_order();
         }
@@ -110,40 +149,60 @@ impl Source for Interleaved<'_> {
 }
 
 impl Input<'_> {
-    /// Returns the times of the rows that have not been merged.
-    fn rest(&self) -> &[Time] {
-        &self.batch.times[self.next_row..]
-    }
-
-    /// Reads the next batch into the borrowed `table` of columns, unless the source has ended.
+    /// Reads the next batch, unless the source has ended, and moves its losses and notes to
+    /// `merged`.
     fn refill(
         &mut self,
-        table: &mut Vec<Column>,
+        shared_table: &mut Vec<Column>,
+        merged: &mut Batch,
         read: impl FnOnce(&mut dyn Source, &mut Batch) -> Result<bool, InputError>,
     ) {
         let Some(source) = self.source.as_mut() else {
             return;
         };
-        std::mem::swap(&mut self.batch.columns, table);
-        // The columns go back so that their memory is used again.
-        for held in self.columns.drain(..) {
-            *self.batch.column_mut(held.signal) = held.column;
+        let mut held = std::mem::take(&mut self.spare);
+        let HeldBatch { batch, columns, .. } = &mut held;
+        if self.signals.is_none() {
+            std::mem::swap(&mut batch.columns, shared_table);
         }
-        let result = read(source.as_mut(), &mut self.batch);
-        std::mem::swap(&mut self.batch.columns, table);
+        // The columns go back so that their memory is used again.
+        for old in columns.drain(..) {
+            *batch.column_mut(SignalId::from_index(old.index)) = old.column;
+        }
+        let result = read(source.as_mut(), batch);
+        merged.take_remarks(batch);
 
-        let filled = (table.iter_mut().enumerate()).filter(|(_, column)| !column.rows.is_empty());
-        self.columns
-            .extend(filled.map(|(index, column)| HeldColumn {
-                signal: SignalId::from_index(index),
+        let filled =
+            (batch.columns.iter_mut().enumerate()).filter(|(_, column)| !column.rows.is_empty());
+        columns.extend(filled.map(|(index, column)| {
+            HeldColumn {
+                index,
+                signal: (self.signals.as_ref())
+                    .map_or(SignalId::from_index(index), |signals| signals[index]),
                 column: std::mem::take(column),
                 next: 0,
-            }));
-        self.next_row = 0;
+            }
+        }));
+        if self.signals.is_none() {
+            std::mem::swap(&mut batch.columns, shared_table);
+        }
+        held.next_row = 0;
+        if held.rest().is_empty() {
+            self.spare = held;
+        } else {
+            self.held.push_back(held);
+        }
         if result != Ok(true) {
             self.source = None;
             self.error = result.err();
         }
+    }
+}
+
+impl HeldBatch {
+    /// Returns the times of the rows that have not been merged.
+    fn rest(&self) -> &[Time] {
+        &self.batch.times[self.next_row..]
     }
 
     /// Copies what the next rows hold to the rows `new_rows` of `merged`.

@@ -16,7 +16,7 @@ impl<'a> Merge<'a> {
     pub fn new(sources: impl IntoIterator<Item = (String, Box<dyn Source + 'a>)>) -> Merge<'a> {
         let (names, sources) = sources.into_iter().unzip();
         Merge {
-            inputs: Interleaved::new(sources),
+            inputs: Interleaved::new(sources).without_reading_ahead(),
             overlap: Overlap::new(names),
         }
     }

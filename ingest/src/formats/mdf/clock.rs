@@ -179,6 +179,12 @@ impl Clock {
         })
     }
 
+    /// Returns a time before which the group can have no more records.
+    pub fn watermark(&self) -> Time {
+        self.latest
+            .map_or(Time::MIN, |latest| latest.saturating_sub(self.lateness))
+    }
+
     /// Appends the records' times, up to the first record that has none.
     pub fn extend(&mut self, records: &Records, times: &mut Vec<Time>) -> Result<(), InputError> {
         const NONE: Time = Time::MIN;

@@ -88,7 +88,8 @@ fn member_name<'a>(name: &'a str, structure: &str) -> Option<&'a str> {
 }
 
 impl FrameLayout {
-    /// Takes the channels of a frame out of a group, if its records are frames.
+    /// Takes the channels of a frame out of a group, if its records are frames. After an error,
+    /// they stay as plain channels.
     pub fn take_from(group: &mut Group) -> Result<Option<FrameLayout>, InputError> {
         let has = |structure: &str| {
             let mut members =
@@ -98,10 +99,15 @@ impl FrameLayout {
         let Some((structure, kind)) = STRUCTURES.into_iter().find(|(name, _)| has(name)) else {
             return Ok(None);
         };
-        let is_member = |channel: &mut Channel| {
+        let is_member = |channel: &Channel| {
             channel.role == Role::Value && member_name(&channel.name, structure).is_some()
         };
-        let members: Vec<Channel> = group.channels.extract_if(.., is_member).collect();
+        let members: Vec<Channel> = group
+            .channels
+            .iter()
+            .filter(|channel| is_member(channel))
+            .cloned()
+            .collect();
         let member = |name: &str| {
             (members.iter()).find(|channel| member_name(&channel.name, structure) == Some(name))
         };
@@ -121,7 +127,10 @@ impl FrameLayout {
                 .filter(|_| kind == FrameKind::Data),
         };
         match layout.fault() {
-            None => Ok(Some(layout)),
+            None => {
+                group.channels.retain(|channel| !is_member(channel));
+                Ok(Some(layout))
+            }
             Some(_) if group.count == Some(0) => Ok(None),
             Some(fault) => Err(InputError::new(
                 format!("the frames of {} cannot be read, as {fault}", group.title()),

@@ -28,6 +28,7 @@ mod text;
 mod unsorted;
 mod v3;
 mod v4;
+mod wanted;
 
 use file::MdfFile;
 use frames::SharedBus;

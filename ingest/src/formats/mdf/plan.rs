@@ -7,19 +7,20 @@ use foldhash::HashMap;
 
 use super::clock::{self, Clock, MASTER_LATENESS, Origin};
 use super::frames::{Bus, FrameLayout, FrameReader, SharedBus};
-use super::layout::{DataGroup, Group, Layout, Role};
+use super::layout::{DataGroup, Group, Layout};
 use super::marks::{self, Marks, Scopes};
 use super::names;
 use super::payloads::Payloads;
 use super::reorder::Reorder;
-use super::signals::{Signals, Wanted};
-use super::sorted::{FrameGroup, FrameSource, SignalSource};
+use super::signals::Signals;
+use super::sorted::{self, FrameGroup, FrameSource, SignalSource, WantedTable};
 use super::stream::Storage;
 use super::table::Table;
 use super::unsorted::{GroupReader, Parts, UnsortedSource};
-use crate::model::{Catalog, Description, DoubtScope, InputError, LABEL_SUFFIX, Source, Time};
+use super::wanted::{Wanted, announce};
+use crate::model::{Catalog, Description, DoubtScope, InputError, SignalId, Source, Time};
 use crate::order::{Interleaved, LATENESS};
-use crate::parse::InputOptions;
+use crate::parse::{InputOptions, SideFileKind};
 use crate::payload::can::FrameDecoder;
 
 /// The sources share this much memory for their chunks, but each has at least the minimum.
@@ -27,7 +28,7 @@ const ALL_CHUNKS_BYTES: usize = 8 << 20;
 const MIN_CHUNK_BYTES: usize = 1 << 10;
 /// A chunk of this size stays in the processor's cache.
 const MAX_CHUNK_BYTES: usize = 256 << 10;
-/// How many chunks from its place a mixed record or a frame may be, however late it is.
+/// How many chunks from its place a mixed record may be, however late it is.
 const HELD_CHUNKS: usize = 16;
 
 /// A file whose blocks have been read, before anyone has said what is wanted of it.
@@ -48,11 +49,18 @@ pub(super) struct Plan {
     has_timed_records: bool,
 }
 
-/// A table, and what is wanted of it.
-struct WantedTable {
-    table: Table,
-    signals: Vec<Signals>,
-    payloads: Payloads,
+/// A source, with the signals that its columns stand for if it numbers them itself.
+struct Input {
+    source: Box<dyn Source>,
+    signals: Option<Vec<SignalId>>,
+}
+
+/// Returns the doubt for frames that are not read. With a DBC, any signal could have come of them.
+fn doubt_frames(error: InputError, options: &InputOptions) -> InputError {
+    error.concerning(match options.side_files_of(SideFileKind::Dbc).next() {
+        Some(_) => DoubtScope::Everything,
+        None => DoubtScope::Records("frame".to_owned()),
+    })
 }
 
 impl Plan {
@@ -64,12 +72,15 @@ impl Plan {
         if let Some(name) = &options.time_field {
             clock::choose_masters(&mut layout, name)?;
         }
+        let mut marks = Marks::default();
         let mut frames = HashMap::default();
         for group in layout.groups_mut() {
-            frames.extend(FrameLayout::take_from(group)?.map(|frame| (group.address, frame)));
+            match FrameLayout::take_from(group) {
+                Ok(frame) => frames.extend(frame.map(|frame| (group.address, frame))),
+                Err(error) => marks.batch.notes.push(doubt_frames(error, options)),
+            }
         }
         names::make_unique(&mut layout)?;
-        let mut marks = Marks::default();
         marks.batch.notes.append(&mut layout.doubts);
         if options.time_unit.is_none() {
             marks.batch.notes.extend(clock::doubt_unit(&layout));
@@ -110,34 +121,48 @@ impl Plan {
             .partition(|data_group| data_group.id_bytes == 0);
 
         let tables = self.wanted_tables(&sorted, catalog)?;
-        let shares = tables.len() + unsorted.len() + self.frames.len();
+        let shares = unsorted.len() + self.frames.len();
         let chunk_bytes =
             (ALL_CHUNKS_BYTES / shares.max(1)).clamp(MIN_CHUNK_BYTES, MAX_CHUNK_BYTES);
-        let mut sources: Vec<Box<dyn Source>> = Vec::new();
-        for WantedTable {
-            table,
-            signals,
-            payloads,
-        } in tables
-        {
-            sources.push(Box::new(SignalSource::new(
-                table,
-                signals,
-                payloads,
-                chunk_bytes,
-                &self.options,
-            )));
-        }
-        sources.extend(self.frame_source(&sorted, chunk_bytes)?);
+        let mut inputs = self.signal_inputs(tables);
+        inputs.extend(self.frame_input(&sorted, chunk_bytes)?);
         for data_group in unsorted {
-            sources.push(self.unsorted_source(data_group, chunk_bytes, catalog)?);
+            inputs.push(self.unsorted_input(data_group, chunk_bytes, catalog)?);
         }
         if let Some(error) = self.untimed.take().filter(|_| !self.has_timed_records) {
             return Err(error);
         }
         // Marks come first, so that a sample at the instant of a mark of loss replaces that.
-        sources.insert(0, Box::new(self.into_marks(catalog)?));
-        Ok(Interleaved::new(sources))
+        let mut interleaved = Interleaved::new(vec![Box::new(self.into_marks(catalog)?)]);
+        for Input { source, signals } in inputs {
+            interleaved.add(source, signals);
+        }
+        Ok(interleaved)
+    }
+
+    /// Shares out the memory by the tables' sizes, so that their chunks last about equally long.
+    fn signal_inputs(&self, tables: Vec<WantedTable>) -> Vec<Input> {
+        let weight = |wanted: &WantedTable| {
+            let bytes = wanted
+                .table
+                .record_bytes()
+                .max(sorted::row_bytes(&wanted.signals));
+            wanted.table.count as f64 * bytes as f64
+        };
+        let total: f64 = tables.iter().map(weight).sum();
+        let input = |mut wanted: WantedTable| {
+            let share = (ALL_CHUNKS_BYTES as f64 * weight(&wanted) / total) as usize;
+            let chunk_bytes = share.clamp(MIN_CHUNK_BYTES, MAX_CHUNK_BYTES);
+            let mut signals = Vec::new();
+            for part in &mut wanted.signals {
+                part.renumber(&mut signals);
+            }
+            Input {
+                source: Box::new(SignalSource::new(wanted, chunk_bytes, &self.options)),
+                signals: Some(signals),
+            }
+        };
+        tables.into_iter().map(input).collect()
     }
 
     fn into_marks(mut self, catalog: &mut Catalog) -> Result<Marks, InputError> {
@@ -173,10 +198,10 @@ impl Plan {
         Payloads::new(&self.storage, self.layout.has_stale_offsets)
     }
 
-    fn reorder(&self) -> Reorder {
+    fn reorder(&self, held_chunks: usize) -> Reorder {
         match self.options.max_lateness {
             Some(lateness) => Reorder::new(lateness, 0, Time::MIN),
-            None => Reorder::new(LATENESS, HELD_CHUNKS, Time::MIN),
+            None => Reorder::new(LATENESS, held_chunks, Time::MIN),
         }
     }
 
@@ -194,73 +219,13 @@ impl Plan {
             _ if group.count == Some(0) => {}
             Ok(_) => self.has_timed_records = true,
             Err(error) if has_frames => {
-                let doubt = error.clone().concerning(DoubtScope::Everything);
+                let doubt = doubt_frames(error.clone(), &self.options);
                 self.marks.batch.notes.push(doubt);
                 self.untimed.get_or_insert_with(|| error.clone());
             }
             Err(error) => drop(self.untimed.get_or_insert_with(|| error.clone())),
         }
         clock
-    }
-
-    /// Names a group's signals, and returns those that are wanted and can be read. The other wanted
-    /// ones get a doubt. `untimed` is why the group has no times, if it has none.
-    fn announce<'a>(
-        &mut self,
-        group: &'a Group,
-        untimed: Option<&InputError>,
-        catalog: &mut Catalog,
-    ) -> Result<Vec<Wanted<'a>>, InputError> {
-        let mut all_wanted = Vec::new();
-        for channel in group
-            .channels
-            .iter()
-            .filter(|channel| channel.role != Role::TimeMaster)
-        {
-            let name = &channel.name;
-            let label_name = channel
-                .has_labels()
-                .then(|| format!("{name}{LABEL_SUFFIX}"));
-            let value = catalog.see_field(None, name)?;
-            let label = label_name
-                .as_ref()
-                .map(|name| catalog.see_field(None, name));
-            let label = label.transpose()?.flatten();
-            let refusal = channel
-                .refusal
-                .as_ref()
-                .map(|reason| InputError::new(format!("`{name}` is not read, as it {reason}"), ""));
-            if let Some(problem) = untimed.cloned().or(refusal) {
-                if group.count != Some(0) && (value.is_some() || catalog.wants_within(name)) {
-                    let names = [Some(name.clone()), label.and(label_name)]
-                        .into_iter()
-                        .flatten();
-                    let doubts =
-                        names.map(|name| problem.clone().concerning(DoubtScope::Values(name)));
-                    self.marks.batch.notes.extend(doubts);
-                }
-                continue;
-            }
-            if let Some(value) = value.filter(|_| &*channel.unit != "-") {
-                catalog.state_unit(value, &channel.unit);
-            }
-            if let Some(label_name) = label.and(label_name)
-                && let Some(levels) = channel.conversion.as_ref().and_then(|rule| rule.levels())
-            {
-                catalog.describe(Description {
-                    levels: [(label_name, levels)].into(),
-                    ..Description::default()
-                });
-            }
-            if value.or(label).is_some() {
-                all_wanted.push(Wanted {
-                    channel,
-                    value,
-                    label,
-                });
-            }
-        }
-        Ok(all_wanted)
     }
 
     /// Notes which signals an event touches if it applies to a group, to one of its channels, or to
@@ -274,14 +239,9 @@ impl Plan {
             self.scopes.entry(address).or_default();
         }
         let master = group.time_master().map(|master| master.address);
-        for Wanted {
-            channel,
-            value,
-            label,
-        } in wanted
-        {
-            for address in owners().chain(master).chain([channel.address]) {
-                (self.scopes.entry(address).or_default()).extend(value.iter().chain(label));
+        for wanted in wanted {
+            for address in owners().chain(master).chain([wanted.channel.address]) {
+                (self.scopes.entry(address).or_default()).extend(wanted.signals());
             }
         }
     }
@@ -329,7 +289,12 @@ impl Plan {
         let mut parts = Vec::new();
         for &part in [&data_group].into_iter().chain(columns) {
             let group = &part.groups[0];
-            let wanted = self.announce(group, clock.as_ref().err(), catalog)?;
+            let wanted = announce(
+                group,
+                clock.as_ref().err(),
+                catalog,
+                &mut self.marks.batch.notes,
+            )?;
             self.add_scopes(group, &wanted, &[part.address, master_group.address]);
             if parts.is_empty() || !wanted.is_empty() {
                 parts.push((part, Signals::new(&wanted, &mut payloads)));
@@ -375,11 +340,11 @@ impl Plan {
     }
 
     /// Returns the source of all the frames in sorted groups, if there are any.
-    fn frame_source(
+    fn frame_input(
         &mut self,
         sorted: &[DataGroup],
         chunk_bytes: usize,
-    ) -> Result<Option<Box<dyn Source>>, InputError> {
+    ) -> Result<Option<Input>, InputError> {
         /// About how much memory the rows of one frame take.
         const FRAME_BYTES: usize = 32;
         let mut payloads = self.payloads();
@@ -398,21 +363,25 @@ impl Plan {
         let Some(bus) = self.bus.clone().filter(|_| !groups.is_empty()) else {
             return Ok(None);
         };
-        Ok(Some(Box::new(FrameSource {
+        let source = Box::new(FrameSource {
             groups,
             payloads,
             bus,
             queue: Vec::new(),
-            reorder: self.reorder(),
-        })))
+            reorder: self.reorder(0),
+        });
+        Ok(Some(Input {
+            source,
+            signals: None,
+        }))
     }
 
-    fn unsorted_source(
+    fn unsorted_input(
         &mut self,
         data_group: DataGroup,
         chunk_bytes: usize,
         catalog: &mut Catalog,
-    ) -> Result<Box<dyn Source>, InputError> {
+    ) -> Result<Input, InputError> {
         let has_frames =
             (data_group.groups.iter()).any(|group| self.frames.contains_key(&group.address));
         let owners = Some(data_group.address).filter(|_| !has_frames);
@@ -424,7 +393,12 @@ impl Plan {
                 continue;
             }
             let clock = self.clock(group);
-            let wanted = self.announce(group, clock.as_ref().err(), catalog)?;
+            let wanted = announce(
+                group,
+                clock.as_ref().err(),
+                catalog,
+                &mut self.marks.batch.notes,
+            )?;
             self.add_scopes(group, &wanted, owners.as_slice());
             let frames = self.frames.remove(&group.address);
             readers.push(clock.ok().map(|clock| GroupReader {
@@ -434,17 +408,24 @@ impl Plan {
                 lists_all: !self.options.may_leave_unlisted,
             }));
         }
+        // The decoder of frames knows signals only by the catalog's numbers.
+        let mut signals = (!has_frames).then(Vec::new);
+        if let Some(signals) = &mut signals {
+            for reader in readers.iter_mut().flatten() {
+                reader.signals.renumber(signals);
+            }
+        }
+        // A logger of frames writes them as they come, and keeps no group back.
+        let is_all_frames =
+            (readers.iter().flatten()).all(|reader| reader.signals.count() == 0) && has_frames;
         let parts = Parts {
             readers,
             payloads,
             bus: self.bus.clone(),
-            reorder: self.reorder(),
+            reorder: self.reorder(if is_all_frames { 0 } else { HELD_CHUNKS }),
             chunk_bytes,
         };
-        Ok(Box::new(UnsortedSource::new(
-            data_group,
-            parts,
-            &self.storage,
-        )))
+        let source = Box::new(UnsortedSource::new(data_group, parts, &self.storage));
+        Ok(Input { source, signals })
     }
 }

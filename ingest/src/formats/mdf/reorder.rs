@@ -15,6 +15,8 @@ pub(super) struct Reorder {
     milestones: VecDeque<Time>,
     /// The time up to which records may have been given out.
     watermark: Time,
+    /// A time before which the source knows that no more records can come.
+    pub complete_until: Time,
 }
 
 impl Reorder {
@@ -26,6 +28,7 @@ impl Reorder {
             held_batches,
             milestones: VecDeque::new(),
             watermark,
+            complete_until: Time::MIN,
         }
     }
 
@@ -48,16 +51,18 @@ impl Reorder {
 
         let latest = self.sorter.latest();
         self.milestones.push_back(latest);
-        if outcome != Ok(true) {
-            self.watermark = Time::MAX;
-        } else if self.milestones.len() > self.held_batches
+        if self.milestones.len() > self.held_batches
             && let Some(milestone) = self.milestones.pop_front()
         {
             let by_time = latest.saturating_sub(self.lateness);
             self.watermark = self.watermark.max(by_time.min(milestone));
-        } else {
-            return outcome;
         }
+        let complete_until = if outcome == Ok(true) {
+            self.complete_until
+        } else {
+            Time::MAX
+        };
+        self.watermark = self.watermark.max(complete_until);
         self.sorter.release(self.watermark, batch).and(outcome)
     }
 }

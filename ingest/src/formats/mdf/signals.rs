@@ -8,18 +8,12 @@ use super::layout::{Channel, DataType, Length, Validity};
 use super::payloads::{BytesChannel, Payloads};
 use super::records::{Records, raw_integer, raw_number};
 use super::text;
+use super::wanted::Wanted;
 use crate::model::{Batch, Column, SignalId, Value, Values};
 use crate::parse::bytes::Bytes;
 
 /// The seconds from 1970 to 1984, from which CANopen counts its days.
 const CANOPEN_EPOCH: f64 = 441_763_200.0;
-
-/// A channel that is wanted.
-pub(super) struct Wanted<'a> {
-    pub channel: &'a Channel,
-    pub value: Option<SignalId>,
-    pub label: Option<SignalId>,
-}
 
 /// The signals that are decoded from one group.
 #[derive(Default)]
@@ -48,6 +42,14 @@ impl Signals {
 
     pub fn count(&self) -> usize {
         self.0.len()
+    }
+
+    /// Moves each signal to the next column after those in `signals`, and adds it to that list.
+    pub fn renumber(&mut self, signals: &mut Vec<SignalId>) {
+        for signal in &mut self.0 {
+            signals.push(signal.id);
+            signal.id = SignalId::from_index(signals.len() - 1);
+        }
     }
 
     pub fn channels(&self) -> impl Iterator<Item = &Channel> {

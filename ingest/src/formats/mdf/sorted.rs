@@ -30,18 +30,29 @@ pub(super) struct SignalSource {
     reorder: Option<Box<Reorder>>,
 }
 
+/// A table, and what is wanted of each of its parts.
+pub(super) struct WantedTable {
+    pub table: Table,
+    pub signals: Vec<Signals>,
+    pub payloads: Payloads,
+}
+
+/// Returns about how much memory a row of these signals takes in a batch.
+pub(super) fn row_bytes(signals: &[Signals]) -> usize {
+    SAMPLE_BYTES * (1 + signals.iter().map(Signals::count).sum::<usize>())
+}
+
 impl SignalSource {
-    pub fn new(
-        mut table: Table,
-        signals: Vec<Signals>,
-        payloads: Payloads,
-        chunk_bytes: usize,
-        options: &InputOptions,
-    ) -> SignalSource {
+    pub fn new(wanted: WantedTable, chunk_bytes: usize, options: &InputOptions) -> SignalSource {
+        let WantedTable {
+            mut table,
+            signals,
+            payloads,
+        } = wanted;
         for (part, signals) in signals.iter().enumerate() {
             table.read_only(part, signals.channels());
         }
-        let row_bytes = SAMPLE_BYTES * (1 + signals.iter().map(Signals::count).sum::<usize>());
+        let row_bytes = row_bytes(&signals);
         table.set_chunk_bytes(chunk_bytes, row_bytes);
         let lateness = options.max_lateness.unwrap_or(MASTER_LATENESS);
         let is_disorder_expected = options.max_lateness.is_some_and(|lateness| lateness > 0);

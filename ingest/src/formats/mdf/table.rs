@@ -167,9 +167,14 @@ impl Table {
 
     /// Sets about how much memory a chunk takes, when `row_bytes` are made of each record.
     pub fn set_chunk_bytes(&mut self, chunk_bytes: usize, row_bytes: usize) {
-        let buffers = self.parts.iter_mut().flat_map(Part::buffers);
-        let record_bytes: usize = buffers.map(|buffer| buffer.size).sum();
-        self.capacity = (chunk_bytes / record_bytes.max(row_bytes)).max(2);
+        self.capacity = (chunk_bytes / self.record_bytes().max(row_bytes)).max(2);
+    }
+
+    /// Returns the size of a record in all the parts together.
+    pub fn record_bytes(&self) -> usize {
+        let buffers =
+            (self.parts.iter()).flat_map(|part| part.invalidation.iter().chain([&part.records]));
+        buffers.map(|buffer| buffer.size).sum()
     }
 
     /// Goes on at another record. None may be held.

@@ -308,6 +308,10 @@ impl Source for UnsortedSource {
         if !has_more {
             batch.losses.extend(self.end_loss(chunk.err()));
         }
+        let unfinished = (self.lanes.iter()).filter(|lane| lane.group.count != Some(lane.decoded));
+        let watermarks =
+            unfinished.filter_map(|lane| Some(lane.reader.as_ref()?.clock.watermark()));
+        self.reorder.complete_until = watermarks.min().unwrap_or(Time::MIN);
         self.reorder.pass(batch, decoded.map(|()| has_more))
     }
 }
