@@ -40,6 +40,8 @@ pub(super) struct Cursor {
     reader: Reader,
     /// Where its stretch starts in the file.
     start: u64,
+    /// Whether the file ends before the stretch does.
+    is_cut: bool,
     /// The offset of the next byte: in the file, or else in what has been inflated.
     pub position: u64,
 }
@@ -72,6 +74,7 @@ impl Storage {
     fn plain_cursor(&self, stretch: Range<u64>, buffer_bytes: usize) -> Cursor {
         Cursor {
             start: stretch.start,
+            is_cut: stretch.end > self.size,
             position: stretch.start,
             reader: Reader::Plain(self.window(stretch, buffer_bytes)),
         }
@@ -88,11 +91,11 @@ impl Storage {
 
     /// Returns a cursor over what a stretch of zlib data holds.
     pub fn inflating_cursor(&self, stretch: Range<u64>) -> Cursor {
-        let start = stretch.start;
-        let decoder = ZlibDecoder::new(self.window(stretch, BUFFER_BYTES));
+        let decoder = ZlibDecoder::new(self.window(stretch.clone(), BUFFER_BYTES));
         Cursor {
             reader: Reader::Inflating(Box::new(BufReader::with_capacity(BUFFER_BYTES, decoder))),
-            start,
+            start: stretch.start,
+            is_cut: stretch.end > self.size,
             position: 0,
         }
     }
@@ -134,8 +137,8 @@ impl Cursor {
                 }
                 Err(error) => match error.kind() {
                     ErrorKind::Interrupted => {}
-                    ErrorKind::UnexpectedEof => return Ok(0),
-                    ErrorKind::InvalidInput | ErrorKind::InvalidData => {
+                    ErrorKind::UnexpectedEof if self.is_cut => return Ok(0),
+                    ErrorKind::UnexpectedEof | ErrorKind::InvalidInput | ErrorKind::InvalidData => {
                         return Err(self.damage("a compressed variable is damaged"));
                     }
                     _ => return Err(read_error(&error)),

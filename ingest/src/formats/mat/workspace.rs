@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 
 use super::plan::{Block, Constant, Group, LeftOut, Plan, Series};
 use super::variable::{Array, Content, Listing, MAX_VARIABLES, Refusal, too_many_variables};
-use crate::model::{InputError, TimeUnit, Value};
+use crate::model::{DoubtScope, InputError, TimeUnit, Value};
 use crate::parse::InputOptions;
 use crate::parse::clock::{Evidence, TimeField, no_time_field};
 use crate::wording::list_names;
@@ -107,12 +107,14 @@ pub(super) fn plan(listing: Listing, options: &InputOptions) -> Result<Plan, Inp
     };
     let mut arrays = Vec::new();
     let mut names = HashSet::default();
-    // Of two variables with one name, MATLAB loads the later.
-    let mut variables = listing.variables;
-    variables.reverse();
-    variables.retain(|variable| names.insert(variable.name.clone()));
-    for variable in variables.into_iter().rev() {
+    for variable in listing.variables {
         let name = variable.name;
+        if !names.insert(name.clone()) {
+            let message = format!("two variables are called `{name}`, and only the first is read");
+            let note = InputError::new(message, "load the file, and save it again");
+            plan.notes.push(note.concerning(DoubtScope::Values(name)));
+            continue;
+        }
         match variable.content {
             Content::Constant(value) => plan.constants.push(Constant { name, value }),
             Content::Array(array) => arrays.push(NamedArray::new(name, array)),
@@ -140,6 +142,21 @@ fn left_out(name: String, refusal: &Refusal) -> LeftOut {
 
 /// Returns the error for a file that has no signal with times.
 fn nothing_to_read(arrays: &[NamedArray], mut plan: Plan, options: &InputOptions) -> InputError {
+    // An object beside `tout` is what the user has come for.
+    let has_only_times = arrays.len() == 1 && arrays[0].shape.len() == 1;
+    let is_refused = |variable: &LeftOut| arrays.iter().all(|array| array.name != variable.name);
+    if (arrays.is_empty() || has_only_times)
+        && let Some(index) = plan.left_out.iter().position(is_refused)
+    {
+        return plan.left_out.swap_remove(index).note;
+    }
+    if plan.cut.is_some() {
+        return InputError::new("it is cut short before any signal with times", "restore it");
+    }
+    if has_only_times && choose_clock(&[&arrays[0]], options).is_some() {
+        let message = format!("it has only the times `{}`", arrays[0].name);
+        return InputError::new(message, "save the signals beside them");
+    }
     if !arrays.is_empty() {
         let names: Vec<_> = arrays.iter().map(|array| &array.name).collect();
         let mut error = no_time_field(&names, options);
@@ -152,22 +169,17 @@ fn nothing_to_read(arrays: &[NamedArray], mut plan: Plan, options: &InputOptions
         }
         return error;
     }
-    if !plan.left_out.is_empty() {
-        return plan.left_out.swap_remove(0).note;
-    }
-    plan.cut.unwrap_or_else(|| {
-        let message = match plan.constants.len() {
-            0 => "it has no variables".to_owned(),
-            _ => format!(
-                "it has only single values: {}",
-                list_names(plan.constants.iter().map(|constant| &*constant.name))
-            ),
-        };
-        InputError::new(
-            message,
-            "save each signal as a vector, beside a vector of times",
-        )
-    })
+    let message = match plan.constants.len() {
+        0 => "it has no variables".to_owned(),
+        _ => format!(
+            "it has only single values: {}",
+            list_names(plan.constants.iter().map(|constant| &*constant.name))
+        ),
+    };
+    InputError::new(
+        message,
+        "save each signal as a vector, beside a vector of times",
+    )
 }
 
 /// Puts each array in the group of its clock, or else among those that are left out.
