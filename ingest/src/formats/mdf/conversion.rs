@@ -134,6 +134,9 @@ impl Conversion {
     }
 
     pub fn bit_fields(fields: Vec<BitField>) -> Conversion {
+        if fields.len() > u64::BITS as usize {
+            return Conversion::Refused("has more than 64 bit fields".to_owned());
+        }
         let refusal = fields.iter().find_map(|field| match &field.outcome {
             Outcome::Nested(nested) if matches!(**nested, Conversion::BitFields(_)) => {
                 Some("has bit fields within bit fields")

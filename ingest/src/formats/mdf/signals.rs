@@ -9,9 +9,15 @@ use super::payloads::{BytesChannel, Payloads};
 use super::records::{Records, raw_integer, raw_number};
 use super::text;
 use super::wanted::Wanted;
-use crate::model::{Batch, Column, SignalId, Value, Values};
+use crate::model::{Batch, Column, InputError, SignalId, Value, Values};
 use crate::parse::bytes::Bytes;
 
+/// The most text that one chunk of records may give. Many records can refer to one long text.
+const MAX_TEXT_BYTES: usize = 64 << 20;
+/// About how much memory a time or a number takes in a batch.
+pub(super) const SAMPLE_BYTES: usize = 12;
+/// What a value of variable length is expected to take.
+const PAYLOAD_BYTES: usize = 256;
 /// The seconds from 1970 to 1984, from which CANopen counts its days.
 const CANOPEN_EPOCH: f64 = 441_763_200.0;
 
@@ -52,6 +58,15 @@ impl Signals {
         }
     }
 
+    /// Returns about how much memory the samples of one record take in a batch.
+    pub fn sample_bytes(&self) -> usize {
+        let size = |channel: &Channel| match channel.length {
+            Length::InBlocks(_) | Length::InGroup(_) => PAYLOAD_BYTES,
+            _ => SAMPLE_BYTES,
+        };
+        self.channels().map(size).sum()
+    }
+
     pub fn channels(&self) -> impl Iterator<Item = &Channel> {
         self.0.iter().map(|signal| &signal.source.channel)
     }
@@ -64,28 +79,38 @@ impl Signals {
         payloads: &mut Payloads,
         batch: &mut Batch,
     ) {
+        let mut text_bytes = 0;
         for signal in &self.0 {
             let channel = &signal.source.channel;
             let Column { rows, values } = batch.column_mut(signal.id);
             rows.extend(first_row as u32..(first_row + records.count) as u32);
-            if !channel.is_number() {
-                for index in 0..records.count {
-                    let bytes = payloads.get(&signal.source, records, index);
-                    values.push(bytes.map_or(Value::UNKNOWN, |bytes| value_of(channel, bytes)));
-                }
+            if channel.is_number() && !signal.is_label {
+                extend_numbers(channel, records, values);
                 continue;
             }
-            let first = values.count();
-            if signal.is_label {
-                extend_labels(channel, records, values.make_mixed());
-            } else {
-                extend_values(channel, records, values);
-            }
-            if channel.validity != Validity::Always {
-                for index in (0..records.count).filter(|&index| !records.is_valid(channel, index)) {
-                    values.set(first + index, Value::UNKNOWN);
+            for index in 0..records.count {
+                let value = if text_bytes > MAX_TEXT_BYTES {
+                    None
+                } else if signal.is_label {
+                    label_of(channel, records, index)
+                } else {
+                    let bytes = payloads.get(&signal.source, records, index);
+                    bytes.map(|bytes| value_of(channel, bytes))
+                };
+                if let Some(Value::Text(text)) = &value {
+                    text_bytes += text.len();
                 }
+                values.push(value.unwrap_or(Value::UNKNOWN));
             }
+        }
+        if text_bytes > MAX_TEXT_BYTES {
+            batch.losses.push(InputError::new(
+                format!(
+                    "a chunk of records has more than {} MiB of text, and the rest is unknown",
+                    MAX_TEXT_BYTES >> 20
+                ),
+                "leave its longest texts and strings of bytes out of the rules",
+            ));
         }
     }
 
@@ -107,7 +132,8 @@ pub(super) fn mark_bytes(channel: &Channel, is_needed: &mut [bool]) {
     }
 }
 
-fn extend_values(channel: &Channel, records: &Records, values: &mut Values) {
+fn extend_numbers(channel: &Channel, records: &Records, values: &mut Values) {
+    let first = values.count();
     let is_scaled = (channel.conversion.as_ref()).is_some_and(|rule| rule.is_scaled());
     let may_be_wide = channel.data_type != DataType::Float && channel.bit_count > 53 && !is_scaled;
     match values {
@@ -121,20 +147,23 @@ fn extend_values(channel: &Channel, records: &Records, values: &mut Values) {
             values.extend(numbers.map(Value::Number));
         }
     }
+    if channel.validity != Validity::Always {
+        for index in (0..records.count).filter(|&index| !records.is_valid(channel, index)) {
+            values.set(first + index, Value::UNKNOWN);
+        }
+    }
 }
 
-fn extend_labels(channel: &Channel, records: &Records, values: &mut Vec<Value>) {
+/// Returns the label of a channel's value in one record, unless that is invalid or NaN.
+#[inline]
+fn label_of(channel: &Channel, records: &Records, index: usize) -> Option<Value> {
     let is_integer = channel.data_type != DataType::Float;
-    records.extend(channel, values, |bits| {
-        let raw = raw_number(channel, bits);
-        match &channel.conversion {
-            Some(conversion) if !raw.is_nan() => {
-                let bits = if is_integer { bits } else { raw as u64 };
-                Value::Text(conversion.label(raw, bits, is_integer))
-            }
-            _ => Value::UNKNOWN,
-        }
-    });
+    let bits = records.bits(channel, index);
+    let raw = raw_number(channel, bits);
+    let bits = if is_integer { bits } else { raw as u64 };
+    let conversion = channel.conversion.as_ref()?;
+    (records.is_valid(channel, index) && !raw.is_nan())
+        .then(|| Value::Text(conversion.label(raw, bits, is_integer)))
 }
 
 /// Returns the value of a channel that is not a number.

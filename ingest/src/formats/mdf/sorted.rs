@@ -4,14 +4,11 @@ use super::clock::MASTER_LATENESS;
 use super::frames::{FrameReader, QueuedFrame, SharedBus};
 use super::payloads::Payloads;
 use super::reorder::Reorder;
-use super::signals::Signals;
+use super::signals::{SAMPLE_BYTES, Signals};
 use super::table::Table;
 use crate::model::batch::is_sorted;
 use crate::model::{Batch, Catalog, InputError, Source, Time};
 use crate::parse::InputOptions;
-
-/// About how much memory a time or a sample takes in a batch.
-const SAMPLE_BYTES: usize = 12;
 
 /// The wanted signals of one table.
 pub(super) struct SignalSource {
@@ -39,7 +36,7 @@ pub(super) struct WantedTable {
 
 /// Returns about how much memory a row of these signals takes in a batch.
 pub(super) fn row_bytes(signals: &[Signals]) -> usize {
-    SAMPLE_BYTES * (1 + signals.iter().map(Signals::count).sum::<usize>())
+    SAMPLE_BYTES + signals.iter().map(Signals::sample_bytes).sum::<usize>()
 }
 
 impl SignalSource {

@@ -204,6 +204,7 @@ impl Parser<'_> {
         if let Some(last) = list.blocks.last_mut()
             && matches!(last.packing, Packing::Plain)
             && list.damage.is_none()
+            && !self.is_block_at((last.address + last.length).next_multiple_of(8))
         {
             let next = self.starts.partition_point(|&start| start < last.address);
             let next = self
@@ -213,6 +214,14 @@ impl Parser<'_> {
             last.length = next.unwrap_or(&self.file.length) - last.address;
             list.may_be_padded = next.is_some();
         }
+    }
+
+    /// Returns true if a block starts here, which shows that the one before has its right length.
+    fn is_block_at(&self, address: u64) -> bool {
+        self.header(address).is_ok_and(|header| {
+            header.id.iter().all(u8::is_ascii_uppercase)
+                && (HEADER_BYTES..=self.file.length).contains(&header.length)
+        })
     }
 
     /// Counts a list's bytes towards the file's limit, since lists could name a block many times.
