@@ -114,7 +114,7 @@ pub(super) static FORMATS: &[Entry] = &[
     },
     Entry {
         names: &["bag"],
-        extensions: &[".bag"],
+        extensions: &[".bag", ".bag.active"],
         signatures: &[Signature::Magic(b"#ROSBAG ")],
         reader: Reader::Binary(|options| or_refusal(bag::decoder(options))),
     },
@@ -139,7 +139,11 @@ pub(super) static FORMATS: &[Entry] = &[
     Entry {
         names: &["tdms"],
         extensions: &[".tdms"],
-        signatures: &[Signature::BinaryMagic(b"TDSm")],
+        signatures: &[
+            Signature::BinaryMagic(b"TDSm"),
+            // This starts an index, which the reader tells from the data.
+            Signature::BinaryMagic(b"TDSh"),
+        ],
         reader: Reader::Seekable(SeekableFormat {
             title: "TDMS",
             open: Ok(super::tdms::open),
@@ -148,7 +152,11 @@ pub(super) static FORMATS: &[Entry] = &[
     Entry {
         names: &["xlsx"],
         extensions: &[".xlsx", ".xlsm"],
-        signatures: &[Signature::Magic(b"PK\x03\x04")],
+        signatures: &[
+            Signature::Magic(b"PK\x03\x04"),
+            // This starts an older or an encrypted workbook, which the reader refuses by name.
+            Signature::Magic(b"\xd0\xcf\x11\xe0"),
+        ],
         reader: Reader::Seekable(SeekableFormat {
             title: "a workbook",
             #[cfg(feature = "excel")]

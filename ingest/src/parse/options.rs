@@ -95,6 +95,10 @@ impl Format {
     pub const Ulog: Format = Format("ulog");
     pub const Mcap: Format = Format("mcap");
     pub const Parquet: Format = Format("parquet");
+    pub const DataFlash: Format = Format("dataflash");
+    pub const Tlog: Format = Format("tlog");
+    pub const Bag: Format = Format("bag");
+    pub const Db3: Format = Format("db3");
     pub const Ccsds: Format = Format("ccsds");
     pub const Sasf: Format = Format("sasf");
     pub const SeqJson: Format = Format("seqjson");

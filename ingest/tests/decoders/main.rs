@@ -7,6 +7,7 @@ mod parquet;
 mod registry;
 mod samples;
 mod tables;
+mod vehicles;
 
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -38,15 +39,18 @@ impl Read for Trickle<'_> {
     }
 }
 
-fn open<'a>(bytes: &'a [u8], format: Format, random: &mut StdRng) -> Box<dyn Source + 'a> {
-    let trickle = Trickle {
+fn trickle<'a>(bytes: &'a [u8], random: &mut StdRng) -> Trickle<'a> {
+    Trickle {
         bytes,
         most: *[1, 30, 100_000].choose(random).unwrap(),
         random: StdRng::from_rng(random),
-    };
+    }
+}
+
+fn open<'a>(bytes: &'a [u8], format: Format, random: &mut StdRng) -> Box<dyn Source + 'a> {
     invigil_ingest::open(
         "log",
-        trickle,
+        trickle(bytes, random),
         &InputOptions {
             format: Some(format),
             keeps_misplaced_values: true,

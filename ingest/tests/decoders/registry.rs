@@ -12,7 +12,8 @@ fn every_format_has_its_own_name_and_a_reader() {
         assert_eq!(format.name().to_uppercase().parse(), Ok(format));
         assert_eq!(Format::all().filter(|&other| other == format).count(), 1);
         let has_decoder = format.decoder(&InputOptions::default()).is_some();
-        assert_eq!(has_decoder, format != Format::Parquet, "{format:?}");
+        let is_seekable = ["parquet", "mdf", "db3", "tdms", "xlsx", "mat"].contains(&format.name());
+        assert_eq!(has_decoder, !is_seekable, "{format:?}");
     }
 }
 

@@ -11,3 +11,4 @@ pub(crate) mod key;
 pub(crate) mod mapping;
 pub(crate) mod robustness;
 pub(crate) mod unit;
+mod unit_spellings;

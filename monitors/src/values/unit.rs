@@ -6,6 +6,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use super::unit_spellings::{IN_LOGS, QUALIFIERS, SECOND_MEANINGS};
+
 /// The powers of metre, kilogram, second, ampere, kelvin, radian and bit.
 /// An angle has a dimension, so that rpm cannot be taken for Hz, which would be wrong by 2π.
 type Dimension = [i8; 7];
@@ -54,18 +56,25 @@ const METRIC: [Definition; 21] = [
     (&["Ns"], [1, 1, -1, 0, 0, 0, 0], 1.0, 1.0),
 ];
 /// The units that take no prefix.
-const OTHERS: [Definition; 31] = [
+const OTHERS: [Definition; 39] = [
+    (&["ds"], TIME, 1.0, 10.0),
     (&["min"], TIME, 60.0, 1.0),
     (&["h"], TIME, 3600.0, 1.0),
     (&["d"], TIME, 86_400.0, 1.0),
     (&["%"], PLAIN, 1.0, 100.0),
+    (&["d%"], PLAIN, 1.0, 1e3),
+    (&["c%"], PLAIN, 1.0, 1e4),
     (&["ppm"], PLAIN, 1.0, 1e6),
     (&["deg", "°"], ANGLE, PI, 180.0),
+    (&["cdeg"], ANGLE, PI, 18_000.0),
+    (&["ddeg"], ANGLE, PI, 1800.0),
     (&["arcsec"], ANGLE, PI, 648_000.0),
     (&["rev"], ANGLE, 2.0 * PI, 1.0),
     (&["rpm"], [0, 0, -1, 0, 0, 1, 0], PI, 30.0),
     (&["degC", "°C"], TEMPERATURE, 1.0, 1.0),
     (&["degF", "°F"], TEMPERATURE, 5.0, 9.0),
+    (&["cdegC"], TEMPERATURE, 1.0, 1e2),
+    (&["dm"], LENGTH, 1.0, 10.0),
     (&["inch"], LENGTH, 254.0, 1e4),
     (&["ft"], LENGTH, 3048.0, 1e4),
     (&["kft"], LENGTH, 3048.0, 10.0),
@@ -85,6 +94,7 @@ const OTHERS: [Definition; 31] = [
     (&["mmHg"], PRESSURE, 133_322_387_415.0, 1e9),
     (&["inHg"], PRESSURE, 3_386_389.0, 1e3),
     (&["gauss"], [0, 1, -2, -1, 0, 0, 0], 1.0, 1e4),
+    (&["mgauss"], [0, 1, -2, -1, 0, 0, 0], 1.0, 1e7),
     (&["KiB"], DATA, 8192.0, 1.0),
 ];
 /// Each prefix, with its factor as a numerator and a denominator.
@@ -102,56 +112,6 @@ const PREFIXES: [(&str, f64, f64); 13] = [
     ("Mi", 1_048_576.0, 1.0),
     ("Gi", 1_073_741_824.0, 1.0),
     ("", 1.0, 1.0),
-];
-
-/// How logs spell units that the rules spell otherwise, in lower case and without spaces.
-const IN_LOGS: [(&[&str], &str); 28] = [
-    (&["meter", "meters", "metre", "metres"], "m"),
-    (&["feet", "foot", "ft"], "ft"),
-    (&["in", "inches"], "inch"),
-    (&["miles", "mile"], "mi"),
-    (
-        &["km", "kilometer", "kilometers", "kilometre", "kilometres"],
-        "km",
-    ),
-    (&["kph", "kmh", "km/h", "km/hr", "kmph"], "km/h"),
-    (&["mph"], "mph"),
-    (&["knots", "knot", "kts"], "kt"),
-    (&["fps", "ft/sec"], "ft/s"),
-    (&["fpm"], "ft/min"),
-    (&["mps", "m/sec"], "m/s"),
-    (&["sec", "secs", "second", "seconds"], "s"),
-    (&["msec", "milliseconds"], "ms"),
-    (&["degree", "degrees", "degs", "deg"], "deg"),
-    (&["dps", "deg/sec"], "deg/s"),
-    (&["radian", "radians"], "rad"),
-    (&["rpm"], "rpm"),
-    (&["c", "degc", "°c", "ºc", "℃", "celsius"], "degC"),
-    (&["f", "degf", "°f", "ºf", "℉", "fahrenheit"], "degF"),
-    (&["percent", "pct"], "%"),
-    (&["volt", "volts", "v"], "V"),
-    (&["amp", "amps"], "A"),
-    (&["psi", "psia", "psig"], "psi"),
-    (&["kpa"], "kPa"),
-    (&["lbs"], "lb"),
-    (&["yard", "yards", "yds"], "yd"),
-    (&["torr"], "Torr"),
-    (&["gauss"], "gauss"),
-];
-
-/// Words after a unit that say what it is measured from, or how, as in `ft AGL`.
-const QUALIFIERS: [&str; 9] = [
-    "agl", "msl", "amsl", "asl", "abs", "gauge", "rms", "dc", "ac",
-];
-
-/// Spellings that logs use for two kinds of quantity, each with its less usual meaning.
-const SECOND_MEANINGS: [(&str, &str); 6] = [
-    ("g", "gn"),
-    ("G", "gn"),
-    ("fps", "Hz"),
-    ("lb", "lbf"),
-    ("lbs", "lbf"),
-    ("1/min", "rpm"),
 ];
 
 /// A unit of measurement, such as `km/h`, `m/s2` or `N*m`. Its size in SI units is
@@ -394,6 +354,7 @@ impl Unit {
         }
         let zero = match symbols[0] {
             "degC" => 273.15,
+            "cdegC" => 27_315.0,
             "degF" => 459.67,
             _ => 0.0,
         };

@@ -194,10 +194,11 @@ pub fn suggest(
 /// Returns true if the runs have the topics that the pack is for. Other systems write these formats
 /// too.
 fn fits(pack: &SourceFile, summary: &Summary) -> bool {
-    let prefix = if pack.name == ros2::PACK {
-        "/"
-    } else {
-        "vehicle_"
+    let prefix = match &*pack.name {
+        ros2::PACK => "/",
+        "pack:px4" => "vehicle_",
+        "pack:can" => "frame",
+        _ => "",
     };
     summary.events.keys().any(|name| name.starts_with(prefix))
 }

@@ -46,7 +46,7 @@ pub struct Init {
         value_parser = clap::value_parser!(u16).range(1..=2000)
     )]
     max_checks: u16,
-    /// Do not start from a built-in pack, as is done for a PX4 log or a ROS 2 bag
+    /// Do not start from a built-in pack, as is done for a flight log, a bag or a CAN log
     #[arg(long)]
     no_pack: bool,
     #[command(flatten)]
@@ -192,10 +192,21 @@ impl Init {
 
 /// Returns the pack for the format that all the runs have. Their topics decide whether it is used.
 fn pack_for(runs: &[RunInput]) -> Option<Pack> {
-    [(Format::Ulog, packs::PX4), (Format::Mcap, packs::ROS2)]
-        .into_iter()
-        .find(|&(format, _)| runs.iter().all(|run| run.has_format(format)))
-        .map(|(_, pack)| pack)
+    let all_have = |formats: &[Format]| runs.iter().all(|run| run.has_format(formats));
+    let has_dbc = |run: &RunInput| {
+        run.logs
+            .iter()
+            .any(|(_, settings)| !settings.dbc.is_empty())
+    };
+    if all_have(&[Format::Ulog]) {
+        Some(packs::PX4)
+    } else if all_have(&[Format::DataFlash]) {
+        Some(packs::ARDUPILOT)
+    } else if all_have(&[Format::Mcap, Format::Bag, Format::Db3]) {
+        Some(packs::ROS2)
+    } else {
+        runs.iter().all(has_dbc).then_some(packs::CAN)
+    }
 }
 
 /// Returns the alarms of the runs' XTCE dictionaries. Logs that share those give them once.

@@ -1,9 +1,10 @@
 //! The fuzz targets: what is done with each parser's input. A target panics if the parser does, or
 //! if it breaks a promise. `logs` has the targets for what programs write, and `texts` those for
-//! what people write.
+//! what people write. `vehicles` has those for vehicles' own formats.
 
 mod logs;
 mod texts;
+mod vehicles;
 
 use invigil_ingest::Format;
 
@@ -21,6 +22,25 @@ pub fn target(name: &str) -> Option<Target> {
         "mcap" => |bytes| logs::read(bytes, Format::Mcap),
         "cdr" => logs::mcap_message,
         "sasf" => |bytes| logs::read(bytes, Format::Sasf),
+        "mdf" => |bytes| vehicles::can_log(bytes, "mdf"),
+        "asc" => |bytes| vehicles::can_log(bytes, "asc"),
+        "blf" => |bytes| vehicles::can_log(bytes, "blf"),
+        "candump" => |bytes| vehicles::can_log(bytes, "candump"),
+        "trc" => |bytes| vehicles::can_log(bytes, "trc"),
+        "dataflash" => |bytes| vehicles::log(bytes, "dataflash"),
+        "dataflash-text" => |bytes| vehicles::log(bytes, "dataflash-text"),
+        "tlog" => |bytes| vehicles::log(bytes, "tlog"),
+        "bag" => |bytes| vehicles::log(bytes, "bag"),
+        "db3" => |bytes| vehicles::log(bytes, "db3"),
+        "tdms" => |bytes| vehicles::log(bytes, "tdms"),
+        "xlsx" => |bytes| vehicles::log(bytes, "xlsx"),
+        "mat" => |bytes| vehicles::log(bytes, "mat"),
+        "ccsds" => vehicles::packets,
+        "dbc" => vehicles::dbc,
+        "xtce" => vehicles::xtce,
+        "dialect" => vehicles::dialect,
+        "msg" => vehicles::msg,
+        "sheet" => vehicles::sheet,
         "messages" => logs::messages,
         "checkpoints" => logs::checkpoint,
         _ => return None,

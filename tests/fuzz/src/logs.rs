@@ -32,13 +32,9 @@ struct Decoded {
 }
 
 /// Decodes and judges a log. Panics if its time goes backwards.
-fn decode(input: impl Read, format: Format) -> Decoded {
-    let options = InputOptions {
-        format: Some(format),
-        ..InputOptions::default()
-    };
+fn decode(input: impl Read, options: &InputOptions) -> Decoded {
     let mut decoded = Decoded::default();
-    let Ok(mut source) = invigil_ingest::open("log", input, &options) else {
+    let Ok(mut source) = invigil_ingest::open("log", input, options) else {
         return decoded;
     };
 
@@ -89,19 +85,30 @@ fn describe(batch: &Batch, catalog: &Catalog, out: &mut String) {
     out.extend(rows);
 }
 
-/// Decodes a log whole and in two pieces, which must give the same. Its last byte chooses the cut.
+fn options_for(format: Format) -> InputOptions {
+    InputOptions {
+        format: Some(format),
+        ..InputOptions::default()
+    }
+}
+
 pub fn read(bytes: &[u8], format: Format) {
+    read_with(bytes, &options_for(format));
+}
+
+/// Decodes a log whole and in two pieces, which must give the same. Its last byte chooses the cut.
+pub fn read_with(bytes: &[u8], options: &InputOptions) {
     let cut = bytes
         .last()
         .map_or(0, |&last| bytes.len() * usize::from(last) / 256);
-    let whole = decode(bytes, format);
+    let whole = decode(bytes, options);
     // How much gzip or Zstandard gives before it meets damage may depend on the cut.
     let is_compressed = matches!(
         bytes,
         [0x1f, 0x8b, ..] | [0x28, 0xb5, ..] | [_, 0x2a, 0x4d, 0x18, ..]
     );
     if !is_compressed {
-        assert_eq!(whole, decode(bytes[..cut].chain(&bytes[cut..]), format));
+        assert_eq!(whole, decode(bytes[..cut].chain(&bytes[cut..]), options));
     }
 }
 
@@ -137,7 +144,7 @@ pub fn mcap_message(bytes: &[u8]) {
         mcap_record(MESSAGE, &[ID, &sequence_and_times, message]).repeat(2),
         mcap_record(DATA_END, &[&[0; 4]]),
     ];
-    decode(&file.concat()[..], Format::Mcap);
+    decode(&file.concat()[..], &options_for(Format::Mcap));
 }
 
 /// Joins fields of an MCAP record, each after its length.

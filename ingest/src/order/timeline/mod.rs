@@ -371,6 +371,15 @@ impl Timeline {
             for row in bounds.into_iter().flatten() {
                 is_kept[row] = true;
             }
+            // The row of a dropout is no record, even if it has an event.
+            for gap in self
+                .incoming
+                .gaps
+                .iter()
+                .filter(|gap| (gap.row as usize) < count)
+            {
+                is_kept[gap.row as usize] = true;
+            }
             out.unlisted += is_kept.iter().filter(|is_kept| !**is_kept).count() as u64;
         }
 

@@ -106,7 +106,7 @@ fn compact_readings(date: &[u8]) -> Option<[Option<Time>; 3]> {
 fn spreadsheet_day(date: &[u8]) -> Option<Time> {
     const DAY_OF_1970: Time = 25_569;
     let day: Time = str::from_utf8(date).ok()?.parse().ok()?;
-    (date.len() == 5 && (43_200..50_000).contains(&day)).then_some(day - DAY_OF_1970)
+    (date.len() == 5 && (43_200..50_000).contains(&day)).then(|| day - DAY_OF_1970)
 }
 
 /// Returns true if the text could be a date that is written as digits alone.

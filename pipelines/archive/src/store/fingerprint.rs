@@ -208,7 +208,7 @@ impl Fingerprint {
         let paths = run
             .logs
             .iter()
-            .flat_map(|(log, _)| log.files().iter().map(move |path| (log, path)));
+            .flat_map(|(log, _)| log.files().map(move |path| (log, path)));
         for ((log, path), file) in paths.zip(&mut self.files) {
             if let Some(Ok(digest)) = log.digest.as_deref().map(Mutex::lock) {
                 *file = Some(FileHash {

@@ -18,6 +18,7 @@ pub struct Log {
     pub path: PathBuf,
     /// Its files in order, if it is a ROS 2 bag's folder.
     pub parts: Option<Vec<PathBuf>>,
+    write_ahead_logs: Vec<PathBuf>,
     /// Why it cannot be read, if that showed in finding it.
     pub problem: Option<InputError>,
     /// This hashes its bytes as they are read, as a pipe's can be read only once.
@@ -29,6 +30,7 @@ pub struct Log {
 impl Log {
     pub fn at(path: PathBuf) -> Log {
         Log {
+            write_ahead_logs: Vec::from_iter(write_ahead_log(&path)),
             path,
             parts: None,
             problem: None,
@@ -60,11 +62,22 @@ impl Log {
         }
     }
 
-    pub fn files(&self) -> &[PathBuf] {
-        self.parts
-            .as_deref()
-            .unwrap_or(std::slice::from_ref(&self.path))
+    /// Returns every file that has some of its records.
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        let parts = self.parts.as_deref();
+        let parts = parts.unwrap_or(std::slice::from_ref(&self.path));
+        parts.iter().chain(&self.write_ahead_logs)
     }
+}
+
+/// Returns the file in which SQLite keeps a database's latest rows, if there is one.
+fn write_ahead_log(database: &Path) -> Option<PathBuf> {
+    if Format::of_path(database) != Some(Format::Db3) {
+        return None;
+    }
+    let mut name = database.as_os_str().to_owned();
+    name.push("-wal");
+    Some(PathBuf::from(name)).filter(|path| path.is_file())
 }
 
 /// A path that does not exist is kept, unless it is a pattern, so that its run reports the error.
@@ -153,6 +166,10 @@ fn walk(folder: &Path, logs: &mut Vec<Log>, others: &mut Vec<PathBuf>) {
                 Ok(Some(parts)) => {
                     others.extend(logs_beside(&path, &parts));
                     logs.push(Log {
+                        write_ahead_logs: parts
+                            .iter()
+                            .filter_map(|part| write_ahead_log(part))
+                            .collect(),
                         parts: Some(parts),
                         ..Log::at(path)
                     });

@@ -71,27 +71,25 @@ impl RunInput {
             .map(PathBuf::as_path)
     }
 
-    /// Returns true if one of its logs has this binary format, as an option, its first bytes or its
+    /// Returns true if one of its logs has one of these binary formats, as an option, its first bytes or its
     /// name says. A pipe that has not been copied is left unread.
-    pub fn has_format(&self, format: Format) -> bool {
+    pub fn has_format(&self, formats: &[Format]) -> bool {
         self.logs.iter().any(|(log, settings)| {
-            let Some(path) = log.files().first() else {
+            let Some(path) = log.files().next() else {
                 return false;
             };
             let file = log.copy.as_ref().map_or(path.as_path(), |copy| copy.path());
             let given = settings.options().format;
             let found = || format_by_magic(file).or_else(|| Format::of_path(path));
-            given.or_else(found) == Some(format)
+            given
+                .or_else(found)
+                .is_some_and(|format| formats.contains(&format))
         })
     }
 
     pub fn can_be_read_again(&self) -> bool {
         self.logs.iter().all(|(log, _)| {
-            log.copy.is_some()
-                || log
-                    .files()
-                    .iter()
-                    .all(|path| !is_stdin(path) && path.is_file())
+            log.copy.is_some() || log.files().all(|path| !is_stdin(path) && path.is_file())
         })
     }
 

@@ -50,10 +50,18 @@ pub fn load(
 }
 
 /// Returns the abstraction that a new gold standard of these runs starts from. The records of a
-/// ULog or a bag carry stamps and ids that no second run repeats.
+/// flight log or a bag carry stamps and ids that no second run repeats.
 pub fn default_abstraction(runs: &[RunInput]) -> Abstraction {
-    let is_robot_log =
-        |run: &RunInput| run.has_format(Format::Ulog) || run.has_format(Format::Mcap);
+    let is_robot_log = |run: &RunInput| {
+        run.has_format(&[
+            Format::Ulog,
+            Format::DataFlash,
+            Format::Tlog,
+            Format::Mcap,
+            Format::Bag,
+            Format::Db3,
+        ])
+    };
     if runs.iter().any(is_robot_log) {
         Abstraction::without_bookkeeping()
     } else {

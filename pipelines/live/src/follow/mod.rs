@@ -99,7 +99,9 @@ fn explain_delays(run: &RunInput, observer: &dyn Observer) {
 
     let options = settings.options();
     let format = options.format.or(Format::of_path(&log.path));
-    if matches!(format, Some(Format::Ulog | Format::Mcap)) && options.max_lateness.is_none() {
+    if matches!(format, Some(Format::Ulog | Format::Mcap | Format::Bag))
+        && options.max_lateness.is_none()
+    {
         observer.note(
             "records are sorted over 30 s and 8 MB, so alerts lag by that much; \
              --max-lateness 1s would shorten it",

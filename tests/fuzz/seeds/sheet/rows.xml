@@ -1,0 +1,1 @@
+<worksheet><sheetData><row r="1"><c r="A1" t="inlineStr"><is><t>time</t></is></c><c r="B1" t="inlineStr"><is><t>speed</t></is></c></row><row r="2"><c r="A2"><v>0</v></c><c r="B2"><f>1+1</f><v>2</v></c></row><row r="3"><c r="A3" s="1"><v>1.5</v></c><c r="B3" t="e"><v>#N/A</v></c></row></sheetData></worksheet>
