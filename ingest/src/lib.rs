@@ -45,7 +45,7 @@ pub use formats::ccsds as xtce;
 pub use formats::{
     Argument, ArgumentValue, Field, FieldKind, Preset, ProgressCallback, Request, RowBlock,
     SeekableFile, Sequence, Step, StepKind, Storage, Table, TableSource, file_stem, has_log_name,
-    positional_arguments, without_compression, write_sasf, write_seq_json,
+    is_text, positional_arguments, without_compression, write_sasf, write_seq_json,
 };
 pub use io::{Bookmark, FileOptions, FollowedSource, Start, StopConditions, open, open_file};
 pub use model::{

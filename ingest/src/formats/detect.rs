@@ -105,6 +105,11 @@ impl Format {
         options.format.or(by_content)
     }
 
+    /// Returns true if its magic bytes are those of logs alone, unlike a workbook's or a database's.
+    pub fn is_always_a_log(self) -> bool {
+        ["ulog", "mcap", "mdf", "blf", "dataflash", "bag"].contains(&self.name())
+    }
+
     /// Returns the format whose magic bytes `start` begins with.
     pub fn of_magic(start: &[u8]) -> Option<Format> {
         let matches = |signature: &Signature| match signature {
@@ -121,7 +126,7 @@ impl Format {
 }
 
 /// Returns true if the first bytes of an input may be text.
-fn is_text(start: &[u8]) -> bool {
+pub fn is_text(start: &[u8]) -> bool {
     let has_byte_order_mark = encoding_rs::Encoding::for_bom(start).is_some();
     has_byte_order_mark
         || start

@@ -37,6 +37,7 @@ mod ulog;
 #[cfg(feature = "excel")]
 mod xlsx;
 
+pub use detect::is_text;
 pub(crate) use detect::{Detected, binary_stream_magics, detect};
 pub use names::{file_stem, has_log_name, without_compression};
 pub(crate) use registry::SeekableFormat;

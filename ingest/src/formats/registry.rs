@@ -133,7 +133,7 @@ pub(super) static FORMATS: &[Entry] = &[
     Entry {
         names: &["ccsds"],
         extensions: &[".ccsds", ".pkts"],
-        signatures: &[],
+        signatures: &[Signature::FirstBytes(ccsds::starts_packets)],
         reader: Reader::Binary(|options| or_refusal(ccsds::decoder(options))),
     },
     Entry {

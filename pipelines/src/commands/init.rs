@@ -167,7 +167,11 @@ impl Init {
             return Ok(String::new());
         }
         let path = self.output.with_file_name(PROJECT_FILE);
-        write(&path, &project_text(runs, suggestions), runs)?;
+        write(
+            &path,
+            &project_text(&path.with_file_name("."), runs, suggestions),
+            runs,
+        )?;
         if let Some(gap) = max_gap {
             terminal::warning(&format!(
                 "this log has gaps, so {} sets `max-gap`: a gap of up to {gap} in any log will not \
@@ -269,7 +273,7 @@ fn write(path: &Path, text: &str, runs: &[RunInput]) -> Result<()> {
 }
 
 /// JSON spells text, and lists of it, as TOML does.
-fn project_text(runs: &[RunInput], suggestions: &Suggestions) -> String {
+fn project_text(folder: &Path, runs: &[RunInput], suggestions: &Suggestions) -> String {
     let lines = |settings: &Map<String, Value>| {
         settings
             .iter()
@@ -278,7 +282,7 @@ fn project_text(runs: &[RunInput], suggestions: &Suggestions) -> String {
     };
     let (mut general, mut particular) = (Map::new(), String::new());
     for (log, settings) in runs.iter().flat_map(|run| &run.logs) {
-        let all = settings.to_json().as_object().cloned().unwrap_or_default();
+        let all = settings.to_project_json(folder);
         let (own, shared): (Map<_, _>, _) = all
             .into_iter()
             .partition(|(key, _)| OF_ONE_LOG.contains(&key.as_str()));

@@ -1,6 +1,7 @@
-"""Times a check on five signals of each native format beside the fastest Python reader.
+"""Times a check on five signals of each vehicle's format beside its Python reader.
 
-Run it as `python -m tests.tools.native BINARY [NAME ...]`. With `--write-samples`, it writes the
+Install requirements.txt from this folder, and run
+`python -m tests.tools.native BINARY [NAME ...]`. With `--write-samples`, it writes the
 samples in tests/data again instead.
 """
 
@@ -15,7 +16,18 @@ from pathlib import Path
 from tests.tools.bench.measure import Measurement, argument_parser, measure_success
 from tests.tools.native.benchmark import Benchmark, Log
 
-FORMATS = ["mdf", "dbc", "can", "dataflash", "tlog", "bags", "ccsds", "tdms", "xlsx", "mat"]
+FORMATS = [
+    "mdf",
+    "dbc",
+    "can",
+    "dataflash",
+    "tlog",
+    "bags",
+    "ccsds",
+    "tdms",
+    "xlsx",
+    "mat",
+]
 DATA = Path(__file__).parents[2] / "data"
 MAX_MEGABYTES = 100
 TURNS = 3
@@ -26,7 +38,7 @@ VERDICT_CODES = (0, 1, 3)
 
 
 def check(binary: Path, log: Log) -> tuple[Measurement, list[float]]:
-    """Checks a range on each signal, and returns the best turn and each signal's greatest value."""
+    """Checks a range on each signal. Returns the best turn, and each one's maximum."""
     rules = log.path.parent / "ranges.rules"
     rules.write_text(
         "".join(
@@ -68,8 +80,9 @@ def run(binary: Path, benchmark: Benchmark, megabytes: int) -> bool:
     lead = peer_seconds / ours.cpu_seconds
     is_met = lead >= benchmark.target and ours.peak_megabytes < MAX_MEGABYTES
     print(
-        f"| {benchmark.name} | {size:.0f} | {ours.cpu_seconds:.2f} | {ours.peak_megabytes:.0f} "
-        f"| {benchmark.peer} | {lead:.1f} |{'' if is_met else ' short of its target'}",
+        f"| {benchmark.name} | {size:.0f} | {ours.cpu_seconds:.2f} "
+        f"| {ours.peak_megabytes:.0f} | {benchmark.peer} | {lead:.1f} |"
+        f"{'' if is_met else ' short of its target'}",
         flush=True,
     )
     return is_met
@@ -82,7 +95,9 @@ def main() -> int:
     parser.add_argument("--write-samples", action="store_true")
     args = parser.parse_args()
 
-    modules = {name: importlib.import_module(f"tests.tools.native.{name}") for name in FORMATS}
+    modules = {
+        name: importlib.import_module(f"tests.tools.native.{name}") for name in FORMATS
+    }
     if args.write_samples:
         for name, module in modules.items():
             module.write_samples(DATA / name)

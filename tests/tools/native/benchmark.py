@@ -21,10 +21,10 @@ class Benchmark:
     """One format's log, and the fastest reader to hold Invigil against."""
 
     name: str
-    # Writes a realistic log of about this many megabytes into the folder, within half a minute for 200.
+    # Writes a realistic log of about this many megabytes into the folder.
     write: Callable[[Path, int], Log]
     peer: str
-    # Has the peer get the log's signals in its fastest way, and returns the greatest value of each.
+    # Has the peer get the signals in its fastest way, and returns each one's maximum.
     read_with_peer: Callable[[Log], list[float]]
-    # How many times as fast Invigil should be. It is 1 where a general library sets the pace.
+    # The lead to reach. It is 1 where a general library sets the pace.
     target: float = 3.0

@@ -169,12 +169,12 @@ def without_extensions(packet: bytes, message: Any, size: int) -> bytes:
 
 
 def steady(
-    lost: range = range(0), corrupt: int = -1, clock_step: float = 0
+    lost: range = range(0), corrupt: int = -1, clock_step: float = 0, ticks: int = 61
 ) -> bytearray:
-    """Six seconds of one vehicle, in ticks of 100 ms that may be lost or corrupt."""
+    """One vehicle, in ticks of 100 ms that may be lost or corrupt."""
     log = bytearray()
     vehicle = Sender(log, 1, 1)
-    for tick in range(61):
+    for tick in range(ticks):
         time = tick / 10 + (clock_step if tick >= 40 else 0)
         if tick % 10 == 0 and tick not in lost:
             vehicle.heartbeat(time)
@@ -238,6 +238,7 @@ def write_samples(folder: Path) -> None:
         "steady": steady(),
         "lossy": steady(lost=range(23, 25)),
         "outage": steady(lost=range(21, 36)),
+        "whole-cycle": steady(lost=range(21, 21 + 256), ticks=300),
         "bad-crc": steady(corrupt=25),
         "clock-jitter": steady(clock_step=-0.15),
         "clock-set": steady(clock_step=-2.05),

@@ -157,6 +157,13 @@ def write_samples(folder: Path) -> None:
     book.epoch = CALENDAR_MAC_1904
     save(book, folder / "from-1904.xlsx")
 
+    book = workbook(
+        {"Data": [["time", "load [%]", "share"], [0, 0.57, 0.57], [1, 0.95, 0.95]]}
+    )
+    for cell in ["B2", "B3", "C2", "C3"]:
+        book["Data"][cell].number_format = "0%"
+    save(book, folder / "percentages.xlsx")
+
     # Its parts are not compressed, so a test can change a value.
     plain = parts_of(workbook({"Data": [["time", "x"], [0, 777], [1, 778]]}))
     del plain["xl/theme/theme1.xml"]

@@ -178,3 +178,9 @@ impl Decoder for CcsdsDecoder {
         used
     }
 }
+
+/// Returns true if the bytes start as most telemetry does: with a whole packet that has a secondary
+/// header. No text has so small a byte where the length is.
+pub(super) fn starts_packets(start: &[u8]) -> bool {
+    matches!(start, [0x08..=0x0f, _, 0xc0..=0xff, _, 0..=0x08, ..])
+}

@@ -175,8 +175,8 @@ impl<'a> Search<'a> {
     fn failure(&self, end: usize) -> InputError {
         if self.bytes[..end].contains(&0) {
             return InputError::new(
-                "this is neither text nor ULog nor MCAP",
-                "if it is UTF-16 without a byte-order mark, use --encoding utf-16le",
+                "this is neither text nor a format that its first bytes show",
+                "name it with --input-format; if it is UTF-16 without a byte-order mark, use --encoding utf-16le",
             );
         }
         let above_rows = self

@@ -98,6 +98,9 @@ impl<F: Framing> DataflashDecoder<F> {
                 Frame::Cut { is_at_block_end } => self.end_in_message(is_at_block_end, out)?,
             }
         }
+        if at_end && self.records.status.has_said_armed() {
+            self.lose(breaks_off_armed, out)?;
+        }
         Ok(bytes.len() - rest.len())
     }
 
@@ -150,9 +153,7 @@ impl<F: Framing> DataflashDecoder<F> {
             return self.lose(cut_short, out);
         }
         if self.records.status.is_armed() {
-            let message = "the log breaks off while the vehicle is armed, so its last moments are \
-                           missing";
-            return self.lose(|| InputError::new(message, cut_short().remedy), out);
+            return self.lose(breaks_off_armed, out);
         }
         let message = "the log ends inside a message, as it does when a disarmed vehicle is \
                        switched off";
@@ -160,6 +161,11 @@ impl<F: Framing> DataflashDecoder<F> {
         out.batch.notes.push(note);
         Ok(())
     }
+}
+
+fn breaks_off_armed() -> InputError {
+    let message = "the log breaks off while the vehicle is armed, so its last moments are missing";
+    InputError::new(message, cut_short().remedy)
 }
 
 impl<F: Framing> Decoder for DataflashDecoder<F> {

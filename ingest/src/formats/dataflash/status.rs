@@ -105,6 +105,11 @@ impl Status {
         self.is_armed
     }
 
+    /// Returns true if the last message that told of arming said that the vehicle is armed.
+    pub fn has_said_armed(&self) -> bool {
+        self.is_armed == Some(true)
+    }
+
     /// Returns whether the vehicle is armed. A log starts on arming, often just too late to say so,
     /// unless the vehicle is set to log while it is disarmed.
     pub fn is_armed(&self) -> bool {

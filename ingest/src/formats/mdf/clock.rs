@@ -227,15 +227,30 @@ impl Clock {
     /// are cut off before it.
     pub fn advance(&mut self, times: &mut Vec<Time>, first: usize) -> Result<(), InputError> {
         let mut latest = self.latest.unwrap_or(Time::MIN);
+        let zero = match self.scale {
+            Scale::Ticks { offset, .. } => self.origin.plus(offset),
+            Scale::Units(_) => self.origin.plus(0),
+        };
         let late = times[first..].iter().position(|&time| {
             latest = latest.max(time);
-            latest.abs_diff(time) > self.lateness as u64
+            latest.abs_diff(time) > self.lateness as u64 || (time == zero && latest > zero)
         });
         self.latest = Some(latest).filter(|&latest| latest > Time::MIN);
         let Some(late) = late else {
             return Ok(());
         };
-        let error = too_late(&format!("in {}, ", self.title), times[first + late], latest);
+        let error = if times[first + late] == zero {
+            InputError::new(
+                format!(
+                    "in {}, the time goes back to 0 after {}, as it does where bytes were zeroed or a clock was reset",
+                    self.title,
+                    format_time(latest)
+                ),
+                "to judge just the earlier part, use --until",
+            )
+        } else {
+            too_late(&format!("in {}, ", self.title), times[first + late], latest)
+        };
         times.truncate(first + late);
         Err(error)
     }

@@ -11,6 +11,7 @@ mod choice;
 mod dates;
 mod merged;
 mod outline;
+mod percentages;
 mod render;
 mod rows;
 mod source;

@@ -156,6 +156,12 @@ impl Outline {
                 renderer.width = renderer.width.max(width);
             }
         }
+        let (own_rows, body) = (
+            &header_rows[names.unwrap_or(0)..],
+            &rows[header_rows.len()..],
+        );
+        renderer.percent_columns =
+            super::percentages::columns_to_scale(workbook, sheet, own_rows, body)?;
         renderer.body = Some(Body {
             first_row: header.next_line,
             width,

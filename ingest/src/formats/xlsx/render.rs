@@ -19,6 +19,8 @@ pub(super) struct Renderer {
     pub notations: Vec<Notation>,
     /// Rows of the header that are written in place of the sheet's own.
     pub replacements: Vec<Row>,
+    /// The columns whose unit is `%`, and whose cells hold a hundredth of what they show.
+    pub percent_columns: Vec<usize>,
     /// How many lines have been written.
     lines: u64,
     findings: Findings,
@@ -113,6 +115,10 @@ impl Renderer {
 
     fn write_cell(&mut self, cell: &Cell, out: &mut Vec<u8>) {
         match &cell.content {
+            Content::Number(number) if self.percent_columns.contains(&cell.column) => {
+                // Moving the decimal point adds no rounding error, as multiplying would.
+                write_number(format!("{number}e2").parse().unwrap_or(f64::NAN), out);
+            }
             Content::Number(number) => write_number(*number, out),
             Content::Text(text) => write_text(text, out),
             Content::Bool(flag) => out.extend(if *flag { &b"true"[..] } else { b"false" }),

@@ -167,6 +167,14 @@ impl FrameDecoder {
 
     /// Adds the notes and doubts that are due at the end of the log.
     pub fn finish(&mut self, _catalog: &mut Catalog, batch: &mut Batch) {
+        if self.streams.database.files.is_empty()
+            && self.frames.as_ref().is_some_and(|frames| !frames.is_wanted)
+        {
+            batch.notes.push(InputError::new(
+                "its CAN frames have no signals without a DBC",
+                "give one with --dbc",
+            ));
+        }
         self.streams.finish(&self.routes.bus_keys(), batch);
     }
 }
@@ -231,6 +239,9 @@ fn write_broken(
     catalog: &Catalog,
     batch: &mut Batch,
 ) {
+    if std::mem::take(&mut transport.has_missed_announcement) {
+        streams.doubt_long_messages(catalog, batch);
+    }
     while let Some(stream) = transport.broken.pop() {
         streams.write_broken(stream, time, catalog, batch);
     }

@@ -68,6 +68,7 @@ pub(super) struct Streams {
     hinted_files: BTreeSet<usize>,
     /// What has been amiss with each message.
     irregularities: Vec<Irregularities>,
+    has_doubted_long_messages: bool,
     payload: Payload,
 }
 
@@ -85,6 +86,7 @@ impl Streams {
             is_file_used: vec![false; database.files.len()],
             hinted_files: BTreeSet::new(),
             irregularities: vec![Irregularities::default(); database.messages.len()],
+            has_doubted_long_messages: false,
             payload: Payload::default(),
             database,
         }
@@ -245,6 +247,26 @@ impl Streams {
             let events = self.asked.ending_in(name, catalog);
             let doubts = events.map(|event| doubt.clone().concerning(DoubtScope::Records(event)));
             batch.notes.extend(doubts);
+        }
+    }
+
+    /// Doubts the events of all J1939 messages that take several frames, once one may be missing.
+    #[cold]
+    pub fn doubt_long_messages(&mut self, catalog: &Catalog, batch: &mut Batch) {
+        const FRAME_BYTES: usize = 8;
+        if std::mem::replace(&mut self.has_doubted_long_messages, true) {
+            return;
+        }
+        let messages = self.database.messages.iter();
+        let long = messages.filter(|message| message.is_j1939() && message.length > FRAME_BYTES);
+        for event in long.flat_map(|message| self.asked.ending_in(&message.name, catalog)) {
+            let doubt = InputError::new(
+                format!("a transfer lacks its announcement, and may have been `{event}`"),
+                "",
+            );
+            batch
+                .notes
+                .push(doubt.concerning(DoubtScope::Records(event)));
         }
     }
 

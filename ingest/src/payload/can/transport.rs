@@ -167,6 +167,8 @@ pub(super) struct Transport {
     listening_since: Option<Time>,
     /// The streams whose transfers have broken. The caller takes them.
     pub broken: Vec<StreamId>,
+    /// Whether a transfer has lacked its announcement, so that it may have been any long message.
+    pub has_missed_announcement: bool,
 }
 
 impl Transport {
@@ -176,6 +178,7 @@ impl Transport {
             next_deadline: Time::MAX,
             listening_since: None,
             broken: Vec::new(),
+            has_missed_announcement: false,
         }
     }
 
@@ -206,6 +209,12 @@ impl Transport {
         } else {
             channels.get_mut(&key)
         }
+    }
+
+    /// Returns true if a transfer may have begun before the log did.
+    fn is_starting(&self, now: Time) -> bool {
+        self.listening_since
+            .is_some_and(|since| now <= since.saturating_add(TIMEOUT))
     }
 
     /// Returns the deadline for the frame that is to follow this one.
@@ -277,6 +286,7 @@ impl Transport {
     pub fn packet(&mut self, now: Time, connection: Connection, data: &[u8]) -> Option<Whole<'_>> {
         let (&number, packet) = data.split_first()?;
         let deadline = self.extend_deadline(now);
+        let is_starting = self.is_starting(now);
         let channel = Transport::channel(&mut self.channels, ChannelKey::Connection(connection))?;
         let last = channel.last_counter.replace(number);
         let is_timely = now <= std::mem::replace(&mut channel.deadline, deadline);
@@ -288,6 +298,7 @@ impl Transport {
             channel.break_off(&mut self.broken);
         }
         if channel.transfer.is_none() && (is_restart || !is_timely) {
+            self.has_missed_announcement |= !is_starting;
             // The announcement is missing, so this may be any message that the channel carries.
             for stream in &channel.carried {
                 if !self.broken.contains(stream) {
@@ -306,9 +317,7 @@ impl Transport {
     /// Takes in a frame of a fast packet.
     pub fn fast_packet(&mut self, now: Time, stream: StreamId, data: &[u8]) -> Option<Whole<'_>> {
         let deadline = self.extend_deadline(now);
-        let is_starting = self
-            .listening_since
-            .is_some_and(|since| now <= since.saturating_add(TIMEOUT));
+        let is_starting = self.is_starting(now);
         let channel = Transport::channel(&mut self.channels, ChannelKey::FastPackets(stream));
         let (Some(channel), &[first, length, ..]) = (channel, data) else {
             self.broken.push(stream);

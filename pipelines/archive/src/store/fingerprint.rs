@@ -217,6 +217,8 @@ impl Fingerprint {
                 });
             } else if let Some(before) = file
                 && before.stamp != path.metadata().ok().as_ref().map(Stamp::of)
+                // Opening a database may renew the owner of its write-ahead log, and so its stamp.
+                && !(path.to_string_lossy().ends_with("-wal") && files::digest(path) == Some(before.hash.to_string()))
             {
                 return Err(Error::LogChanged(path.to_owned()));
             }

@@ -26,6 +26,7 @@ struct Metadata {
 #[serde(expecting = "a mapping")]
 struct Information {
     relative_file_paths: Vec<PathBuf>,
+    message_count: Option<u64>,
 }
 
 /// Returns a bag's files in order, or `None` if the folder is no bag. A file that is missing is
@@ -38,6 +39,13 @@ pub fn parts(folder: &Path) -> Result<Option<Vec<PathBuf>>, InputError> {
         // A recorder that crashed leaves no metadata, only files numbered after the folder.
         _ => numbered_parts(folder),
     }
+}
+
+/// Returns how many messages the bag's metadata says that it has.
+pub fn message_count(folder: &Path) -> Option<u64> {
+    let text = fs::read_to_string(folder.join(METADATA_FILE)).ok()?;
+    let metadata: Metadata = serde_yaml_ng::from_str(&text).ok()?;
+    metadata.rosbag2_bagfile_information.message_count
 }
 
 fn listed_parts(folder: &Path, metadata: &str) -> Result<Vec<PathBuf>, InputError> {

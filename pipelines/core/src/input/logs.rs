@@ -1,13 +1,15 @@
 //! Finds the logs that files, folders and patterns stand for.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use invigil_ingest::{Format, InputError, file_stem, has_log_name, without_compression};
+use invigil_ingest::{Format, InputError, file_stem, has_log_name, is_text, without_compression};
 use itertools::Itertools;
 
 use walkdir::WalkDir;
 
+use super::run::{first_bytes, format_by_magic};
 use super::{bag, project::PROJECT_FILE};
 use crate::error::{Error, Result};
 use crate::files::is_stdin;
@@ -70,6 +72,26 @@ impl Log {
     }
 }
 
+/// Returns an error if a compressed database has a write-ahead log, which SQLite would not find.
+pub(super) fn refuse_compressed_crash(path: &Path) -> Result<(), InputError> {
+    let name = path.to_string_lossy();
+    let plain = without_compression(&name);
+    let compression = &name[plain.len()..];
+    let has_pages = |ending: &str| {
+        let log = PathBuf::from(format!("{plain}-wal{ending}"));
+        log.metadata().is_ok_and(|metadata| metadata.len() > 0)
+    };
+    let is_database = Format::of_path(path) == Some(Format::Db3);
+    if is_database
+        && (!compression.is_empty() && has_pages("")
+            || [".gz", ".zst", ".zstd"].into_iter().any(has_pages))
+    {
+        let message = "its last records are in a `-wal` file, which cannot be read while either is compressed";
+        return Err(InputError::new(message, "unpack both").in_input(&name));
+    }
+    Ok(())
+}
+
 /// Returns the file in which SQLite keeps a database's latest rows, if there is one.
 fn write_ahead_log(database: &Path) -> Option<PathBuf> {
     if Format::of_path(database) != Some(Format::Db3) {
@@ -112,11 +134,21 @@ pub fn expand(
         let first = logs.len();
         let mut others = Vec::new();
         walk(&path, &mut logs, &mut others);
-        for other in others {
-            if other.is_file() && is_log(&other) {
-                logs.push(Log::at(other))
+        let (readable, unreadable): (Vec<_>, Vec<_>) = others
+            .into_iter()
+            .partition(|other| other.is_file() && is_log(other));
+        let kinds: Vec<_> = readable
+            .iter()
+            .filter_map(|path| binary_kind(path))
+            .collect();
+        logs.extend(readable.into_iter().map(Log::at));
+        for other in unreadable {
+            let is_damaged_log = format_by_magic(&other).is_some_and(Format::is_always_a_log)
+                || binary_kind(&other).is_some_and(|kind| kinds.contains(&kind));
+            if is_damaged_log {
+                logs.push(Log::at(other));
             } else {
-                passed_over.push(other)
+                passed_over.push(other);
             }
         }
         logs[first..].sort_by(|one, other| one.path.cmp(&other.path));
@@ -129,6 +161,17 @@ pub fn expand(
     } else {
         Ok(logs)
     }
+}
+
+/// Returns the extension of a binary file, by which it is like the other logs in its folder.
+fn binary_kind(path: &Path) -> Option<OsString> {
+    let name = path.to_str()?;
+    let is_compressed = without_compression(name) != name;
+    let is_binary = || {
+        format_by_magic(path).is_some() || first_bytes(path).is_some_and(|start| !is_text(&start))
+    };
+    let extension = path.extension()?.to_ascii_lowercase();
+    (!is_compressed && is_binary()).then_some(extension)
 }
 
 /// Adds the folder's logs to `logs`, and its other files to `others`. What cannot be looked into

@@ -5,9 +5,10 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Mutex;
 
-use invigil_ingest::{Chain, FileOptions, InputError, InputOptions, Source};
+use invigil_ingest::{Batch, Catalog, Chain, FileOptions, InputError, InputOptions, Source};
 
-use super::logs::Log;
+use super::bag;
+use super::logs::{Log, refuse_compressed_crash};
 use crate::files::{self, is_stdin};
 use crate::observer::Progress;
 
@@ -44,7 +45,13 @@ impl Opener {
             let sources = parts
                 .iter()
                 .map(move |part| (label(part), self.open_file(&label(part), part)));
-            return Ok(Box::new(Chain::new(sources, &options)));
+            return Ok(Box::new(CountedBag {
+                parts: Chain::new(sources, &options),
+                name: label(&log.path),
+                stated_messages: bag::message_count(&log.path),
+                records: 0,
+                has_losses: false,
+            }));
         }
 
         let name = label(&log.path);
@@ -61,6 +68,7 @@ impl Opener {
     }
 
     fn open_file(&self, name: &str, path: &Path) -> Result<Box<dyn Source>, InputError> {
+        refuse_compressed_crash(path)?;
         let file = File::open(path).map_err(|error| unreadable(name, &error))?;
         let file_options = FileOptions {
             helper_threads: if self.may_use_threads {
@@ -87,6 +95,39 @@ pub(super) fn helper_threads(path: &Path) -> usize {
 
 fn unreadable(name: &str, error: &io::Error) -> InputError {
     InputError::new(format!("cannot open it: {error}"), "check the path").in_input(name)
+}
+
+/// Holds the records of a bag's parts against the count in its metadata.
+struct CountedBag<Parts> {
+    parts: Parts,
+    name: String,
+    stated_messages: Option<u64>,
+    records: u64,
+    /// Whether a loss has been reported that explains any missing records.
+    has_losses: bool,
+}
+
+impl<Parts: Source> Source for CountedBag<Parts> {
+    fn read(&mut self, catalog: &mut Catalog, batch: &mut Batch) -> Result<bool, InputError> {
+        let has_more = self.parts.read(catalog, batch)?;
+        self.records += batch.times.len() as u64 + batch.unlisted;
+        self.has_losses |= !batch.losses.is_empty();
+        if let Some(stated) = self.stated_messages
+            && !has_more
+            && !self.has_losses
+            && self.records < stated
+        {
+            let message = format!(
+                "it has {} of the {stated} messages that its metadata counts",
+                self.records
+            );
+            let remedy = "if they were removed on purpose, run `ros2 bag reindex`";
+            batch
+                .losses
+                .push(InputError::new(message, remedy).in_input(&self.name));
+        }
+        Ok(has_more)
+    }
 }
 
 /// Counts a pipe's bytes as they are read, and hashes them if a store needs that.

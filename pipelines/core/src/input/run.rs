@@ -41,7 +41,12 @@ pub fn progress_of(runs: &[RunInput], observer: &dyn Observer) -> Progress {
     observer.start_progress(runs.iter().flat_map(RunInput::files).map(size).sum())
 }
 
-fn format_by_magic(path: &Path) -> Option<Format> {
+pub(super) fn format_by_magic(path: &Path) -> Option<Format> {
+    Format::of_magic(&first_bytes(path)?)
+}
+
+/// Returns the bytes that tell a file's format. A pipe is left unread.
+pub(super) fn first_bytes(path: &Path) -> Option<Vec<u8>> {
     if is_stdin(path) || !path.is_file() {
         return None;
     }
@@ -51,7 +56,7 @@ fn format_by_magic(path: &Path) -> Option<Format> {
         .take(8)
         .read_to_end(&mut start)
         .ok()?;
-    Format::of_magic(&start)
+    Some(start)
 }
 
 impl RunInput {

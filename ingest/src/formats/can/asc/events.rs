@@ -111,6 +111,7 @@ impl<'a> Event<'a> {
                 self.read_classic_frame(name, direction, is_fd_line, data)?
             }
         };
+        let header = header.filter(|header| self.has_sound_ending(&header.id));
         let header = header.ok_or(LineError::Unreadable)?;
         if header.direction == Direction::Requested {
             return Ok(Entry::REQUEST_TO_SEND);
@@ -125,6 +126,35 @@ impl<'a> Event<'a> {
             data,
         };
         Ok(Entry::Frame(self.time, frame))
+    }
+
+    /// Returns false if what follows a frame shows that the line was cut, or joined to another.
+    fn has_sound_ending(&self, id: &Id) -> bool {
+        let mut words = self.words;
+        let Some(first) = words.peek() else {
+            return true;
+        };
+        if words.may_be_cut && b"Length".starts_with(first) && first != b"Length" {
+            return false;
+        }
+        if words.take_word("Length") {
+            let is_count = |word: &[u8]| word.iter().all(u8::is_ascii_digit);
+            let has_counts = words.take_word("=")
+                && words.next().is_some_and(is_count)
+                && words.take_word("BitCount")
+                && words.take_word("=")
+                && words.next().is_some_and(is_count);
+            let is_own_id = |word| parse_id(word, 10).is_some_and(|own| own.number == id.number);
+            let has_sound_id = if words.take_word("ID") {
+                words.take_word("=") && words.next().is_some_and(is_own_id)
+            } else {
+                words.peek() != Some(b"I")
+            };
+            if !has_counts || !has_sound_id {
+                return false;
+            }
+        }
+        !words.any(|word| direction(word).is_some())
     }
 
     /// Returns true if an id, a direction and `d` or `r` follow, as where a converter has put an

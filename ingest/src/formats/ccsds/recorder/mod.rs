@@ -203,6 +203,7 @@ impl Recorder {
             Some(Obstacle::Misfit) | None if context.header.is_segment() => Remark::Segment,
             Some(obstacle) => Remark::Hidden(obstacle.clone()),
             None if bytes < described => Remark::Short { bytes, described },
+            None if is_padding_or_crc(found.packet, described) => return,
             None => Remark::Long {
                 spare_bits: 8 * bytes - found.bits,
             },
@@ -256,4 +257,25 @@ impl Recorder {
         self.queue.incoming.notes.push(InputError::new(message, ""));
         Ok(())
     }
+}
+
+/// Returns true if all that follows the first `described` bytes is zeros, or the packet's CRC.
+fn is_padding_or_crc(packet: &[u8], described: usize) -> bool {
+    let rest = &packet[described..];
+    let is_zero = |bytes: &[u8]| bytes.iter().all(|&byte| byte == 0);
+    let ends_in_crc = || {
+        rest.split_last_chunk::<2>()
+            .is_some_and(|(padding, _)| is_zero(padding) && crc(packet) == 0)
+    };
+    is_zero(rest) || ends_in_crc()
+}
+
+/// Returns the CRC-16 of CCSDS and PUS. It is 0 for bytes that end in their own.
+fn crc(bytes: &[u8]) -> u16 {
+    const POLYNOMIAL: u16 = 0x1021;
+    bytes.iter().fold(u16::MAX, |crc, &byte| {
+        (0..8).fold(crc ^ u16::from(byte) << 8, |crc, _| {
+            (crc << 1) ^ (POLYNOMIAL * (crc >> 15))
+        })
+    })
 }

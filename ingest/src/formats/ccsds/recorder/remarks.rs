@@ -136,11 +136,14 @@ impl Remark {
             | Remark::TooLate(_)
             | Remark::TimeGoesBack { .. }
             | Remark::Undecided(_) => Some(DoubtScope::Records(event)),
-            Remark::StaleContext | Remark::Segment => Some(DoubtScope::Fields(event)),
+            // A size that differs may mean that the fields are not where the dictionary has them.
+            Remark::StaleContext | Remark::Segment | Remark::Short { .. } | Remark::Long { .. } => {
+                Some(DoubtScope::Fields(event))
+            }
             Remark::NoTime | Remark::TimeAssociation(_) => Some(DoubtScope::Times(event)),
-            // The fields that are hidden or cut off have unknown samples.
-            Remark::Hidden(_) | Remark::Short { .. } => None,
-            Remark::Bridged | Remark::NoCount | Remark::Long { .. } => None,
+            // The fields that are hidden have unknown samples.
+            Remark::Hidden(_) => None,
+            Remark::Bridged | Remark::NoCount => None,
         }
     }
 }
@@ -187,7 +190,7 @@ fn about_layout(remark: &Remark, name: &str, dictionary: &Dictionary) -> Option<
             format!(
                 "a packet of `{name}` has {spare_bits} bits more than the dictionary describes"
             ),
-            format!("unless those are padding or a checksum, {VERSION}"),
+            format!("{VERSION}; if it is, add those bits to its container"),
         ),
         Remark::Short { bytes, described } => InputError::new(
             format!(

@@ -14,6 +14,8 @@ pub(super) enum Reach {
     Occasional,
     /// Those that are made of the message with this name.
     Message(String),
+    /// The same, but only for checks that name the event, since its signals show the loss.
+    Occurrences(String),
 }
 
 /// What a doubt needs to know of an event that is wanted.
@@ -37,15 +39,18 @@ impl Reach {
         match self {
             Reach::PlainNames => event.is_plain,
             Reach::Occasional => event.is_occasional,
-            Reach::Message(name) => *name == event.message,
+            Reach::Message(name) | Reach::Occurrences(name) => *name == event.message,
         }
     }
 }
 
 /// Returns a doubt about an event, from a note whose message goes on from the event's name.
-fn doubt_about(event: &str, note: &InputError) -> InputError {
+fn doubt_about(event: &str, reach: &Reach, note: &InputError) -> InputError {
     let doubt = InputError::new(format!("`{event}` {}", note.message), &note.remedy);
-    doubt.concerning(DoubtScope::Records(event.to_owned()))
+    doubt.concerning(match reach {
+        Reach::Occurrences(_) => DoubtScope::Occurrences(event.to_owned()),
+        _ => DoubtScope::Records(event.to_owned()),
+    })
 }
 
 impl Doubts {
@@ -66,7 +71,7 @@ impl Doubts {
         let before = self.events.get(name);
         for (reach, note) in &self.standing {
             if reach.covers(&event) && before.is_none_or(|before| !reach.covers(before)) {
-                batch.notes.push(doubt_about(name, note));
+                batch.notes.push(doubt_about(name, reach, note));
             }
         }
         self.events.insert(name.to_owned(), event);
@@ -80,7 +85,7 @@ impl Doubts {
         }
         let note = note();
         let covered = self.events.iter().filter(|(_, event)| reach.covers(event));
-        (batch.notes).extend(covered.map(|(name, _)| doubt_about(name, &note)));
+        (batch.notes).extend(covered.map(|(name, _)| doubt_about(name, &reach, &note)));
         self.standing.push((reach, note));
     }
 }

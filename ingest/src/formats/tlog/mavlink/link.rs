@@ -171,7 +171,11 @@ impl Link {
         sender.watch_asked_events(&self.dialect, &self.shared, out);
         for (&(from, id), bad) in &self.bad_packets {
             if let Some(message) = self.dialect.message(id).filter(|_| from == address) {
-                sender.doubt_message(&message.name, bad.integrity, out.batch);
+                sender.doubt_message(
+                    Reach::Message(message.name.clone()),
+                    bad.integrity,
+                    out.batch,
+                );
             }
         }
         self.senders.insert(address, sender);
@@ -288,8 +292,9 @@ impl Link {
             || is_occasional(&message.name)
             || !shows_in_signals
         {
-            sender.doubt_message(&message.name, integrity, batch);
+            sender.doubt_message(Reach::Message(message.name.clone()), integrity, batch);
         } else {
+            sender.doubt_message(Reach::Occurrences(message.name.clone()), integrity, batch);
             self.make_unknown(index, Some(packet.id), time..Time::MAX, batch);
         }
     }

@@ -77,6 +77,21 @@ impl Identity {
 struct LastHeard {
     sequence: u8,
     time: Time,
+    /// When the sender was first heard, and how many packets it has sent since.
+    first_time: Time,
+    packets: u64,
+}
+
+impl LastHeard {
+    /// Returns true if the sender, at its usual rate, would have sent so many packets by `time` that
+    /// its sequence number may have come round to where it was.
+    fn may_have_wrapped(&self, time: Time) -> bool {
+        const HALF_A_CYCLE: f64 = 128.0;
+        let (pause, span) = (time - self.time, self.time - self.first_time);
+        pause > OUTAGE
+            && span > OUTAGE
+            && pause as f64 * self.packets as f64 > HALF_A_CYCLE * span as f64
+    }
 }
 
 pub(super) struct Sender {
@@ -155,9 +170,17 @@ impl Sender {
     /// there was one.
     #[inline]
     pub fn follow_sequence(&mut self, time: Time, sequence: u8, batch: &mut Batch) -> Option<Time> {
-        let last = self.last_heard.replace(LastHeard { sequence, time })?;
+        let last = self.last_heard;
+        self.last_heard = Some(LastHeard {
+            sequence,
+            time,
+            first_time: last.map_or(time, |last| last.first_time),
+            packets: last.map_or(0, |last| last.packets + 1),
+        });
+        let last = last?;
         // A packet that comes over two links is logged twice.
-        if !self.identity.is_autopilot || sequence.wrapping_sub(last.sequence) <= 1 {
+        let is_next = sequence.wrapping_sub(last.sequence) <= 1 && !last.may_have_wrapped(time);
+        if !self.identity.is_autopilot || is_next {
             return None;
         }
         self.jumps += 1;
@@ -289,7 +312,7 @@ impl Sender {
     }
 
     /// Raises a doubt about a message, of which a packet has a bad CRC.
-    pub fn doubt_message(&mut self, message: &str, integrity: Integrity, batch: &mut Batch) {
+    pub fn doubt_message(&mut self, reach: Reach, integrity: Integrity, batch: &mut Batch) {
         let note = || match integrity {
             Integrity::OtherDefinition => InputError::new(
                 "has packets whose CRC fits another definition of it, which are left out",
@@ -297,7 +320,7 @@ impl Sender {
             ),
             _ => InputError::new("has packets with a bad CRC, which are left out", ""),
         };
-        (self.doubts).raise(Reach::Message(message.to_owned()), note, batch);
+        self.doubts.raise(reach, note, batch);
     }
 
     /// Takes the messages that have been too few for a rhythm as occasional ones.
