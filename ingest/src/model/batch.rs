@@ -170,16 +170,6 @@ impl Batch {
         self.keep_rows(count..self.times.len());
     }
 
-    /// Returns a copy of the given rows, without the losses and the notes.
-    pub fn slice(&self, rows: Range<usize>) -> Batch {
-        let mut slice = Batch {
-            is_order_open: self.is_order_open,
-            ..Batch::default()
-        };
-        slice.append_rows(self, rows);
-        slice
-    }
-
     /// Appends a copy of some of another batch's rows.
     pub(crate) fn append_rows(&mut self, other: &Batch, rows: Range<usize>) {
         let first = self.times.len() as u32;
@@ -193,7 +183,11 @@ impl Batch {
     /// Drops all other rows, and keeps the losses and the notes.
     pub(crate) fn keep_rows(&mut self, rows: Range<usize>) {
         if rows.len() < self.times.len() {
-            let mut kept = self.slice(rows);
+            let mut kept = Batch {
+                is_order_open: self.is_order_open,
+                ..Batch::default()
+            };
+            kept.append_rows(self, rows);
             kept.take_remarks(self);
             *self = kept;
         }

@@ -16,6 +16,7 @@ pub(crate) mod description;
 pub(crate) mod diagnostic;
 pub(crate) mod error;
 pub(crate) mod reserved;
+mod slices;
 pub(crate) mod source;
 pub(crate) mod time;
 pub(crate) mod value;

@@ -12,6 +12,10 @@ use crate::quality::concerns;
 use crate::quality::untimed::Untimed;
 use crate::verdict::{CheckResult, RunResult};
 
+/// A log that is sorted gives its records in large batches, and each event of a batch may open an
+/// instance of every check. So such a batch is judged this many rows at a time.
+const SLICE_ROWS: usize = 4096;
+
 /// The state of judging one run against rules.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct RulesJudge {
@@ -44,7 +48,13 @@ impl RulesJudge {
             let doubts = batch.notes.iter().filter(|note| note.concern.is_some());
             self.concerns.extend(doubts.cloned());
         }
-        self.monitor.feed(batch, catalog)?;
+        if batch.events.len() > 2 * SLICE_ROWS {
+            for slice in batch.slices(SLICE_ROWS) {
+                self.monitor.feed(&slice, catalog)?;
+            }
+        } else {
+            self.monitor.feed(batch, catalog)?;
+        }
         self.untimed.add(batch);
         if self.monitor.has_idle_checks() {
             self.ranges.add(batch);

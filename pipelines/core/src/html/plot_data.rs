@@ -103,12 +103,11 @@ fn feed_in_slices(evidence: &mut Evidence, batch: &Batch, catalog: &Catalog) {
         .as_ref()
         .map_or(0, |tracer| tracer.breakdowns.len());
     let slice_rows = (SLICE_SIZE / checks.max(1)).max(MIN_SLICE_ROWS);
-    let rows = batch.times.len();
-    if rows <= slice_rows {
+    if batch.times.len() <= slice_rows {
         return evidence.feed(batch, catalog);
     }
-    for start in (0..rows).step_by(slice_rows) {
-        evidence.feed(&batch.slice(start..rows.min(start + slice_rows)), catalog);
+    for slice in batch.slices(slice_rows) {
+        evidence.feed(&slice, catalog);
     }
 }
 
