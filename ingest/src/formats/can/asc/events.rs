@@ -148,7 +148,9 @@ impl<'a> Event<'a> {
             let has_sound_id = if words.take_word("ID") {
                 words.take_word("=") && words.next().is_some_and(is_own_id)
             } else {
-                words.peek() != Some(b"I")
+                words
+                    .peek()
+                    .is_none_or(|word| word != b"I" && !is_count(word))
             };
             if !has_counts || !has_sound_id {
                 return false;
