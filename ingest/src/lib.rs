@@ -13,7 +13,7 @@
 //! | `model` | Times, values, batches, the catalog of names, and errors |
 //! | `parse` | Readers of bytes, numbers, JSON and clocks, and the options for reading |
 //! | `order` | The sorting of records that were written out of time order |
-//! | `payload` | ROS, IDL, protobuf and JSON messages, whatever carries them |
+//! | `payload` | ROS, IDL, protobuf, JSON and CAN messages, whatever carries them |
 //! | `formats` | The registry of formats, and a folder for each |
 //! | `io` | Opening and following inputs, and decoding them in parallel |
 //! | `transform` | Sources that wrap other sources |

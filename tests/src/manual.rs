@@ -27,6 +27,11 @@ pub fn trials() -> Vec<Trial> {
 /// Returns the page with the output that its commands give now.
 fn replay(page: &str) -> Result<String, Failed> {
     let shell = Shell::new()?;
+    // A page names a sample as a reader would from the repository's root.
+    if page.contains(" tests/data/") {
+        std::fs::create_dir(shell.path("tests"))?;
+        std::os::unix::fs::symlink(repository::path("tests/data"), shell.path("tests/data"))?;
+    }
     let mut replayed = String::new();
     let mut lines = page.split_inclusive('\n');
     while let Some(line) = lines.next() {

@@ -6,7 +6,7 @@
 //! or has the reader skip it.
 //!
 //! `ros`, `protobuf` and `json` each read one family of encodings. `idl` builds the schema for
-//! `ros` from an IDL text.
+//! `ros` from an IDL text. `can` decodes CAN frames by a DBC, and stands apart from the rest.
 
 pub(crate) mod can;
 pub(crate) mod channels;

@@ -164,6 +164,12 @@ def write_samples(folder: Path) -> None:
         book["Data"][cell].number_format = "0%"
     save(book, folder / "percentages.xlsx")
 
+    halves: dict[str, Rows] = {
+        "One": [["time", "x"], [0, 1], [1, 1]],
+        "Two": [[2, 99], [3, 99]],
+    }
+    save(workbook(halves), folder / "continued.xlsx")
+
     # Its parts are not compressed, so a test can change a value.
     plain = parts_of(workbook({"Data": [["time", "x"], [0, 777], [1, 778]]}))
     del plain["xl/theme/theme1.xml"]

@@ -5,7 +5,7 @@ use calamine::{Reader, Sheet, SheetType, SheetVisible};
 use super::outline::{Finding, Outline, examine};
 use super::render::Renderer;
 use super::{Workbook, in_sheet};
-use crate::model::InputError;
+use crate::model::{DoubtScope, InputError};
 use crate::parse::InputOptions;
 use crate::parse::name_columns::find_column;
 use crate::wording::{did_you_mean, list_names};
@@ -40,7 +40,7 @@ pub(super) fn choose(
     let sheet = named(&sheets, wanted)?;
     let problem = match examine_sheet(workbook, sheet, options)? {
         Finding::Table(outline) => return chosen(workbook, sheet, *outline, None),
-        Finding::NoTable(problem) => problem,
+        Finding::NoTable { reason, .. } => reason,
         Finding::Empty => InputError::new("there are no cells", "choose another with --sheet"),
     };
     Err(in_sheet(problem, &sheet.name))
@@ -101,11 +101,18 @@ fn search(
     }
     let mut tables = Vec::new();
     let mut others = Vec::new();
+    let mut headless_widths = Vec::new();
     let mut best: Option<(Standing, &Sheet, Box<Outline>)> = None;
     for sheet in sheets {
         match examine_sheet(workbook, sheet, options)? {
             Finding::Empty => {}
-            Finding::NoTable(problem) => others.push((sheet.name.as_str(), problem)),
+            Finding::NoTable {
+                reason,
+                headless_width,
+            } => {
+                others.push((sheet.name.as_str(), reason));
+                headless_widths.extend(headless_width);
+            }
             Finding::Table(outline) => {
                 let standing = match outline.timed_rows(options) {
                     0 => Standing::HeaderAlone,
@@ -143,7 +150,13 @@ fn search(
             sheet.name,
             list_names(passed_over)
         );
-        InputError::new(message, "choose with --sheet")
+        if headless_widths.contains(&outline.width()) {
+            let message = format!("{message}, where its rows may go on without a header");
+            let remedy = "join the sheets, or give --sheet if the others are no part of the log";
+            InputError::new(message, remedy).concerning(DoubtScope::Everything)
+        } else {
+            InputError::new(message, "choose with --sheet")
+        }
     });
     chosen(workbook, sheet, *outline, note)
 }

@@ -25,8 +25,12 @@ pub(super) struct Outline {
 /// What a sheet holds.
 pub(super) enum Finding {
     Empty,
-    /// It has cells, but no table with times, for this reason.
-    NoTable(InputError),
+    /// It has cells, but no table with times.
+    NoTable {
+        reason: InputError,
+        /// How many cells its first row has, if that starts with a number or a time.
+        headless_width: Option<usize>,
+    },
     Table(Box<Outline>),
 }
 
@@ -82,10 +86,21 @@ pub(super) fn examine(
                     header,
                 })));
             }
-            Ok(None) if is_last => return Ok(Finding::NoTable(too_much_above_the_header())),
+            Ok(None) if is_last => return Ok(no_table(too_much_above_the_header(), &rows[0])),
             Ok(None) => {}
-            Err(problem) => return Ok(Finding::NoTable(problem)),
+            Err(problem) => return Ok(no_table(problem, &rows[0])),
         }
+    }
+}
+
+fn no_table(reason: InputError, first_row: &Row) -> Finding {
+    let is_record = matches!(
+        first_row.cells[0].content,
+        Content::Number(_) | Content::Time(_)
+    );
+    Finding::NoTable {
+        reason,
+        headless_width: is_record.then_some(first_row.cells.len()),
     }
 }
 
@@ -102,6 +117,11 @@ fn render(rows: &[Row], mut renderer: Renderer) -> (Vec<u8>, bool) {
 }
 
 impl Outline {
+    /// Returns how many columns the header names.
+    pub fn width(&self) -> usize {
+        self.header.width
+    }
+
     /// Returns how many of the first rows lie below the header, and have what could be a time.
     pub fn timed_rows(&self, options: &InputOptions) -> usize {
         let is_time = |cell: &Cell| match &cell.content {
