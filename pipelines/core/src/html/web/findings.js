@@ -67,9 +67,10 @@ export function stepsOf(check, finding) {
       candidate.start === finding.start &&
       candidate.substream === finding.substream,
   );
+  const fate = finding.kind === "violation" ? "fail" : "inconclusive";
+  // The instance with the least margin may have ended in any way.
   const ends = matching.filter(
-    (passage) =>
-      passage.fate === (finding.kind === "violation" ? "fail" : "inconclusive"),
+    (passage) => finding.kind === "closest" || passage.fate === fate,
   );
   const last = ends.sort((one, other) => one.number - other.number)[
     peers.indexOf(finding)
