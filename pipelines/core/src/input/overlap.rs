@@ -72,9 +72,16 @@ fn read_while_settled(
     let (send_full, full) = mpsc::sync_channel::<Vec<Batch>>(1);
     let (send_spent, spent) = mpsc::channel();
     let take_all = move || {
-        for batch in full.into_iter().flatten() {
-            take(&batch, &copy)?;
-            let _ = send_spent.send(batch);
+        for group in full {
+            let is_alone = group.len() == 1;
+            for batch in group {
+                take(&batch, &copy)?;
+                // A sorted log gives a large batch among many empty ones. If it were used again,
+                // each of those would in time hold as much memory.
+                if is_alone || batch.samples() <= GROUP_SAMPLES {
+                    let _ = send_spent.send(batch);
+                }
+            }
         }
         Ok(())
     };
