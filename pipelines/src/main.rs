@@ -93,6 +93,8 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    // Parsing the arguments would otherwise have several huge pages cleared for it.
+    allow_huge_pages(false);
     terminal::signals::listen();
     let result = parse_and_run();
     terminal::remove_footer();
@@ -140,7 +142,7 @@ fn refuse_arguments(error: &clap::Error) -> Result<ExitCode> {
 impl Command {
     /// Returns true if the command keeps the huge pages that the allocator asks for. They speed up
     /// a job that holds much data, and would double the memory of one that streams. A testbed's
-    /// program inherits the setting, so it is left alone where one may be started.
+    /// program inherits the setting, so they are allowed where one may be started.
     fn keeps_huge_pages(&self) -> bool {
         match self {
             #[cfg(feature = "polars")]
@@ -151,11 +153,17 @@ impl Command {
     }
 }
 
+/// Lets the allocator have huge pages, or not. A refusal only costs time or memory.
+fn allow_huge_pages(is_allowed: bool) {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::thread::disable_transparent_huge_pages(!is_allowed);
+    #[cfg(not(target_os = "linux"))]
+    let _ = is_allowed;
+}
+
 fn run(command: Command) -> Result<ExitCode> {
-    if !command.keeps_huge_pages() {
-        // A refusal only costs memory.
-        #[cfg(target_os = "linux")]
-        let _ = rustix::thread::disable_transparent_huge_pages(true);
+    if command.keeps_huge_pages() {
+        allow_huge_pages(true);
     }
     match command {
         Command::Init(init) => init.run(),
