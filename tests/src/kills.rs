@@ -38,13 +38,17 @@ pub fn trial() -> Trial {
     Trial::test("reprocess, killed and resumed", run)
 }
 
-/// Returns a command's output. A check may fail, but nothing may come on standard error.
+/// Returns a command's output. A check may fail, and on a busy machine a command may say that it
+/// waits for the store. Nothing else may come on standard error.
 fn output(shell: &Shell, command: &str) -> Result<String, Failed> {
     let output = shell.run(command)?;
-    if output.stderr.is_empty() && matches!(output.status.code(), Some(0 | 1)) {
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    let is_quiet = stderr
+        .lines()
+        .all(|line| line.starts_with("note: waiting for store/"));
+    if is_quiet && matches!(output.status.code(), Some(0 | 1)) {
         return Ok(String::from_utf8(output.stdout)?);
     }
-    let stderr = String::from_utf8_lossy(&output.stderr);
     Err(format!("{command}: {}: {stderr}", output.status).into())
 }
 
