@@ -51,7 +51,8 @@ impl Run<'_> {
                     let hint = nearest_name(field, fields.iter().copied()).map_or(String::new(), |near| format!("; did you mean `{near}`?"));
                     Some(format!("the elements of `{array}` have no field `{field}`{hint}"))
                 }
-                None => self.reads_elements(roots, signal).then(|| format!("the elements of `{array}` have fields; read one, as in `[e.{first} for e in {array}]`")),
+                None => self.reads_elements(roots, signal).then(|| format!("the elements of `{array}` have fields; read one, as in \
+                         `[e.{first} for e in {array}]`")),
             }
         })
     }

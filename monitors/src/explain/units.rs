@@ -93,12 +93,21 @@ impl Run<'_> {
     /// Finds a signal that is taken to be in degrees, and that the log gives in another unit.
     pub(super) fn not_in_degrees(&self, roots: &[FormulaId]) -> Option<String> {
         let parts = self.model.formulas.parts(roots.iter().copied()).into_iter();
-        parts.filter(|(id, _)| self.model.assumed_degrees.contains(id)).find_map(|(id, _)| {
-let signal = self.model.formulas.get(id).signal()?;
-let stated = Unit::in_log(self.catalog.unit(signal)?)?;
-let name = self.catalog.signal_name(signal);
-(stated.measures_like(&Unit::radian()) && Ok(&stated) != "deg".parse().as_ref()).then(|| format!("the log gives `{name}` in {stated}, where degrees are needed; declare `signal {} in deg`, and it is converted", quote_name(name)))
-})
+        parts
+            .filter(|(id, _)| self.model.assumed_degrees.contains(id))
+            .find_map(|(id, _)| {
+                let signal = self.model.formulas.get(id).signal()?;
+                let stated = Unit::in_log(self.catalog.unit(signal)?)?;
+                let name = self.catalog.signal_name(signal);
+                (stated.measures_like(&Unit::radian()) && Ok(&stated) != "deg".parse().as_ref())
+                    .then(|| {
+                        format!(
+                            "the log gives `{name}` in {stated}, where degrees are needed; \
+                     declare `signal {} in deg`, and it is converted",
+                            quote_name(name)
+                        )
+                    })
+            })
     }
 
     /// Finds two signals that are compared, and that the log gives in different units. Signals with

@@ -159,8 +159,14 @@ impl Resolver<'_> {
     pub(super) fn items(&mut self, meaning: &Resolved) -> Option<Rc<[Resolved]>> {
         match meaning {
             Resolved::List(items, span) => self.spend(items.len(), *span).map(|()| items.clone()),
-            Resolved::Comprehension(list) => self.refuse(list.span, "the items of this list depend on the run", "write a list of fixed length; to judge each element of an array, use `all` or `per`"),
-_ => self.refuse(meaning.span(),
+            Resolved::Comprehension(list) => self.refuse(
+                list.span,
+                "the items of this list depend on the run",
+                "write a list of fixed length; to judge each element of an array, use `all` or \
+                 `per`",
+            ),
+            _ => self.refuse(
+                meaning.span(),
                 "a list is needed here",
                 "write one, as in `[a, b, c]`",
             ),
